@@ -93,10 +93,12 @@ static void format_result(struct line *line, const struct result *result) {
   add_number(line, "cpuUs", result->cpu_us);
   add_number(line, "keeperCpuUs", result->keeper_cpu_us);
   add_number(line, "maxRssBytes", result->max_rss_bytes);
+  add_number(line, "pageFaults", result->page_faults);
   add_number(line, "oomKills", result->oom_kills);
   add_number(line, "oomLimitBytes", result->oom_limit_bytes);
   add_number(line, "stdoutBytes", result->stdout_bytes);
   add_number(line, "stderrBytes", result->stderr_bytes);
+  if (result->surroundings_unmet) add(line, "\"surroundingsUnmet\":true,");
   add(line, "\"outputLost\":%s}\n", result->output_lost ? "true" : "false");
 }
 

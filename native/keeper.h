@@ -3,9 +3,12 @@
 #pragma once
 
 #define _GNU_SOURCE
+#include <poll.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 // Stands for a figure that is unknown or does not apply, and is written as JSON's null.
@@ -38,6 +41,29 @@ bool write_text(int folder_fd, const char *name, const char *text);
 // Creates a private file, and its folders if they are missing.
 int create_file(const char *path, int flags);
 bool read_process(pid_t pid, struct process *process);
+// Leaves -1 in its place.
+void close_if_open(int *fd);
+
+// ---- surroundings.c ----
+
+enum { MOST_CPUS = 8192, NICENESS_OFFSET = 20 };
+
+// What the command is to have in place of the keeper's own.
+struct surroundings {
+  // The niceness plus NICENESS_OFFSET, or NONE.
+  int64_t priority;
+  bool has_cpus, has_limit[RLIM_NLIMITS];
+  struct rlimit limits[RLIM_NLIMITS];
+  cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+};
+
+// `text` is a resource's number, its soft limit and its hard one. -1 is unlimited.
+void surroundings_add_limit(struct surroundings *wanted, const char *text);
+void surroundings_add_cpu(struct surroundings *wanted, int64_t cpu);
+// Returns false if the kernel refused any part.
+bool surroundings_enter(const struct surroundings *wanted);
+// Undoes what this process inherited, as far as it may.
+void surroundings_shed(bool keep_cpus);
 
 // ---- request.c ----
 
@@ -46,7 +72,11 @@ enum overflow { OVERFLOW_DROP, OVERFLOW_WAIT, OVERFLOW_KEEP };
 struct request {
   const char *claim_path, *terms, *cwd, *stdin_path, *log_prefix, *long_log_prefix;
   const char *cgroup_path, *weight_cgroup_path, *oom_score_adj;
+  const char *stdout_path, *stderr_path, *input_socket;
   int64_t umask, timeout_ms, grace_ms, segment_bytes, cgroup_version;
+  // Rows times 65536 plus columns, or NONE for no terminal.
+  int64_t terminal_size;
+  struct surroundings surroundings;
   enum overflow overflow;
   struct strings args, attempt_env, cgroup_settings;
   // Lasts from one request to the next.
@@ -66,14 +96,14 @@ bool worker_hung_up(void);
 
 struct result {
   int64_t exit_code, signal;
-  // "order", "deadline", "signal" or NULL.
+  // "order", "deadline", "signal", "input" or NULL.
   const char *stopped_by;
   // The step at which the command could not be started, or NULL.
   const char *failed_step;
   int failed_errno;
-  int64_t started_at_ms, ended_at_ms, cpu_us, keeper_cpu_us, max_rss_bytes;
+  int64_t started_at_ms, ended_at_ms, cpu_us, keeper_cpu_us, max_rss_bytes, page_faults;
   int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes;
-  bool output_lost;
+  bool output_lost, surroundings_unmet;
 };
 
 // Returns the claim's descriptor, or -1 with errno set.
@@ -96,11 +126,30 @@ bool cgroup_has_spare(void);
 void cgroup_remove_spare(void);
 void cgroup_remove(const char *path);
 
+// ---- input.c ----
+
+struct input {
+  // The client, the keeper's end of the pipe or terminal, and the command's end.
+  int socket_fd, sink_fd, command_fd;
+  bool terminal;
+  // The part of the buffer that is not yet delivered.
+  size_t from, to, frame_left_bytes;
+};
+
+// Returns the step that failed, with errno set, or NULL.
+const char *input_begin(const struct request *request, struct input *input);
+// What to wait for before the next pump.
+struct pollfd input_source(const struct input *input);
+// Returns false if the client has gone before the end of a piped input.
+bool input_pump(struct input *input);
+void input_finish(struct input *input);
+
 // ---- launch.c ----
 
 struct launch {
   const struct request *request;
-  int claim_fd, cgroup_fd, stdout_fd, stderr_fd;
+  // With no `stdin_fd`, the request names the input.
+  int claim_fd, cgroup_fd, stdin_fd, stdout_fd, stderr_fd;
 };
 
 void launch_prepare(void);
@@ -139,6 +188,7 @@ struct watch {
   const struct request *request;
   int claim_fd, signal_fd;
   pid_t child;
+  struct input input;
   struct output outputs[2];
 };
 

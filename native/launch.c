@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -30,6 +31,7 @@ struct clone3_arguments {
 static volatile struct failure {
   const char *step;
   int cause;
+  bool surroundings_unmet;
 } *failure;
 
 static char **environment;
@@ -118,25 +120,39 @@ static _Noreturn void exec_program(char **args) {
   }
 }
 
-static void redirect_input(const char *path) {
+static void redirect(int target_fd, const char *path, int flags, const char *step) {
   // Opening a named pipe must not hold up the keeper, which is suspended until the exec.
-  int fd = openat(AT_FDCWD, path ? path : "/dev/null", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0 || dup2(fd, STDIN_FILENO) < 0) fail("stdin", errno);
+  int fd = openat(AT_FDCWD, path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+  if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0 || dup2(fd, target_fd) < 0) fail(step, errno);
+}
+
+static void redirect_streams(const struct launch *launch) {
+  const char *in = launch->request->stdin_path, *out = launch->request->stdout_path;
+  const char *err = launch->request->stderr_path;
+  // These come first, so that a path such as /dev/stdout cannot lead to the keeper's own streams.
+  if (dup2(launch->stdout_fd, STDOUT_FILENO) < 0) fail("spawn", errno);
+  if (dup2(launch->stderr_fd, STDERR_FILENO) < 0) fail("spawn", errno);
+  if (in || launch->stdin_fd < 0) redirect(STDIN_FILENO, in ? in : "/dev/null", O_RDONLY, "stdin");
+  else if (dup2(launch->stdin_fd, STDIN_FILENO) < 0) fail("spawn", errno);
+  if (out) redirect(STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, "stdout");
+  if (err && out && strcmp(out, err) == 0) dup2(STDOUT_FILENO, STDERR_FILENO);
+  else if (err) redirect(STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, "stderr");
 }
 
 static _Noreturn void become_command(const struct launch *launch, bool in_cgroup) {
   const struct request *request = launch->request;
   // In a group of its own, the command cannot reach the keeper with `kill 0`.
-  setpgid(0, 0);
+  if (request->terminal_size == NONE) setpgid(0, 0);
+  else if (setsid() < 0 || ioctl(launch->stdin_fd, TIOCSCTTY, 0) != 0) fail("terminal", errno);
   claim_record_child(launch->claim_fd);
   if (chdir(request->cwd) != 0) fail("cwd", errno);
-  redirect_input(request->stdin_path);
-  if (dup2(launch->stdout_fd, STDOUT_FILENO) < 0) fail("spawn", errno);
-  if (dup2(launch->stderr_fd, STDERR_FILENO) < 0) fail("spawn", errno);
   umask((mode_t)request->umask);
+  redirect_streams(launch);
   if (!in_cgroup && launch->cgroup_fd >= 0 && !cgroup_enter(request, launch->cgroup_fd)) {
     fail("cgroup", errno);
   }
+  // Last, so that no limit of the command's can hinder the steps above.
+  failure->surroundings_unmet = !surroundings_enter(&request->surroundings);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
@@ -167,12 +183,14 @@ static bool set_oom_score(const char *score) {
 pid_t launch_command(const struct launch *launch, struct result *result) {
   build_lists(launch->request);
   failure->step = NULL;
+  failure->surroundings_unmet = false;
   // The child inherits the score, which is cheaper than opening its own file.
   const char *score = launch->request->oom_score_adj;
   bool raised = score && set_oom_score(score);
   pid_t child = start_child(launch);
   result->failed_step = child < 0 ? "spawn" : failure->step;
   result->failed_errno = child < 0 ? errno : failure->cause;
+  result->surroundings_unmet = failure->surroundings_unmet;
   if (raised) set_oom_score(own_oom_score);
   return child;
 }

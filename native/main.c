@@ -1,5 +1,6 @@
 //   snug-keeper serve [FOLDER...]   run attempts; if the worker hangs up, remove the empty FOLDERs
 //   snug-keeper rewind OFFSET       cut the file on stdout back to OFFSET, and seek there
+//   snug-keeper fresh CPUS COMMAND  shed what was inherited, and become COMMAND; CPUS is keep or widen
 //   snug-keeper check               exit 0 if the keeper can work on this machine
 #include "keeper.h"
 
@@ -67,25 +68,40 @@ static void note_failure(struct result *result, const char *step) {
   result->failed_errno = errno;
 }
 
+// With a terminal, both streams go through it and are kept as stdout.
+static bool open_outputs(const struct input *input, int out[2], int err[2]) {
+  if (!input->terminal) return pipe2(out, O_CLOEXEC) == 0 && pipe2(err, O_CLOEXEC) == 0;
+  out[0] = fcntl(input->sink_fd, F_DUPFD_CLOEXEC, 0);
+  out[1] = fcntl(input->command_fd, F_DUPFD_CLOEXEC, 0);
+  err[0] = -1;
+  err[1] = fcntl(input->command_fd, F_DUPFD_CLOEXEC, 0);
+  return out[0] >= 0 && out[1] >= 0 && err[1] >= 0;
+}
+
 // These two return false if the keeper is not fit for another attempt.
 static bool run_command(const struct request *request, int claim_fd, int cgroup_fd,
                         struct result *result) {
+  struct watch watch = {.request = request, .claim_fd = claim_fd, .signal_fd = signal_fd};
   int out[2], err[2];
-  if (pipe2(out, O_CLOEXEC) != 0 || pipe2(err, O_CLOEXEC) != 0) {
+  const char *failed_step = input_begin(request, &watch.input);
+  if (failed_step) {
+    note_failure(result, failed_step);
+    input_finish(&watch.input);
+    return true;
+  }
+  if (!open_outputs(&watch.input, out, err)) {
     note_failure(result, "spawn");
     return false;
   }
-  struct launch launch = {request, claim_fd, cgroup_fd, out[1], err[1]};
-  struct watch watch = {
-      .request = request,
-      .claim_fd = claim_fd,
-      .signal_fd = signal_fd,
-      .child = launch_command(&launch, result),
-      .outputs = {output_begin(request, "out", out[0]), output_begin(request, "err", err[0])},
-  };
+  struct launch launch = {request, claim_fd, cgroup_fd, watch.input.command_fd, out[1], err[1]};
+  watch.child = launch_command(&launch, result);
+  watch.outputs[0] = output_begin(request, "out", out[0]);
+  watch.outputs[1] = output_begin(request, "err", err[0]);
+  close_if_open(&watch.input.command_fd);
   bool tree_gone = watch.child < 0 || watch_command(&watch, result);
   output_finish(&watch.outputs[0]);
   output_finish(&watch.outputs[1]);
+  input_finish(&watch.input);
   // Held open until now, they spare the keeper two wake-ups when the command closes its own.
   close(out[1]);
   close(err[1]);
@@ -152,9 +168,17 @@ static int rewind_stdout(const char *offset_text) {
   return ftruncate(STDOUT_FILENO, offset) != 0 || lseek(STDOUT_FILENO, offset, SEEK_SET) < 0;
 }
 
+static _Noreturn void start_fresh(const char *cpus, char **command) {
+  close_inherited_files();
+  surroundings_shed(strcmp(cpus, "keep") == 0);
+  execvp(command[0], command);
+  die(strerror(errno));
+}
+
 int main(int count, char **args) {
   if (count >= 2 && strcmp(args[1], "serve") == 0) return serve(args + 2);
   if (count == 3 && strcmp(args[1], "rewind") == 0) return rewind_stdout(args[2]);
+  if (count >= 4 && strcmp(args[1], "fresh") == 0) start_fresh(args[2], args + 3);
   if (count != 2 || strcmp(args[1], "check") != 0) die("only snug itself should run this program");
   prepare();
   return 0;

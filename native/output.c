@@ -9,6 +9,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+// More than a terminal can hold.
+enum { TERMINAL_BYTES = 1024 * 1024 };
+
 static char chunk[64 * 1024];
 
 struct output output_begin(const struct request *request, const char *extension, int pipe_fd) {
@@ -58,11 +61,6 @@ static size_t begin_segment(struct output *output, size_t bytes) {
   return written;
 }
 
-static void close_pipe(struct output *output) {
-  if (output->pipe_fd >= 0) close(output->pipe_fd);
-  output->pipe_fd = -1;
-}
-
 // The pipe must be readable, or this blocks. Returns how much it took.
 size_t output_pump(struct output *output) {
   bool in_segment = output->segment_fd >= 0;
@@ -71,7 +69,7 @@ size_t output_pump(struct output *output) {
   size_t wanted = room_bytes < (int64_t)sizeof chunk ? (size_t)room_bytes : sizeof chunk;
   ssize_t taken = read(output->pipe_fd, chunk, wanted);
   if (taken <= 0) {
-    if (taken == 0 || errno != EINTR) close_pipe(output);
+    if (taken == 0 || (errno != EINTR && errno != EAGAIN)) close_if_open(&output->pipe_fd);
     return 0;
   }
 
@@ -89,7 +87,11 @@ void output_finish(struct output *output) {
   // Only what is there now: a process outside the tree may hold the pipe and write for ever.
   int left_bytes = 0;
   if (output->pipe_fd >= 0) ioctl(output->pipe_fd, FIONREAD, &left_bytes);
-  while (left_bytes > 0 && output->pipe_fd >= 0) left_bytes -= (int)output_pump(output);
-  close_pipe(output);
+  // A terminal counts only part of what it holds. Reading it never blocks.
+  if (output->request->terminal_size != NONE) left_bytes = TERMINAL_BYTES;
+  for (size_t taken = 1; left_bytes > 0 && taken > 0; left_bytes -= (int)taken) {
+    taken = output->pipe_fd < 0 ? 0 : output_pump(output);
+  }
+  close_if_open(&output->pipe_fd);
   close_segment(output);
 }

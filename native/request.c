@@ -39,6 +39,13 @@ static void set_field(struct request *request, const char *name, const char *val
   else if (!strcmp(name, "terms")) request->terms = keep(request, value);
   else if (!strcmp(name, "cwd")) request->cwd = keep(request, value);
   else if (!strcmp(name, "stdin")) request->stdin_path = keep(request, value);
+  else if (!strcmp(name, "stdout")) request->stdout_path = keep(request, value);
+  else if (!strcmp(name, "stderr")) request->stderr_path = keep(request, value);
+  else if (!strcmp(name, "input_socket")) request->input_socket = keep(request, value);
+  else if (!strcmp(name, "terminal")) request->terminal_size = parse_number(value);
+  else if (!strcmp(name, "priority")) request->surroundings.priority = parse_number(value);
+  else if (!strcmp(name, "limit")) surroundings_add_limit(&request->surroundings, value);
+  else if (!strcmp(name, "cpu")) surroundings_add_cpu(&request->surroundings, parse_number(value));
   else if (!strcmp(name, "umask")) request->umask = parse_number(value);
   else if (!strcmp(name, "timeout_ms")) request->timeout_ms = parse_number(value);
   else if (!strcmp(name, "grace_ms")) request->grace_ms = parse_number(value);
@@ -61,6 +68,8 @@ static void reset(struct request *request) {
   strings_clear(&request->fields);
   *request = (struct request){
       .timeout_ms = NONE,
+      .terminal_size = NONE,
+      .surroundings.priority = NONE,
       .args = request->args,
       .attempt_env = request->attempt_env,
       .cgroup_settings = request->cgroup_settings,
@@ -71,7 +80,8 @@ static void reset(struct request *request) {
 
 static bool is_complete(const struct request *request) {
   return request->claim_path && request->terms && request->cwd && request->log_prefix &&
-         request->long_log_prefix && request->segment_bytes > 0 && request->args.count > 0;
+         request->long_log_prefix && request->segment_bytes > 0 && request->args.count > 0 &&
+         (request->input_socket || request->terminal_size == NONE);
 }
 
 enum reading read_request(struct request *request) {

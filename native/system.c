@@ -123,3 +123,8 @@ bool read_process(pid_t pid, struct process *process) {
   return fields &&
          sscanf(fields, format, &process->parent, &process->group, &process->start_ticks) == 3;
 }
+
+void close_if_open(int *fd) {
+  if (*fd >= 0) close(*fd);
+  *fd = -1;
+}

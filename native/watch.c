@@ -37,6 +37,7 @@ static void reap(const struct watch *watch, struct state *state, struct result *
   pid_t pid;
   while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
     result->cpu_us += microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
+    result->page_faults += usage.ru_minflt + usage.ru_majflt;
     int64_t rss_bytes = (int64_t)usage.ru_maxrss * 1024;
     if (rss_bytes > result->max_rss_bytes) result->max_rss_bytes = rss_bytes;
     if (pid != watch->child || state->main_ended) continue;
@@ -84,7 +85,8 @@ static void take_signals(const struct watch *watch, struct state *state, struct 
 static void wait_for_event(struct watch *watch, struct state *state, struct result *result) {
   int64_t now_ms = steady_ms();
   int64_t wake_at_ms = earlier(state->deadline_ms, state->kill_at_ms);
-  struct pollfd sources[3] = {[2] = {.fd = watch->signal_fd, .events = POLLIN}};
+  struct pollfd sources[4] = {[2] = {.fd = watch->signal_fd, .events = POLLIN},
+                              [3] = input_source(&watch->input)};
   for (int index = 0; index < 2; index++) {
     bool held = output_must_wait(&watch->outputs[index]);
     sources[index].fd = held ? -1 : watch->outputs[index].pipe_fd;
@@ -92,11 +94,14 @@ static void wait_for_event(struct watch *watch, struct state *state, struct resu
     if (held) wake_at_ms = earlier(wake_at_ms, now_ms + READER_POLL_MS);
   }
   int wait_ms = wake_at_ms <= now_ms ? 0 : (int)earlier(wake_at_ms - now_ms, INT_MAX);
-  if (poll(sources, 3, wake_at_ms == NEVER ? -1 : wait_ms) <= 0) return;
+  if (poll(sources, 4, wake_at_ms == NEVER ? -1 : wait_ms) <= 0) return;
   for (int index = 0; index < 2; index++) {
     if (sources[index].revents) output_pump(&watch->outputs[index]);
   }
   if (sources[2].revents) take_signals(watch, state, result);
+  if (sources[3].revents && !input_pump(&watch->input)) {
+    stop(watch, state, result, "input", watch->request->grace_ms);
+  }
 }
 
 bool watch_command(struct watch *watch, struct result *result) {
