@@ -1,5 +1,5 @@
 // Bundles the command, the Node launcher, the library and the dashboard into dist/.
-import { chmodSync, copyFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "rolldown";
 import { buildWeb } from "./build-web.js";
 import { writeLicences } from "./licences.js";
@@ -21,7 +21,12 @@ const command = await build({
 });
 await import("./build-bytecode.js");
 await build({ ...shared, input: { snug: "src/cli/start.ts" }, output });
+// The command begins as a shell script, in a line that is a comment to Node.
+const record = readFileSync("src/cli/record-caller.sh", "utf8").replace(/^#.*\n/gm, "");
+const head = `#!/bin/sh\n':' //; ${record.replace(/\s+/g, " ")}exec node -- "$0" "$@"\n`;
+writeFileSync("dist/cli/snug.cjs", `${head}${readFileSync("dist/cli/snug.cjs", "utf8")}`);
 chmodSync("dist/cli/snug.cjs", 0o755);
+copyFileSync("src/cli/record-caller.sh", "dist/cli/record-caller.sh");
 
 // Bundled with the command, the hooks would split the code of `snug run` into shared chunks.
 await build({ ...shared, input: { hook: "src/cli/integrations/hook.ts" }, output });

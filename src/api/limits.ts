@@ -26,6 +26,9 @@ export const LIMITS = {
   dependencies: 10_000,
   /** Its runs times the runs that they come after. */
   edgesPerSubmission: 1_000_000,
+  /** The most that Linux lets a process be in. */
+  groups: 65_537,
+  cpuListLength: 32 * 1024,
   gpus: 1024,
   fallbacks: 8,
   retries: 1000,

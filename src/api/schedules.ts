@@ -18,7 +18,7 @@ export const SCHEDULE_LIMITS = {
 /** What is submitted for each period. */
 export type PeriodRun = Pick<
   Submission,
-  "job" | "commands" | "options" | "cwd" | "env" | "extra_env" | "umask" | "stdin"
+  "job" | "commands" | "options" | "cwd" | "env" | "extra_env" | "umask" | "surroundings" | "stdin"
 >;
 
 export interface Timing {

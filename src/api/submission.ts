@@ -1,8 +1,9 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
 import type { OutputMode } from "../core/scheduler/run.js";
+import type { Surroundings } from "../core/surroundings.js";
 import type { DomainOptions } from "./domains.js";
 
-export type { OutputMode };
+export type { OutputMode, Surroundings };
 
 /** What a run asks of Slurm, besides its size and time. */
 export interface SlurmOptions {
@@ -91,6 +92,8 @@ export interface Submission {
   /** Variables that the runs get wherever they go. */
   extra_env?: Record<string, string>;
   umask?: number;
+  /** The submitter's niceness, limits, CPUs and groups. Without them a run gets its worker's. */
+  surroundings?: Surroundings;
   /** An absolute path, such as the one that storing a stream returned. */
   stdin?: string;
   output?: OutputMode;
@@ -116,6 +119,8 @@ export interface Receipt {
   batch_id: number | null;
   /** The key had been seen, so nothing was added. */
   repeated: boolean;
+  /** What the server's own worker could not give the runs of their surroundings. */
+  notices?: string[];
 }
 
 /**

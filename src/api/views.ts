@@ -2,6 +2,7 @@
 import type { MeasuredBy, Outcome } from "../core/scheduler/attempt.js";
 import type { RequestSource, RunState } from "../core/scheduler/run.js";
 import type { MemoryGuess } from "../core/sizing/guess.js";
+import type { Surroundings } from "../core/surroundings.js";
 
 export type { RequestSource, RunState };
 
@@ -30,6 +31,8 @@ export interface AttemptView {
   signal: string | null;
   /** What snug has to say about its end, if anything. */
   message: string | null;
+  /** How it ran otherwise than its submitter would expect, as under a lower limit. */
+  notices: string[];
   started_at: string;
   ended_at: string | null;
   duration_ms: number | null;
@@ -191,6 +194,8 @@ export interface StatusView {
   waiting: number | null;
   running: number | null;
   workers: WorkerView[];
+  /** Those of the server's own process, and the least niceness that it can give a run. */
+  surroundings?: Surroundings & { least_niceness: number };
 }
 
 export interface PauseView {

@@ -23,6 +23,7 @@ export const WORKER_LIMITS = {
   endedPerReport: 500,
   logChunkBytes: 1024 * 1024,
   messageLength: 8192,
+  noticesPerAttempt: 200,
 } as const;
 
 /** It names a folder, and is the value of the label `id`. */

@@ -40,8 +40,9 @@ export function serverStatus(): Promise<StatusView | null> {
 
 /** The command that runs a server in the foreground. */
 export async function serverCommand(flags: string[]): Promise<string[]> {
-  const { scopeCommand } = await import("../worker/delegation.js");
-  return [...scopeCommand(), ...ownCommand("server", "start", "--foreground", ...flags)];
+  const { freshStart } = await import("../worker/fresh-start.js");
+  const own = ownCommand("server", "start", "--foreground", ...flags);
+  return [...(await freshStart(homeFolder())), ...own];
 }
 
 /** The command line that runs this very snug with other arguments. */

@@ -6,6 +6,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync } from "node:fs";
 import { excerpt } from "../config/blame.js";
 import { InputError } from "../core/errors.js";
+import { caller } from "../system/caller.js";
 
 const REPLACEMENT = "\uFFFD";
 
@@ -26,7 +27,7 @@ export function refuseBinaryArguments(args: string[]): void {
 export function exactEnvironment(): Record<string, string> {
   const env = { ...process.env } as Record<string, string>;
   // Node hides a variable whose name is not UTF-8, so the original is read even without a sign.
-  const original = readIfThere("/proc/self/environ");
+  const original = caller.environment ?? readIfThere("/proc/self/environ");
   if (original !== null && isUtf8(original)) return env;
   const altered = original
     ? entriesOf(original)

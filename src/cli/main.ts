@@ -1,3 +1,4 @@
+import { restoreCaller } from "../system/caller.js";
 import { COMMANDS } from "./command-table.js";
 import { refuseBinaryArguments } from "./encoding.js";
 import { reportFailure } from "./failure.js";
@@ -17,4 +18,5 @@ async function main(args: string[]): Promise<void> {
   process.exit();
 }
 
+restoreCaller();
 void main(process.argv.slice(2));

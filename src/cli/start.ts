@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 /**
  * Runs the bundle of main.ts from the bytecode that the build left for this Node, which saves an
  * eighth of a quick command's time. Without that, or if V8 rejects it, the source is compiled.

@@ -30,7 +30,7 @@ export function connect(options: ConnectOptions = {}): Snug {
     return new Snug(connectRemote(remoteOptions(server, options)), { local: false });
   }
   const home = options.home === undefined ? homeFolder() : resolve(options.home);
-  const client = connectLocal({ home, serverCommand });
+  const client = connectLocal({ home, serverCommand: () => serverCommand(home) });
   return new Snug(client, { local: true, enclosingRun: enclosingRunOf(home) });
 }
 
@@ -42,9 +42,9 @@ function remoteOptions(server: string | string[], options: ConnectOptions): Remo
   return { servers: [server].flat().flatMap(splitAddresses), token, caFile };
 }
 
-async function serverCommand(): Promise<string[]> {
-  const { scopeCommand } = await import("../worker/delegation.js");
+async function serverCommand(home: string): Promise<string[]> {
+  const { freshStart } = await import("../worker/fresh-start.js");
   // This module is bundled into dist/.
   const snug = fileURLToPath(new URL("cli/snug.cjs", import.meta.url));
-  return [...scopeCommand(), process.execPath, snug, "server", "start", "--foreground"];
+  return [...(await freshStart(home)), process.execPath, snug, "server", "start", "--foreground"];
 }

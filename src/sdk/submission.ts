@@ -8,6 +8,7 @@ import { findProject } from "../config/project.js";
 import { runOptionsOf } from "../config/run-options.js";
 import { valuesOf } from "../config/setting.js";
 import { argvOf } from "../core/command-text.js";
+import { callerSurroundings } from "../system/surroundings.js";
 
 /** What is left out comes from snug.toml, as for `snug submit`, or is built in. */
 export interface SubmitOptions extends Omit<RunOptions, "cpus"> {
@@ -53,6 +54,7 @@ export async function submissionOf(
     env: local ? { ...(process.env as Record<string, string>), PWD: cwd, ...extraEnv } : undefined,
     extra_env: extraEnv,
     umask: process.umask(),
+    surroundings: callerSurroundings(),
     after,
     key,
   };

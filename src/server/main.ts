@@ -1,6 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { LeadLost } from "../store/errors.js";
 import { passwordOf } from "../system/database-url.js";
+import { closeInheritedFiles } from "../system/surroundings.js";
 import { VERSION } from "../system/version.js";
 import { watchOwner } from "./home/ownership.js";
 import { openServerLog } from "./home/server-log.js";
@@ -11,6 +12,7 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   // In a burst of runs V8 would let the heap grow several times over, and keep it when idle.
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=40");
+  closeInheritedFiles();
   const log = openServerLog(options.home);
   // A starter that has left must not end the server.
   process.stderr.on("error", () => undefined);

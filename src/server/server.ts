@@ -29,7 +29,7 @@ import { leadAlone } from "./lead/alone.js";
 import { peerText, type Basis, type Leadership } from "./lead/leadership.js";
 import type { Term } from "./lead/term.js";
 import { listWorkers } from "./operations/fleet.js";
-import { timeText } from "./views.js";
+import { boundsView, timeText } from "./views.js";
 
 export interface ServerOptions {
   home: string;
@@ -115,6 +115,9 @@ export class Server implements Control {
       waiting: (await context?.store.count({ states: ["waiting"] })) ?? null,
       running: context ? begunCount(context.engine.state) : null,
       workers: context ? listWorkers(context.engine.state) : [],
+      surroundings: context?.local
+        ? boundsView(context.local.worker.inheritance.bounds)
+        : undefined,
     };
   }
 

@@ -1,6 +1,13 @@
 /** The API's form of the core's objects. */
 import { constants } from "node:os";
-import type { AttemptView, JobView, LabelsView, RunView, WorkerView } from "../api/views.js";
+import type {
+  AttemptView,
+  JobView,
+  LabelsView,
+  RunView,
+  StatusView,
+  WorkerView,
+} from "../api/views.js";
 import type { Labels } from "../core/queues/labels.js";
 import { ledgerOf } from "../core/scheduler/ledger.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
@@ -17,6 +24,7 @@ import { recentPeaksBytes } from "../core/sizing/history.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
 import { describeLearned, expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
 import { describeLessons, scratchNeed } from "../core/storage/scratch.js";
+import type { Bounds } from "../core/surroundings.js";
 
 // Reversed, so that of two names for one number the usual one wins.
 const SIGNAL_NAMES = new Map(
@@ -78,6 +86,7 @@ function attemptView(attempt: Attempt): AttemptView {
     exit_code: result?.exitCode ?? null,
     signal: signal === null ? null : (SIGNAL_NAMES.get(signal) ?? `SIG${signal}`),
     message: result?.message ?? null,
+    notices: result?.notices ?? [],
     started_at: timeText(attempt.startedAt),
     ended_at: result === null ? null : timeText(result.endedAt),
     duration_ms: timed ? Math.max(0, Math.round(result.endedAt - attempt.startedAt)) : null,
@@ -149,6 +158,10 @@ export function workerView(worker: WorkerState): WorkerView {
     measured_by: worker.measuredBy,
     launcher: worker.launcher,
   };
+}
+
+export function boundsView({ leastNiceness, ...own }: Bounds): StatusView["surroundings"] {
+  return { ...own, least_niceness: leastNiceness };
 }
 
 function workerState(worker: WorkerState): WorkerView["state"] {

@@ -63,6 +63,16 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `create table imports (
        job_id text not null, fingerprint text not null, primary key (job_id, fingerprint))`,
   ],
+  () => [
+    `alter table runs add column files_json text`,
+    `alter table attempts add column cpu_share double precision`,
+    `alter table attempts add column peak_mapped_bytes bigint`,
+    `alter table attempts add column notices_json text`,
+    `alter table attempts add column leftovers_json text`,
+    `create table created_paths (
+       run_id bigint not null, digest text not null, primary key (run_id, digest))`,
+    `create index created_paths_by_digest on created_paths (digest)`,
+  ],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -89,7 +89,8 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     stdout_bytes: result?.stdoutBytes ?? 0,
     stderr_bytes: result?.stderrBytes ?? 0,
     output_lost: Number(result?.outputLost ?? false),
-    scratch_json: result?.scratch ? JSON.stringify(result.scratch) : null,
+    notices_json: jsonOf(result?.notices),
+    scratch_json: jsonOf(result?.scratch),
   };
 }
 
@@ -128,8 +129,17 @@ function resultOf(row: AttemptRow): AttemptResult | null {
     stdoutBytes: row.stdout_bytes,
     stderrBytes: row.stderr_bytes,
     outputLost: row.output_lost === 1,
-    scratch: row.scratch_json === null ? undefined : (JSON.parse(row.scratch_json) as ScratchUse),
+    notices: parsed(row.notices_json) as string[] | undefined,
+    scratch: parsed(row.scratch_json) as ScratchUse | undefined,
   };
+}
+
+function jsonOf(value: object | undefined): string | null {
+  return value === undefined ? null : JSON.stringify(value);
+}
+
+function parsed(json: string | null): unknown {
+  return json === null ? undefined : JSON.parse(json);
 }
 
 /** A message may quote a command's output, and PostgreSQL's text holds no zero byte. */

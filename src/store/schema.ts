@@ -54,6 +54,7 @@ export interface AttemptRow {
   stdout_bytes: number;
   stderr_bytes: number;
   output_lost: number;
+  notices_json: string | null;
   scratch_json: string | null;
 }
 

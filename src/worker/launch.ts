@@ -1,6 +1,7 @@
 import type { AttemptId, AttemptReport, Resources, Room } from "../core/scheduler/attempt.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/storage/scratch.js";
+import type { Surroundings } from "../core/surroundings.js";
 
 /** What becomes of output beyond the cap on kept logs. */
 export type Overflow =
@@ -25,9 +26,13 @@ export interface Launch {
   /** Variables of this attempt alone, which replace those of the same name in `env`. */
   attemptEnv: Record<string, string>;
   umask: number;
+  /** Its submitter's. Without them it has the worker's. */
+  surroundings?: Surroundings;
   /** A file to read as standard input; null for none. */
   stdinPath: string | null;
   grant: Resources;
+  /** Its share of busy CPUs, where that is not the CPUs of its grant. */
+  cpuWeight?: number;
   gpuDevices?: string[];
   /** It is killed above this, margin included. With null only a shortage can kill it. */
   limitMib: number | null;

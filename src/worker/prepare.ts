@@ -2,7 +2,7 @@
 import type { MeasuredBy } from "../core/scheduler/attempt.js";
 import { logFolder, longLogFolder, segmentBytes } from "../system/log-files.js";
 import { bootId } from "../system/process-identity.js";
-import { cgroupRequest, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
+import { cgroupRequest, weightOf, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
 import type { Terms } from "./keepers/claim.js";
 import type { KeeperRequest } from "./keepers/protocol.js";
 import type { Launch } from "./launch.js";
@@ -31,6 +31,7 @@ export function termsOf(
     cwd: launch.cwd,
     stdinPath: launch.stdinPath,
     grant: launch.grant,
+    cpuWeight: launch.cpuWeight,
     gpuDevices: launch.gpuDevices,
     limitMib: launch.limitMib,
     mayGrow: launch.mayGrow,
@@ -57,6 +58,7 @@ export function requestOf(
     env: launch.env,
     attemptEnv: launch.attemptEnv,
     umask: launch.umask,
+    adjustments: attempt.terms.adjustments,
     stdinPath: launch.stdinPath,
     timeoutMs: launch.timeoutMs,
     graceMs: launch.graceMs,
@@ -65,7 +67,7 @@ export function requestOf(
     segmentBytes: segmentBytes(launch.logMaxBytes ?? logs.logMaxBytes),
     overflow: launch.overflow,
     oomScoreAdj: oomScoreOf(launch),
-    cgroup: cgroup && cgroupRequest(cgroup, attempt.cgroupLimitBytes, launch.grant.cpus),
+    cgroup: cgroup && cgroupRequest(cgroup, attempt.cgroupLimitBytes, weightOf(attempt.terms)),
   };
 }
 

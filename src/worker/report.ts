@@ -1,5 +1,5 @@
 /** Turns what a keeper and the samples say into an attempt's report. */
-import { constants, cpus as hostCpus } from "node:os";
+import { constants, cpus as hostCpus, hostname } from "node:os";
 import { getSystemErrorMap } from "node:util";
 import {
   unfinishedReport,
@@ -22,6 +22,8 @@ const NOT_FOUND = 127;
 
 /** The steps of a launch that would fail for any command. */
 const WORKER_STEPS: FailedStep[] = ["cgroup", "spawn"];
+
+const UNMET_NOTICE = `${hostname()} could not set all of a command's niceness, limits and CPUs`;
 
 let hostCpuCount: number | undefined;
 
@@ -48,6 +50,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     stderrBytes,
     outputLost,
     warning: gpuWarning(attempt),
+    notices: result.surroundingsUnmet ? [...(terms.notices ?? []), UNMET_NOTICE] : terms.notices,
   };
 }
 

@@ -11,6 +11,7 @@ import { orNull } from "../system/system-error.js";
 import { openHomeCgroup, type HomeCgroup, type LimitMode } from "./cgroups/home-cgroup.js";
 import { detectLabels } from "./detect-labels.js";
 import { detectGpus, type Gpu } from "./gpus.js";
+import { Inheritance } from "./inheritance.js";
 import { parseClaimName } from "./keepers/claim.js";
 import { KeeperPool } from "./keepers/pool.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
@@ -27,6 +28,8 @@ export interface WorkerOptions {
   sharedHome?: string;
   /** As in `RoomOptions`. */
   confined?: boolean;
+  /** It runs inside a server. */
+  embedded?: boolean;
   /** These two replace the capacity that would be detected. */
   cpus: number | null;
   memoryMib: number | null;
@@ -41,6 +44,7 @@ export class Worker {
   /** What it found out about its machine, as `key=value`. */
   readonly labels: string[];
   readonly scratch: Scratch;
+  readonly inheritance: Inheritance;
   private readonly claimFolder: string;
   private readonly startFolders: StartFolders;
   private readonly overseer: Overseer;
@@ -70,6 +74,7 @@ export class Worker {
     this.measuredBy = cgroup === null ? "watchdog" : `cgroup${cgroup.version}`;
     this.launcher = program.launcher;
     this.labels = detectLabels(options.gpus);
+    this.inheritance = new Inheritance(options.embedded ?? false);
     this.claimFolder = join(options.home, "attempts");
     this.startFolders = new StartFolders(options.home);
     this.scratch = new Scratch(
@@ -120,8 +125,9 @@ export class Worker {
     if (this.known.has(key) || this.closing !== null) return;
     this.known.add(key);
     const launch = given.inScratch ? startingIn(this.startFolders.pathOf(key), given) : given;
+    const { adjustments, notices } = this.inheritance.settle(launch.surroundings);
     const terms = termsOf(launch, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
-    this.lifecycle.start(launch, terms, this.claimPath(key));
+    this.lifecycle.start(launch, { ...terms, adjustments, notices }, this.claimPath(key));
   }
 
   /** Sends the whole tree SIGTERM, and SIGKILL after the grace. A grace of 0 kills at once. */

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -28,7 +28,8 @@ export class Home {
     private readonly script = SNUG,
   ) {
     mkdirSync(this.dir);
-    this.write("../bin/snug", `#!/bin/sh\nexec '${process.execPath}' '${script}' "$@"\n`, 0o755);
+    mkdirSync(join(this.root, "bin"));
+    symlinkSync(script, join(this.root, "bin/snug"));
     onFinished(async () => {
       await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
       rmSync(this.root, { recursive: true, force: true });

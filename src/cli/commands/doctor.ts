@@ -2,11 +2,14 @@ import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { resolveServerConfig } from "../../config/server-config.js";
+import { settle } from "../../core/surroundings.js";
 import { formatBytes, MIB } from "../../core/units.js";
 import { homeFolder } from "../../system/home.js";
+import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
 import { diagnose } from "../../worker/diagnose.js";
+import { RESTART_REMEDY } from "../../worker/inheritance.js";
 import { checkDatabase } from "../check-database.js";
 import { serverStatus } from "../connect.js";
 import { logoutWarning } from "../logout.js";
@@ -41,6 +44,7 @@ export function define(command: Command): void {
       await check("database", () => checkState(join(home, "snug.db"))),
       await check("config", checkConfig),
       await check("server", checkServer),
+      await check("surroundings", checkSurroundings),
       await check("logout", checkLogout),
       ...(await diagnose(home).catch((error: unknown) => [{ name: "worker", ...broken(error) }])),
     ];
@@ -139,6 +143,19 @@ async function checkServer(): Promise<Finding> {
     .map((worker) => `, limits by ${worker.measured_by}`)
     .join("");
   return ok(`snug ${status.version}, pid ${status.pid}${limits}`);
+}
+
+/** What the running server inherited and could not undo, held against this shell's own. */
+async function checkSurroundings(): Promise<Finding> {
+  const own = (await serverStatus())?.surroundings;
+  const all = ok("commands get this shell's niceness, limits, CPUs and groups");
+  if (own === undefined) return all;
+  const wanted = callerSurroundings();
+  const { shortfalls } = settle(wanted, { ...own, leastNiceness: own.least_niceness });
+  if (wanted.cpus === null && own.cpus !== null) shortfalls.push(`only CPUs ${own.cpus}`);
+  if (shortfalls.length === 0) return all;
+  const detail = `as the server was started, commands get ${shortfalls.join("; ")}`;
+  return { status: "limited", detail, remedy: RESTART_REMEDY };
 }
 
 function checkLogout(): Finding {

@@ -8,6 +8,7 @@ import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "../exit-status.js";
 import { attach } from "../follow/attach.js";
 import { Destination } from "../follow/destination.js";
 import { CannotRewind, RunFollower } from "../follow/run-follower.js";
+import { unsaidOf } from "../output/notices.js";
 import { lostOutputNotice, summaryOf } from "../output/run-text.js";
 import { addExamples } from "../program.js";
 import { addRunOptions, type Plan } from "../submit/plan.js";
@@ -63,6 +64,7 @@ export async function runAttached(client: Client, plan: Plan): Promise<number> {
 
 async function conclude(run: RunView, plan: Plan, destination: Destination): Promise<number> {
   const status = run.exit_code ?? RUN_FAILURE;
+  for (const notice of unsaidOf(run)) await destination.say(notice);
   if (run.state !== "succeeded" || !plan.settings.quiet) {
     await destination.say(summaryOf(run) + (status === NOT_FOUND ? jobHint(plan) : ""));
   }

@@ -120,6 +120,7 @@ function attemptNotes(run: RunView, attempt: AttemptView): string[] {
   const notes = [
     attempt.slurm_job && `Slurm job ${attempt.slurm_job.id} on ${attempt.slurm_job.node}`,
     attempt.message === run.message ? null : attempt.message,
+    ...attempt.notices,
     attempt.grown_to_mib === null ? null : `grew in place to ${formatMib(attempt.grown_to_mib)}`,
     words.doubtOf(attempt),
     words.scratchText(attempt),

@@ -5,6 +5,7 @@ import { connect, enclosingRun } from "../connect.js";
 import { Progress } from "../follow/progress.js";
 import { Tally } from "../follow/tally.js";
 import { WaitNotice } from "../follow/wait-notice.js";
+import { unsaidOf } from "../output/notices.js";
 import { printJson, say } from "../output/print.js";
 import { blockedNotice, summaryOf } from "../output/run-text.js";
 import { addExamples } from "../program.js";
@@ -55,6 +56,7 @@ async function waitFor(selection: Selection, options: Options): Promise<Tally> {
       }
       if (event.event !== "ended") continue;
       if (options.json) ended.push(event.run);
+      unsaidOf(event.run).forEach(tell);
       const isWorthALine = tally.total === 1 && !(options.quiet && tally.succeeded === 1);
       if (event.run.state === "failed" || isWorthALine) tell(summaryOf(event.run));
     }

@@ -15,7 +15,8 @@ const LARGEST_OWN_BYTES = 1024 * 1024;
 /** It names Node and snug by path, as tools are often run with a PATH of their own. */
 export function hookScript(hook: Hook, flags: string[] = []): string {
   const words = [process.execPath, "--", packagePath("dist/cli/hook.cjs"), hook, ...flags];
-  return `#!/bin/sh\n${SIGNATURE}\nexec ${words.map(shellQuote).join(" ")} "$@"\n`;
+  const record = shellQuote(packagePath("dist/cli/record-caller.sh"));
+  return `#!/bin/sh\n${SIGNATURE}\n. ${record}\nexec ${words.map(shellQuote).join(" ")} "$@"\n`;
 }
 
 /** Writes nothing if one of the names belongs to someone else's file. */

@@ -1,5 +1,6 @@
 /** What other tools call: `snug-sh`, and the scripts of the shims and of a Snakemake profile. */
 import { InputError } from "../../core/errors.js";
+import { restoreCaller } from "../../system/caller.js";
 import { packagePath } from "../../worker/keepers/locate.js";
 import { refuseBinaryArguments } from "../encoding.js";
 import { RUN_FAILURE } from "../exit-status.js";
@@ -32,4 +33,5 @@ async function main([name = "", ...args]: string[]): Promise<void> {
   process.exit();
 }
 
+restoreCaller();
 void main(process.argv.slice(2));

@@ -4,6 +4,7 @@ import { enclosingRun } from "../connect.js";
 import { attemptOutput, DESCRIPTORS, STREAMS, type Ended } from "../follow/attempt-output.js";
 import type { Tally } from "../follow/tally.js";
 import { WaitNotice } from "../follow/wait-notice.js";
+import { unsaidOf } from "../output/notices.js";
 import { blockedNotice, lostOutputNotice, summaryOf } from "../output/run-text.js";
 import type { BatchOutput } from "./batch-output.js";
 import type { Submitted } from "./batch.js";
@@ -55,5 +56,6 @@ async function showRun(client: Client, ended: Ended, output: BatchOutput): Promi
       await output.write(DESCRIPTORS[stream], bytes);
     }
   }
+  for (const notice of unsaidOf(run)) output.say(notice);
   if (run.state === "failed") output.say(summaryOf(run, typedCommand(run.command)));
 }

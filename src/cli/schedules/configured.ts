@@ -52,7 +52,10 @@ export async function readSchedule(
   };
   const run = await periodRun(name, flags);
   // The environment differs from shell to shell, and that is no change of the schedule.
-  const described = JSON.stringify([timing, { ...run, env: null, umask: null }]);
+  const described = JSON.stringify([
+    timing,
+    { ...run, env: null, umask: null, surroundings: undefined },
+  ]);
   const revision = createHash("sha256").update(described).digest("hex").slice(0, 16);
   return { schedule: { ...timing, run, revision }, periods };
 }
@@ -71,8 +74,18 @@ async function periodRun(name: string, flags: Layer<RunSettings>): Promise<Perio
   if (single) throw new InputError(`${single.place}: a scheduled job cannot have after or key`);
   if (stdin?.value === "-") throw new InputError(`${stdin.place}: a scheduled job needs a file`);
 
-  const { job, options, cwd, env, extra_env, umask } = sharedPart(plan, "kept");
+  const { job, options, cwd, env, extra_env, umask, surroundings } = sharedPart(plan, "kept");
   const argv = argvOf(plan.command);
   checkArguments(argv, environmentBytes(env));
-  return { job, commands: [{ argv }], options, cwd, env, extra_env, umask, stdin: stdin?.value };
+  return {
+    job,
+    commands: [{ argv }],
+    options,
+    cwd,
+    env,
+    extra_env,
+    umask,
+    surroundings,
+    stdin: stdin?.value,
+  };
 }

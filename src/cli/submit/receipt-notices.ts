@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Receipt } from "../../api/submission.js";
 import { withoutShims } from "../../system/shims.js";
+import { unsaid } from "../output/notices.js";
 import { say } from "../output/print.js";
 import type { Plan } from "./plan.js";
 
@@ -13,6 +14,7 @@ const CONFIG_FILES = ["/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf"].map((f
 );
 
 export function mentionReceipt({ settings }: Plan, receipt: Receipt): void {
+  unsaid(receipt.notices).forEach(say);
   if (settings.quiet) return;
   if (receipt.repeated) return say(repeatNotice(receipt));
   // Only a home's first run says it, so nothing need be remembered.

@@ -8,6 +8,7 @@ import { runOptionsOf } from "../../config/run-options.js";
 import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { formatBytes } from "../../core/units.js";
+import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
 import { enclosingRun, remoteOptions } from "../connect.js";
 import { exactEnvironment } from "../encoding.js";
@@ -33,6 +34,7 @@ export function sharedPart(plan: Plan, output: OutputMode): Shared {
     env: remote ? undefined : environmentOf(plan),
     extra_env: settings.env,
     umask: process.umask(),
+    surroundings: callerSurroundings(),
     output,
     after: after.runs,
     after_batches: after.batches,

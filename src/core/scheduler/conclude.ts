@@ -67,6 +67,7 @@ export function conclude(
       stdoutBytes: report.stdoutBytes,
       stderrBytes: report.stderrBytes,
       outputLost: report.outputLost,
+      notices: report.notices,
       scratch: report.scratch,
     },
     history: withInodes(finding.lesson?.history ?? run.job.history, report, finding.outcome),

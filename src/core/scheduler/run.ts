@@ -2,6 +2,7 @@ import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { ScratchSettings, ScratchUse } from "../storage/scratch.js";
+import type { Surroundings } from "../surroundings.js";
 import type { AttemptId, Outcome, Resources, Usage } from "./attempt.js";
 
 export type RunState = "waiting" | "running" | "succeeded" | "failed" | "cancelled";
@@ -83,6 +84,8 @@ export interface Settings {
   output: OutputMode;
   cwd: string;
   umask: number;
+  /** Absent if the submitter sent none, so that its worker's hold. */
+  surroundings?: Surroundings;
   stdinPath: string | null;
   after: number[];
   /** A tied child is waited for by its parent, and ends with it. */
@@ -183,6 +186,7 @@ export interface AttemptResult {
   stdoutBytes: number;
   stderrBytes: number;
   outputLost: boolean;
+  notices?: string[];
   scratch?: ScratchUse;
 }
 

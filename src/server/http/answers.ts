@@ -4,6 +4,7 @@ import { TOKEN_ROLES, type NewToken, type TokenView } from "../../api/access.js"
 import type * as Api from "../../api/submission.js";
 import type * as Views from "../../api/views.js";
 import { STATUS_CODES } from "./route.js";
+import { surroundings } from "./schemas.js";
 
 const text = z.string();
 const number = z.number();
@@ -34,6 +35,7 @@ const attempt = z.object({
   exit_code: number.nullable(),
   signal: text.nullable(),
   message: text.nullable(),
+  notices: texts,
   started_at: time,
   ended_at: time.nullable(),
   duration_ms: number.nullable(),
@@ -98,6 +100,7 @@ export const receipt = z.object({
   count: number,
   batch_id: number.nullable(),
   repeated: flag,
+  notices: texts.optional(),
 }) satisfies z.ZodType<Api.Receipt>;
 
 export const changed = z.object({
@@ -183,6 +186,7 @@ export const status = z.object({
   waiting: number.nullable(),
   running: number.nullable(),
   workers: z.array(worker),
+  surroundings: z.object({ ...surroundings.shape, least_niceness: number }).optional(),
 }) satisfies z.ZodType<Views.StatusView>;
 
 export const token = z.object({

@@ -7,6 +7,7 @@ import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { QUOTA_FORMATS } from "../../core/storage/domain.js";
 import { STORAGE_LIMITS } from "../../core/storage/limits.js";
+import { CPU_LIST, LIMIT_NAMES } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
 
 /** Ends the check of a large body, as a wrong type does. */
@@ -97,6 +98,28 @@ const runOptions = z
   })
   .partial();
 
+export const surroundings = z.strictObject({
+  host: name,
+  niceness: z.int().min(-20).max(20),
+  limits: z.partialRecord(
+    z.enum(LIMIT_NAMES),
+    z.strictObject({ soft: amount.nullable(), hard: amount.nullable() }),
+  ),
+  cpus: z
+    .string()
+    .max(LIMITS.cpuListLength)
+    .regex(CPU_LIST, "must be a list such as 0-3,8")
+    .refine(isAscending, "must be in ascending order")
+    .nullable(),
+  groups: z.array(amount).max(LIMITS.groups),
+}) satisfies z.ZodType<Api.Surroundings>;
+
+/** Ranges that overlap could make a short list stand for millions of numbers. */
+function isAscending(cpuList: string): boolean {
+  const numbers = cpuList.split(/[,-]/).map(Number);
+  return numbers.every((number, index) => number > (numbers[index - 1] ?? -1));
+}
+
 export const jobRef = z.strictObject({ project, name }) satisfies z.ZodType<Api.JobRef>;
 
 export const submission = z
@@ -111,6 +134,7 @@ export const submission = z
     env: variables.optional(),
     extra_env: variables.optional(),
     umask: amount.max(0o777).optional(),
+    surroundings: surroundings.optional(),
     stdin: path.optional(),
     output: z.enum(["kept", "live", "piped", "held"]).optional(),
     after: ids.max(LIMITS.dependencies).optional(),

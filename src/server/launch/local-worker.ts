@@ -1,10 +1,11 @@
 import { hostname } from "node:os";
 import type { ServerSettings } from "../../api/defaults.js";
-import { workerLabels } from "../../core/queues/labels.js";
+import { workerLabels, type Labels } from "../../core/queues/labels.js";
+import { lacking } from "../../core/queues/match.js";
 import type { AttemptId } from "../../core/scheduler/attempt.js";
 import { roomChanged } from "../../core/scheduler/fleet.js";
 import { attemptEnded, attemptSampled } from "../../core/scheduler/lifecycle.js";
-import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { Attempt, Run, Settings } from "../../core/scheduler/run.js";
 import { scratchAnswered, type ScratchOrder } from "../../core/scheduler/scratch.js";
 import type { WorkerFacts } from "../../core/scheduler/state.js";
 import { bootId } from "../../system/process-identity.js";
@@ -19,16 +20,18 @@ import type { WorkerLink } from "./worker-link.js";
 export class LocalWorker implements WorkerLink {
   /** Another home could not read its claims, so with a shared database every start is committed. */
   readonly startsAhead: boolean;
+  private readonly labels: Labels;
   private readonly ownEnv = ownEnvironment(process.env, null);
 
   private constructor(
     readonly name: string,
     readonly worker: Worker,
     private readonly home: string,
-    private readonly givenLabels: string[],
+    givenLabels: string[],
     private readonly homeId: string | null,
   ) {
     this.startsAhead = homeId === null;
+    this.labels = workerLabels(name, [...worker.labels, ...givenLabels]);
   }
 
   static async open(
@@ -38,7 +41,7 @@ export class LocalWorker implements WorkerLink {
     homeId: string | null,
   ): Promise<LocalWorker> {
     const name = embeddedName(homeId);
-    const worker = await Worker.open({ home, ...settings }, listener(name, engine));
+    const worker = await Worker.open({ home, ...settings, embedded: true }, listener(name, engine));
     const local = new LocalWorker(name, worker, home, settings.labels, homeId);
     engine.links.set(name, local);
     return local;
@@ -48,7 +51,7 @@ export class LocalWorker implements WorkerLink {
     const { name, worker } = this;
     return {
       name,
-      labels: workerLabels(name, [...worker.labels, ...this.givenLabels]),
+      labels: this.labels,
       room: worker.room(),
       measuredBy: worker.measuredBy,
       launcher: worker.launcher,
@@ -61,6 +64,12 @@ export class LocalWorker implements WorkerLink {
     const order = launchOf(run, attempt, { submitterEnv: true });
     Object.assign(order.attemptEnv, { SNUG_HOME: this.home, SNUG_RUN_HOME: this.home });
     this.worker.start(completeLaunch(order, this.ownEnv));
+  }
+
+  /** What it would say of these runs' surroundings, if they may come to it and there is anything. */
+  noticesFor({ surroundings, choices }: Settings): string[] | undefined {
+    if (!choices.some(({ labels }) => lacking(this.labels, labels).length === 0)) return undefined;
+    return this.worker.inheritance.settle(surroundings).notices;
   }
 
   stop(id: AttemptId, graceMs: number): void {

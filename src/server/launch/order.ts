@@ -10,6 +10,9 @@ export const OVERFLOW: Record<OutputMode, Overflow> = {
   held: "keep",
 };
 
+/** Niceness counts only within a cgroup, so it is put into the weight at the kernel's own rate. */
+const NICENESS_STEP = 1.25;
+
 /** `submitterEnv` says whether this worker is trusted with the submitter's environment. */
 export function launchOf(
   run: Run,
@@ -39,8 +42,10 @@ export function launchOf(
       SNUG_MEMORY_MIB: String(grant.memoryMib),
     },
     umask: settings.umask,
+    surroundings: settings.surroundings,
     stdinPath: settings.stdinPath,
     grant,
+    cpuWeight: grant.cpus / NICENESS_STEP ** (settings.surroundings?.niceness ?? 0),
     gpuDevices,
     limitMib: boundMib === null ? null : Math.ceil(boundMib * (1 + settings.memoryMargin)),
     mayGrow: grows,

@@ -8,10 +8,21 @@ import { route, type Route } from "../http/route.js";
 import { jobRef, noInput, submission } from "../http/schemas.js";
 import { fill } from "./fill.js";
 
-const { job, commands, options, cwd, env, extra_env, umask, stdin } = submission.shape;
+const { job, commands, options, cwd, env, extra_env, umask, surroundings, stdin } =
+  submission.shape;
 
 const periodRun = z
-  .strictObject({ job, commands: commands.max(1), options, cwd, env, extra_env, umask, stdin })
+  .strictObject({
+    job,
+    commands: commands.max(1),
+    options,
+    cwd,
+    env,
+    extra_env,
+    umask,
+    surroundings,
+    stdin,
+  })
   .refine(
     (run) => submission.safeParse(run).success,
     "a command and its environment are too large together",

@@ -6,6 +6,7 @@ import { assert } from "../../core/errors.js";
 import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
 import { workerJoined } from "../../core/scheduler/fleet.js";
 import type { Attempt, Run, Settings, SlurmRequest } from "../../core/scheduler/run.js";
+import { jobSurroundings } from "../../slurm/propagated-limits.js";
 import { slurmFolder } from "../../slurm/attempt-files.js";
 import { orNull } from "../../system/system-error.js";
 import { loseAttempts } from "../engine/unreported.js";
@@ -83,7 +84,9 @@ export class SlurmExecutor implements WorkerLink {
     });
     const choices: Settings["choices"] = [choiceOfPool(facts.name)];
     if (slurm.pilots > 0) choices.push(choiceOfPool(pilotPool(slurm, env, settings)));
-    return { ...settings, slurm, choices };
+    const withheld = facts.identity.withheld?.split(",") ?? [];
+    const surroundings = settings.surroundings && jobSurroundings(settings.surroundings, withheld);
+    return { ...settings, slurm, choices, surroundings };
   }
 
   start(run: Run, attempt: Attempt): void {

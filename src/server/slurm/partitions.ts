@@ -6,6 +6,7 @@ import type { WorkerFacts } from "../../core/scheduler/state.js";
 import { collect, type Cluster } from "../../slurm/collect.js";
 import { defaultPartition } from "../../slurm/partition-rules.js";
 import { eitherPartition, partitionOf } from "../../slurm/partition-sizes.js";
+import { withheldLimits } from "../../slurm/propagated-limits.js";
 import { didYouMean } from "../../system/suggest.js";
 import { Refusal } from "../refusal.js";
 import type { SlurmParts } from "./gate.js";
@@ -49,6 +50,7 @@ export class Partitions {
     }
     const each = partition.split(",").map((name) => sizesOf(cluster, name));
     const name = `${PARTITION_PREFIX}${cluster.snapshot.cluster ?? "cluster"}/${partition}`;
+    const withheld = withheldLimits(cluster.settings).join(",");
     return {
       name,
       labels: workerLabels(name, [`pool=${name}`]),
@@ -56,7 +58,7 @@ export class Partitions {
       measuredBy: "watchdog",
       launcher: "keeper",
       embedded: false,
-      identity: { home: homeId, site: siteKey(env), partition, usual },
+      identity: { home: homeId, site: siteKey(env), partition, usual, withheld },
     };
   }
 

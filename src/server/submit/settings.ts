@@ -42,6 +42,7 @@ export function settingsOf(submission: Submission): Settings {
     output: submission.output ?? "kept",
     cwd: submission.cwd,
     umask: submission.umask ?? DEFAULT_UMASK,
+    surroundings: submission.surroundings,
     stdinPath: submission.stdin ?? null,
     after: submission.after ?? [],
     parent: submission.parent ?? null,

@@ -12,7 +12,7 @@ import { noSuchBatch, Refusal } from "../refusal.js";
 import { placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
-type Parts = Pick<Context, "engine" | "store" | "disk" | "slurm">;
+type Parts = Pick<Context, "engine" | "store" | "disk" | "slurm" | "local">;
 
 interface Accepted {
   /** The index of the labels that its runs begin with. */
@@ -73,7 +73,7 @@ async function takeIn(
   declare(job, settings.rules);
   if (runs[0]) assertQueue(engine.state, runs[0]);
   if (settings.parent?.tied) attemptHasChild(engine.state, settings.parent.run);
-  return receiptOf(stored, false);
+  return { ...receiptOf(stored, false), notices: parts.local?.noticesFor(settings) };
 }
 
 /** The job's latest request is the one that `snug jobs` shows, and a new one ends a raise. */

@@ -1,6 +1,8 @@
 /** The cgroup of one attempt, and its CPU weight. */
 import { mkdirSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
+import { clamp } from "../../core/clamp.js";
+import type { Resources } from "../../core/scheduler/attempt.js";
 import { orNull } from "../../system/system-error.js";
 import type { CgroupRequest } from "../keepers/protocol.js";
 import { writeKernelFile } from "../kernel-files.js";
@@ -11,11 +13,16 @@ export interface AttemptCgroup extends MemoryCgroup {
   weightPath: string | null;
 }
 
-/** The weight of one CPU is the kernel's default, and the greatest weight is the kernel's too. */
+/** The weight of one CPU is the kernel's default, and the bounds are the kernel's too. */
 const WEIGHTS = {
-  1: { file: "cpu.shares", perCpu: 1024, most: 262_144 },
-  2: { file: "cpu.weight", perCpu: 100, most: 10_000 },
+  1: { file: "cpu.shares", perCpu: 1024, least: 2, most: 262_144 },
+  2: { file: "cpu.weight", perCpu: 100, least: 1, most: 10_000 },
 } as const;
+
+/** An attempt's share of busy CPUs, where one CPU at the usual niceness is 1. */
+export function weightOf(terms: { grant: Resources; cpuWeight?: number }): number {
+  return terms.cpuWeight ?? terms.grant.cpus;
+}
 
 export function cgroupRequest(
   cgroup: AttemptCgroup,
@@ -53,6 +60,6 @@ export async function applyWeight(path: string, cpus: number, pids: number[]): P
 }
 
 function weightSetting(version: 1 | 2, cpus: number): [string, number] {
-  const { file, perCpu, most } = WEIGHTS[version];
-  return [file, Math.min(most, perCpu * cpus)];
+  const { file, perCpu, least, most } = WEIGHTS[version];
+  return [file, clamp(Math.round(perCpu * cpus), least, most)];
 }

@@ -3,7 +3,7 @@
  * slow every start, so only attempts that last get one.
  */
 import type { RunningAttempt } from "../running-attempt.js";
-import { applyWeight, separateWeightPath } from "./attempt-cgroup.js";
+import { applyWeight, separateWeightPath, weightOf } from "./attempt-cgroup.js";
 import { removeIfEmpty } from "./files.js";
 
 const WORTH_WEIGHING_MS = 200;
@@ -12,14 +12,14 @@ export class LateWeights {
   private readonly states = new WeakMap<RunningAttempt, "moving" | "check_again" | "done">();
 
   sampled(attempt: RunningAttempt): void {
-    const { cgroup, grant } = attempt.terms;
+    const { cgroup } = attempt.terms;
     const path = cgroup && separateWeightPath(cgroup);
     const state = this.states.get(attempt);
     const pids = attempt.meter.members.map((member) => member.pid);
     if (path === null || state === "moving" || state === "done" || pids.length === 0) return;
     if (Date.now() - attempt.startedAt < WORTH_WEIGHING_MS) return;
     this.states.set(attempt, "moving");
-    void applyWeight(path, grant.cpus, pids).then((moved) => {
+    void applyWeight(path, weightOf(attempt.terms), pids).then((moved) => {
       this.states.set(attempt, moved ? "check_again" : "done");
     });
   }

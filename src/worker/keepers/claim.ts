@@ -4,6 +4,7 @@
  */
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import type { AttemptId, MeasuredBy, MemoryKill, Resources } from "../../core/scheduler/attempt.js";
+import type { Adjustments } from "../../core/surroundings.js";
 import type { ProcessIdentity } from "../../system/process-identity.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptCgroup } from "../cgroups/attempt-cgroup.js";
@@ -19,7 +20,12 @@ export interface Terms {
   program: string;
   cwd: string;
   stdinPath: string | null;
+  adjustments?: Adjustments;
+  /** What its report is to say, however it ends. */
+  notices?: string[];
   grant: Resources;
+  /** Its share of busy CPUs, where that is not the CPUs of its grant. */
+  cpuWeight?: number;
   gpuDevices?: string[];
   limitMib: number | null;
   mayGrow: boolean;

@@ -1,4 +1,5 @@
 /** What a worker and a keeper say to each other. docs/keeper.md describes it. */
+import { LIMIT_NAMES, type Adjustments } from "../../core/surroundings.js";
 import type { Overflow } from "../launch.js";
 
 export interface CgroupRequest {
@@ -19,6 +20,7 @@ export interface KeeperRequest {
   env: Readonly<Record<string, string>>;
   attemptEnv: Record<string, string>;
   umask: number;
+  adjustments?: Adjustments;
   stdinPath: string | null;
   timeoutMs: number | null;
   graceMs: number;
@@ -54,9 +56,15 @@ export interface KeeperResult {
   stdoutBytes: number;
   stderrBytes: number;
   outputLost: boolean;
+  /** Some of the adjustments could not be made. */
+  surroundingsUnmet?: boolean;
 }
 
 export type KeeperEvent = KeeperResult | { event: "unclaimed"; errno: number };
+
+/** A request holds no negative number, so a niceness is sent with this added. */
+export const NICENESS_OFFSET = 20;
+export const UNLIMITED = -1;
 
 export const QUIT = "quit=\0";
 
@@ -81,6 +89,15 @@ export function encodeRequest(request: KeeperRequest, keeperHasEnv: boolean): st
   add("terms", request.terms);
   add("cwd", request.cwd);
   add("umask", request.umask);
+  if (request.adjustments !== undefined) {
+    const { niceness, limits, cpus } = request.adjustments;
+    add("priority", niceness === null ? null : niceness + NICENESS_OFFSET);
+    for (const [resource, name] of LIMIT_NAMES.entries()) {
+      const limit = limits[name];
+      if (limit) add("limit", `${resource} ${limit.soft ?? UNLIMITED} ${limit.hard ?? UNLIMITED}`);
+    }
+    for (const cpu of cpus ?? []) add("cpu", cpu);
+  }
   add("stdin", request.stdinPath);
   add("timeout_ms", request.timeoutMs === null ? null : Math.ceil(request.timeoutMs));
   add("grace_ms", Math.ceil(request.graceMs));

@@ -34,8 +34,13 @@ export function inStep<Value>(step: FailedStep, action: () => Value): Value {
 }
 
 /** The child leads a session of its own. If it has no pid, ask `whyNotSpawned`. */
-export function spawnCommand(request: KeeperRequest, outputFds: number[]): ChildProcess {
-  const [name = "", ...args] = request.argv;
+export function spawnCommand(
+  request: KeeperRequest,
+  wrapper: string[],
+  outputFds: number[],
+): ChildProcess {
+  const [name = ""] = request.argv;
+  const [argv0, ...args] = [...wrapper, ...request.argv];
   const env = { ...request.env, ...request.attemptEnv };
   const ownScore = request.oomScoreAdj === null ? null : readOwnOomScoreAdj();
   let inputFd: number | null = null;
@@ -49,7 +54,9 @@ export function spawnCommand(request: KeeperRequest, outputFds: number[]): Child
     const program = inStep("exec", () => findProgram(name, env.PATH ?? DEFAULT_PATH));
     const stdio = [inputFd, ...outputFds];
     setOomScore(request.oomScoreAdj);
-    return inStep("exec", () => spawn(program, args, { argv0: name, env, stdio, detached: true }));
+    return inStep("exec", () =>
+      spawn(wrapper[0] ?? program, args, { argv0, env, stdio, detached: true }),
+    );
   } finally {
     setOomScore(ownScore);
     if (inputFd !== null) closeSync(inputFd);

@@ -2,11 +2,11 @@
  * The keeper in Node, for machines where the C one cannot run. It speaks the same protocol and
  * writes the same claims. Its arguments are folders to remove if the worker hangs up.
  */
-import { closeSync, readdirSync, readSync, writeSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
+import { closeInheritedFiles } from "../../system/surroundings.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import { removeIfEmpty } from "../cgroups/files.js";
 import { ORDER_SIGNAL, type KeeperEvent, type KeeperRequest } from "../keepers/protocol.js";
-import { readKernelFile } from "../kernel-files.js";
 import { ClaimFile } from "./claim-file.js";
 import { errnoOf } from "./command.js";
 import { RequestReader } from "./request-reader.js";
@@ -14,8 +14,6 @@ import { Run } from "./run.js";
 
 const STDIN = 0;
 const STDOUT = 1;
-const STDERR = 2;
-const CLOSE_ON_EXEC = 0o2000000;
 
 let current: { run: Run; claim: ClaimFile; request: KeeperRequest } | null = null;
 
@@ -25,15 +23,6 @@ function workerHungUp(): boolean {
     return readSync(STDIN, Buffer.alloc(1)) === 0;
   } catch (error) {
     return errorCode(error) !== "EAGAIN";
-  }
-}
-
-/** Whoever started the server may have had a lock or a pipe open, which no command should hold. */
-function closeInheritedFiles(): void {
-  for (const fd of (orNull(() => readdirSync("/proc/self/fd")) ?? []).map(Number)) {
-    const flags = /^flags:\s*(\d+)/m.exec(readKernelFile(`/proc/self/fdinfo/${fd}`) ?? "")?.[1];
-    const inherited = flags !== undefined && (parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
-    if (fd > STDERR && inherited) closeSync(fd);
   }
 }
 

@@ -1,5 +1,6 @@
 /** The inverse of `encodeRequest`. */
-import type { KeeperRequest } from "../keepers/protocol.js";
+import { LIMIT_NAMES, type Adjustments } from "../../core/surroundings.js";
+import { NICENESS_OFFSET, UNLIMITED, type KeeperRequest } from "../keepers/protocol.js";
 import type { Overflow } from "../launch.js";
 
 export class RequestReader {
@@ -42,6 +43,7 @@ export class RequestReader {
       env: this.env,
       attemptEnv: Object.fromEntries(pairs("attempt_env")),
       umask: Number(text("umask")),
+      adjustments: adjustmentsIn(fields),
       stdinPath: optional("stdin"),
       timeoutMs: optionalNumber("timeout_ms"),
       graceMs: Number(text("grace_ms")),
@@ -60,6 +62,19 @@ export class RequestReader {
         : null,
     };
   }
+}
+
+function adjustmentsIn(fields: Map<string, string[]>): Adjustments {
+  const limits: Adjustments["limits"] = {};
+  for (const field of fields.get("limit") ?? []) {
+    const numbers = field.split(" ").map(Number);
+    const [resource, soft = null, hard = null] = numbers.map((n) => (n === UNLIMITED ? null : n));
+    const name = LIMIT_NAMES[resource ?? -1];
+    if (name !== undefined) limits[name] = { soft, hard };
+  }
+  const [priority] = fields.get("priority") ?? [];
+  const niceness = priority === undefined ? null : Number(priority) - NICENESS_OFFSET;
+  return { niceness, limits, cpus: fields.get("cpu")?.map(Number) ?? null };
 }
 
 function splitAtEquals(text: string): [string, string] {

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { identify, type ProcessIdentity } from "../../system/process-identity.js";
 import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { readProcess } from "../measure/proc.js";
+import { wrappingFor } from "./adjust.js";
 import { applySettings, readKernelKills, removeCgroup, spawnInside } from "./cgroup.js";
 import { inStep, spawnCommand, StartFailure, whyNotSpawned } from "./command.js";
 import { openOutputs, type Output } from "./output.js";
@@ -104,7 +105,9 @@ export class Run {
     const { cgroup } = request;
     const reapedBeforeMs = reapedCpuMs();
     const outputFds = outputs.map((output) => output.writeFd);
-    const spawn = (): ChildProcess => spawnCommand(request, outputFds);
+    const { words, unmet } = wrappingFor(request.adjustments);
+    if (unmet) result.surroundingsUnmet = true;
+    const spawn = (): ChildProcess => spawnCommand(request, words, outputFds);
     const child = cgroup === null ? spawn() : spawnInside(cgroup, spawn);
     if (child.pid === undefined) throw await whyNotSpawned(child);
 

@@ -1,5 +1,7 @@
 /** Readings of the machine as a whole. Each is null where the system does not give it. */
 import { readFileSync, statfsSync } from "node:fs";
+import { cpusIn } from "../../core/surroundings.js";
+import { allowedCpuList } from "../../system/surroundings.js";
 import { orNull } from "../../system/system-error.js";
 import { bytesAfter, readKernelFile } from "../kernel-files.js";
 import { TICK_MS } from "../measure/proc.js";
@@ -33,14 +35,8 @@ export function readMemoryPressure(): Pressure | null {
 
 /** The CPUs that this process may run on. */
 export function readAllowedCpus(): Set<number> | null {
-  const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(readKernelFile("/proc/self/status") ?? "")?.[1];
-  if (list === undefined) return null;
-  const cpus = new Set<number>();
-  for (const range of list.split(",")) {
-    const [first = 0, last = first] = range.split("-").map(Number);
-    for (let cpu = first; cpu <= last; cpu += 1) cpus.add(cpu);
-  }
-  return cpus;
+  const list = allowedCpuList();
+  return list === null ? null : new Set(cpusIn(list));
 }
 
 /** The time that these CPUs have worked since boot. Niced work gives way, so it does not count. */

@@ -3,9 +3,11 @@ import { fstatSync, realpathSync, statSync } from "node:fs";
 import { isatty } from "node:tty";
 import { RUN_SETTINGS } from "../../../config/run-settings.js";
 import { InputError } from "../../../core/errors.js";
+import { isPrivateFolder } from "../../../system/owner.js";
 import { runAttached } from "../../commands/run.js";
 import { connect } from "../../connect.js";
 import { addFlags } from "../../flags.js";
+import { shareNotices } from "../../output/notices.js";
 import { say, STDOUT } from "../../output/print.js";
 import { addExamples } from "../../program.js";
 import { hookCommand, planToolRun } from "../tool-run.js";
@@ -37,6 +39,8 @@ export async function runRecipeLine(args: string[]): Promise<number> {
   );
 
   leaveJobServer();
+  const folder = placesFolder();
+  if (isPrivateFolder(folder)) shareNotices(folder, process.ppid);
   const given = flags.read();
   const isRecursive = callsMake(text);
   const plan = await planToolRun({
@@ -53,6 +57,12 @@ export async function runRecipeLine(args: string[]): Promise<number> {
     },
   });
   return runAttached(connect(), plan);
+}
+
+/** The script `snug-sh` makes it. */
+function placesFolder(): string {
+  const { XDG_RUNTIME_DIR, TMPDIR } = process.env;
+  return `${XDG_RUNTIME_DIR || TMPDIR || "/tmp"}/snug-sh-${process.getuid?.()}`;
 }
 
 /** The job server is out of the run's reach. Without one, a make in it starts its own. */
