@@ -1,23 +1,20 @@
 /** A launch as a server orders it, and how a worker completes it with what only it knows. */
+import { cpusIn } from "../core/surroundings.js";
 import type { Launch } from "./launch.js";
 
 export interface LaunchOrder extends Omit<Launch, "env"> {
   /** The submitter's environment; null for the worker's own. */
   env: Launch["env"] | null;
-  /** The size for the thread pools that the environment leaves unset; null to leave them all. */
+  /** The size for thread pools, unless the user has set one; null to leave them alone. */
   threads: number | null;
 }
 
-/** The variables by which common libraries size their thread pools. */
-const THREAD_VARIABLES = [
-  "OMP_NUM_THREADS",
-  "OPENBLAS_NUM_THREADS",
-  "MKL_NUM_THREADS",
-  "BLIS_NUM_THREADS",
-  "VECLIB_MAXIMUM_THREADS",
-  "NUMEXPR_NUM_THREADS",
-  "RAYON_NUM_THREADS",
-];
+/**
+ * The variables by which snug sizes thread pools. OpenBLAS, MKL, BLIS and numexpr follow the first.
+ * Their own would beat it, even where the command sets it for itself, so those are never set.
+ */
+const THREAD_VARIABLES = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"];
+const THREAD_SETTING = /_NUM_THREADS$|^(VECLIB_MAXIMUM|NUMEXPR_MAX)_THREADS$|^OMP_THREAD_LIMIT$/;
 
 /** These hold snug's own secrets, or are true only of the worker's own process. */
 const WITHHELD = /^(SNUG_TOKEN.*|SNUG_SERVER_.*|SNUG_RUN_HOME|PWD|OLDPWD)$/;
@@ -37,17 +34,28 @@ export function completeLaunch(order: LaunchOrder, ownEnv: Launch["env"]): Launc
     env,
     attemptEnv: {
       ...(order.env === null ? { PWD: order.cwd } : {}),
-      ...threadCounts(env, order.threads),
+      // Python holds back what it writes to a pipe, and loses that when it is killed.
+      ...(env.PYTHONUNBUFFERED === undefined ? { PYTHONUNBUFFERED: "1" } : {}),
+      ...threadCounts(env, order),
       ...order.attemptEnv,
     },
   };
 }
 
-function threadCounts(env: Launch["env"], threads: number | null): Record<string, string> {
-  if (threads === null) return {};
-  // A value equal to the grant of the run that submitted this one is snug's own, not the user's.
-  const unset = THREAD_VARIABLES.filter(
-    (name) => env[name] === undefined || env[name] === env.SNUG_CPUS,
+function threadCounts(env: Launch["env"], order: LaunchOrder): Record<string, string> {
+  if (order.threads === null || setsThreads(env) || setsThreads(order.attemptEnv)) return {};
+  const narrowed = order.surroundings?.cpus;
+  const threads = Math.max(
+    order.grant.cpus,
+    Math.min(order.threads, narrowed ? cpusIn(narrowed).length : Infinity),
   );
-  return Object.fromEntries(unset.map((name) => [name, String(threads)]));
+  const names = [...THREAD_VARIABLES, "SNUG_THREADS"];
+  return Object.fromEntries(names.map((name) => [name, String(threads)]));
+}
+
+/** A value equal to `SNUG_THREADS` is what snug gave the run that submitted this one. */
+function setsThreads(env: Launch["env"]): boolean {
+  const isSnugs = (name: string): boolean =>
+    THREAD_VARIABLES.includes(name) && env[name] === env.SNUG_THREADS;
+  return Object.keys(env).some((name) => THREAD_SETTING.test(name) && !isSnugs(name));
 }
