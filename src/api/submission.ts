@@ -26,7 +26,7 @@ export interface RunOptions {
   executor?: "local" | "slurm";
   /** Read only with the executor `slurm`. */
   slurm?: SlurmOptions;
-  /** `N`, `MIN..MAX`, `auto` or `auto..MAX`. */
+  /** `N`, `MIN..MAX`, `auto` or `auto..MAX`. A number may be a part of a CPU, such as `0.1`. */
   cpus?: string;
   /** The same forms, with sizes such as `512M`. */
   memory?: string;
@@ -65,6 +65,8 @@ export interface RunOptions {
   retries?: number;
   rerun?: boolean;
   max_running?: number;
+  /** Where no CPUs are declared, so many run at once, and share the CPUs if there are fewer. */
+  at_once?: number;
   oom_exit_codes?: number[];
   oom_patterns?: string[];
 }

@@ -16,7 +16,10 @@ export interface AttemptView {
   /** The job that it had to itself in Slurm, once that has begun. */
   slurm_job: { id: string; node: string } | null;
   granted_memory_mib: number;
+  /** Rounded up to whole CPUs, as in its `SNUG_CPUS`. */
   granted_cpus: number;
+  /** What it counts for on its worker, such as 0.1. */
+  cpu_share: number;
   /** As in its `CUDA_VISIBLE_DEVICES`. */
   granted_gpus: string[];
   /** Set when it grew past a grant that snug had guessed. */

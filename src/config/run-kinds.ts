@@ -29,3 +29,12 @@ export const timeLimitOrAuto: kinds.Kind<number | "auto"> = {
   parse: (raw, folder) =>
     kinds.scalar(raw).trim().toLowerCase() === "auto" ? "auto" : timeLimit.parse(raw, folder),
 };
+
+/** Values are quoted for a POSIX shell, and any other would read them as something else. */
+export const posixShell: kinds.Kind<string> = {
+  parse(raw, folder) {
+    const shell = kinds.path(LIMITS.pathLength, (typed) => !typed.includes("/")).parse(raw, folder);
+    if (/(^|\/)(sh|bash|dash|ksh|zsh)$/.test(shell)) return shell;
+    throw new InputError("give sh, bash, dash, ksh or zsh, or the path of one");
+  },
+};

@@ -2,23 +2,24 @@
 import { RUN_DEFAULTS } from "../api/defaults.js";
 import { LIMITS } from "../api/limits.js";
 import type { RunOptions } from "../api/submission.js";
-import type { CommandLine } from "../core/command-text.js";
+import { SHELL, type CommandLine } from "../core/command-text.js";
 import {
   cpusText,
   memoryText,
-  parseCpus,
+  parseCpuShares,
   parseMemory,
   parseMemoryGb,
 } from "../core/sizing/request.js";
 import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";
 import { fallbacks, labels } from "./label-kinds.js";
-import { footprint, runOrBatch, timeLimitOrAuto } from "./run-kinds.js";
+import { footprint, posixShell, runOrBatch, timeLimitOrAuto } from "./run-kinds.js";
 import type { SettingTable } from "./setting.js";
 import { SLURM_JOB_SETTINGS, type SlurmJobSettings } from "./slurm-job-settings.js";
 
 export interface RunSettings extends SlurmJobSettings {
   command: CommandLine;
+  use_shell: string;
   cpus: string;
   memory: string;
   gpus: number;
@@ -62,11 +63,17 @@ const INPUT_PATHS = 10_000;
 
 export const RUN_SETTINGS: SettingTable<RunSettings> = {
   command: { kind: commandLine, flag: null, help: "the job's command" },
+  use_shell: {
+    kind: posixShell,
+    argument: "SHELL",
+    builtIn: SHELL,
+    help: "the shell for text, such as bash",
+  },
   cpus: {
-    kind: { parse: (raw) => cpusText(parseCpus(kinds.scalar(raw))) },
+    kind: { parse: (raw) => cpusText(parseCpuShares(kinds.scalar(raw))) },
     argument: "REQ",
     builtIn: RUN_DEFAULTS.cpus,
-    help: "CPUs: 4, 2..8, auto or auto..8",
+    help: "CPUs: 4, 0.5, 2..8, auto or auto..8",
   },
   memory: {
     kind: { parse: (raw) => memoryText(parseMemory(kinds.scalar(raw))) },

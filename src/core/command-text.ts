@@ -1,10 +1,10 @@
 /** A command as its user gave it: a program with its arguments, or text for a shell. */
 export type CommandLine = string[] | string;
 
-const SHELL = "/bin/sh";
+export const SHELL = "/bin/sh";
 
-export function argvOf(command: CommandLine): string[] {
-  return typeof command === "string" ? [SHELL, "-c", command] : command;
+export function argvOf(command: CommandLine, shell = SHELL): string[] {
+  return typeof command === "string" ? [shell, "-c", command] : command;
 }
 
 /** The inverse of `argvOf`. */

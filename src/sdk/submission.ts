@@ -5,15 +5,18 @@ import { blaming } from "../config/blame.js";
 import { loadConfig, resolveRunSettings } from "../config/config.js";
 import { checkJobName, jobNameOf } from "../config/job-name.js";
 import { findProject } from "../config/project.js";
+import { posixShell } from "../config/run-kinds.js";
 import { runOptionsOf } from "../config/run-options.js";
 import { valuesOf } from "../config/setting.js";
-import { argvOf } from "../core/command-text.js";
+import { argvOf, SHELL } from "../core/command-text.js";
 import { callerSurroundings } from "../system/surroundings.js";
 
 /** What is left out comes from snug.toml, as for `snug submit`, or is built in. */
 export interface SubmitOptions extends Omit<RunOptions, "cpus"> {
   /** The job that it learns as. By default it is named for the command. */
   job?: string;
+  /** The shell for a command that is text, such as `bash`. By default `/bin/sh`. */
+  use_shell?: string;
   /** A number, `MIN..MAX`, `auto` or `auto..MAX`. */
   cpus?: number | string;
   /** By default this process's folder. It also decides the project. */
@@ -38,17 +41,20 @@ export async function submissionOf(
   options: Omit<SubmitOptions, "stdin" | "signal">,
   local: boolean,
 ): Promise<Submission> {
-  const { job, cpus, cwd: folder, env, input_bytes, after, key, ...rest } = options;
+  const { job, use_shell, cpus, cwd: folder, env, input_bytes, after, key, ...rest } = options;
   const command = blaming("the command", () => commandLine.parse(given, "/"));
   const name = job === undefined ? jobNameOf(command) : blaming("job", () => checkJobName(job));
   const here = resolve(folder ?? ".");
   const config = await loadConfig(findProject(here, process.env), here, process.env);
   const settings = valuesOf(resolveRunSettings(config, name, {}));
   const cwd = folder === undefined ? (settings.cwd ?? here) : here;
+  const shell = blaming("use_shell", () =>
+    posixShell.parse(use_shell ?? settings.use_shell ?? SHELL, here),
+  );
   const extraEnv = { ...settings.env, ...env };
   return {
     job: { project: config.project.folder, name },
-    commands: [{ argv: argvOf(command), input_bytes }],
+    commands: [{ argv: argvOf(command, shell), input_bytes }],
     options: { ...runOptionsOf(settings), ...defined({ ...rest, cpus: cpus?.toString() }) },
     cwd,
     env: local ? { ...(process.env as Record<string, string>), PWD: cwd, ...extraEnv } : undefined,

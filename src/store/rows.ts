@@ -67,7 +67,8 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     run_id: attempt.id.run,
     number: attempt.id.number,
     worker: attempt.worker,
-    granted_cpus: attempt.grant.cpus,
+    granted_cpus: Math.ceil(attempt.grant.cpus),
+    cpu_share: Number.isInteger(attempt.grant.cpus) ? null : attempt.grant.cpus,
     granted_memory_mib: attempt.grant.memoryMib,
     gpu_devices: attempt.gpuDevices.join(","),
     slurm_job: attempt.slurmJob?.id ?? null,
@@ -99,7 +100,11 @@ export function attemptOf(row: AttemptRow): Attempt {
   return {
     id: { run: row.run_id, number: row.number },
     worker: row.worker,
-    grant: { cpus: row.granted_cpus, memoryMib: row.granted_memory_mib, gpus: gpuDevices.length },
+    grant: {
+      cpus: row.cpu_share ?? row.granted_cpus,
+      memoryMib: row.granted_memory_mib,
+      gpus: gpuDevices.length,
+    },
     gpuDevices,
     source: row.request_source,
     learnedRuns: row.request_runs,

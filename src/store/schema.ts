@@ -32,6 +32,8 @@ export interface AttemptRow {
   number: number;
   worker: string;
   granted_cpus: number;
+  /** Set where the grant is not whole CPUs. */
+  cpu_share: number | null;
   granted_memory_mib: number;
   /** Separated by commas. */
   gpu_devices: string;

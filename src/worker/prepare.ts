@@ -1,7 +1,11 @@
 /** Turns a launch into the terms of its claim and the request to its keeper. */
+import { realpathSync } from "node:fs";
+import { bashHint } from "../core/bash-hint.js";
+import { SHELL } from "../core/command-text.js";
 import type { MeasuredBy } from "../core/scheduler/attempt.js";
 import { logFolder, longLogFolder, segmentBytes } from "../system/log-files.js";
 import { bootId } from "../system/process-identity.js";
+import { orNull } from "../system/system-error.js";
 import { cgroupRequest, weightOf, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
 import type { Terms } from "./keepers/claim.js";
 import type { KeeperRequest } from "./keepers/protocol.js";
@@ -17,6 +21,7 @@ const OOM_SCORE_RISE = { rerunnable: 500, notRerunnable: 250 } as const;
 const MOST_OOM_SCORE = 1000;
 
 const checkedEnvs = new WeakSet<Launch["env"]>();
+let isShellBash: boolean | undefined;
 let ownOomScore: number | null | undefined;
 
 export function termsOf(
@@ -30,6 +35,7 @@ export function termsOf(
     program: launch.argv[0]?.slice(0, PROGRAM_LENGTH) ?? "",
     cwd: launch.cwd,
     stdinPath: launch.stdinPath,
+    bashHint: hintFor(launch),
     grant: launch.grant,
     cpuWeight: launch.cpuWeight,
     gpuDevices: launch.gpuDevices,
@@ -84,6 +90,11 @@ export function findFlaw(launch: Launch): string | null {
   }
   checkedEnvs.add(launch.env);
   return null;
+}
+
+function hintFor({ argv, env }: Launch): string | undefined {
+  isShellBash ??= orNull(() => realpathSync(SHELL))?.endsWith("/bash") ?? false;
+  return (isShellBash && argv[0] === SHELL ? null : bashHint(argv, env)) ?? undefined;
 }
 
 function oomScoreOf(launch: Launch): number | null {

@@ -34,7 +34,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     const { status, message } = explainFailure(result.failedStep, result.errno ?? 0, terms);
     const kind = WORKER_STEPS.includes(result.failedStep) ? "worker_fault" : "not_started";
     const report = reportWithoutResult(id, startedAt, { kind, message });
-    return { ...report, exitCode: status, endedAt };
+    return { ...report, exitCode: status, endedAt, advice: terms.bashHint };
   }
   const ending = endingOf(attempt, result);
   const lost = ending.kind === "lost";
@@ -50,6 +50,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     stderrBytes,
     outputLost,
     warning: gpuWarning(attempt),
+    advice: ending.kind === "exited" && result.exitCode ? terms.bashHint : undefined,
     notices: result.surroundingsUnmet ? [...(terms.notices ?? []), UNMET_NOTICE] : terms.notices,
   };
 }

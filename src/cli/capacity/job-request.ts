@@ -3,7 +3,7 @@ import { valuesOf } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { MEASURING_MIB } from "../../core/scheduler/partition.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
-import { parseCpus, parseMemory, type ResourceRequest } from "../../core/sizing/request.js";
+import { parseCpuShares, parseMemory, type ResourceRequest } from "../../core/sizing/request.js";
 import { connect } from "../connect.js";
 import { say } from "../output/print.js";
 import { currentConfig } from "../project.js";
@@ -42,9 +42,10 @@ export async function requestOfJob(
       `${name} declares ${askedMemoryText(view)} of memory; this is for what it was learned to need`,
     );
   }
+  const leastCpus = declaredLeast(parseCpuShares(view.cpus));
   const measuringMib = slurm ? MEASURING_MIB : 0;
   return {
-    cpus: learned.cpus ?? declaredLeast(parseCpus(view.cpus)),
+    cpus: learned.cpus ?? (leastCpus === null ? null : Math.ceil(leastCpus)),
     memoryMib: learnedMib === null ? declaredMib : learnedMib + measuringMib,
     gpus: gpus ?? null,
   };

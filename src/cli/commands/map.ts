@@ -49,7 +49,10 @@ export function define(command: Command): void {
     )
     .argument("[words...]")
     .option("-k, --keep-order", "show the outputs in the order of the values")
-    .option("-j, --jobs <N>", "at most N at once: 4, 50% of the CPUs, or 0 for all that fit")
+    .option(
+      "-j, --jobs <N>",
+      "N at once, memory allowing: 20, 50% of the CPUs, or 0 for all that fit",
+    )
     .option("-0, --null", "values end in a zero byte, as from find -print0")
     .option("--dry-run", "print the commands and run nothing")
     .option("--resume", "leave out the commands that have run")
@@ -65,7 +68,8 @@ export function define(command: Command): void {
     const { template, sources } = splitSources(words);
     const plan = await planOf(template, templateName);
     refuseShellText(plan);
-    if (options.jobs !== undefined) plan.settings.max_running = parseJobs(options.jobs);
+    const atOnce = options.jobs === undefined ? undefined : parseJobs(options.jobs);
+    if (options.jobs !== undefined) plan.settings.max_running = atOnce;
     if (readsStdin(sources) && plan.settings.stdin === "-") {
       throw new InputError("--stdin -: stdin already gives the values; list them after :::");
     }
@@ -77,6 +81,7 @@ export function define(command: Command): void {
       if (rows.count === 0) return;
     }
     const shared = sharedPart(plan, plan.settings.detach ? "kept" : "held");
+    shared.options = { ...shared.options, at_once: atOnce };
     const batch = prepareBatch(plan, shared, rows);
     if (options.dryRun) return printCommands(batch);
     shared.stdin = await prepareStdin(client, plan);

@@ -110,7 +110,7 @@ function attemptRow(attempt: AttemptView): Cell[] {
     ms === null ? null : formatDuration(ms),
     bytesCell(attempt.peak_memory_bytes),
     formatMib(attempt.granted_memory_mib),
-    `${used}${attempt.granted_cpus}`,
+    `${used}${attempt.cpu_share}`,
     attempt.worker,
     attempt.measured_by,
   ];

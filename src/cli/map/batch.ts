@@ -35,7 +35,7 @@ export interface Submitted {
 
 /** Throws for the first value that could not run, before anything is submitted. */
 export function prepareBatch(plan: Plan, shared: Shared, rows: Rows): Batch {
-  const argvOf = compileTemplate(plan.command, rows.sources);
+  const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
   const inputsOf = compileWords(plan.settings.input ?? [], rows.sources);
   const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
   const commandOf = (row: Row): Command => ({

@@ -1,6 +1,6 @@
 /** Follows the quoting of shell text. */
 
-type Quote = "" | "'" | '"';
+type Quote = "" | "'" | '"' | "$'";
 
 /** A `$(…)`, `(…)` or pair of backticks starts afresh, even within quotes. */
 interface Nesting {
@@ -9,23 +9,39 @@ interface Nesting {
   outer: { quote: Quote; closer: string }[];
 }
 
-/** The quote that is open at each of these offsets, in the order of the text. */
-export function quotesAt(text: string, offsets: ReadonlySet<number>): Quote[] {
-  const found: Quote[] = [];
+/**
+ * The quote that is open at each of these offsets, less those in comments. `hasDollarQuotes` says
+ * that the shell reads `$'…'` as bash does.
+ */
+export function quotesAt(
+  text: string,
+  offsets: ReadonlySet<number>,
+  hasDollarQuotes: boolean,
+): Map<number, Quote> {
+  const found = new Map<number, Quote>();
   const nesting: Nesting = { quote: "", outer: [] };
+  // A line of a here-document may look like a comment.
+  const hasHereDocument = (before: number): boolean => /(?<!<)<<(?!<)/.test(text.slice(0, before));
+  // After an escaped character this is the backslash.
+  let previous = "\n";
   for (let index = 0; index < text.length; index += 1) {
     const character = text.charAt(index);
     if (offsets.has(index)) {
-      found.push(nesting.quote);
-    } else if (nesting.quote === "'") {
-      if (character === "'") nesting.quote = "";
-    } else if (character === "\\") {
+      found.set(index, nesting.quote);
+    } else if (character === "\\" && nesting.quote !== "'") {
       if (!offsets.has(index + 1)) index += 1;
+    } else if (nesting.quote === "'" || nesting.quote === "$'") {
+      if (character === "'") nesting.quote = "";
     } else if (nesting.quote === '"') {
-      takeInDoubleQuotes(nesting, character, text.charAt(index - 1));
+      takeInDoubleQuotes(nesting, character, previous);
+    } else if (character === "#" && /[\s;&|]/.test(previous) && !hasHereDocument(index)) {
+      index = `${text}\n`.indexOf("\n", index) - 1;
+    } else if (hasDollarQuotes && previous + character === "$'") {
+      nesting.quote = "$'";
     } else {
       takeBare(nesting, character);
     }
+    previous = character;
   }
   return found;
 }

@@ -17,7 +17,7 @@ export async function rowsLeft(
   failedToo: boolean,
 ): Promise<Rows> {
   const latest = await latestRuns(client, plan);
-  const argvOf = compileTemplate(plan.command, rows.sources);
+  const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
   const left: number[] = [];
   for (let index = 0; index < rows.count; index += 1) {
     const run = latest.get(argvOf(rows.at(index)).join("\0"));

@@ -1,6 +1,6 @@
 /** Puts values into a `map`'s template. */
 import { withArguments } from "../../config/command-line.js";
-import { argvOf, shellQuote, type CommandLine } from "../../core/command-text.js";
+import { argvOf, SHELL, shellQuote, type CommandLine } from "../../core/command-text.js";
 import { placeholdersIn, type Placeholder, type Row } from "./placeholders.js";
 import { quotesAt } from "./quotes.js";
 
@@ -8,23 +8,26 @@ import { quotesAt } from "./quotes.js";
 export function compileTemplate(
   template: CommandLine,
   sources: number,
-  find = placeholdersIn,
+  { find = placeholdersIn, shell = SHELL } = {},
 ): (row: Row) => string[] {
   if ([template].flat().every((part) => find(part, sources).length === 0)) {
-    return ({ values }) => argvOf(withArguments(template, values));
+    return ({ values }) => argvOf(withArguments(template, values), shell);
   }
   if (typeof template !== "string") return compileWords(template, sources, find);
-  const placeholders = find(template, sources);
-  const quotes = quotesAt(template, new Set(placeholders.map(({ start }) => start)));
+  const found = find(template, sources);
+  const quotes = quotesAt(template, new Set(found.map(({ start }) => start)), shell !== SHELL);
+  // In a comment, a value with a line break would become a command.
+  const placeholders = found.filter(({ start }) => quotes.has(start));
   return (row) => {
     let text = template.slice(0, placeholders[0]?.start);
     for (const [index, placeholder] of placeholders.entries()) {
       const words = placeholder.wordsOf(row).map(shellQuote);
       // The user's own quotes are closed before each value and opened again after it.
-      text += words.map((word) => `${quotes[index]}${word}${quotes[index]}`).join(" ");
+      const quote = quotes.get(placeholder.start) ?? "";
+      text += words.map((word) => `${quote.slice(-1)}${word}${quote}`).join(" ");
       text += template.slice(placeholder.end, placeholders[index + 1]?.start);
     }
-    return argvOf(text);
+    return argvOf(text, shell);
   };
 }
 

@@ -107,7 +107,7 @@ function usageOf(attempt: AttemptView): string | null {
   const peak = `peak ${formatBytes(attempt.peak_memory_bytes)}`;
   const parts = [`${peak} of ${formatMib(attempt.granted_memory_mib)} granted`];
   if (attempt.peak_cpus !== null) {
-    parts.push(`${cpusUsedText(attempt.peak_cpus)} of ${count(attempt.granted_cpus, "CPU")}`);
+    parts.push(`${cpusUsedText(attempt.peak_cpus)} of ${count(attempt.cpu_share, "CPU")}`);
   }
   if (attempt.peak_inodes !== null) parts.push(count(attempt.peak_inodes, "inode"));
   const doubt = doubtOf(attempt);

@@ -38,7 +38,8 @@ export function openPlan(file: InputFile, folder: string, name: string): OpenPla
 /** `template` is shell text that replaces each step's own command. */
 export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | null): Task[] {
   if (template?.trim() === "") throw new InputError("--command is empty; give one like 'eb {}'");
-  const fill = template === null ? null : compileTemplate(template, 1, barePlaceholdersIn);
+  const fill =
+    template === null ? null : compileTemplate(template, 1, { find: barePlaceholdersIn });
   const pattern = fill?.({ values: [WORDS], number: 1 });
   return phase.modules.map((id) => {
     const step = plan.steps.get(id);

@@ -75,7 +75,7 @@ async function periodRun(name: string, flags: Layer<RunSettings>): Promise<Perio
   if (stdin?.value === "-") throw new InputError(`${stdin.place}: a scheduled job needs a file`);
 
   const { job, options, cwd, env, extra_env, umask, surroundings } = sharedPart(plan, "kept");
-  const argv = argvOf(plan.command);
+  const argv = argvOf(plan.command, plan.settings.use_shell);
   checkArguments(argv, environmentBytes(env));
   return {
     job,

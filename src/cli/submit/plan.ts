@@ -47,7 +47,7 @@ interface Typed {
 export function addRunOptions(command: Command, without: (keyof RunSettings)[]): Planner {
   command
     .passThroughOptions()
-    .option("-c, --shell <TEXT>", "run this text with /bin/sh, in place of a command")
+    .option("-c, --shell <TEXT>", "run this shell text, in place of a command")
     .option("--job <NAME>", "the job that it learns as (named for the command)");
   const flags = addFlags(command, RUN_SETTINGS, { without });
   return (words, nameOf) => {

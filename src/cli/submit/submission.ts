@@ -50,7 +50,7 @@ export async function singleSubmission(
   output: OutputMode,
 ): Promise<Submission> {
   const shared = sharedPart(plan, output);
-  const argv = argvOf(plan.command);
+  const argv = argvOf(plan.command, plan.settings.use_shell);
   checkArguments(argv, environmentBytes(shared.env));
   const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
   const command: Command = { argv, input_bytes: sizer.totalBytes(plan.settings.input ?? []) };

@@ -74,6 +74,8 @@ export interface AttemptReport {
   outputLost: boolean;
   /** Something that its user should know, such as the use of a GPU that it was not granted. */
   warning?: string;
+  /** The likely cause of its failure or of its use of memory, with the remedy. */
+  advice?: string;
   /** How it ran otherwise than its submitter would expect. Other attempts may say the same. */
   notices?: string[];
   scratch?: ScratchUse;

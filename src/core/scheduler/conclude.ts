@@ -5,6 +5,7 @@ import { count, formatDuration, formatMib, MIB } from "../units.js";
 import type { AttemptReport, MemoryKill, Outcome, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
 import { ceilingMib } from "./ledger.js";
+import { inWholeCpus } from "./resources.js";
 import {
   hasOwnSlurmJob,
   mayGrow,
@@ -51,8 +52,10 @@ export function conclude(
   room: Room,
 ): Conclusion {
   const finding = find(run, attempt, report, room);
-  const filled = finding.outcome === "failed" ? filledNotice(report.scratch) : null;
-  finding.message ??= filled;
+  if (finding.outcome === "failed") {
+    const causes = [finding.message ?? filledNotice(report.scratch), report.advice];
+    finding.message = causes.filter(Boolean).join("; ") || null;
+  }
   const peakMib = Math.ceil((report.usage.peakMemoryBytes ?? 0) / MIB);
   const grew = mayGrow(run) && peakMib > attempt.grant.memoryMib;
   return {
@@ -128,7 +131,7 @@ function meanCpusOf({ cpuMs, peakCpus }: AttemptReport["usage"], runtimeMs: numb
 function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistory {
   const { usage } = report;
   const runtimeMs = Math.max(0, report.endedAt - report.startedAt);
-  const { cpus } = attempt.grant;
+  const { cpus } = inWholeCpus(attempt.grant);
   const meanCpus = meanCpusOf(usage, runtimeMs);
   // Slurm confines CPUs, so a run that used all it had may have wanted more, and never less.
   const saturated = hasOwnSlurmJob(run) && (usage.peakCpus ?? 0) >= cpus * SATURATED_SHARE;
@@ -140,7 +143,7 @@ function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistor
     runtimeMs,
     inputBytes: run.inputBytes,
     grantedMemoryMib: attempt.grant.memoryMib,
-    grantedCpus: attempt.grant.cpus,
+    grantedCpus: cpus,
     doubtful: usage.doubt !== null,
   });
 }

@@ -1,10 +1,12 @@
 /** Turns a run's request, and what its job has learned, into what it needs of one worker. */
-import type { Range } from "../sizing/request.js";
+import { recentPeaksBytes } from "../sizing/history.js";
+import { CPU_PARTS, type Range } from "../sizing/request.js";
 import { expectedRuntimeMs, sizeRun, type SizedRun } from "../sizing/size-run.js";
+import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
 import { declaredNeed, type Largest } from "./largest.js";
 import { ceilingMib, usable } from "./ledger.js";
-import type { RequestSource, Run } from "./run.js";
+import { mayGrow, type RequestSource, type Run } from "./run.js";
 
 export interface Demand {
   /** It starts when this much is free, and is granted up to `most`. */
@@ -22,6 +24,10 @@ const DRIFT = 0.9;
 
 /** A child's default guess settles for this part, since its ancestors hold some of their share. */
 const CHILD_PART = 0.25;
+
+/** What sizing adds to the peak of a small job is below this. */
+const PADDING_MIB = 128;
+const SHARE_MARGIN = 1.25;
 
 /**
  * `largest` bounds what is learned. `ancestorsMib` is the memory kept on this worker by the runs
@@ -43,9 +49,15 @@ export function demandOf(
     });
   let sized = size(largest.cpus.room);
 
-  let memory = sized.memoryMib ?? defaultMemory(room, rules.memory.max, ancestorsMib !== null);
+  const cpuCap = cpuCapOf(run, room, largest);
+  const shareMib = memoryShareMib(room, strict ? 1 : Math.min(1, cpuCap));
+
+  let memory =
+    sized.memoryMib ?? defaultMemory(room, shareMib, rules.memory.max, ancestorsMib !== null);
+  if (cpuCap < 1 && isWellWithin(run, memory.min, shareMib))
+    memory = { min: shareMib, max: shareMib };
   if (rules.memory.kind === "auto") {
-    const guess = sized.memoryMib?.min ?? memory.max;
+    const guess = sized.memoryMib === null ? memory.max : memory.min;
     memory = { min: memory.min, max: strict ? (rules.memory.max ?? guess) : guess };
   }
   const wanted = Math.max(memory.min, run.floorMib);
@@ -56,8 +68,8 @@ export function demandOf(
   if (needMib > reachableMib(largest.cpus.room)) sized = size(roomiest);
   const cpus = sized.cpus ?? { min: 1, max: rules.cpus.max ?? 1 };
   return {
-    need: { cpus: cpus.min, memoryMib: needMib, gpus },
-    most: { cpus: cpus.max, memoryMib: Math.max(memory.max, run.floorMib), gpus },
+    need: { cpus: Math.min(cpus.min, cpuCap), memoryMib: needMib, gpus },
+    most: { cpus: Math.min(cpus.max, cpuCap), memoryMib: Math.max(memory.max, run.floorMib), gpus },
     source: sized.source,
     learnedRuns: sized.runs,
   };
@@ -75,12 +87,37 @@ export function expectedMs(run: Run): number | null {
   return learned === null ? timeoutMs : Math.min(learned, timeoutMs ?? Infinity);
 }
 
-/** One CPU's share of the memory. */
-function defaultMemory(room: Room, declaredMax: number | null, child: boolean): Range {
-  const share = Math.floor(usable(room).memoryMib / room.capacity.cpus);
-  const max = Math.max(1, Math.min(share, declaredMax ?? Infinity));
+/** The most CPUs for one run: what is declared, or else its part of them under `-j`. */
+function cpuCapOf(run: Run, room: Room, { totalCpus }: Largest): number {
+  const { rules, atOnce } = run.spec.settings;
+  if (rules.cpus.max !== null || atOnce === undefined) return rules.cpus.max ?? Infinity;
+  const slots = Math.ceil((atOnce * room.capacity.cpus) / totalCpus);
+  const share = usable(room).cpus / slots;
+  return share >= 1 ? Math.floor(share) : Math.max(1, Math.floor(share * CPU_PARTS)) / CPU_PARTS;
+}
+
+/** The part of the memory that goes with so many CPUs. */
+function memoryShareMib(room: Room, cpus: number): number {
+  return Math.max(1, Math.floor((usable(room).memoryMib * cpus) / room.capacity.cpus));
+}
+
+function defaultMemory(
+  room: Room,
+  shareMib: number,
+  declaredMax: number | null,
+  child: boolean,
+): Range {
+  const max = Math.min(shareMib, declaredMax ?? Infinity);
   const part = child ? CHILD_PART : drift(room);
-  return { min: Math.max(1, Math.min(max, Math.ceil(share * part))), max };
+  return { min: Math.min(max, Math.ceil(shareMib * part)), max };
+}
+
+/** Whether only padding puts a learned figure above the share. That must not keep out small runs. */
+function isWellWithin(run: Run, learnedMib: number, shareMib: number): boolean {
+  if (!mayGrow(run) || learnedMib <= shareMib || learnedMib > shareMib + PADDING_MIB) return false;
+  const { history } = run.job;
+  const peakMib = Math.max(...recentPeaksBytes(history)) / MIB;
+  return history.raise === null && peakMib > 0 && peakMib * SHARE_MARGIN <= shareMib;
 }
 
 function drift(room: Room): number {

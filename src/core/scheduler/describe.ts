@@ -134,7 +134,7 @@ function lacks(need: Resources, have: Resources): (keyof Resources)[] {
 /** By default, of each resource that there is some of. */
 export function amounts(resources: Resources, kinds = lacks(resources, NONE)): string {
   const texts = {
-    cpus: count(Number(resources.cpus.toFixed(1)), "CPU"),
+    cpus: count(Number(resources.cpus.toFixed(resources.cpus < 1 ? 3 : 1)), "CPU"),
     memoryMib: formatMib(resources.memoryMib),
     gpus: count(resources.gpus ?? 0, "GPU"),
   };

@@ -51,7 +51,7 @@ function* hungryWorkers(state: State, queueId: string): Generator<WorkerState> {
 function serve(state: State, worker: WorkerState, now: number): boolean {
   const offer = offerOf(state, worker, now);
   const lending = [...worker.running.values()].some((one) => one.hasChildren || one.waits > 0);
-  const hasRoom = (): boolean => takesWork(worker) && (offer.ledger.free.cpus >= 1 || lending);
+  const hasRoom = (): boolean => takesWork(worker) && (offer.ledger.free.cpus > 0 || lending);
   const blockedChildren: [Run, Obstacle][] = [];
 
   for (const run of hasRoom() ? state.lanes.heads(state.queues.queuesOf(worker)) : []) {

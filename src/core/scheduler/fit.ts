@@ -1,7 +1,7 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
 import type { Partition, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
-import { declaredNeed, largestFor } from "./largest.js";
+import { declaredNeed, largestAlone, largestFor } from "./largest.js";
 import {
   ancestorsOf,
   ceilingMib,
@@ -59,7 +59,7 @@ export function fit(run: Run, offer: Offer): Fit {
   if (room.partition) return fitPartition(run, worker, room.partition);
   const ancestors = ancestorsOf(run, worker);
   const ancestorsMib = keptMib(ancestors);
-  const largest = largestFor(state, run) ?? { memory: worker, cpus: worker };
+  const largest = largestFor(state, run) ?? largestAlone(worker);
   const { need, most, source, learnedRuns } = demandOf(run, room, largest, ancestorsMib);
 
   const bar =
@@ -75,9 +75,31 @@ export function fit(run: Run, offer: Offer): Fit {
   if (unadmitted !== null) return unadmitted;
 
   const grant = { ...least(free, most), gpus: need.gpus };
+  // What other runs leave of a CPU is no use to a range.
+  if (grant.cpus < most.cpus) grant.cpus = Math.max(need.cpus, Math.floor(grant.cpus));
   const gpuDevices = need.gpus ? freeGpuDevices(worker).slice(0, need.gpus) : [];
-  const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns };
+  const threads = spareThreads(run, grant, free, offer);
+  const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads };
   return { kind: "now", assignment };
+}
+
+/** For a run of a batch with no CPUs declared: its part of those that the batch can have here. */
+function spareThreads(
+  run: Run,
+  grant: Resources,
+  free: Resources,
+  offer: Offer,
+): number | undefined {
+  const { rules, maxRunning } = run.spec.settings;
+  if (run.batch === null || rules.cpus.max !== null) return undefined;
+  const begun = [...offer.worker.running.values()].filter((one) => one.run.batch === run.batch);
+  const cpus = begun.reduce((sum, { attempt }) => sum + attempt.grant.cpus, free.cpus);
+  const beginning = Math.min(
+    offer.state.lanes.countOfBatch(run, Math.ceil(cpus)),
+    (maxRunning ?? Infinity) - run.job.running,
+    Math.floor(free.memoryMib / grant.memoryMib),
+  );
+  return Math.floor(cpus / (begun.length + Math.max(1, beginning)));
 }
 
 function fitPartition(run: Run, worker: WorkerState, partition: Partition): Fit {

@@ -39,6 +39,7 @@ function specKey(spec: Spec): string {
       switches,
     ];
     if (rules.guess) request.push(rules.guess.floor ? rules.guess.mib : sizeClass(rules.guess.mib));
+    if (spec.settings.atOnce) request.push(`j${spec.settings.atOnce}`);
     if (spec.settings.slurm) request.push(spec.settings.slurm.maxInFlight);
     if (spec.settings.scratch) request.push(scratchKey(spec.settings.scratch));
     key = [...request, priority, maxRunning, timeoutMs, parent?.run].join(",");

@@ -94,6 +94,16 @@ export class Lanes {
     return this.byKey.get(laneKey(run));
   }
 
+  /** How many ready runs of this run's batch are in its queue. It stops counting at `most`. */
+  countOfBatch(run: Run, most: number): number {
+    let count = 0;
+    for (const lane of this.orders.get(this.held.get(run.id)?.lane.queueId ?? "") ?? []) {
+      if (lane.window[0]?.batch === run.batch) count += lane.window.length;
+      if (count >= most) break;
+    }
+    return count;
+  }
+
   /** Has a waiting run offered to its queue's idle workers again. */
   refresh(id: number): void {
     const lane = this.held.get(id)?.lane;

@@ -10,6 +10,8 @@ import type { State, WorkerState } from "./state.js";
 export interface Largest {
   memory: WorkerState;
   cpus: WorkerState;
+  /** Those of all such workers together. */
+  totalCpus: number;
 }
 
 const REMEMBERED = 100_000;
@@ -18,7 +20,7 @@ const REMEMBERED = 100_000;
 export function declaredNeed({ rules, gpus }: Pick<Settings, "rules" | "gpus">): Resources {
   const { cpus } = rules;
   return {
-    cpus: cpus.kind === "range" ? cpus.min : 1,
+    cpus: cpus.kind === "range" ? cpus.min : Math.min(1, cpus.max ?? 1),
     memoryMib: leastMemoryMib(rules),
     gpus,
   };
@@ -39,11 +41,16 @@ export function largestFor(state: State, run: Run): Largest | null {
   return largest;
 }
 
+export function largestAlone(worker: WorkerState): Largest {
+  return { memory: worker, cpus: worker, totalCpus: worker.room.capacity.cpus };
+}
+
 export function largestOf(workers: WorkerState[]): Largest | null {
   const [first] = workers;
   if (first === undefined) return null;
-  const largest = { memory: first, cpus: first };
+  const largest = { ...largestAlone(first), totalCpus: 0 };
   for (const worker of workers) {
+    largest.totalCpus += worker.room.capacity.cpus;
     if (ceilingMib(worker.room) > ceilingMib(largest.memory.room)) largest.memory = worker;
     if (worker.room.capacity.cpus > largest.cpus.room.capacity.cpus) largest.cpus = worker;
   }

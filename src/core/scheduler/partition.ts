@@ -44,7 +44,7 @@ export function partitionDemand(run: Run, partition: Partition): Omit<Demand, "m
   const sized = sizeRun(run.job.history, rules, run.inputBytes, largest);
 
   const knownCpus = rules.cpus.kind === "range" ? rules.cpus.max : sized.cpus?.min;
-  const wantedCpus = Math.min(knownCpus ?? rules.cpus.max ?? 1, largest.cpus);
+  const wantedCpus = Math.min(Math.ceil(knownCpus ?? rules.cpus.max ?? 1), largest.cpus);
   let wantedMib = rules.memory.max ?? defaultMemoryMib(partition, wantedCpus, largest);
   if (rules.memory.kind === "auto" && sized.memoryMib !== null) {
     wantedMib = sized.memoryMib.min + (sized.source === "declared" ? 0 : MEASURING_MIB);

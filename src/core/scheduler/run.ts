@@ -79,6 +79,8 @@ export interface Settings {
   retries: number;
   rerun: boolean;
   maxRunning: number | null;
+  /** This many are to run at once, sharing the CPUs if there are fewer. */
+  atOnce?: number;
   oomExitCodes: number[];
   oomPatterns: string[];
   output: OutputMode;
@@ -163,6 +165,8 @@ export interface Assignment {
   source: RequestSource;
   /** How many runs a learned request is from. */
   learnedRuns: number;
+  /** The CPUs that its threads may count on, where a batch leaves some spare. It is not stored. */
+  threads?: number;
   /** Names the inodes that its worker has reserved for it. It is not stored. */
   scratchTicket?: number;
 }

@@ -2,9 +2,11 @@ import { InputError } from "../errors.js";
 import { MIB } from "../units.js";
 
 export const MAX_CPUS = 1024;
+/** CPUs are counted in thousandths. */
+export const CPU_PARTS = 1000;
 export const MAX_MEMORY_MIB = 65_536 * 1024;
 
-/** Whole CPUs or whole MiB, both ends included. */
+/** CPUs or whole MiB, both ends included. */
 export interface Range {
   min: number;
   max: number;
@@ -27,6 +29,11 @@ export function parseCpus(text: string): ResourceRequest {
   return parseRequest(text, parseCpuCount, "4, 1..8, auto or auto..8");
 }
 
+/** As `parseCpus`, with parts of a CPU too: `0.1`, `0.5..2`. */
+export function parseCpuShares(text: string): ResourceRequest {
+  return parseRequest(text, parseCpuShare, "4, 0.5, 1..8, auto or auto..8");
+}
+
 /** `512M`, `2G..24G`, `auto` or `auto..24G`, in MiB. Units are required, binary and case-blind. */
 export function parseMemory(text: string): ResourceRequest {
   const parseMib = (size: string): number => wholeMib(exactBytes(size) / MIB);
@@ -45,7 +52,7 @@ export function parseSizeBytes(text: string): number {
   return bytes;
 }
 
-/** The text that `parseCpus` reads back as the same request. */
+/** The text that `parseCpuShares` reads back as the same request. */
 export function cpusText(request: ResourceRequest): string {
   return requestText(request, String);
 }
@@ -94,6 +101,14 @@ function parseCpuCount(text: string): number {
   const cpus = /^\d+$/.test(text) ? Number(text) : 0;
   if (cpus < 1 || cpus > MAX_CPUS) {
     throw new InputError(`give a whole number of CPUs from 1 to ${MAX_CPUS}`);
+  }
+  return cpus;
+}
+
+function parseCpuShare(text: string): number {
+  const cpus = DECIMAL.test(text) ? Math.round(Number(text) * CPU_PARTS) / CPU_PARTS : 0;
+  if (cpus === 0 || cpus > MAX_CPUS) {
+    throw new InputError(`give a number of CPUs from ${1 / CPU_PARTS} to ${MAX_CPUS}`);
   }
   return cpus;
 }

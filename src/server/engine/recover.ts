@@ -1,6 +1,7 @@
 /** Brings the store and the claims on disk into agreement when a server starts. */
 import { demandOf } from "../../core/scheduler/demand.js";
 import { endQuarantine, restoreWorker, workerJoined } from "../../core/scheduler/fleet.js";
+import { largestAlone } from "../../core/scheduler/largest.js";
 import { beginAttempt, runningAttempt, track } from "../../core/scheduler/lifecycle.js";
 import type { Assignment, Attempt, Run } from "../../core/scheduler/run.js";
 import type { WorkerRecord, WorkerState } from "../../core/scheduler/state.js";
@@ -110,7 +111,7 @@ async function adoptUncommitted({ engine, local }: WithWorker, claims: Adopted[]
 async function assumeClearedBegan({ engine, store }: Parts, own: WorkerState): Promise<void> {
   for (const run of await store.runsById(engine.meta.cleared)) {
     if (!awaitsFirstAttempt(run) || engine.state.running.has(run.id)) continue;
-    const { need, source, learnedRuns } = demandOf(run, own.room, { memory: own, cpus: own }, null);
+    const { need, source, learnedRuns } = demandOf(run, own.room, largestAlone(own), null);
     const assignment = { worker: own.name, grant: need, gpuDevices: [], source, learnedRuns };
     beginAttempt(engine.state, run, assignment, Date.now());
   }

@@ -110,6 +110,7 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   stderrBytes: whole,
   outputLost: z.boolean(),
   warning: message.optional(),
+  advice: message.optional(),
   notices: z.array(message).max(WORKER_LIMITS.noticesPerAttempt).optional(),
   scratch: scratchUse.optional(),
 });

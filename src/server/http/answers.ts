@@ -25,6 +25,7 @@ const attempt = z.object({
   slurm_job: z.object({ id: text, node: text }).nullable(),
   granted_memory_mib: number,
   granted_cpus: number,
+  cpu_share: number,
   granted_gpus: texts,
   grown_to_mib: number.nullable(),
   peak_memory_bytes: number.nullable(),

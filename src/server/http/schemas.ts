@@ -93,6 +93,7 @@ const runOptions = z
     retries: amount.max(LIMITS.retries),
     rerun: z.boolean(),
     max_running: id.max(LIMITS.maxRunning),
+    at_once: id.max(LIMITS.maxRunning),
     oom_exit_codes: z.array(id.max(255)).max(LIMITS.oomRules),
     oom_patterns: z.array(text.min(1).max(LIMITS.oomPatternLength)).max(LIMITS.oomRules),
   })

@@ -70,7 +70,7 @@ function attemptPoints(run: Run): UsePoint[] {
       peak_memory_bytes: result.usage.peakMemoryBytes,
       granted_memory_mib: grant.memoryMib,
       peak_cpus: result.usage.peakCpus,
-      granted_cpus: grant.cpus,
+      granted_cpus: Math.ceil(grant.cpus),
       input_bytes: run.inputBytes,
     };
   });

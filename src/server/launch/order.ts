@@ -1,3 +1,4 @@
+import { inWholeCpus } from "../../core/scheduler/resources.js";
 import { mayGrow, type Attempt, type OutputMode, type Run } from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import type { LaunchOrder } from "../../worker/launch-order.js";
@@ -20,7 +21,8 @@ export function launchOf(
   { submitterEnv }: { submitterEnv: boolean },
 ): LaunchOrder {
   const { settings, environment } = run.spec;
-  const { worker, grant, gpuDevices, source, learnedRuns } = attempt;
+  const { worker, gpuDevices, source, learnedRuns } = attempt;
+  const grant = inWholeCpus(attempt.grant);
   const grows = mayGrow(run);
   const boundMib = grows ? settings.rules.memory.max : grant.memoryMib;
   // A lone run on plain `auto` keeps all its threads, or it could never be seen to need more.
@@ -32,7 +34,7 @@ export function launchOf(
     inScratch: settings.inScratch,
     scratch: scratchOrderOf(run, attempt.scratchTicket ?? null),
     env: submitterEnv && !settings.workerEnv ? environment.variables : null,
-    threads: keepsThreads ? null : grant.cpus,
+    threads: keepsThreads ? null : Math.max(grant.cpus, attempt.threads ?? 1),
     attemptEnv: {
       ...settings.extraEnv,
       ...gpuVariables(gpuDevices),
@@ -45,7 +47,7 @@ export function launchOf(
     surroundings: settings.surroundings,
     stdinPath: settings.stdinPath,
     grant,
-    cpuWeight: grant.cpus / NICENESS_STEP ** (settings.surroundings?.niceness ?? 0),
+    cpuWeight: attempt.grant.cpus / NICENESS_STEP ** (settings.surroundings?.niceness ?? 0),
     gpuDevices,
     limitMib: boundMib === null ? null : Math.ceil(boundMib * (1 + settings.memoryMargin)),
     mayGrow: grows,
@@ -55,7 +57,7 @@ export function launchOf(
     overflow: OVERFLOW[settings.output],
     oomExitCodes: settings.oomExitCodes,
     oomPatterns: settings.oomPatterns,
-    note: JSON.stringify({ worker, grant, gpuDevices, source, learnedRuns }),
+    note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, source, learnedRuns }),
   };
 }
 

@@ -3,6 +3,7 @@ import { describeDeadlines } from "../../core/scheduler/deadlines.js";
 import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
+import { inWholeCpus } from "../../core/scheduler/resources.js";
 import { hasOwnSlurmJob, type Attempt, type Run } from "../../core/scheduler/run.js";
 import { describeLearned } from "../../core/sizing/size-run.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
@@ -38,8 +39,21 @@ export function why(parts: Parts, id: number): Promise<WhyView> {
     const queue = ahead === 0 ? "" : `; ${count(ahead, "older run")} of its job will start first`;
     const cause = `waiting: ${describeReason(reason)}${queue}`;
     const text = [cause, ...describeDeadlines(run, Date.now())].join("; ");
-    return { ...known, text, reason: { ...snakeCased(reason), kind: reason.kind, ahead } };
+    return {
+      ...known,
+      text,
+      reason: { ...snakeCased(withWholeCpus(reason)), kind: reason.kind, ahead },
+    };
   });
+}
+
+/** A need is rounded up and what is free down, so that the one still exceeds the other. */
+function withWholeCpus(reason: Reason): object {
+  const whole: Record<string, unknown> = { ...reason };
+  if ("need" in reason) whole.need = inWholeCpus(reason.need);
+  if ("itsNeed" in reason) whole.itsNeed = inWholeCpus(reason.itsNeed);
+  if ("free" in reason) whole.free = { ...reason.free, cpus: Math.floor(reason.free.cpus) };
+  return whole;
 }
 
 async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {

@@ -2,7 +2,12 @@
 import { RUN_DEFAULTS, SLURM_JOB_DEFAULTS } from "../../api/defaults.js";
 import type { RunOptions, Submission } from "../../api/submission.js";
 import type { Settings, SlurmRequest } from "../../core/scheduler/run.js";
-import { AUTO, parseCpus, parseMemory, type ResourceRequest } from "../../core/sizing/request.js";
+import {
+  AUTO,
+  parseCpuShares,
+  parseMemory,
+  type ResourceRequest,
+} from "../../core/sizing/request.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
 import { blamed, Refusal } from "../refusal.js";
 import { choicesOf } from "./placement.js";
@@ -37,6 +42,7 @@ export function settingsOf(submission: Submission): Settings {
     retries: options.retries ?? RUN_DEFAULTS.retries,
     rerun: options.rerun ?? RUN_DEFAULTS.rerun,
     maxRunning: options.max_running ?? null,
+    atOnce: options.at_once,
     oomExitCodes: options.oom_exit_codes ?? [],
     oomPatterns: options.oom_patterns ?? [],
     output: submission.output ?? "kept",
@@ -69,7 +75,7 @@ function slurmRequestOf({ slurm = {}, on, fallback, learn_timeout }: RunOptions)
 /** The rules with those options replaced that are given. */
 export function rulesWith(rules: SizingRules, options: RunOptions): SizingRules {
   return {
-    cpus: parsed("cpus", options.cpus, parseCpus) ?? rules.cpus,
+    cpus: parsed("cpus", options.cpus, parseCpuShares) ?? rules.cpus,
     memory: parsed("memory", options.memory, parseMemory) ?? rules.memory,
     guess: options.memory_guess ?? (options.memory === undefined ? rules.guess : undefined),
     policy: options.sizing ?? rules.policy,

@@ -23,6 +23,8 @@ export interface Terms {
   adjustments?: Adjustments;
   /** What its report is to say, however it ends. */
   notices?: string[];
+  /** What its report is to say if it fails. */
+  bashHint?: string;
   grant: Resources;
   /** Its share of busy CPUs, where that is not the CPUs of its grant. */
   cpuWeight?: number;

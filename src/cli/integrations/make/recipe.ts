@@ -45,7 +45,11 @@ export async function runRecipeLine(args: string[]): Promise<number> {
   const isRecursive = callsMake(text);
   const plan = await planToolRun({
     name: recipeName(text, command.opts<{ job?: string }>().job),
-    command: [process.env.SNUG_SH_SHELL || "/bin/sh", ...shellFlags, text],
+    command: [
+      given.use_shell?.value ?? (process.env.SNUG_SH_SHELL || "/bin/sh"),
+      ...shellFlags,
+      text,
+    ],
     flags: given,
     asked: {
       quiet: true,
