@@ -1,4 +1,5 @@
 import { restoreCaller } from "../system/caller.js";
+import { outlastHangUp } from "../system/hang-up.js";
 import { COMMANDS } from "./command-table.js";
 import { refuseBinaryArguments } from "./encoding.js";
 import { reportFailure } from "./failure.js";
@@ -19,4 +20,5 @@ async function main(args: string[]): Promise<void> {
 }
 
 restoreCaller();
+outlastHangUp();
 void main(process.argv.slice(2));

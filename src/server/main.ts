@@ -1,6 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { LeadLost } from "../store/errors.js";
 import { passwordOf } from "../system/database-url.js";
+import { ENDING_SIGNALS } from "../system/hang-up.js";
 import { closeInheritedFiles } from "../system/surroundings.js";
 import { VERSION } from "../system/version.js";
 import { watchOwner } from "./home/ownership.js";
@@ -26,7 +27,7 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   const settings = { ...options.settings, database: takePassword(options.settings.database) };
   const server = await Server.start({ ...options, settings, log });
   log.info({ pid: process.pid, version: VERSION, home: options.home }, "started");
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
+  for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => void server.stop({ cancel: false }));
   }
   watchOwner(options.home, (successor) => {

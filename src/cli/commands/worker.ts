@@ -12,6 +12,7 @@ import { SERVER_SETTINGS, serverSettingsOf } from "../../config/server-settings.
 import { valuesOf } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
+import { ENDING_SIGNALS } from "../../system/hang-up.js";
 import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
 import { enterScope } from "../../worker/delegation.js";
@@ -57,7 +58,7 @@ async function work(options: Options, settings: ServerSettings): Promise<void> {
   process.umask(0o077);
   if (limits === "auto" || limits === "cgroup2") await enterScope();
   const agent = await Agent.open({ ...given, home: homeFolder(), tell: say });
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => agent.stop());
+  for (const signal of ENDING_SIGNALS) process.on(signal, () => agent.stop());
 
   const leftRunning = await agent.run();
   const left = `; ${count(leftRunning, "run")} will go on, for the next worker named ${name} to adopt`;

@@ -2,12 +2,12 @@
 import { isatty } from "node:tty";
 import type { Selection } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
+import { ENDING_SIGNALS, hasHungUp } from "../../system/hang-up.js";
 import { errorMessage } from "../../system/system-error.js";
 import { BROKEN_PIPE, signalStatus } from "../exit-status.js";
 import { isWriting, OutputError, say, stalledMs, STDERR } from "../output/print.js";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-type Signal = (typeof SIGNALS)[number];
+type Signal = (typeof ENDING_SIGNALS)[number];
 
 const READER_PATIENCE_MS = 500;
 /** A wrapper such as `npm` or `timeout` passes on a signal that its whole group got too. */
@@ -33,7 +33,7 @@ export interface Attachment<Submitted extends Work> {
 
 /**
  * Submits and follows work. SIGINT and SIGTERM cancel it, and a second one cuts its grace period
- * short. SIGHUP leaves it running.
+ * short. SIGHUP from a terminal leaves it running.
  */
 export async function attach<Submitted extends Work>(
   client: Client,
@@ -58,7 +58,7 @@ export async function attach<Submitted extends Work>(
     attachment.clearLine?.();
     if (isatty(STDERR)) say(`cancelling ${work.name}; press Ctrl-C again to kill it at once`);
   };
-  for (const signal of SIGNALS) {
+  for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => void onSignal(signal).catch((error) => giveUp(signal, error)));
   }
   const submitted = attachment.submit(() => cancels.length > 0);
@@ -74,7 +74,8 @@ export async function attach<Submitted extends Work>(
 
 async function abandon(client: Client, work: Work, error: OutputError): Promise<number> {
   // A terminal that has hung up fails writes before its signal arrives.
-  if (error.code === "EIO") return detach(work);
+  // A reader that a hang-up has killed did not choose to stop reading.
+  if (error.code === "EIO" || (error.code === "EPIPE" && hasHungUp())) return detach(work);
   if (error.code !== "EPIPE" && error.code !== "ECONNRESET") {
     throw new Error(`${error.message}; ${work.name} goes on, and snug logs ${work.id} shows it`);
   }
@@ -105,6 +106,8 @@ function endIfReaderStalls(signal: Signal): void {
  */
 function endAs(signal: Signal): never {
   if (isatty(0) || isatty(STDERR) || isWriting()) {
+    // Death by a signal would pass over what is to be undone at the end.
+    process.emit("exit", signalStatus(signal));
     process.removeAllListeners(signal);
     process.kill(process.pid, signal);
   }

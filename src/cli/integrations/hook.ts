@@ -1,6 +1,7 @@
 /** What other tools call: `snug-sh`, and the scripts of the shims and of a Snakemake profile. */
 import { InputError } from "../../core/errors.js";
 import { restoreCaller } from "../../system/caller.js";
+import { outlastHangUp } from "../../system/hang-up.js";
 import { packagePath } from "../../worker/keepers/locate.js";
 import { refuseBinaryArguments } from "../encoding.js";
 import { RUN_FAILURE } from "../exit-status.js";
@@ -34,4 +35,5 @@ async function main([name = "", ...args]: string[]): Promise<void> {
 }
 
 restoreCaller();
+outlastHangUp();
 void main(process.argv.slice(2));

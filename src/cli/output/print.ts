@@ -4,6 +4,7 @@
  */
 import { write, writeSync } from "node:fs";
 import { safeText } from "../../core/safe-text.js";
+import { isClosedTerminal } from "../../system/hang-up.js";
 import { errorCode, systemCause } from "../../system/system-error.js";
 import { safeJson } from "./safe-json.js";
 
@@ -81,6 +82,7 @@ function writeSome(descriptor: Descriptor, bytes: Buffer): Promise<number> {
   return new Promise((resolve, reject) => {
     write(descriptor, bytes, (error, written) => {
       if (error === null) resolve(written);
+      else if (isClosedTerminal(descriptor, error.code)) resolve(bytes.length);
       else if (error.code === "EAGAIN") setTimeout(resolve, FULL_PIPE_PAUSE_MS, 0);
       else reject(new OutputError(error));
     });

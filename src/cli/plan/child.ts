@@ -1,10 +1,9 @@
 /** Runs one command in the foreground, and passes on the signals that would end this process. */
 import { spawn, type ChildProcess, type StdioOptions } from "node:child_process";
+import { ENDING_SIGNALS } from "../../system/hang-up.js";
 import { errorCode } from "../../system/system-error.js";
 import { NOT_EXECUTABLE, NOT_FOUND, signalStatus } from "../exit-status.js";
 import { say } from "../output/print.js";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** While one exists, signals do not end this process, so that its owner can clean up. */
 export class Foreground {
@@ -12,7 +11,7 @@ export class Foreground {
   private signal: NodeJS.Signals | null = null;
 
   constructor() {
-    for (const signal of SIGNALS) {
+    for (const signal of ENDING_SIGNALS) {
       process.on(signal, () => {
         this.signal = signal;
         this.child?.kill(signal);

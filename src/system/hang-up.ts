@@ -1,0 +1,30 @@
+/**
+ * What the closing of a terminal means to this process. Node forgets that `nohup` had SIGHUP
+ * ignored, so the process goes by where its output leads: to a file or a pipe, it goes on.
+ */
+import { isatty } from "node:tty";
+
+const wasTerminal = [0, 1, 2].map(isatty);
+
+/** All that it writes goes to a terminal, so without that it has nothing left to do. */
+export const endsWithTerminal = wasTerminal[1] === true && wasTerminal[2] === true;
+
+/** The signals that tell it to end. */
+export const ENDING_SIGNALS: ("SIGINT" | "SIGTERM" | "SIGHUP")[] = endsWithTerminal
+  ? ["SIGINT", "SIGTERM", "SIGHUP"]
+  : ["SIGINT", "SIGTERM"];
+
+let hungUp = false;
+
+export function outlastHangUp(): void {
+  if (!endsWithTerminal) process.on("SIGHUP", () => (hungUp = true));
+}
+
+export function hasHungUp(): boolean {
+  return hungUp;
+}
+
+/** Whether a write failed only because a terminal has closed that this process outlasts. */
+export function isClosedTerminal(descriptor: number, code: string | undefined): boolean {
+  return code === "EIO" && wasTerminal[descriptor] === true && !endsWithTerminal;
+}
