@@ -23,6 +23,9 @@ export const LIMITS = {
   nameLength: 512,
   keyLength: 600,
   pathLength: 4096,
+  createdPaths: 100,
+  /** A client keeps this much of a pipe that is still open, for a rerun to read again. */
+  replayedStdinBytes: 64 * 1024 * 1024,
   dependencies: 10_000,
   /** Its runs times the runs that they come after. */
   edgesPerSubmission: 1_000_000,

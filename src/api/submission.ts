@@ -1,9 +1,9 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
-import type { OutputMode } from "../core/scheduler/run.js";
+import type { OutputMode, Relay } from "../core/scheduler/run.js";
 import type { Surroundings } from "../core/surroundings.js";
 import type { DomainOptions } from "./domains.js";
 
-export type { OutputMode, Surroundings };
+export type { OutputMode, Relay, Surroundings };
 
 /** What a run asks of Slurm, besides its size and time. */
 export interface SlurmOptions {
@@ -75,6 +75,11 @@ export interface Command {
   argv: string[];
   /** The total size of its `--input` paths. */
   input_bytes?: number;
+  /** Absolute paths that take a whole stream in place of the log. Each attempt writes them anew. */
+  stdout?: string;
+  stderr?: string;
+  /** Absolute paths that are removed before a rerun, if an earlier attempt made them. */
+  creates?: string[];
 }
 
 /** A job is named within a project: the folder of its `snug.toml` or its git root, or "". */
@@ -98,6 +103,11 @@ export interface Submission {
   surroundings?: Surroundings;
   /** An absolute path, such as the one that storing a stream returned. */
   stdin?: string;
+  /**
+   * A Unix socket of the client's, from which each attempt takes its input. With `terminal` that
+   * goes through a terminal of this size. Such a run stays on the server's own worker.
+   */
+  relay?: Relay;
   output?: OutputMode;
   /** Runs that must succeed first. */
   after?: number[];

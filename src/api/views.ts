@@ -25,6 +25,8 @@ export interface AttemptView {
   /** Set when it grew past a grant that snug had guessed. */
   grown_to_mib: number | null;
   peak_memory_bytes: number | null;
+  /** Pages of mapped files, which are no part of that peak. Null where they were few. */
+  peak_mapped_bytes: number | null;
   peak_cpus: number | null;
   cpu_ms: number | null;
   measured_by: MeasuredBy | null;
@@ -41,6 +43,9 @@ export interface AttemptView {
   duration_ms: number | null;
   stdout_bytes: number | null;
   stderr_bytes: number | null;
+  /** How much of each the log lacks, as past its cap. Only a call for one run gives these. */
+  stdout_missing_bytes?: number;
+  stderr_missing_bytes?: number;
   /** Some output could not be written, as on a full disk. */
   output_lost: boolean;
   /** Of its `--scratch` folder, once it has ended. */
@@ -63,6 +68,10 @@ export interface RunView {
   message: string | null;
   command: string[];
   cwd: string;
+  /** The files that take its streams in place of the log. */
+  stdout_file: string | null;
+  stderr_file: string | null;
+  creates: string[];
   priority: number;
   /** The labels that it requires now. */
   labels: LabelsView;

@@ -7,7 +7,9 @@ import type { AttemptId, AttemptReport, MeasuredBy, Room } from "../core/schedul
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/storage/scratch.js";
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
+/** A worker of an earlier protocol would pass over `--stdout`, `--stderr` and `--creates`. */
+export const PROTOCOL_WITH_FILES = 2;
 /** A release must go on serving the protocol of the release before it. */
 export const OLDEST_PROTOCOL = 1;
 

@@ -47,6 +47,7 @@ export class Pruning {
   async removeRuns(ids: number[]): Promise<void> {
     await this.transact(async (db) => {
       await db.deleteFrom("memory_traces").where("run_id", "in", ids).execute();
+      await db.deleteFrom("created_paths").where("run_id", "in", ids).execute();
       await db.deleteFrom("attempts").where("run_id", "in", ids).execute();
       await db.deleteFrom("dependencies").where("run_id", "in", ids).execute();
       await db.deleteFrom("dependencies").where("after_id", "in", ids).execute();

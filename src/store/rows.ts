@@ -24,6 +24,7 @@ export function runRow(run: Run): RunRow {
     tied_to: parent?.tied ? parent.run : null,
     argv_json: JSON.stringify(run.argv),
     input_bytes: run.inputBytes,
+    files_json: jsonOf(run.files),
     submitted_at: run.submittedAt,
     state: run.state,
     lane: isReady(run) ? laneKey(run) : null,
@@ -47,6 +48,7 @@ export function runOf(row: RunRow, shared: Pick<Run, "job" | "spec" | "batch">):
     batch: shared.batch,
     argv: JSON.parse(row.argv_json) as string[],
     inputBytes: row.input_bytes,
+    files: parsed(row.files_json) as Run["files"],
     submittedAt: row.submitted_at,
     choice: row.choice,
     blocked: row.blocked === 1,
@@ -82,6 +84,7 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     signal: result?.signal ?? null,
     message: storable(result?.message ?? null),
     peak_memory_bytes: whole(result?.usage.peakMemoryBytes ?? null),
+    peak_mapped_bytes: whole(result?.usage.peakMappedBytes ?? null),
     peak_cpus: result?.usage.peakCpus ?? null,
     cpu_ms: result?.usage.cpuMs ?? null,
     measured_by: result?.usage.measuredBy ?? null,
@@ -91,6 +94,7 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     stderr_bytes: result?.stderrBytes ?? 0,
     output_lost: Number(result?.outputLost ?? false),
     notices_json: jsonOf(result?.notices),
+    leftovers_json: jsonOf(result?.leftovers),
     scratch_json: jsonOf(result?.scratch),
   };
 }
@@ -125,6 +129,7 @@ function resultOf(row: AttemptRow): AttemptResult | null {
     endedAt: row.ended_at,
     usage: {
       peakMemoryBytes: row.peak_memory_bytes,
+      peakMappedBytes: row.peak_mapped_bytes ?? undefined,
       peakCpus: row.peak_cpus,
       cpuMs: row.cpu_ms,
       measuredBy: row.measured_by,
@@ -135,6 +140,7 @@ function resultOf(row: AttemptRow): AttemptResult | null {
     stderrBytes: row.stderr_bytes,
     outputLost: row.output_lost === 1,
     notices: parsed(row.notices_json) as string[] | undefined,
+    leftovers: parsed(row.leftovers_json) as AttemptResult["leftovers"],
     scratch: parsed(row.scratch_json) as ScratchUse | undefined,
   };
 }

@@ -11,6 +11,7 @@ export interface RunRow {
   tied_to: number | null;
   argv_json: string;
   input_bytes: number | null;
+  files_json: string | null;
   submitted_at: number;
   state: RunState;
   /** Set only while it waits for nothing but room. */
@@ -48,6 +49,7 @@ export interface AttemptRow {
   signal: number | null;
   message: string | null;
   peak_memory_bytes: number | null;
+  peak_mapped_bytes: number | null;
   peak_cpus: number | null;
   cpu_ms: number | null;
   measured_by: MeasuredBy | null;
@@ -57,6 +59,7 @@ export interface AttemptRow {
   stderr_bytes: number;
   output_lost: number;
   notices_json: string | null;
+  leftovers_json: string | null;
   scratch_json: string | null;
 }
 
@@ -123,6 +126,8 @@ export interface Tables {
   memory_traces: { run_id: number; number: number; trace_json: string };
   job_totals: TotalsRow;
   dependencies: DependencyRow;
+  /** Paths are kept as digests, since an index cannot hold the longest. */
+  created_paths: { run_id: number; digest: string };
   queues: { id: string; labels_json: string; valid_until: number };
   workers: { name: string; record_json: string };
   tokens: TokenRow;

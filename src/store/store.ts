@@ -4,6 +4,7 @@ import type { Run, RunState } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
 import { Catalog } from "./catalog.js";
 import { chunks } from "./chunks.js";
+import { creatorOf } from "./created-paths.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
 import { Pruning } from "./prune.js";
 import { ScheduleTable } from "./schedules.js";
@@ -58,6 +59,10 @@ export class Store {
     const runs: Run[] = [];
     for (const chunk of chunks(ids)) runs.push(...(await this.runs({ ids: chunk })));
     return runs;
+  }
+
+  creatorOf(paths: string[]): ReturnType<typeof creatorOf> {
+    return creatorOf(this.db, paths);
   }
 
   /** A light listing, for choosing among many runs. */

@@ -3,6 +3,7 @@ import type { Labels } from "../core/queues/labels.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
 import { chunks, evenChunks } from "./chunks.js";
+import { createdPathRows } from "./created-paths.js";
 import { attemptRow, runRow, workerRow } from "./rows.js";
 import type { DependencyRow, Meta, SubmissionRow, Tables } from "./schema.js";
 import { totalsAfter } from "./totals.js";
@@ -70,6 +71,7 @@ export async function write(db: Kysely<Tables>, changes: Changes): Promise<numbe
   await writeFleet(db, changes);
   await put(db, "batches", batches, ["id"]);
   await put(db, "runs", changes.runs.map(runRow), ["id"], RUN_PROGRESS);
+  await put(db, "created_paths", changes.runs.flatMap(createdPathRows), ["run_id", "digest"]);
   await put(db, "attempts", changes.attempts.map(attemptRow), ["run_id", "number"]);
   await put(db, "job_totals", await totalsAfter(db, changes), ["job_id"]);
   await put(db, "dependencies", changes.dependencies, ["run_id", "after_id"]);

@@ -1,6 +1,7 @@
 /** The slow ways in which an attempt's report is made. */
 import type { AttemptReport } from "../core/scheduler/attempt.js";
 import { bootId, identify } from "../system/process-identity.js";
+import { leftoversAt } from "./created-paths.js";
 import type { Claim } from "./keepers/claim.js";
 import { outputHolds, writtenBytes } from "./kept-output.js";
 import { clearRemains } from "./remains.js";
@@ -17,7 +18,8 @@ export async function searchOutput(
   { id, terms }: RunningAttempt,
   report: AttemptReport,
 ): Promise<AttemptReport> {
-  if (!(await outputHolds(home, id, terms.oomPatterns))) return report;
+  const files = [terms.stderrPath, terms.stdoutPath].filter((path) => path !== undefined);
+  if (!(await outputHolds(home, id, files, terms.oomPatterns))) return report;
   return { ...report, ending: { kind: "out_of_memory", cause: "reported" } };
 }
 
@@ -42,6 +44,7 @@ export async function concludeLost(
   const message = sameBoot ? "its keeper died" : "the machine restarted";
   return {
     ...reportWithoutResult(id, claim.startedAt, { kind: "lost", message }),
+    leftovers: claim.terms.creating && leftoversAt(claim.terms.creating),
     stdoutBytes: writtenBytes(home, id, "stdout"),
     stderrBytes: writtenBytes(home, id, "stderr"),
   };

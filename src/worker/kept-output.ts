@@ -10,9 +10,22 @@ import {
 } from "../system/log-files.js";
 import { orNull } from "../system/system-error.js";
 
-/** Whether the beginning or the end of either stream holds one of the texts. */
-export async function outputHolds(home: string, id: AttemptId, texts: string[]): Promise<boolean> {
+/** How much of the end of an output file is searched. */
+const FILE_TAIL_BYTES = 32 * 1024 * 1024;
+
+/** Whether what is kept of either stream, or the end of one of the files, holds one of the texts. */
+export async function outputHolds(
+  home: string,
+  id: AttemptId,
+  files: string[],
+  texts: string[],
+): Promise<boolean> {
   const patterns = texts.filter((text) => text !== "").map((text) => Buffer.from(text));
+  for (const path of files) {
+    const stats = orNull(() => statSync(path));
+    if (!stats?.isFile()) continue;
+    if (await filesHold([path], patterns, Math.max(0, stats.size - FILE_TAIL_BYTES))) return true;
+  }
   for (const stream of ["stderr", "stdout"] as const) {
     const offsets = [0, ...laterOffsets(home, id, stream).slice(-KEPT_LATER_SEGMENTS)];
     const paths = offsets.map((offset) => segmentPath(home, id, stream, offset));
@@ -36,13 +49,13 @@ export function laterOffsets(home: string, id: AttemptId, stream: LogStream): nu
     .sort((a, b) => a - b);
 }
 
-async function filesHold(paths: string[], patterns: Buffer[]): Promise<boolean> {
+async function filesHold(paths: string[], patterns: Buffer[], start = 0): Promise<boolean> {
   // A text may straddle two chunks, or two segments.
   const overlapBytes = Math.max(1, ...patterns.map((pattern) => pattern.length));
   let window = Buffer.alloc(0);
   for (const path of paths) {
     try {
-      for await (const chunk of createReadStream(path)) {
+      for await (const chunk of createReadStream(path, { start })) {
         window = Buffer.concat([window.subarray(-overlapBytes), chunk as Buffer]);
         if (patterns.some((pattern) => window.includes(pattern))) return true;
       }
@@ -52,4 +65,20 @@ async function filesHold(paths: string[], patterns: Buffer[]): Promise<boolean> 
     }
   }
   return false;
+}
+
+/** How much of a stream the log lacks. `totalBytes` is null while that is not known. */
+export function missingBytes(
+  home: string,
+  id: AttemptId,
+  stream: LogStream,
+  totalBytes: number | null,
+): number {
+  const kept = [0, ...laterOffsets(home, id, stream)].map((offset) => ({
+    offset,
+    size: orNull(() => statSync(segmentPath(home, id, stream, offset)).size) ?? 0,
+  }));
+  const last = kept.at(-1) ?? { offset: 0, size: 0 };
+  const keptBytes = kept.reduce((sum, { size }) => sum + size, 0);
+  return Math.max(0, (totalBytes ?? last.offset + last.size) - keptBytes);
 }

@@ -1,4 +1,11 @@
-import type { AttemptId, AttemptReport, Resources, Room } from "../core/scheduler/attempt.js";
+import type {
+  AttemptId,
+  AttemptReport,
+  Leftover,
+  Resources,
+  Room,
+} from "../core/scheduler/attempt.js";
+import type { Relay, RunFiles } from "../core/scheduler/run.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/storage/scratch.js";
 import type { Surroundings } from "../core/surroundings.js";
@@ -30,6 +37,10 @@ export interface Launch {
   surroundings?: Surroundings;
   /** A file to read as standard input; null for none. */
   stdinPath: string | null;
+  relay?: Relay;
+  files?: RunFiles;
+  /** What its earlier attempts left at the paths that it creates. */
+  leftovers?: Leftover[];
   grant: Resources;
   /** Its share of busy CPUs, where that is not the CPUs of its grant. */
   cpuWeight?: number;

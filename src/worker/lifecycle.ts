@@ -10,7 +10,9 @@ import {
   type MemoryKill,
 } from "../core/scheduler/attempt.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import { errorMessage } from "../system/system-error.js";
 import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
+import { clearLeftovers } from "./created-paths.js";
 import { Follower, isKept } from "./follower.js";
 import { readClaim, type Claim, type Terms } from "./keepers/claim.js";
 import { deliverOrder, mergeOrders } from "./keepers/orders.js";
@@ -59,14 +61,9 @@ export class Lifecycle {
     const attempt = newAttempt(launch.id, claimPath, terms);
     this.running.set(attempt.key, attempt);
     const message = findFlaw(launch);
-    if (message !== null) {
-      if (launch.scratch?.ticket) this.scratch.withdraw(launch.scratch.ticket);
-      this.later(0, () => this.endUnstarted(attempt, { kind: "not_started", message }));
-    } else if (launch.scratch === undefined) {
-      this.send(attempt, launch, START_TRIES);
-    } else {
-      void this.sendWithScratch(attempt, launch, launch.scratch);
-    }
+    if (message !== null) this.refuse(attempt, launch, message);
+    else if (launch.files?.creates) void this.beginWhenCleared(attempt, launch);
+    else this.begin(attempt, launch);
   }
 
   adopt(id: AttemptId, claimPath: string): Adopted {
@@ -103,6 +100,26 @@ export class Lifecycle {
       if (attempt.order !== null) deliverOrder(attempt.claimPath, attempt.order);
     }
     await this.pool.close();
+  }
+
+  private refuse(attempt: RunningAttempt, launch: Launch, message: string): void {
+    if (launch.scratch?.ticket) this.scratch.withdraw(launch.scratch.ticket);
+    this.later(0, () => this.endUnstarted(attempt, { kind: "not_started", message }));
+  }
+
+  private async beginWhenCleared(attempt: RunningAttempt, launch: Launch): Promise<void> {
+    const clearance = await clearLeftovers(launch).catch(errorMessage);
+    if (this.closed) return;
+    if (typeof clearance === "string") return this.refuse(attempt, launch, clearance);
+    const { terms } = attempt;
+    terms.creating = clearance.free;
+    if (clearance.notices.length > 0) terms.notices = clearance.notices.concat(terms.notices ?? []);
+    this.begin(attempt, launch);
+  }
+
+  private begin(attempt: RunningAttempt, launch: Launch): void {
+    if (launch.scratch === undefined) this.send(attempt, launch, START_TRIES);
+    else void this.sendWithScratch(attempt, launch, launch.scratch);
   }
 
   private send(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {

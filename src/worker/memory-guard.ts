@@ -12,6 +12,7 @@ import {
   chooseVictims,
   protectedUse,
   shortfallBytes,
+  slackBytes,
   totalUseBytes,
   type MemoryUser,
   type Protected,
@@ -22,8 +23,11 @@ interface User extends MemoryUser {
 }
 
 export interface GuardActions {
-  /** A null cause means that the kernel has killed part of it, and its evidence will tell why. */
-  kill(attempt: RunningAttempt, cause: MemoryKill | null): void;
+  /**
+   * A null cause means that the kernel has killed part of it, and its evidence will tell why. A null
+   * grace is the attempt's own.
+   */
+  stop(attempt: RunningAttempt, graceMs: 0 | null, cause: MemoryKill | null): void;
   sampleAll(): void;
 }
 
@@ -38,6 +42,9 @@ export class MemoryGuard {
   private protectedUse: Protected = { allBytes: 0, notRerunnableBytes: 0 };
   private backstopBytes: number | null = null;
   private sharedBytes = 0;
+  private inDistress = false;
+  /** The attempts that were sent SIGTERM for memory, with what each used then. */
+  private readonly warned = new WeakMap<RunningAttempt, number>();
   private readonly limitedByKeeper = new WeakSet<RunningAttempt>();
 
   constructor(
@@ -71,8 +78,9 @@ export class MemoryGuard {
       this.actions.sampleAll();
       for (const attempt of this.attempts.values()) this.checkOwnLimit(attempt);
       const cause = this.attempts.size > 1 ? "shortage" : "shortage_alone";
-      for (const { attempt } of this.findVictims()) this.actions.kill(attempt, cause);
+      for (const { attempt } of this.findVictims()) this.warn(attempt, cause);
     }
+    for (const attempt of this.attempts.values()) this.hastenIfUrgent(attempt);
     this.setLimits();
   }
 
@@ -120,21 +128,38 @@ export class MemoryGuard {
     if (isDying(attempt)) return;
     if (cgroup === null) {
       const over = limitMib !== null && (attempt.meter.memoryBytes ?? 0) > limitMib * MIB;
-      if (over) this.actions.kill(attempt, "limit");
+      if (over) this.warn(attempt, "limit");
     } else if (cgroup.version === 1 && (readOomKills(cgroup.path, 1) ?? 0) > 0) {
       // Version 1 kills a single process, and the rest may wait for it for ever.
-      this.actions.kill(attempt, null);
+      this.actions.stop(attempt, 0, null);
     }
+  }
+
+  /** Gives it time to clean up, unless the machine itself is running out. */
+  private warn(attempt: RunningAttempt, cause: MemoryKill): void {
+    if (this.warned.has(attempt)) return;
+    this.warned.set(attempt, attempt.meter.memoryBytes ?? 0);
+    this.actions.stop(attempt, this.inDistress ? 0 : null, cause);
+  }
+
+  /** An attempt that goes on growing after SIGTERM is not cleaning up. */
+  private hastenIfUrgent(attempt: RunningAttempt): void {
+    const warnedAtBytes = this.warned.get(attempt);
+    if (warnedAtBytes === undefined || isDying(attempt)) return;
+    const grownBytes = (attempt.meter.memoryBytes ?? 0) - warnedAtBytes;
+    const isUrgent = this.inDistress || grownBytes > slackBytes(this.roomBytes) / 2;
+    if (isUrgent) this.actions.stop(attempt, 0, null);
   }
 
   private findVictims(): User[] {
     const users = this.users();
-    const staying = users.filter((user) => !isDying(user.attempt));
+    const staying = users.filter(({ attempt }) => !isDying(attempt) && !this.warned.has(attempt));
     const { roomBytes, distressBytes } = this.gauge.readMemory(
       totalUseBytes(users),
       comingBytes(staying),
     );
     this.roomBytes = roomBytes;
+    this.inDistress = distressBytes > 0;
     const leavingBytes = totalUseBytes(users) - totalUseBytes(staying);
     const neededBytes = shortfallBytes(staying, roomBytes, distressBytes - leavingBytes);
     return neededBytes > 0 ? chooseVictims(staying, neededBytes) : [];

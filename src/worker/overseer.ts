@@ -1,5 +1,5 @@
 /** Watches over the running attempts and the room: samples, limits, weights and room checks. */
-import type { MemoryKill, Room } from "../core/scheduler/attempt.js";
+import type { Room } from "../core/scheduler/attempt.js";
 import type { HomeCgroup } from "./cgroups/home-cgroup.js";
 import { LateWeights } from "./cgroups/weights.js";
 import { GpuWatch } from "./gpu-watch.js";
@@ -7,7 +7,7 @@ import type { Gpu } from "./gpus.js";
 import type { KeeperResult } from "./keepers/protocol.js";
 import type { WorkerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
-import { MemoryGuard } from "./memory-guard.js";
+import { MemoryGuard, type GuardActions } from "./memory-guard.js";
 import { differs, RoomGauge, type RoomOptions } from "./room/room-gauge.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
@@ -31,7 +31,7 @@ export class Overseer {
     options: RoomOptions & { gpus: Gpu[] },
     cgroup: HomeCgroup | null,
     private readonly listener: Pick<WorkerListener, "sampled" | "roomChanged">,
-    kill: (attempt: RunningAttempt, cause: MemoryKill | null) => void,
+    stop: GuardActions["stop"],
   ) {
     this.gauge = new RoomGauge(options);
     this.gpuWatch = new GpuWatch(options.gpus, this.attempts);
@@ -42,7 +42,7 @@ export class Overseer {
       (availableBytes) => this.gauge.isTight(availableBytes),
     );
     const sampleAll = (): void => this.sampler.sampleAll();
-    this.guard = new MemoryGuard(this.attempts, this.gauge, cgroup, { kill, sampleAll });
+    this.guard = new MemoryGuard(this.attempts, this.gauge, cgroup, { stop, sampleAll });
   }
 
   /** The limit for the cgroup of an attempt that is about to start. */

@@ -9,6 +9,7 @@ import {
   type Usage,
 } from "../core/scheduler/attempt.js";
 import { MIB } from "../core/units.js";
+import { leftoversAt } from "./created-paths.js";
 import { gpuWarning } from "./gpu-watch.js";
 import type { Terms } from "./keepers/claim.js";
 import type { FailedStep, KeeperResult } from "./keepers/protocol.js";
@@ -50,7 +51,8 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     stderrBytes,
     outputLost,
     warning: gpuWarning(attempt),
-    advice: ending.kind === "exited" && result.exitCode ? terms.bashHint : undefined,
+    advice: adviceOf(attempt, ending, result),
+    leftovers: terms.creating && leftoversAt(terms.creating),
     notices: result.surroundingsUnmet ? [...(terms.notices ?? []), UNMET_NOTICE] : terms.notices,
   };
 }
@@ -81,6 +83,8 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
     return { kind: "out_of_memory", cause: atOwnLimit ? "limit" : shortage };
   }
   switch (result.stoppedBy) {
+    case "input":
+      return { kind: "input_lost" };
     case "deadline":
       return { kind: "timed_out" };
     case "order":
@@ -95,17 +99,27 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
   }
 }
 
+function adviceOf(
+  { terms, meter }: RunningAttempt,
+  ending: Ending,
+  result: KeeperResult,
+): string | undefined {
+  if (ending.kind === "exited" && result.exitCode) return terms.bashHint;
+  return ending.kind === "out_of_memory" ? meter.selfSizing.advice(terms) : undefined;
+}
+
 function usageOf(attempt: RunningAttempt, result: KeeperResult): Usage {
   const { meter, order, terms } = attempt;
+  if (result.maxRssBytes !== null) meter.ended(result.maxRssBytes, result.pageFaults ?? Infinity);
   const peakBytes = Math.max(
     meter.peakBytes ?? 0,
     order?.peakBytes ?? 0,
-    result.maxRssBytes ?? 0,
     result.oomLimitBytes ?? 0,
   );
   const cpuMs = result.cpuUs === null ? null : Math.max(result.cpuUs / 1000, meter.cpuMs);
   return {
     peakMemoryBytes: peakBytes > 0 ? peakBytes : null,
+    peakMappedBytes: meter.mappedBytes,
     peakCpus: cpuMs === null ? null : peakCpusOf(attempt, result, cpuMs),
     cpuMs: cpuMs === null ? null : Math.round(cpuMs),
     measuredBy: terms.measuredBy,
@@ -132,7 +146,7 @@ function doubtOf({ meter, terms }: RunningAttempt, result: KeeperResult): Usage[
 function explainFailure(
   step: FailedStep,
   errno: number,
-  { program, cwd, stdinPath }: Terms,
+  { program, cwd, stdinPath, stdoutPath, stderrPath }: Terms,
 ): { status: number; message: string } {
   const cause = describeErrno(errno);
   switch (step) {
@@ -140,6 +154,20 @@ function explainFailure(
       return { status: SNUG_FAILED, message: `cannot enter the directory ${cwd}: ${cause}` };
     case "stdin":
       return { status: SNUG_FAILED, message: `cannot read the input file ${stdinPath}: ${cause}` };
+    case "stdout":
+      return {
+        status: SNUG_FAILED,
+        message: `cannot write the output file ${stdoutPath}: ${cause}`,
+      };
+    case "stderr":
+      return {
+        status: SNUG_FAILED,
+        message: `cannot write the output file ${stderrPath}: ${cause}`,
+      };
+    case "input":
+      return { status: SNUG_FAILED, message: "the snug run that had its input has gone" };
+    case "terminal":
+      return { status: SNUG_FAILED, message: `cannot open a terminal for the command: ${cause}` };
     case "cgroup":
       return { status: SNUG_FAILED, message: `cannot set up a cgroup for the command: ${cause}` };
     case "spawn":

@@ -12,6 +12,9 @@ export interface MemoryUser {
 /** Killing something this small, and within its grant, would free nothing worth having. */
 const HARMLESS_BYTES = 16 * MIB;
 
+/** The part of the slack that one attempt can take before its own cgroup stops it. */
+const NOTICING_SHARE = 0.75;
+
 /** How much must be freed. A lone declared attempt may use its margin beyond the room. */
 export function shortfallBytes(
   users: readonly MemoryUser[],
@@ -68,7 +71,9 @@ export function cgroupLimitBytes(
   // One that cannot be rerun goes last, so the kernel must not stop it on behalf of those that can.
   const takenBytes = user.rerunnable ? all.allBytes : all.notRerunnableBytes;
   const freeBytes = roomBytes - (takenBytes - withinGrantBytes(user));
-  const wholeMibBytes = Math.floor(Math.max(user.grantBytes, freeBytes) / MIB) * MIB;
+  // The kernel kills without warning, so snug is left some way in which to notice first.
+  const mostBytes = Math.max(user.grantBytes, freeBytes + slackBytes(roomBytes) * NOTICING_SHARE);
+  const wholeMibBytes = Math.floor(mostBytes / MIB) * MIB;
   return Math.min(user.limitBytes ?? Infinity, wholeMibBytes);
 }
 
@@ -79,8 +84,12 @@ export function backstopBytes(users: readonly MemoryUser[], roomBytes: number): 
     const ownBytes = user.mayGrow ? user.grantBytes : (user.limitBytes ?? user.grantBytes);
     mostBytes = Math.max(mostBytes, ownBytes);
   }
-  const slackBytes = Math.min(256 * MIB, Math.max(32 * MIB, roomBytes / 8));
-  return Math.ceil((mostBytes + slackBytes) / MIB) * MIB;
+  return Math.ceil((mostBytes + slackBytes(roomBytes)) / MIB) * MIB;
+}
+
+/** How far all attempts together can pass the room. */
+export function slackBytes(roomBytes: number): number {
+  return Math.min(256 * MIB, Math.max(32 * MIB, roomBytes / 8));
 }
 
 export function totalUseBytes(users: readonly MemoryUser[]): number {

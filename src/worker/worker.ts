@@ -12,7 +12,7 @@ import { openHomeCgroup, type HomeCgroup, type LimitMode } from "./cgroups/home-
 import { detectLabels } from "./detect-labels.js";
 import { detectGpus, type Gpu } from "./gpus.js";
 import { Inheritance } from "./inheritance.js";
-import { parseClaimName } from "./keepers/claim.js";
+import { claimPathIn, parseClaimName } from "./keepers/claim.js";
 import { KeeperPool } from "./keepers/pool.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
 import type { Adopted, Launch, WorkerListener } from "./launch.js";
@@ -45,7 +45,7 @@ export class Worker {
   readonly labels: string[];
   readonly scratch: Scratch;
   readonly inheritance: Inheritance;
-  private readonly claimFolder: string;
+  private readonly home: string;
   private readonly startFolders: StartFolders;
   private readonly overseer: Overseer;
   private readonly lifecycle: Lifecycle;
@@ -75,7 +75,7 @@ export class Worker {
     this.launcher = program.launcher;
     this.labels = detectLabels(options.gpus);
     this.inheritance = new Inheritance(options.embedded ?? false);
-    this.claimFolder = join(options.home, "attempts");
+    this.home = options.home;
     this.startFolders = new StartFolders(options.home);
     this.scratch = new Scratch(
       options.home,
@@ -83,8 +83,8 @@ export class Worker {
       (key) => existsSync(this.claimPath(key)),
     );
     this.removeLeftoverCgroups();
-    this.overseer = new Overseer(options, cgroup, listener, (attempt, cause) => {
-      this.lifecycle.stop(attempt.key, 0, cause);
+    this.overseer = new Overseer(options, cgroup, listener, (attempt, graceMs, cause) => {
+      this.lifecycle.stop(attempt.key, graceMs, cause);
     });
     const pool = new KeeperPool(program, cgroup?.folders() ?? []);
     this.lifecycle = new Lifecycle(
@@ -110,7 +110,7 @@ export class Worker {
   /** Takes over every claim on disk, running or ended. Each is reported later, like any other. */
   adopt(): Adopted[] {
     const adopted: Adopted[] = [];
-    for (const key of readdirSync(this.claimFolder)) {
+    for (const key of readdirSync(claimPathIn(this.home, ""))) {
       const id = parseClaimName(key);
       if (id === null || this.known.has(key)) continue;
       this.known.add(key);
@@ -164,7 +164,7 @@ export class Worker {
   }
 
   private claimPath(key: string): string {
-    return `${this.claimFolder}/${key}`;
+    return claimPathIn(this.home, key);
   }
 }
 

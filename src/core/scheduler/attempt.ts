@@ -44,17 +44,28 @@ export type Ending =
   | { kind: "timed_out"; limitMs?: number }
   /** It was stopped on request. */
   | { kind: "stopped" }
+  /** It was stopped, since the client could not give it the rest of a piped input. */
+  | { kind: "input_lost" }
   /** Its result is unknown: the machine restarted or its keeper died. */
   | { kind: "lost"; message: string };
 
 export interface Usage {
   peakMemoryBytes: number | null;
+  /** Pages of mapped files, which are no part of the peak. Absent where they are few. */
+  peakMappedBytes?: number;
   /** The highest CPU time over wall time in any sampled second; for shorter runs, the mean. */
   peakCpus: number | null;
   cpuMs: number | null;
   measuredBy: MeasuredBy | null;
   /** Why the peak may be too low, so that it must never lower a request. */
   doubt: "gap" | "daemon" | null;
+}
+
+/** Something that an unsuccessful attempt made at a path of its `--creates`. */
+export interface Leftover {
+  path: string;
+  /** It changes if anything else is put there, or this is written to. */
+  stamp: string;
 }
 
 export interface AttemptReport {
@@ -78,6 +89,7 @@ export interface AttemptReport {
   advice?: string;
   /** How it ran otherwise than its submitter would expect. Other attempts may say the same. */
   notices?: string[];
+  leftovers?: Leftover[];
   scratch?: ScratchUse;
 }
 

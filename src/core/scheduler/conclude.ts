@@ -1,4 +1,5 @@
 /** What the end of an attempt means: its outcome, what it teaches, and whether the run goes on. */
+import { CUT_SHORT } from "../reruns.js";
 import { recordKill, recordSuccess, type JobHistory } from "../sizing/history.js";
 import { filledNotice, withScratchUse } from "../storage/scratch.js";
 import { count, formatDuration, formatMib, MIB } from "../units.js";
@@ -20,6 +21,9 @@ const TIMED_OUT = 124;
 export const OWN_FAILURE = 125;
 const OUT_OF_MEMORY = 137;
 const SATURATED_SHARE = 0.9;
+
+const INPUT_LOST =
+  "stopped, as snug run could not give it all of its piped input; --stdin - stores that first";
 
 /** How often a run starts again for each cause that is not its own failure. */
 export const BUDGETS = { memoryKills: 10, displaced: 25, lost: 3, timeouts: 10 } as const;
@@ -53,7 +57,11 @@ export function conclude(
 ): Conclusion {
   const finding = find(run, attempt, report, room);
   if (finding.outcome === "failed") {
-    const causes = [finding.message ?? filledNotice(report.scratch), report.advice];
+    const causes = [
+      finding.message ?? filledNotice(report.scratch),
+      report.advice,
+      earlierKill(run, report),
+    ];
     finding.message = causes.filter(Boolean).join("; ") || null;
   }
   const peakMib = Math.ceil((report.usage.peakMemoryBytes ?? 0) / MIB);
@@ -71,6 +79,7 @@ export function conclude(
       stderrBytes: report.stderrBytes,
       outputLost: report.outputLost,
       notices: report.notices,
+      leftovers: finding.outcome === "succeeded" ? undefined : report.leftovers,
       scratch: report.scratch,
     },
     history: withInodes(finding.lesson?.history ?? run.job.history, report, finding.outcome),
@@ -89,6 +98,8 @@ function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Fi
     }
     case "not_started":
       return { outcome: "failed", status, message: ending.message, budget: null };
+    case "input_lost":
+      return { outcome: "failed", status: OWN_FAILURE, message: INPUT_LOST, budget: null };
     case "worker_fault":
       return { ...lost(ending.message), budget: "displaced" };
     case "timed_out":
@@ -101,6 +112,15 @@ function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Fi
     case "lost":
       return lost(ending.message);
   }
+}
+
+/** A command may fail on what it had half written when it was killed. */
+function earlierKill(run: Run, { ending }: AttemptReport): string | null {
+  const killed = run.attempts.findLast(({ result }) => result && CUT_SHORT[result.outcome]);
+  if (ending.kind !== "exited" || !killed?.result) return null;
+  const what = `attempt ${killed.id.number} was ${CUT_SHORT[killed.result.outcome]}`;
+  const remedy = run.files?.creates ? "" : "; --creates PATH removes them before a rerun";
+  return `${what}, and may have left unfinished files${remedy}`;
 }
 
 function findTimeout(run: Run, limitMs: number, { partition }: Room): Finding {
@@ -138,6 +158,7 @@ function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistor
   return recordSuccess(run.job.history, {
     runId: run.id,
     peakMemoryBytes: usage.peakMemoryBytes,
+    peakMappedBytes: usage.peakMappedBytes,
     peakCpus: saturated ? Math.max(cpus, usage.peakCpus ?? 0) : usage.peakCpus,
     meanCpus: saturated ? Math.max(cpus, meanCpus ?? 0) : meanCpus,
     runtimeMs,
@@ -156,7 +177,7 @@ function findMemoryKill(
   room: Room,
 ): Finding {
   const { settings } = run.spec;
-  const { memory, policy } = settings.rules;
+  const { memory, policy, coversMapped } = settings.rules;
   const grantedMib = attempt.grant.memoryMib;
   const seenBytes = report.usage.peakMemoryBytes;
   const seenMib = Math.ceil((seenBytes ?? 0) / MIB);
@@ -173,7 +194,7 @@ function findMemoryKill(
     runId: run.id,
     policy,
     grantedMemoryMib: grantedMib,
-    seenBytes,
+    seenBytes: seenBytes && seenBytes + ((coversMapped && report.usage.peakMappedBytes) || 0),
     inputBytes: run.inputBytes,
     earlierKills: run.spent.memoryKills,
     capMib: Math.min(memory.max ?? Infinity, ceilingMib(room)),
@@ -185,8 +206,9 @@ function findMemoryKill(
     return { ...killed, message: `${what}, when ${attempt.worker} ran short`, budget, lesson };
   }
   const ceiling = ceilingReached(run, grantedMib, cause, room);
-  if (ceiling !== null) return { ...killed, message: `${what}${ceiling}`, budget: null, lesson };
-  return { ...killed, message: what, budget, lesson };
+  // A program that takes whatever the machine has is not helped by more.
+  const message = what + (report.advice === undefined ? (ceiling ?? "") : `; ${report.advice}`);
+  return { ...killed, message, budget: ceiling === null ? budget : null, lesson };
 }
 
 /** Why more memory cannot be given, as the end of a sentence; null if it can. */

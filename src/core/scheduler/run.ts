@@ -3,7 +3,7 @@ import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { ScratchSettings, ScratchUse } from "../storage/scratch.js";
 import type { Surroundings } from "../surroundings.js";
-import type { AttemptId, Outcome, Resources, Usage } from "./attempt.js";
+import type { AttemptId, Leftover, Outcome, Resources, Usage } from "./attempt.js";
 
 export type RunState = "waiting" | "running" | "succeeded" | "failed" | "cancelled";
 export type RequestSource = "declared" | "learned" | "default";
@@ -53,6 +53,19 @@ export interface SlurmRequest {
 export const OWN_JOB = 0;
 export const IN_PILOTS = 1;
 
+/** Where a waiting client serves a run's input, and the size of the terminal if it has one. */
+export interface Relay {
+  socket: string;
+  terminal?: { rows: number; columns: number };
+}
+
+/** The absolute paths that belong to one run alone. */
+export interface RunFiles {
+  stdout?: string;
+  stderr?: string;
+  creates?: string[];
+}
+
 /** What a submission settles for its runs. It is plain data, stored once for all that share it. */
 export interface Settings {
   rules: SizingRules;
@@ -89,6 +102,7 @@ export interface Settings {
   /** Absent if the submitter sent none, so that its worker's hold. */
   surroundings?: Surroundings;
   stdinPath: string | null;
+  relay?: Relay;
   after: number[];
   /** A tied child is waited for by its parent, and ends with it. */
   parent: { run: number; tied: boolean } | null;
@@ -137,6 +151,7 @@ export interface Run {
   readonly batch: Batch | null;
   readonly argv: string[];
   readonly inputBytes: number | null;
+  readonly files?: RunFiles;
   readonly submittedAt: number;
   spec: Spec;
   state: RunState;
@@ -191,12 +206,22 @@ export interface AttemptResult {
   stderrBytes: number;
   outputLost: boolean;
   notices?: string[];
+  leftovers?: Leftover[];
   scratch?: ScratchUse;
 }
 
 export type NewRun = Pick<
   Run,
-  "id" | "job" | "batch" | "argv" | "inputBytes" | "submittedAt" | "spec" | "choice" | "blocked"
+  | "id"
+  | "job"
+  | "batch"
+  | "argv"
+  | "inputBytes"
+  | "files"
+  | "submittedAt"
+  | "spec"
+  | "choice"
+  | "blocked"
 >;
 
 export function newRun(given: NewRun): Run {
@@ -206,6 +231,7 @@ export function newRun(given: NewRun): Run {
     batch: given.batch,
     argv: given.argv,
     inputBytes: given.inputBytes,
+    files: given.files,
     submittedAt: given.submittedAt,
     spec: given.spec,
     state: "waiting",

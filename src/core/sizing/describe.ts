@@ -3,6 +3,7 @@ import type { MemoryEstimate, MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
 import { guessInForce } from "./guess.js";
 import type { JobHistory } from "./history.js";
+import { historyFor } from "./mapped.js";
 import {
   clampToDeclared,
   LEARN_RUNS,
@@ -46,6 +47,7 @@ export function describeLearned(
   rules: SizingRules,
   inputBytes: number | null,
 ): LearnedDescription {
+  history = historyFor(history, rules);
   const suggestion = suggest(history, rules.policy, inputBytes, rules.tuning);
   const recommendation = clampToDeclared(suggestion, rules);
   const { runs, cpuRuns, memoryMib, cpus } = recommendation;

@@ -45,6 +45,8 @@ export interface Success {
   /** Null for an imported run. */
   runId: number | null;
   peakMemoryBytes: number | null;
+  /** Pages of mapped files, which are no part of that peak. */
+  peakMappedBytes?: number;
   peakCpus: number | null;
   meanCpus: number | null;
   runtimeMs: number | null;
@@ -106,6 +108,7 @@ export function recordSuccess(history: JobHistory, run: Success): JobHistory {
     inputBytes,
     grantedMemoryMib: measurement(run.grantedMemoryMib),
   };
+  if (run.peakMappedBytes) sample.peakMappedBytes = run.peakMappedBytes;
   next.samples = appendBounded(history.samples, sample, ADAPTIVE_RUNS);
   next.followedGrant = followedGrant(history.followedGrant, next.samples);
   next.doubts = history.doubts

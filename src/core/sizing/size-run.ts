@@ -1,6 +1,7 @@
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { guessInForce, type MemoryGuess } from "./guess.js";
 import type { JobHistory } from "./history.js";
+import { historyFor } from "./mapped.js";
 import type { Range, ResourceRequest } from "./request.js";
 import {
   DECLARED,
@@ -22,6 +23,8 @@ export interface SizingRules {
   guess?: MemoryGuess;
   policy: SizingPolicy;
   learn: boolean;
+  /** The grant is a hard limit that the pages of mapped files count against, as on Slurm. */
+  coversMapped?: boolean;
   /** Other constants for the adaptive policy than those it ships with. */
   tuning?: AdaptiveTuning;
 }
@@ -42,7 +45,7 @@ export function sizeRun(
   inputBytes: number | null,
   most: LargestGrant,
 ): SizedRun {
-  const learned = suggest(history, rules.policy, inputBytes, rules.tuning);
+  const learned = suggest(historyFor(history, rules), rules.policy, inputBytes, rules.tuning);
   const { cpus, memoryMib, source, runs } = resolveRequest(rules, learned, rules.learn, most);
   const guessMib = guessInForce(rules)?.mib ?? null;
   if (guessMib === null || (memoryMib !== null && memoryMib.min >= leastMemoryMib(rules))) {

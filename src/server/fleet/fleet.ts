@@ -39,7 +39,9 @@ export class Fleet {
     const { engine, log } = this.parts;
     const facts = factsOf(input);
     const { socket } = incoming;
-    const session = new Session(facts.name, caller.tokenId, this.parts, () => socket.destroy());
+    const session = new Session(facts.name, caller.tokenId, input.protocol, this.parts, () =>
+      socket.destroy(),
+    );
     signal.addEventListener("abort", () => session.close());
     try {
       await engine.command(() => {

@@ -101,6 +101,7 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   endedAt: z.number(),
   usage: z.object({
     peakMemoryBytes: amount.nullable(),
+    peakMappedBytes: amount.optional(),
     peakCpus: amount.nullable(),
     cpuMs: amount.nullable(),
     measuredBy: measuredBy.nullable(),
@@ -112,6 +113,10 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   warning: message.optional(),
   advice: message.optional(),
   notices: z.array(message).max(WORKER_LIMITS.noticesPerAttempt).optional(),
+  leftovers: z
+    .array(z.object({ path: z.string().max(LIMITS.pathLength), stamp: opaqueId }))
+    .max(LIMITS.createdPaths)
+    .optional(),
   scratch: scratchUse.optional(),
 });
 

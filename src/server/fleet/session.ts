@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
-import { LEASE_SHARES, type Order } from "../../api/worker-protocol.js";
-import type { AttemptId } from "../../core/scheduler/attempt.js";
+import { LEASE_SHARES, PROTOCOL_WITH_FILES, type Order } from "../../api/worker-protocol.js";
+import { unfinishedReport, type AttemptId } from "../../core/scheduler/attempt.js";
+import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
+import { attemptEnded } from "../../core/scheduler/lifecycle.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { ScratchOrder } from "../../core/scheduler/scratch.js";
 import type { LaunchOrder } from "../../worker/launch-order.js";
@@ -25,7 +27,8 @@ export class Session implements WorkerLink {
   constructor(
     readonly name: string,
     readonly tokenId: string | null,
-    private readonly server: Pick<Context, "home" | "settings">,
+    private readonly protocol: number,
+    private readonly server: Pick<Context, "home" | "settings" | "engine">,
     private readonly hangUp: () => void,
   ) {
     this.send({ order: "welcome", session: this.id, leaseMs: server.settings.leaseMs });
@@ -33,6 +36,7 @@ export class Session implements WorkerLink {
 
   start(run: Run, attempt: Attempt): void {
     if (attempt.result !== null) return;
+    if (run.files && this.protocol < PROTOCOL_WITH_FILES) return this.refuseFiles(attempt);
     const launch = launchOf(run, attempt, { submitterEnv: false });
     launch.logMaxBytes = this.server.settings.logMaxBytes;
     if (launch.scratch) launch.scratch.domains = null;
@@ -78,6 +82,13 @@ export class Session implements WorkerLink {
     this.closed = true;
     this.wake?.();
     this.hangUp();
+  }
+
+  private refuseFiles(attempt: Attempt): void {
+    const { engine } = this.server;
+    const message = `${this.name} is too old for --stdout, --stderr and --creates; upgrade snug there`;
+    const report = unfinishedReport(attempt, { kind: "not_started", message }, Date.now());
+    engine.post(() => attemptEnded(engine.state, this.name, { ...report, exitCode: OWN_FAILURE }));
   }
 
   private send(order: Order<LaunchOrder>): void {

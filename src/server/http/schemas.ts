@@ -123,13 +123,24 @@ function isAscending(cpuList: string): boolean {
 
 export const jobRef = z.strictObject({ project, name }) satisfies z.ZodType<Api.JobRef>;
 
+const runCommand = z.strictObject({
+  argv: command,
+  input_bytes: amount.optional(),
+  stdout: path.optional(),
+  stderr: path.optional(),
+  creates: z.array(path).max(LIMITS.createdPaths).optional(),
+});
+
+const cells = amount.max(0xffff);
+const relay = z.strictObject({
+  socket: path,
+  terminal: z.strictObject({ rows: cells, columns: cells }).optional(),
+});
+
 export const submission = z
   .strictObject({
     job: jobRef,
-    commands: z
-      .array(z.strictObject({ argv: z.array(argument).min(1), input_bytes: amount.optional() }))
-      .min(1)
-      .max(LIMITS.commandsPerSubmission),
+    commands: z.array(runCommand).min(1).max(LIMITS.commandsPerSubmission),
     options: runOptions.optional(),
     cwd: path,
     env: variables.optional(),
@@ -137,6 +148,7 @@ export const submission = z
     umask: amount.max(0o777).optional(),
     surroundings: surroundings.optional(),
     stdin: path.optional(),
+    relay: relay.optional(),
     output: z.enum(["kept", "live", "piped", "held"]).optional(),
     after: ids.max(LIMITS.dependencies).optional(),
     after_batches: ids.max(LIMITS.dependencies).optional(),

@@ -19,6 +19,8 @@ export interface LogQuery {
 
 const FIRST_PAUSE_MS = 4;
 const LONGEST_PAUSE_MS = 100;
+/** On a terminal, each key that is typed comes back through the log. */
+const ECHO_PAUSE_MS = 15;
 
 export async function* streamLog(
   parts: Parts,
@@ -40,6 +42,7 @@ export async function* streamLog(
   }
 
   const id = { run: runId, number: query.attempt };
+  const longestPauseMs = run.spec.settings.relay?.terminal ? ECHO_PAUSE_MS : LONGEST_PAUSE_MS;
   const batches = run.batch === null ? [] : [run.batch.id];
   const release = readers.hold(query.whole ? { runs: [runId], batches } : {});
   try {
@@ -50,7 +53,7 @@ export async function* streamLog(
         whole: query.whole,
         growing: () => query.follow && runningAttempt(engine.state, id) !== undefined,
         pause: (idle) =>
-          sleep(Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * (idle + 1)), undefined, { signal }),
+          sleep(Math.min(longestPauseMs, FIRST_PAUSE_MS * (idle + 1)), undefined, { signal }),
       },
     );
   } finally {

@@ -27,6 +27,7 @@ const DETACHED = {
   parent: null,
   expireMs: null,
   cancelOnDisconnect: false,
+  relay: undefined,
 } as const;
 
 export async function cancel(
@@ -89,6 +90,10 @@ export async function retry({ engine, store }: Parts, request: RetryRequest): Pr
     return null;
   };
   const change: Change = (run) => {
+    const { relay } = run.spec.settings;
+    if (mayRetry(run) && relay && !relay.terminal) {
+      return "its input was piped to it and is not stored; run it again, or use --stdin -";
+    }
     const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
     if (!retryRun(engine.state, run, spec)) return `it is ${stateWords(run)}`;
     engine.journal.specs.add(spec);

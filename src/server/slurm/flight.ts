@@ -1,5 +1,10 @@
 /** Follows one attempt through Slurm, by its files first and by Slurm's word where they are silent. */
-import { unfinishedReport, type Ending } from "../../core/scheduler/attempt.js";
+import {
+  attemptKey,
+  unfinishedReport,
+  type Ending,
+  type Leftover,
+} from "../../core/scheduler/attempt.js";
 import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
 import { expiryMessage } from "../../core/scheduler/deadlines.js";
 import { attemptBegan, attemptEnded, cancelRun } from "../../core/scheduler/lifecycle.js";
@@ -8,6 +13,8 @@ import type { NodeClaim, NodeReport } from "../../slurm/attempt-files.js";
 import { lastWords, slurmEnding, usedBytesAtKill } from "../../slurm/job-ending.js";
 import { isOver, type JobRow } from "../../slurm/job-states.js";
 import { orNull } from "../../system/system-error.js";
+import { leftoversAt } from "../../worker/created-paths.js";
+import { claimPathIn, readClaim } from "../../worker/keepers/claim.js";
 import { writtenBytes } from "../../worker/kept-output.js";
 import type { Engine } from "../engine/engine.js";
 import { SlurmJob, type JobOwner } from "./job.js";
@@ -198,6 +205,14 @@ export class Flight implements JobOwner {
     return barred === true;
   }
 
+  /** For a job that Slurm killed before it could report. Its keeper's claim is in the shared home. */
+  private findLeftovers(): Leftover[] {
+    const claim = readClaim(
+      claimPathIn(this.orders.files.path("work"), attemptKey(this.attempt.id)),
+    );
+    return typeof claim === "string" ? [] : leftoversAt(claim.terms.creating ?? []);
+  }
+
   private end(ending: Ending, how = { cancel: this.row === null || !isOver(this.row) }): void {
     const { attempt, engine } = this;
     const { files } = this.orders;
@@ -208,6 +223,7 @@ export class Flight implements JobOwner {
     const report = this.report?.report ?? {
       ...unfinishedReport({ id, startedAt }, ending, Date.now()),
       exitCode: ending.kind === "not_started" ? OWN_FAILURE : null,
+      leftovers: this.run.files?.creates && this.findLeftovers(),
       stdoutBytes: writtenBytes(files.home, id, "stdout"),
       stderrBytes: writtenBytes(files.home, id, "stderr"),
     };

@@ -1,5 +1,5 @@
 /** Where a submission's runs may go, and the refusal of those that could go nowhere. */
-import type { RunOptions } from "../../api/submission.js";
+import type { RunOptions, Submission } from "../../api/submission.js";
 import { replaceLabels, requiredLabels } from "../../core/queues/labels.js";
 import type { Resources } from "../../core/scheduler/attempt.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
@@ -8,6 +8,7 @@ import { explainNoWorker } from "../../core/scheduler/explain.js";
 import { declaredNeed, largestOf, type Largest } from "../../core/scheduler/largest.js";
 import { IN_PILOTS, type Settings } from "../../core/scheduler/run.js";
 import type { State, WorkerState } from "../../core/scheduler/state.js";
+import type { Context } from "../context.js";
 import { blamed, Refusal } from "../refusal.js";
 
 /** Each fallback changes the labels of the choice before it, after a further wait. */
@@ -20,6 +21,23 @@ export function choicesOf({ on = [], fallback = [] }: RunOptions): Settings["cho
     choices.push(latest);
   }
   return choices;
+}
+
+/** A run whose input a client relays can go only to the worker that shares the client's machine. */
+export function besideItsClient(submission: Submission, local: Context["local"]): Submission {
+  const { relay, options = {} } = submission;
+  if (relay === undefined) return submission;
+  const refusal = (cause: string): Refusal =>
+    new Refusal("refused", `${relay.terminal ? "--tty" : "relayed input"} needs ${cause}`);
+  if (local === null) throw refusal("the server's own worker, and this server has none");
+  if (local.worker.launcher !== "keeper") throw refusal("the C keeper; see snug doctor");
+  if (options.executor === "slurm") throw refusal("a local run; give --executor local");
+  const own = `id=${local.name}`;
+  const on = (options.on ?? []).filter((label) => label !== own);
+  if (options.fallback?.length || on.some((label) => /^\s*id\s*=/i.test(label))) {
+    throw refusal("a local run; leave out --on and --fallback");
+  }
+  return { ...submission, options: { ...options, on: [...on, own] } };
 }
 
 /** The choice that the runs begin with. It refuses if no known worker could ever take them. */

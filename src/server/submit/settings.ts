@@ -23,8 +23,9 @@ const DEFAULT_RULES: SizingRules = {
 
 export function settingsOf(submission: Submission): Settings {
   const options = submission.options ?? {};
+  const coversMapped = options.strict || options.executor === "slurm" || undefined;
   return {
-    rules: rulesWith(DEFAULT_RULES, options),
+    rules: rulesWith({ ...DEFAULT_RULES, coversMapped }, options),
     gpus: options.gpus ?? 0,
     choices: choicesOf(options),
     slurm: options.executor === "slurm" ? slurmRequestOf(options) : undefined,
@@ -50,6 +51,7 @@ export function settingsOf(submission: Submission): Settings {
     umask: submission.umask ?? DEFAULT_UMASK,
     surroundings: submission.surroundings,
     stdinPath: submission.stdin ?? null,
+    relay: submission.relay,
     after: submission.after ?? [],
     parent: submission.parent ?? null,
   };
@@ -80,6 +82,7 @@ export function rulesWith(rules: SizingRules, options: RunOptions): SizingRules 
     guess: options.memory_guess ?? (options.memory === undefined ? rules.guess : undefined),
     policy: options.sizing ?? rules.policy,
     learn: options.learn ?? rules.learn,
+    coversMapped: rules.coversMapped,
   };
 }
 

@@ -9,7 +9,8 @@ import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
 import { queriesFor } from "../operations/select.js";
 import { noSuchBatch, Refusal } from "../refusal.js";
-import { placeOrRefuse } from "./placement.js";
+import { filesOf, refuseSharedPaths } from "./files.js";
+import { besideItsClient, placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
 type Parts = Pick<Context, "engine" | "store" | "disk" | "slurm" | "local">;
@@ -26,7 +27,10 @@ const STORED_BYTES_PER_RUN = 1000;
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {
-  const settings = await parts.slurm.place(settingsOf(submission), submission.env);
+  const settings = await parts.slurm.place(
+    settingsOf(besideItsClient(submission, parts.local)),
+    submission.env,
+  );
   const { key } = submission;
   return parts.engine.command(async () => {
     const earlier = key === undefined ? undefined : await findSubmission(parts, key);
@@ -39,6 +43,7 @@ async function check(parts: Parts, submission: Submission, settings: Settings): 
   const { state } = parts.engine;
   refuseIfOrphan(state, settings);
   const choice = placeOrRefuse(state, settings, submission.options?.wait_for_worker ?? false);
+  await refuseSharedPaths(parts, submission.commands);
   parts.disk.admit(submission.commands.length * STORED_BYTES_PER_RUN);
   return { choice, awaited: await unmetDependencies(parts, submission) };
 }
@@ -59,9 +64,10 @@ async function takeIn(
 
   const firstId = engine.meta.lastRunId + 1;
   const shared = { job, batch, spec, choice, submittedAt: Date.now(), blocked: awaited.length > 0 };
-  const runs = commands.map(({ argv, input_bytes }, index) =>
-    newRun({ ...shared, id: firstId + index, argv, inputBytes: input_bytes ?? null }),
-  );
+  const runs = commands.map((command, index) => {
+    const { argv, input_bytes: inputBytes = null } = command;
+    return newRun({ ...shared, id: firstId + index, argv, inputBytes, files: filesOf(command) });
+  });
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });
   engine.journal.intakes.push({

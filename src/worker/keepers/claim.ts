@@ -8,6 +8,7 @@ import type { Adjustments } from "../../core/surroundings.js";
 import type { ProcessIdentity } from "../../system/process-identity.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptCgroup } from "../cgroups/attempt-cgroup.js";
+import type { FreePath } from "../created-paths.js";
 import type { KeeperResult } from "./protocol.js";
 
 /** Where each line begins. native/claim.c has the same figures. */
@@ -20,6 +21,10 @@ export interface Terms {
   program: string;
   cwd: string;
   stdinPath: string | null;
+  stdoutPath?: string;
+  stderrPath?: string;
+  /** The paths of its `--creates` that were free as it began, so that what is there is its own. */
+  creating?: FreePath[];
   adjustments?: Adjustments;
   /** What its report is to say, however it ends. */
   notices?: string[];
@@ -56,6 +61,10 @@ export interface Claim extends ClaimHeader {
   order: StopOrder | null;
   child: ProcessIdentity | null;
   result: KeeperResult | null;
+}
+
+export function claimPathIn(home: string, key: string): string {
+  return `${home}/attempts/${key}`;
 }
 
 /** A claim is unreadable for an instant as it is made, and may be so for good after a power cut. */

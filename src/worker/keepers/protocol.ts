@@ -1,4 +1,5 @@
 /** What a worker and a keeper say to each other. docs/keeper.md describes it. */
+import type { Relay } from "../../core/scheduler/run.js";
 import { LIMIT_NAMES, type Adjustments } from "../../core/surroundings.js";
 import type { Overflow } from "../launch.js";
 
@@ -22,6 +23,10 @@ export interface KeeperRequest {
   umask: number;
   adjustments?: Adjustments;
   stdinPath: string | null;
+  stdoutPath?: string;
+  stderrPath?: string;
+  /** Only the C keeper takes it. */
+  relay?: Relay;
   timeoutMs: number | null;
   graceMs: number;
   /** The paths of the first and of later segments, up to `.out` or `.err`. */
@@ -33,14 +38,24 @@ export interface KeeperRequest {
   cgroup: CgroupRequest | null;
 }
 
-export type FailedStep = "cgroup" | "spawn" | "cwd" | "stdin" | "exec" | "interpreter";
+export type FailedStep =
+  | "cgroup"
+  | "spawn"
+  | "cwd"
+  | "stdin"
+  | "stdout"
+  | "stderr"
+  | "input"
+  | "terminal"
+  | "exec"
+  | "interpreter";
 
 export interface KeeperResult {
   event: "ended";
   exitCode: number | null;
   signal: number | null;
-  /** `signal` is a SIGTERM to the keeper itself. */
-  stoppedBy: "order" | "deadline" | "signal" | null;
+  /** `signal` is a SIGTERM to the keeper itself, and `input` a relay that broke off. */
+  stoppedBy: "order" | "deadline" | "signal" | "input" | null;
   /** Set, with `errno`, if the command never began. */
   failedStep: FailedStep | null;
   errno: number | null;
@@ -50,6 +65,8 @@ export interface KeeperResult {
   keeperCpuUs: number;
   /** The kernel's high-water mark for the largest process. The Node keeper cannot learn it. */
   maxRssBytes: number | null;
+  /** Of the whole tree. The Node keeper does not count them. */
+  pageFaults?: number;
   oomKills: number | null;
   /** After a kernel kill: the cgroup's own limit if that was reached. */
   oomLimitBytes: number | null;
@@ -70,6 +87,21 @@ export const QUIT = "quit=\0";
 
 /** Tells a keeper to read the order in its claim. A late one finds no order, and does no harm. */
 export const ORDER_SIGNAL = "SIGUSR2";
+
+/** The kinds of frame that a client relays to a keeper. native/input.c has the same. */
+const FRAMES = { data: 0, size: 1, end: 2 } as const;
+
+/** `number` is the length of the data that follows, or a packed size. */
+export function frameHeader(kind: keyof typeof FRAMES, number = 0): Buffer {
+  const header = Buffer.alloc(8);
+  header.writeUInt32LE(FRAMES[kind], 0);
+  header.writeUInt32LE(number, 4);
+  return header;
+}
+
+export function packedSize({ rows, columns }: NonNullable<Relay["terminal"]>): number {
+  return rows * 0x10000 + columns;
+}
 
 /** No text in the request may hold a zero byte, which ends a field. */
 export function encodeRequest(request: KeeperRequest, keeperHasEnv: boolean): string {
@@ -99,6 +131,11 @@ export function encodeRequest(request: KeeperRequest, keeperHasEnv: boolean): st
     for (const cpu of cpus ?? []) add("cpu", cpu);
   }
   add("stdin", request.stdinPath);
+  add("stdout", request.stdoutPath ?? null);
+  add("stderr", request.stderrPath ?? null);
+  const { socket = null, terminal } = request.relay ?? {};
+  add("input_socket", socket);
+  add("terminal", terminal ? packedSize(terminal) : null);
   add("timeout_ms", request.timeoutMs === null ? null : Math.ceil(request.timeoutMs));
   add("grace_ms", Math.ceil(request.graceMs));
   add("log", request.logPrefix);

@@ -4,7 +4,9 @@ import { readUse, type MemoryCgroup } from "../cgroups/files.js";
 import { CpuPeak } from "./cpu-peak.js";
 import { isDaemonClient } from "./daemons.js";
 import { pageBytes, type ProcessReading } from "./proc.js";
-import { readHighWaterBytes, readTreeMemory } from "./tree-memory.js";
+import { SelfSizing } from "./self-sizing.js";
+import { LIBRARY_BYTES, Spikes } from "./spikes.js";
+import { readParts, readTreeMemory, type Part } from "./tree-memory.js";
 
 /** Samples are at most a second apart unless the worker itself was held up. */
 const GAP_MS = 5000;
@@ -25,14 +27,20 @@ export class Meter {
   /** How much the last sample exceeded the one before. */
   grewBytes = 0;
   growthBytesPerMs = 0;
+  /** The same for the pages of mapped files, which need close samples to be told apart. */
+  mappedGrewBytes = 0;
   cpuMs = 0;
   members: ProcessReading[] = [];
   sawDaemonClient = false;
+  readonly selfSizing = new SelfSizing();
 
+  private readonly spikes = new Spikes();
   private readonly cpu = new CpuPeak();
   private sampledAtMs: number | null = null;
   private outline: Outline | null = null;
   private keeperReapedBeforeMs: number | null = null;
+  private keeperFaultsBefore: number | null = null;
+  private pageFaults = 0;
 
   /** `hasGap` says that it ran unwatched before `watchedAtMs`. */
   constructor(
@@ -42,6 +50,17 @@ export class Meter {
 
   get peakCpus(): number | null {
     return this.cpu.peakCpus;
+  }
+
+  /** Undefined where they are no more than its libraries. */
+  get mappedBytes(): number | undefined {
+    return this.spikes.mappedBytes < LIBRARY_BYTES ? undefined : this.spikes.mappedBytes;
+  }
+
+  /** Takes the kernel's own figures for the tree: its largest process, and all its faults. */
+  ended(highWaterBytes: number, pageFaults: number): void {
+    this.spikes.ended(highWaterBytes, pageFaults);
+    this.notePeak(this.spikes.peakBytes);
   }
 
   /** Notes that the attempt was looked at, or has ended. */
@@ -58,7 +77,10 @@ export class Meter {
   ): void {
     this.members = members;
     this.sawDaemonClient ||= members.some((member) => isDaemonClient(member.name));
+    this.selfSizing.sample(members);
     this.sampleCpu(atMs, keeper);
+    this.countFaults(keeper);
+    this.mappedGrewBytes = 0;
     const memoryBytes = cgroup === null ? this.readFromProcesses() : this.readFromCgroup(cgroup);
     if (memoryBytes === null) return;
     this.grewBytes = memoryBytes - (this.memoryBytes ?? 0);
@@ -70,16 +92,17 @@ export class Meter {
   }
 
   private readFromCgroup(cgroup: MemoryCgroup): number | null {
-    if (this.hasMoved()) this.notePeak(readHighWaterBytes(this.members));
     const use = readUse(cgroup.path, cgroup.version);
-    return use === null ? null : use.anonymousBytes + use.sharedBytes;
+    const memoryBytes = use && use.anonymousBytes + use.sharedBytes;
+    if (this.hasMoved()) this.noteSpikes(readParts(this.members), memoryBytes ?? 0);
+    return memoryBytes;
   }
 
   private readFromProcesses(): number | null {
     if (!this.hasMoved()) return this.memoryBytes;
     const memory = readTreeMemory(this.members);
     if (!memory.settled) this.outline = null;
-    this.notePeak(memory.highWaterBytes);
+    this.noteSpikes(memory.parts, memory.neededBytes);
     return memory.neededBytes;
   }
 
@@ -108,6 +131,21 @@ export class Meter {
     for (const member of this.members) cpuMs += (member.ownCpuMs ?? 0) + (member.reapedCpuMs ?? 0);
     this.cpuMs = Math.max(this.cpuMs, cpuMs);
     this.cpu.add(atMs, cpuMs);
+  }
+
+  private countFaults(keeper: ProcessReading | null): void {
+    if (keeper === null) return;
+    this.keeperFaultsBefore ??= keeper.reapedPageFaults;
+    this.pageFaults = keeper.reapedPageFaults - this.keeperFaultsBefore;
+    for (const member of this.members)
+      this.pageFaults += member.pageFaults + member.reapedPageFaults;
+  }
+
+  private noteSpikes(parts: Part[], memoryBytes: number): void {
+    const mappedBefore = this.spikes.mappedBytes;
+    this.spikes.sample(parts, memoryBytes, this.pageFaults);
+    this.mappedGrewBytes = this.spikes.mappedBytes - mappedBefore;
+    this.notePeak(this.spikes.peakBytes);
   }
 
   private notePeak(bytes: number): void {

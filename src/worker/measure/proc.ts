@@ -13,14 +13,19 @@ export interface ProcessReading extends ProcessIdentity {
   residentBytes: number;
   virtualBytes: number;
   pageFaults: number;
+  /** Those of the children it has waited for. */
+  reapedPageFaults: number;
   ownCpuMs: number | null;
   /** That of the children it has waited for. */
   reapedCpuMs: number | null;
 }
 
-/** A process's anonymous and shared memory, and the most that it ever had resident. */
 export interface ProcessMemory {
+  /** Its anonymous and shared memory. */
   neededBytes: number;
+  /** The pages of files that it has mapped, which the kernel can drop and read again. */
+  fileBytes: number;
+  /** The most that it ever had of both together. */
   highWaterBytes: number;
 }
 
@@ -53,6 +58,7 @@ export function readProcess(pid: number): ProcessReading | null {
     residentBytes: field(24) * pageBytes(),
     virtualBytes: field(23),
     pageFaults: field(10) + field(12),
+    reapedPageFaults: field(11) + field(13),
     ownCpuMs: (field(14) + field(15)) * TICK_MS,
     reapedCpuMs: (field(16) + field(17)) * TICK_MS,
   };
@@ -63,8 +69,10 @@ export function readMemory(pid: number): ProcessMemory | null {
   const status = readKernelFile(`/proc/${pid}/status`);
   const residentBytes = bytesAfter(status, "VmRSS:");
   if (residentBytes === null) return null;
+  const fileBytes = bytesAfter(status, "RssFile:") ?? 0;
   return {
-    neededBytes: residentBytes - (bytesAfter(status, "RssFile:") ?? 0),
+    neededBytes: residentBytes - fileBytes,
+    fileBytes,
     highWaterBytes: bytesAfter(status, "VmHWM:") ?? residentBytes,
   };
 }

@@ -28,6 +28,7 @@ function parseLine(line: string): ProcessReading {
     residentBytes: Number(residentKib) * 1024,
     virtualBytes: 0,
     pageFaults: 0,
+    reapedPageFaults: 0,
     ownCpuMs: null,
     reapedCpuMs: null,
   };

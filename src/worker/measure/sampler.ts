@@ -135,9 +135,10 @@ export class Sampler {
 /** Intervals lengthen while an attempt is steady, and shorten when it grows. */
 function setPace(pace: Pace, { meter, terms }: RunningAttempt, nowMs: number): void {
   let intervalMs = pace.intervalMs * 1.5;
+  const grewBytes = Math.max(meter.grewBytes, meter.mappedGrewBytes);
   if (meter.memoryBytes === null) intervalMs = pace.intervalMs * 1.1;
-  else if (meter.grewBytes > 16 * MIB) intervalMs = SHORTEST_MS;
-  else if (meter.grewBytes > MIB) intervalMs = pace.intervalMs / 2;
+  else if (grewBytes > 16 * MIB) intervalMs = SHORTEST_MS;
+  else if (grewBytes > MIB) intervalMs = pace.intervalMs / 2;
 
   const watchedLimitBytes = terms.cgroup === null ? (terms.limitMib ?? Infinity) * MIB : Infinity;
   const longestMs = (meter.memoryBytes ?? 0) > watchedLimitBytes * 0.9 ? NEAR_LIMIT_MS : STEADY_MS;

@@ -1,11 +1,18 @@
 /** The memory of a process tree, where no cgroup counts it. */
 import { MIB } from "../../core/units.js";
-import { readMemory, readProportionalBytes, type ProcessReading } from "./proc.js";
+import {
+  readMemory,
+  readProcess,
+  readProportionalBytes,
+  type ProcessMemory,
+  type ProcessReading,
+} from "./proc.js";
+
+export type Part = Pick<ProcessReading, "pid" | "pageFaults"> & ProcessMemory;
 
 export interface TreeMemory {
   neededBytes: number;
-  /** The kernel's high-water mark for the largest process. */
-  highWaterBytes: number;
+  parts: Part[];
   /** False if the tree changed during the reading, so that it is only a lower bound. */
   settled: boolean;
 }
@@ -17,17 +24,13 @@ const NEGLIGIBLE_BYTES = 4 * MIB;
 export function readTreeMemory(members: ProcessReading[]): TreeMemory {
   if (process.platform !== "linux") {
     const neededBytes = sum(members.map((member) => member.residentBytes));
-    return { neededBytes, highWaterBytes: 0, settled: true };
+    return { neededBytes, parts: [], settled: true };
   }
-  const parts = withoutBorrowers(members).flatMap(({ pid }) => {
-    const memory = readMemory(pid);
-    return memory === null ? [] : [{ pid, ...memory }];
-  });
-  const highWaterBytes = largest(parts.map((part) => part.highWaterBytes));
+  const parts = readParts(members);
   const largestBytes = largest(parts.map((part) => part.neededBytes));
   const totalBytes = sum(parts.map((part) => part.neededBytes));
   if (totalBytes - largestBytes < NEGLIGIBLE_BYTES) {
-    return { neededBytes: totalBytes, highWaterBytes, settled: true };
+    return { neededBytes: totalBytes, parts, settled: true };
   }
 
   const shares = parts.map(({ pid, neededBytes }) => ({
@@ -41,11 +44,18 @@ export function readTreeMemory(members: ProcessReading[]): TreeMemory {
       neededBytes < NEGLIGIBLE_BYTES || (readMemory(pid)?.neededBytes ?? 0) > neededBytes * 0.95,
   );
   const neededBytes = Math.max(largestBytes, sum(stayed.map((part) => part.shareBytes)));
-  return { neededBytes, highWaterBytes, settled: stayed.length === shares.length };
+  return { neededBytes, parts, settled: stayed.length === shares.length };
 }
 
-export function readHighWaterBytes(members: ProcessReading[]): number {
-  return largest(members.map(({ pid }) => readMemory(pid)?.highWaterBytes ?? 0));
+export function readParts(members: ProcessReading[]): Part[] {
+  return withoutBorrowers(members).flatMap(({ pid }) => {
+    const memory = readMemory(pid);
+    // The faults are read anew and last, so that they account for all of that memory.
+    const pageFaults = memory && readProcess(pid)?.pageFaults;
+    return memory === null || typeof pageFaults !== "number"
+      ? []
+      : [{ pid, pageFaults, ...memory }];
+  });
 }
 
 /** Between vfork and exec a child is in its parent's memory, and reports all of it as its own. */

@@ -8,6 +8,7 @@ import { writeKernelFile } from "../kernel-files.js";
 import { readOwnOomScoreAdj } from "../measure/proc.js";
 
 const DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin";
+const REWRITE = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC;
 
 export class StartFailure extends Error {
   constructor(
@@ -43,23 +44,32 @@ export function spawnCommand(
   const [argv0, ...args] = [...wrapper, ...request.argv];
   const env = { ...request.env, ...request.attemptEnv };
   const ownScore = request.oomScoreAdj === null ? null : readOwnOomScoreAdj();
-  let inputFd: number | null = null;
+  const opened: number[] = [];
+  const open = (step: FailedStep, path: string, flags: number): number => {
+    // Opening a named pipe must not hold up the keeper.
+    const fd = inStep(step, () => openSync(path, flags | constants.O_NONBLOCK));
+    opened.push(fd);
+    return fd;
+  };
   // The child inherits the directory, the mask and the score.
   inStep("cwd", () => process.chdir(request.cwd));
   const ownUmask = process.umask(request.umask);
   try {
-    // Opening a named pipe must not hold up the keeper.
-    const flags = constants.O_RDONLY | constants.O_NONBLOCK;
-    inputFd = inStep("stdin", () => openSync(request.stdinPath ?? "/dev/null", flags));
+    const { stdinPath, stdoutPath, stderrPath } = request;
+    const inputFd = open("stdin", stdinPath ?? "/dev/null", constants.O_RDONLY);
+    let [stdoutFd, stderrFd] = outputFds;
+    if (stdoutPath) stdoutFd = open("stdout", stdoutPath, REWRITE);
+    if (stderrPath)
+      stderrFd = stderrPath === stdoutPath ? stdoutFd : open("stderr", stderrPath, REWRITE);
     const program = inStep("exec", () => findProgram(name, env.PATH ?? DEFAULT_PATH));
-    const stdio = [inputFd, ...outputFds];
+    const stdio = [inputFd, stdoutFd, stderrFd];
     setOomScore(request.oomScoreAdj);
     return inStep("exec", () =>
       spawn(wrapper[0] ?? program, args, { argv0, env, stdio, detached: true }),
     );
   } finally {
     setOomScore(ownScore);
-    if (inputFd !== null) closeSync(inputFd);
+    for (const fd of opened) closeSync(fd);
     process.umask(ownUmask);
     process.chdir("/");
   }

@@ -45,6 +45,8 @@ export class RequestReader {
       umask: Number(text("umask")),
       adjustments: adjustmentsIn(fields),
       stdinPath: optional("stdin"),
+      stdoutPath: optional("stdout") ?? undefined,
+      stderrPath: optional("stderr") ?? undefined,
       timeoutMs: optionalNumber("timeout_ms"),
       graceMs: Number(text("grace_ms")),
       logPrefix: text("log"),

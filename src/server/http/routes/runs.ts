@@ -1,7 +1,9 @@
+import type { Attempt } from "../../../core/scheduler/run.js";
 import type { WatchEvent } from "../../../api/views.js";
 import { LOOKERS, OWNER_ONLY, SUBMITTERS } from "../../access/caller.js";
 import { refuseIfReader } from "../../access/read-only.js";
 import type { Context } from "../../context.js";
+import { missingOutput } from "../../logs/missing.js";
 import { streamLog } from "../../logs/stream.js";
 import { cancel, retry } from "../../operations/steer.js";
 import { why } from "../../operations/why.js";
@@ -59,7 +61,11 @@ export function runRoutes(context: Context): Route[] {
         refuseIfReader(caller, { env: input.env });
         const [run] = await context.store.runs({ ids: [input.id] });
         if (run === undefined) throw noSuchRun(input.id);
-        return { ...runView(run), env: input.env ? run.spec.environment.variables : undefined };
+        const view = runView(run);
+        for (const [index, attempt] of view.attempts.entries()) {
+          Object.assign(attempt, missingOutput(context, run.attempts[index] as Attempt));
+        }
+        return { ...view, env: input.env ? run.spec.environment.variables : undefined };
       },
     }),
     route({

@@ -1,0 +1,62 @@
+/** Notices a program that takes its size from the machine's memory, and knows nothing of a grant. */
+import { readFileSync } from "node:fs";
+import { orNull } from "../../system/system-error.js";
+import type { Terms } from "../keepers/claim.js";
+import type { ProcessReading } from "./proc.js";
+
+interface Habit {
+  /** Found in its arguments or its environment, once its user has given it a size. */
+  sized: RegExp;
+  /** It heeds a cgroup's limit. */
+  readsCgroups: boolean;
+  advice(mib: number): string;
+}
+
+const HABITS = new Map<string, Habit>([
+  [
+    "java",
+    {
+      sized: /-Xmx|-XX:Max(RAM|HeapSize)/,
+      readsCgroups: true,
+      advice: (mib) =>
+        `java sized its heap from the whole machine's memory, so give it a bound, such as -Xmx${mib}m`,
+    },
+  ],
+  [
+    "sort",
+    {
+      sized: /\0(-[a-zA-Z]*S|--buffer-size)/,
+      readsCgroups: false,
+      advice: (mib) =>
+        `sort sized its buffer from the whole machine's memory, so give it a bound, such as -S ${mib}M`,
+    },
+  ],
+]);
+
+/** Such a program needs memory besides what it is told to use. */
+const ADVISED_SHARE = 0.6;
+
+export class SelfSizing {
+  private largest: { pid: number; name: string; habit: Habit | null } | null = null;
+
+  /** A process's arguments must be read while it lives. */
+  sample(members: ProcessReading[]): void {
+    const { pid, name } = members.reduce((a, b) => (b.residentBytes > a.residentBytes ? b : a));
+    if (pid === this.largest?.pid && name === this.largest.name) return;
+    const habit = HABITS.get(name);
+    const isSized = (file: string): boolean =>
+      habit?.sized.test(orNull(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "") ?? true;
+    this.largest = {
+      pid,
+      name,
+      habit: habit && !["cmdline", "environ"].some(isSized) ? habit : null,
+    };
+  }
+
+  /** For an attempt that ran out of memory. */
+  advice({ cgroup, grant }: Terms): string | undefined {
+    const habit = this.largest?.habit;
+    if (!habit || (habit.readsCgroups && cgroup !== null)) return undefined;
+    return habit.advice(Math.ceil(grant.memoryMib * ADVISED_SHARE));
+  }
+}
