@@ -3,7 +3,7 @@ export { connect, type ConnectOptions } from "./sdk/connect.js";
 export { Snug, type LogOptions, type WaitOptions } from "./sdk/snug.js";
 export type { SubmitOptions } from "./sdk/submission.js";
 export type { Client } from "./client/client.js";
-export { ApiError, ServerUnavailable, Untrusted } from "./client/errors.js";
+export { ApiError, IncompleteOutput, ServerUnavailable, Untrusted } from "./client/errors.js";
 export { InputError } from "./core/errors.js";
 export type * from "./api/insight.js";
 export type * from "./api/plans.js";

@@ -22,6 +22,11 @@ export class Untrusted extends Error {
   override name = "Untrusted";
 }
 
+/** A log that was read lacks some of what its command wrote. */
+export class IncompleteOutput extends Error {
+  override name = "IncompleteOutput";
+}
+
 /** The connection broke after the call was sent, so the server may have acted on it. */
 export class ConnectionBroken extends ServerUnavailable {
   constructor() {

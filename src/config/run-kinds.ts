@@ -1,4 +1,5 @@
 /** The kinds of value that only the settings of a run take. */
+import { homedir } from "node:os";
 import { LIMITS } from "../api/limits.js";
 import { InputError } from "../core/errors.js";
 import * as kinds from "./kinds.js";
@@ -37,4 +38,13 @@ export const posixShell: kinds.Kind<string> = {
     if (/(^|\/)(sh|bash|dash|ksh|zsh)$/.test(shell)) return shell;
     throw new InputError("give sh, bash, dash, ksh or zsh, or the path of one");
   },
+};
+
+/** It is left relative to the run's folder, and may hold `map`'s placeholders. */
+export const runPath: kinds.Kind<string> = {
+  parse: (raw, folder) =>
+    kinds
+      .text(LIMITS.pathLength)
+      .parse(raw, folder)
+      .replace(/^~(?=\/|$)/, () => homedir()),
 };

@@ -1,4 +1,6 @@
+import { resolve } from "node:path";
 import type { RunOptions } from "../api/submission.js";
+import type { RunFiles } from "../core/scheduler/run.js";
 import type { RunSettings } from "./run-settings.js";
 import { slurmOptionsOf } from "./slurm-job-settings.js";
 
@@ -32,5 +34,14 @@ export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
     max_running: settings.max_running,
     oom_exit_codes: settings.oom_exit_codes,
     oom_patterns: settings.oom_patterns,
+  };
+}
+
+/** The files that settings name, as absolute paths. They are relative to the run's own folder. */
+export function runFilesOf({ stdout, stderr, creates }: RunFiles, cwd: string): RunFiles {
+  return {
+    stdout: stdout && resolve(cwd, stdout),
+    stderr: stderr && resolve(cwd, stderr),
+    creates: creates?.map((path) => resolve(cwd, path)),
   };
 }

@@ -13,7 +13,7 @@ import {
 import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";
 import { fallbacks, labels } from "./label-kinds.js";
-import { footprint, posixShell, runOrBatch, timeLimitOrAuto } from "./run-kinds.js";
+import { footprint, posixShell, runOrBatch, runPath, timeLimitOrAuto } from "./run-kinds.js";
 import type { SettingTable } from "./setting.js";
 import { SLURM_JOB_SETTINGS, type SlurmJobSettings } from "./slurm-job-settings.js";
 
@@ -44,6 +44,7 @@ export interface RunSettings extends SlurmJobSettings {
   grace: number;
   retries: number;
   rerun: boolean;
+  creates: string[];
   max_failures: number;
   env: Record<string, string>;
   cwd: string;
@@ -51,6 +52,9 @@ export interface RunSettings extends SlurmJobSettings {
   scratch: boolean;
   scratch_inodes: number;
   stdin: string;
+  stdout: string;
+  stderr: string;
+  tty: boolean;
   hold: boolean;
   detach: boolean;
   cancel_on_disconnect: boolean;
@@ -197,6 +201,11 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
     builtIn: RUN_DEFAULTS.rerun,
     help: "start at most once, whatever happens",
   },
+  creates: {
+    kind: kinds.listOf(runPath, LIMITS.createdPaths),
+    argument: "PATH",
+    help: "an output to remove before a rerun",
+  },
   max_failures: {
     kind: kinds.wholeNumber(1, LIMITS.runsPerBatch),
     argument: "N",
@@ -220,6 +229,9 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
     argument: "FILE",
     help: "read this file, or with - snug's own input",
   },
+  stdout: { kind: runPath, argument: "FILE", help: "write its stdout to this file, not the log" },
+  stderr: { kind: runPath, argument: "FILE", help: "write its stderr to this file, not the log" },
+  tty: { kind: kinds.yesOrNo, builtIn: false, help: "give it a terminal, with input and resizing" },
   hold: { kind: kinds.yesOrNo, builtIn: false, help: "show only the last attempt's output" },
   detach: { kind: kinds.yesOrNo, builtIn: false, help: "print the id and return" },
   cancel_on_disconnect: {

@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import type { Changed } from "../api/submission.js";
-import type { RunView, WatchEvent } from "../api/views.js";
+import type { AttemptView, RunView, WatchEvent } from "../api/views.js";
 import type { Client } from "../client/client.js";
-import { ApiError } from "../client/errors.js";
+import { ApiError, IncompleteOutput } from "../client/errors.js";
 import { submissionOf, type SubmitOptions } from "./submission.js";
 
 /** A program with its arguments, or text for `/bin/sh`. */
@@ -66,16 +66,35 @@ export class Snug {
     yield* abortable(this.api.watch(request, signal), signal);
   }
 
-  /** A run's output as it comes, from its start to its end: each attempt's in turn. */
+  /**
+   * A run's output as it comes, from its start to its end: each attempt's in turn. Having given all
+   * that is kept, it throws `IncompleteOutput` if that was not all that the command wrote.
+   */
   async *logs(id: number, { stream = "stdout", signal }: LogOptions = {}): AsyncGenerator<Buffer> {
-    let attempt = 0;
+    const readBytes: number[] = [];
+    let attempts: AttemptView[] = [];
     for await (const event of this.events(id, { signal })) {
       if (event.event === "blocked") throw blockedError(event);
-      while ("run" in event && attempt < event.run.attempts.length) {
-        attempt += 1;
-        yield* abortable(this.api.log({ run: id, attempt, stream, follow: true }, signal), signal);
+      if ("run" in event) attempts = event.run.attempts;
+      while (readBytes.length < attempts.length) {
+        const request = { run: id, attempt: readBytes.length + 1, stream, follow: true };
+        let bytes = 0;
+        for await (const chunk of abortable(this.api.log(request, signal), signal)) {
+          bytes += chunk.length;
+          yield chunk;
+        }
+        readBytes.push(bytes);
       }
     }
+    const cut = attempts.find(
+      (one, index) => (one[`${stream}_bytes`] ?? 0) > (readBytes[index] ?? 0),
+    );
+    if (cut === undefined) return;
+    const cause = cut.output_lost ? "some could not be stored" : "the log was cut at its cap";
+    throw new IncompleteOutput(
+      `this is not all the ${stream} of run ${id}, attempt ${cut.number}: ${cause}; ` +
+        `the option ${stream} takes all of it to a file`,
+    );
   }
 
   /** Resolves once the cancel is durable. A command may still be in its grace period. */

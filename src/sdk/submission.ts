@@ -6,7 +6,7 @@ import { loadConfig, resolveRunSettings } from "../config/config.js";
 import { checkJobName, jobNameOf } from "../config/job-name.js";
 import { findProject } from "../config/project.js";
 import { posixShell } from "../config/run-kinds.js";
-import { runOptionsOf } from "../config/run-options.js";
+import { runFilesOf, runOptionsOf } from "../config/run-options.js";
 import { valuesOf } from "../config/setting.js";
 import { argvOf, SHELL } from "../core/command-text.js";
 import { callerSurroundings } from "../system/surroundings.js";
@@ -25,6 +25,11 @@ export interface SubmitOptions extends Omit<RunOptions, "cpus"> {
   env?: Record<string, string>;
   /** Its standard input. */
   stdin?: string | Uint8Array | AsyncIterable<Uint8Array>;
+  /** Files that take a whole stream in place of the log. Paths are relative to `cwd`. */
+  stdout?: string;
+  stderr?: string;
+  /** Paths that are removed before a rerun, if an earlier attempt made them. */
+  creates?: string[];
   /** The size of its input, which predicts its needs. */
   input_bytes?: number;
   /** Runs that must succeed first. */
@@ -41,7 +46,20 @@ export async function submissionOf(
   options: Omit<SubmitOptions, "stdin" | "signal">,
   local: boolean,
 ): Promise<Submission> {
-  const { job, use_shell, cpus, cwd: folder, env, input_bytes, after, key, ...rest } = options;
+  const {
+    job,
+    use_shell,
+    cpus,
+    cwd: folder,
+    env,
+    input_bytes,
+    after,
+    key,
+    stdout,
+    stderr,
+    creates,
+    ...rest
+  } = options;
   const command = blaming("the command", () => commandLine.parse(given, "/"));
   const name = job === undefined ? jobNameOf(command) : blaming("job", () => checkJobName(job));
   const here = resolve(folder ?? ".");
@@ -51,10 +69,11 @@ export async function submissionOf(
   const shell = blaming("use_shell", () =>
     posixShell.parse(use_shell ?? settings.use_shell ?? SHELL, here),
   );
+  const files = runFilesOf({ ...settings, ...defined({ stdout, stderr, creates }) }, cwd);
   const extraEnv = { ...settings.env, ...env };
   return {
     job: { project: config.project.folder, name },
-    commands: [{ argv: argvOf(command, shell), input_bytes }],
+    commands: [{ argv: argvOf(command, shell), input_bytes, ...files }],
     options: { ...runOptionsOf(settings), ...defined({ ...rest, cpus: cpus?.toString() }) },
     cwd,
     env: local ? { ...(process.env as Record<string, string>), PWD: cwd, ...extraEnv } : undefined,
@@ -67,6 +86,7 @@ export async function submissionOf(
 }
 
 /** An option that is undefined must not hide the file's. */
-function defined(options: RunOptions): RunOptions {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+function defined<Options extends object>(options: Options): Partial<Options> {
+  const entries = Object.entries(options).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(entries) as Partial<Options>;
 }

@@ -9,7 +9,7 @@ import { parseFlag } from "../flags.js";
 import { DESCRIPTORS, STREAMS, type Stream } from "../follow/attempt-output.js";
 import { WaitNotice } from "../follow/wait-notice.js";
 import { say, writeBytes } from "../output/print.js";
-import { blockedNotice, lostOutputNotice, retryNotice } from "../output/run-text.js";
+import { blockedNotice, missingOutputNotices, retryNotice } from "../output/run-text.js";
 import { addExamples } from "../program.js";
 import { parseTarget, runsOfBatch } from "../selection.js";
 
@@ -34,6 +34,10 @@ export function define(command: Command): void {
       if (follow && run.ended_at === null) await followRun(client, run.id);
       else if (run.attempts.length > 0) await printAttempt(client, run, run.attempts.length, false);
       else if (kind === "run") say(notStartedNotice(run));
+      for (const stream of kind === "run" ? STREAMS : []) {
+        const file = run[`${stream}_file`];
+        if (file !== null) say(`the ${stream} of run ${id} is not in the log, but in ${file}`);
+      }
     }
   });
 }
@@ -80,23 +84,25 @@ async function printAttempt(
   follow: boolean,
 ): Promise<void> {
   const view = run.attempts[attempt - 1];
-  const gone: Stream[] = [];
+  const readBytes = { stdout: 0, stderr: 0 };
   const copy = async (stream: Stream): Promise<void> => {
-    const writtenBytes = view?.[`${stream}_bytes`] ?? null;
-    if (writtenBytes === 0) return;
-    let readBytes = 0;
+    if (view?.[`${stream}_bytes`] === 0) return;
     for await (const bytes of client.log({ run: run.id, attempt, stream, follow })) {
       await writeBytes(DESCRIPTORS[stream], bytes);
-      readBytes += bytes.length;
+      readBytes[stream] += bytes.length;
     }
-    if (writtenBytes !== null && readBytes === 0) gone.push(stream);
   };
   if (follow && view?.outcome === null) await Promise.all(STREAMS.map(copy));
   else for (const stream of STREAMS) await copy(stream);
-  if (view?.output_lost) return say(lostOutputNotice(run.id));
-  if (gone.length === 0) return;
-  say(
-    `run ${run.id} wrote to ${gone.join(" and ")}, but that is gone from the server's logs folder`,
-  );
-  process.exitCode = 1;
+
+  const isWhole = (stream: Stream, known = view): boolean =>
+    readBytes[stream] === known?.[`${stream}_bytes`];
+  if (STREAMS.every((stream) => isWhole(stream)) && !view?.output_lost) return;
+  const latest = (await client.run(run.id)).attempts[attempt - 1];
+  if (latest === undefined) return;
+  // One who followed it may have had what the log has dropped since.
+  for (const stream of STREAMS) if (isWhole(stream, latest)) latest[`${stream}_missing_bytes`] = 0;
+  const notices = missingOutputNotices(run.id, latest);
+  notices.forEach(say);
+  if (notices.length > 0) process.exitCode = 1;
 }

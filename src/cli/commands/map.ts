@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import type { Client } from "../../client/client.js";
 import { excerpt } from "../../config/blame.js";
 import { templateName } from "../../config/job-name.js";
+import { commandText, shellQuote } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
 import { typedCommand } from "../../core/tool-commands.js";
@@ -57,7 +58,7 @@ export function define(command: Command): void {
     .option("--dry-run", "print the commands and run nothing")
     .option("--resume", "leave out the commands that have run")
     .option("--resume-failed", "leave out the commands that have succeeded");
-  const planOf = addRunOptions(command, []);
+  const planOf = addRunOptions(command, ["tty"]);
   addExamples(
     command,
     "snug map --input {} -- gzip -k {} ::: data/*.csv",
@@ -101,7 +102,11 @@ function refuseShellText({ command }: Plan): void {
 /** A pipe gets text that a shell can run, so only a terminal has control characters spelled out. */
 function printCommands(batch: Batch): void {
   for (const part of batch.parts) {
-    const lines = part().map(({ argv }) => typedCommand(argv));
+    const lines = part().map(({ argv, stdout, stderr }) => {
+      const out = stdout === undefined ? "" : ` >${shellQuote(stdout)}`;
+      const err = stderr === undefined ? "" : ` 2>${stderr === stdout ? "&1" : shellQuote(stderr)}`;
+      return out + err === "" ? typedCommand(argv) : commandText(argv) + out + err;
+    });
     printLines(isatty(STDOUT) ? lines.map(safeText) : lines);
   }
 }
@@ -137,11 +142,11 @@ async function mapAttached(
         progress.stop(),
       );
       const status = incomplete > 0 ? MAP_FAILURE : statusOf(tally, batch);
-      if (status !== 0 || !plan.settings.quiet) {
+      if (status !== 0 || !plan.settings.quiet || tally.reruns.any) {
         const took = formatDuration(Date.now() - startedAt);
         const job = excerpt(plan.job.name, 80);
         output.say(
-          `batch ${id} of "${job}": ${tally.text()} in ${took}${advice(id, tally, batch)}`,
+          `batch ${id} of "${job}": ${tally.text()} in ${took}${tally.reruns.clause()}${advice(id, tally, batch)}`,
         );
       }
       await output.flush();

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { jobNameOf } from "../../config/job-name.js";
+import { InputError } from "../../core/errors.js";
 import { nearest } from "../../system/suggest.js";
 import { connect } from "../connect.js";
 import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "../exit-status.js";
@@ -9,11 +10,11 @@ import { attach } from "../follow/attach.js";
 import { Destination } from "../follow/destination.js";
 import { CannotRewind, RunFollower } from "../follow/run-follower.js";
 import { unsaidOf } from "../output/notices.js";
-import { lostOutputNotice, summaryOf } from "../output/run-text.js";
+import { isRemarkable, lostOutputNotice, summaryOf } from "../output/run-text.js";
 import { addExamples } from "../program.js";
 import { addRunOptions, type Plan } from "../submit/plan.js";
 import { mentionReceipt } from "../submit/receipt-notices.js";
-import { mentionUnreadStdin } from "../submit/stdin.js";
+import { foregroundInput } from "../submit/stdin.js";
 import { singleSubmission } from "../submit/submission.js";
 
 export function define(command: Command): void {
@@ -29,7 +30,13 @@ export function define(command: Command): void {
   );
   command.action(async (words: string[]) => {
     const plan = await planOf(words, jobNameOf);
-    if (plan.settings.detach) {
+    const { tty, detach, hold } = plan.settings;
+    if (tty && (detach || hold)) {
+      throw new InputError(
+        `--tty shows output as it comes, so it cannot go with --${detach ? "detach" : "hold"}`,
+      );
+    }
+    if (detach) {
       const { submitDetached } = await import("../submit/detached.js");
       await submitDetached(plan, false);
     } else {
@@ -42,10 +49,10 @@ export async function runAttached(client: Client, plan: Plan): Promise<number> {
   const destination = new Destination();
   const mode = destination.outputMode(plan.settings);
   const submission = await singleSubmission(client, plan, mode);
+  Object.assign(submission, await foregroundInput(client, plan));
   return attach(client, {
     async submit() {
       const receipt = await client.submit(submission);
-      mentionUnreadStdin(plan);
       mentionReceipt(plan, receipt);
       const id = receipt.first_id;
       return { id: String(id), name: `run ${id}`, selection: { runs: [id] } };
@@ -65,7 +72,7 @@ export async function runAttached(client: Client, plan: Plan): Promise<number> {
 async function conclude(run: RunView, plan: Plan, destination: Destination): Promise<number> {
   const status = run.exit_code ?? RUN_FAILURE;
   for (const notice of unsaidOf(run)) await destination.say(notice);
-  if (run.state !== "succeeded" || !plan.settings.quiet) {
+  if (isRemarkable(run) || !plan.settings.quiet) {
     await destination.say(summaryOf(run) + (status === NOT_FOUND ? jobHint(plan) : ""));
   }
   if (!run.attempts.at(-1)?.output_lost) return status;

@@ -79,6 +79,9 @@ function runFacts(run: RunView, reason: string | null): string[] {
     ["project", run.project || null],
     ["command", typedCommand(run.command)],
     ["folder", run.cwd],
+    ["stdout", run.stdout_file],
+    ["stderr", run.stderr_file],
+    ["creates", run.creates.join(", ") || null],
     ["request", requestText(run)],
     ["labels", labelsText(run.labels) === "pool=default" ? null : labelsText(run.labels)],
     ["gpus", run.attempts.at(-1)?.granted_gpus.join(", ") || run.gpus || null],
@@ -122,9 +125,10 @@ function attemptNotes(run: RunView, attempt: AttemptView): string[] {
     attempt.message === run.message ? null : attempt.message,
     ...attempt.notices,
     attempt.grown_to_mib === null ? null : `grew in place to ${formatMib(attempt.grown_to_mib)}`,
+    words.mappedText(attempt),
     words.doubtOf(attempt),
     words.scratchText(attempt),
-    attempt.output_lost ? words.lostOutputNotice(run.id) : null,
+    ...words.missingOutputNotices(run.id, attempt),
   ];
   return notes.filter((note) => note !== null).map((note) => `attempt ${attempt.number}: ${note}`);
 }

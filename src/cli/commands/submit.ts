@@ -9,7 +9,7 @@ export function define(command: Command): void {
     .usage("[options] (-- COMMAND [ARG...] | -c TEXT | JOB [ARG...])")
     .description("Queue a command, print its run id, and return.")
     .argument("[words...]");
-  const planOf = addRunOptions(command, ["max_failures", "hold", "detach"]);
+  const planOf = addRunOptions(command, ["max_failures", "hold", "detach", "tty"]);
   command.option("--json", "print JSON");
   addExamples(command, "id=$(snug submit -- make all)", "snug submit --after $id -- make test");
   command.action(async (words: string[], options: { json?: boolean }) => {

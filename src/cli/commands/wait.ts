@@ -7,7 +7,7 @@ import { Tally } from "../follow/tally.js";
 import { WaitNotice } from "../follow/wait-notice.js";
 import { unsaidOf } from "../output/notices.js";
 import { printJson, say } from "../output/print.js";
-import { blockedNotice, summaryOf } from "../output/run-text.js";
+import { blockedNotice, isRemarkable, summaryOf } from "../output/run-text.js";
 import { addExamples } from "../program.js";
 import { parseSelection } from "../selection.js";
 
@@ -30,7 +30,8 @@ export function define(command: Command): void {
     const tally = await waitFor(parseSelection(ids, options.all), options);
     const isSuccess = tally.succeeded === tally.ended;
     if (tally.total === 0 && !options.quiet) say("nothing is waiting or running");
-    if (tally.total > 1 && !(isSuccess && options.quiet)) say(tally.text());
+    if (tally.total > 1 && (!isSuccess || !options.quiet || tally.reruns.any))
+      say(tally.text() + tally.reruns.clause());
     process.exitCode = isSuccess ? 0 : 1;
   });
 }
@@ -57,7 +58,7 @@ async function waitFor(selection: Selection, options: Options): Promise<Tally> {
       if (event.event !== "ended") continue;
       if (options.json) ended.push(event.run);
       unsaidOf(event.run).forEach(tell);
-      const isWorthALine = tally.total === 1 && !(options.quiet && tally.succeeded === 1);
+      const isWorthALine = tally.total === 1 && (!options.quiet || isRemarkable(event.run));
       if (event.run.state === "failed" || isWorthALine) tell(summaryOf(event.run));
     }
   } finally {

@@ -18,7 +18,7 @@ export class Destination {
   private hasStreamed = false;
 
   outputMode(settings: Partial<RunSettings>): OutputMode {
-    if (settings.hold || (settings.retries ?? 0) > 0) return "held";
+    if (settings.hold || ((settings.retries ?? 0) > 0 && !settings.tty)) return "held";
     return this.kind === "stream" ? "piped" : "live";
   }
 

@@ -1,4 +1,5 @@
 import type { WatchEvent } from "../../api/views.js";
+import { Reruns } from "../../core/reruns.js";
 import { tallyText } from "../output/run-text.js";
 import type { Counts } from "./progress.js";
 
@@ -11,6 +12,7 @@ export class Tally implements Counts {
   blocked = 0;
   running: number | null = null;
   remainingMs: number | null = null;
+  readonly reruns = new Reruns();
 
   get ended(): number {
     return this.succeeded + this.failed + this.cancelled + this.blocked;
@@ -24,6 +26,7 @@ export class Tally implements Counts {
       this.remainingMs = event.remaining_ms;
     }
     if (event.event === "ended") {
+      this.reruns.add(event.run);
       const { state } = event.run;
       this[state === "succeeded" || state === "cancelled" ? state : "failed"] += 1;
     }

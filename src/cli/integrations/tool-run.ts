@@ -17,6 +17,7 @@ import { singleSubmission } from "../submit/submission.js";
 const TOOL_SETTINGS: (keyof RunSettings)[] = [
   "after",
   "cancel_on_disconnect",
+  "creates",
   "cwd",
   "detach",
   "hold",
@@ -25,7 +26,10 @@ const TOOL_SETTINGS: (keyof RunSettings)[] = [
   "key",
   "max_failures",
   "quiet",
+  "stderr",
   "stdin",
+  "stdout",
+  "tty",
 ];
 
 export interface ToolRun {
@@ -78,9 +82,9 @@ export async function toolSubmission(
   const inputBytes = new InputSizer(plan.cwd, true).totalBytes(inputs);
   return {
     ...submission,
-    commands: submission.commands.map(({ argv, input_bytes: namedBytes }) => ({
-      argv,
-      input_bytes: namedBytes ?? inputBytes,
+    commands: submission.commands.map((command) => ({
+      ...command,
+      input_bytes: command.input_bytes ?? inputBytes,
     })),
     options: { ...submission.options, memory_guess: plan.guess },
     parent: submission.parent && { ...submission.parent, tied: isAwaited },

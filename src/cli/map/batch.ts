@@ -12,6 +12,7 @@ import {
   waitsForOthers,
   type Shared,
 } from "../submit/submission.js";
+import { compileFiles, sharingCheck } from "./files.js";
 import type { Row } from "./placeholders.js";
 import type { Rows } from "./sources.js";
 import { compileTemplate, compileWords } from "./template.js";
@@ -37,18 +38,25 @@ export interface Submitted {
 export function prepareBatch(plan: Plan, shared: Shared, rows: Rows): Batch {
   const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
   const inputsOf = compileWords(plan.settings.input ?? [], rows.sources);
+  const filesOf = compileFiles(plan, rows.sources);
   const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
   const commandOf = (row: Row): Command => ({
     argv: argvOf(row),
     input_bytes: sizer.totalBytes(inputsOf(row)),
+    ...filesOf(row),
   });
+  const refuseSharing = sharingCheck();
   const envBytes = environmentBytes(shared.env);
   const starts = [0];
   let part = { commands: 0, bytes: 0 };
   for (let index = 0; index < rows.count; index += 1) {
     const row = rows.at(index);
-    const check = (): number => checkArguments(commandOf(row).argv, envBytes);
-    const bytes = blaming(`value ${row.number}`, check);
+    const bytes = blaming(`value ${row.number}`, () => {
+      const command = commandOf(row);
+      refuseSharing(command, row);
+      const paths = [command.stdout, command.stderr, command.creates].join();
+      return checkArguments(command.argv, envBytes) + Buffer.byteLength(paths);
+    });
     if (part.commands === LIMITS.commandsPerSubmission || part.bytes + bytes > PART_BYTES) {
       starts.push(index);
       part = { commands: 0, bytes: 0 };

@@ -1,4 +1,5 @@
 import type { RunView } from "../../api/views.js";
+import { rerunText } from "../../core/reruns.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { formatBytes, formatDuration, formatMib } from "../../core/units.js";
 import { elapsedMs, STATE_STYLES } from "./run-text.js";
@@ -29,8 +30,13 @@ export function bytesCell(bytes: number | null | undefined): Cell {
   return bytes === null || bytes === undefined ? null : formatBytes(bytes);
 }
 
-/** The state, and for a failure its cause in a word. */
+/** The state, for a failure its cause in a word, and whether it was killed and rerun. */
 export function stateText(run: RunView): string {
+  const rerun = rerunText(run, { isBrief: true });
+  return rerun === null ? stateWord(run) : `${stateWord(run)}, ${rerun}`;
+}
+
+function stateWord(run: RunView): string {
   if (run.state !== "failed") return run.state;
   const outcome = run.attempts.at(-1)?.outcome;
   if (outcome === "out_of_memory") return "failed (memory)";

@@ -1,7 +1,8 @@
 /** Runs and attempts in words. */
 import type { AttemptView, RunState, RunView } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
-import { count, formatBytes, formatDuration, formatMib } from "../../core/units.js";
+import { Reruns, rerunText } from "../../core/reruns.js";
+import { count, formatBytes, formatDuration, formatMib, MIB } from "../../core/units.js";
 import type { Style } from "./terminal.js";
 
 export const STATE_STYLES: Record<RunState, Style> = {
@@ -11,6 +12,9 @@ export const STATE_STYLES: Record<RunState, Style> = {
   failed: "red",
   cancelled: "dim",
 };
+
+/** A large program's own code comes to less. */
+const NOTABLE_MAPPED_BYTES = 128 * MIB;
 
 export const RUN_STATES = Object.keys(STATE_STYLES) as RunState[];
 
@@ -24,7 +28,18 @@ export function summaryOf(run: RunView, subject = run.job): string {
     return joinParts(`${name} ${verb}`, messageOf(run));
   }
   const onAttempt = ending.number > 1 ? ` on attempt ${ending.number}` : "";
-  return joinParts(`${name} ${endingOf(ending)}${onAttempt}`, usageOf(ending), remedyOf(run));
+  const rerun = rerunText(run);
+  const history = rerun === null ? "" : `, having been ${rerun}`;
+  return joinParts(
+    `${name} ${endingOf(ending)}${onAttempt}${history}`,
+    usageOf(ending),
+    remedyOf(run),
+  );
+}
+
+/** Whether its summary is worth saying even where quiet was asked for. */
+export function isRemarkable(run: RunView): boolean {
+  return run.state !== "succeeded" || rerunText(run) !== null;
 }
 
 /** Said between two attempts. */
@@ -44,6 +59,22 @@ export function lostOutputNotice(id: number): string {
   return `some output of run ${id} is lost, as it could not be stored; is snug's disk full?`;
 }
 
+/** What the log of an attempt lacks, and why. */
+export function missingOutputNotices(id: number, attempt: AttemptView): string[] {
+  if (attempt.output_lost) return [lostOutputNotice(id)];
+  return (["stdout", "stderr"] as const).flatMap((stream) => {
+    const missingBytes = attempt[`${stream}_missing_bytes`];
+    if (!missingBytes) return [];
+    if (missingBytes === attempt[`${stream}_bytes`]) {
+      return `run ${id} wrote to ${stream}, but that is gone from the server's logs folder`;
+    }
+    return (
+      `the log of run ${id} is cut: it lacks ${formatBytes(missingBytes)} of ${stream}, ` +
+      `as only the beginning and the end are kept; --${stream} FILE keeps all of it`
+    );
+  });
+}
+
 /** `3 succeeded, 1 failed`, leaving out what did not happen. */
 export function tallyText(counts: Record<string, number>): string {
   const parts = Object.entries(counts).filter(([, amount]) => amount > 0);
@@ -52,8 +83,12 @@ export function tallyText(counts: Record<string, number>): string {
 
 export function statesText(runs: RunView[]): string {
   const counts = { succeeded: 0, failed: 0, cancelled: 0, running: 0, waiting: 0 };
-  for (const { state } of runs) counts[state] += 1;
-  return tallyText(counts);
+  const reruns = new Reruns();
+  for (const run of runs) {
+    counts[run.state] += 1;
+    reruns.add(run);
+  }
+  return tallyText(counts) + reruns.clause();
 }
 
 /** How long an attempt took, or has taken so far. */
@@ -106,12 +141,23 @@ function usageOf(attempt: AttemptView): string | null {
   if (attempt.peak_memory_bytes === null) return null;
   const peak = `peak ${formatBytes(attempt.peak_memory_bytes)}`;
   const parts = [`${peak} of ${formatMib(attempt.granted_memory_mib)} granted`];
+  const mapped = mappedText(attempt, NOTABLE_MAPPED_BYTES);
+  if (mapped !== null) parts.push(mapped);
   if (attempt.peak_cpus !== null) {
     parts.push(`${cpusUsedText(attempt.peak_cpus)} of ${count(attempt.cpu_share, "CPU")}`);
   }
   if (attempt.peak_inodes !== null) parts.push(count(attempt.peak_inodes, "inode"));
   const doubt = doubtOf(attempt);
   return joinParts(parts.join(", "), doubt);
+}
+
+export function mappedText(
+  { peak_mapped_bytes: bytes }: AttemptView,
+  leastBytes = 0,
+): string | null {
+  return bytes === null || bytes < leastBytes
+    ? null
+    : `${formatBytes(bytes)} of mapped files besides`;
 }
 
 export function scratchText(attempt: AttemptView): string | null {

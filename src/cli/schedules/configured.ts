@@ -4,6 +4,7 @@ import type { PeriodRun, Schedule } from "../../api/schedules.js";
 import { blaming, excerpt } from "../../config/blame.js";
 import type { ConfigFile, JobLayer } from "../../config/file.js";
 import { jobNameOf } from "../../config/job-name.js";
+import { runFilesOf } from "../../config/run-options.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import { SCHEDULE_DEFAULTS } from "../../config/schedule-settings.js";
 import type { Layer } from "../../config/setting.js";
@@ -79,7 +80,7 @@ async function periodRun(name: string, flags: Layer<RunSettings>): Promise<Perio
   checkArguments(argv, environmentBytes(env));
   return {
     job,
-    commands: [{ argv }],
+    commands: [{ argv, ...runFilesOf(plan.settings, cwd) }],
     options,
     cwd,
     env,

@@ -1,5 +1,6 @@
 import { createReadStream, fstatSync, statSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
+import type { Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { errorCode, systemCause } from "../../system/system-error.js";
@@ -30,11 +31,30 @@ export async function prepareStdin(client: Client, plan: Plan): Promise<string |
   return isStream ? client.storeStdin(createReadStream(stdin)) : stdin;
 }
 
-/** Input that nobody asked for is left unread, as it may belong to a `while read` loop. */
-export function mentionUnreadStdin(plan: Plan): void {
-  if (plan.settings.stdin !== undefined) return;
-  const stats = fstatSync(STDIN);
-  if (stats.isFIFO() || stats.isSocket() || (stats.isFile() && stats.size > 0)) {
-    say("the command will not see snug's standard input; pass it on with --stdin -");
+/** The input of a foreground run, besides what `--stdin` names. */
+export async function foregroundInput(
+  client: Client,
+  plan: Plan,
+): Promise<Pick<Submission, "stdin" | "relay">> {
+  if (plan.settings.tty) {
+    const { relayTerminal } = await import("../input/terminal.js");
+    return { relay: await relayTerminal(client) };
   }
+  const input = unnamedInput(plan);
+  if (input === null) return {};
+  const { takeWaitingInput } = await import("../input/waiting-input.js");
+  return takeWaitingInput(client, plan, input);
+}
+
+/** Many runs cannot share one stream, and a detached one starts too late for it. */
+export function mentionUnreadStdin(plan: Plan): void {
+  if (unnamedInput(plan) === null) return;
+  say("the command will not see snug's standard input; pass it on with --stdin -");
+}
+
+/** Standard input, if it may hold data and `--stdin` has not settled what the run reads. */
+function unnamedInput(plan: Plan): Stats | null {
+  if (plan.settings.stdin !== undefined) return null;
+  const stats = fstatSync(STDIN);
+  return stats.isFIFO() || stats.isSocket() || (stats.isFile() && stats.size > 0) ? stats : null;
 }

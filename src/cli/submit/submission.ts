@@ -1,15 +1,15 @@
 /** Builds what is sent to the server, and refuses what the system could not start. */
-import { statSync } from "node:fs";
+import { fstatSync, statSync } from "node:fs";
 import { LIMITS } from "../../api/limits.js";
 import type { Command, OutputMode, Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { excerpt } from "../../config/blame.js";
-import { runOptionsOf } from "../../config/run-options.js";
+import { runFilesOf, runOptionsOf } from "../../config/run-options.js";
 import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { formatBytes } from "../../core/units.js";
 import { callerSurroundings } from "../../system/surroundings.js";
-import { systemCause } from "../../system/system-error.js";
+import { orNull, systemCause } from "../../system/system-error.js";
 import { enclosingRun, remoteOptions } from "../connect.js";
 import { exactEnvironment } from "../encoding.js";
 import { parseIds } from "../selection.js";
@@ -53,7 +53,12 @@ export async function singleSubmission(
   const argv = argvOf(plan.command, plan.settings.use_shell);
   checkArguments(argv, environmentBytes(shared.env));
   const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
-  const command: Command = { argv, input_bytes: sizer.totalBytes(plan.settings.input ?? []) };
+  const inputBytes = sizer.totalBytes(plan.settings.input ?? []);
+  const command: Command = {
+    argv,
+    input_bytes: inputBytes,
+    ...runFilesOf(plan.settings, plan.cwd),
+  };
   return { ...shared, commands: [command], stdin: await prepareStdin(client, plan) };
 }
 
@@ -74,12 +79,22 @@ export function environmentBytes(env: Record<string, string> = {}): number {
 export function checkArguments(argv: string[], envBytes: number): number {
   let argvBytes = 0;
   for (const argument of argv) {
+    refuseOwnPipe(argument);
     argvBytes += checkedBytes(argument, () => `the argument "${excerpt(argument, 24)}"`);
   }
   if (argvBytes + envBytes <= LIMITS.commandBytes) return argvBytes;
   throw new InputError(
     `the arguments and environment take ${formatBytes(argvBytes + envBytes)}, over the limit ` +
       `of ${formatBytes(LIMITS.commandBytes)}; pass some in a file, or use snug map`,
+  );
+}
+
+/** A shell's `<(…)` is a descriptor of this very process, from 10 up, which no run could open. */
+function refuseOwnPipe(argument: string): void {
+  const [, fd] = /^(?:[\w-]+=)?\/(?:dev|proc\/self)\/fd\/(\d{2,4})$/.exec(argument) ?? [];
+  if (fd === undefined || !orNull(() => fstatSync(Number(fd)).isFIFO())) return;
+  throw new InputError(
+    `${argument} is a pipe that only snug itself has; put the <( ) inside --use-shell bash -c '...'`,
   );
 }
 

@@ -23,7 +23,7 @@ export async function runRecipeLine(args: string[]): Promise<number> {
     .option("--job <TARGET>", "the target that the line learns as");
   addExamples(command, "make -j SHELL=snug-sh", "make -j SHELL='snug-sh --job=$@ --priority=-1'");
   const flags = addFlags(command, RUN_SETTINGS, {
-    without: ["max_failures", "detach"],
+    without: ["max_failures", "detach", "tty"],
     hidden: true,
   });
   const text = args.at(-1) ?? "";
@@ -53,6 +53,7 @@ export async function runRecipeLine(args: string[]): Promise<number> {
     flags: given,
     asked: {
       quiet: true,
+      tty: false,
       stdin: given.stdin?.value ?? recipeInput(),
       // Lines share one stdout, from which a killed attempt's part could not be taken back.
       hold: !isatty(STDOUT) && !isRecursive,

@@ -7,7 +7,7 @@ import { IGNORE_INCOMPLETE, jobScriptArgv } from "../../../core/tool-commands.js
 import { MIB, MINUTE_MS } from "../../../core/units.js";
 import { connect } from "../../connect.js";
 import { print, say } from "../../output/print.js";
-import { summaryOf } from "../../output/run-text.js";
+import { isRemarkable, summaryOf } from "../../output/run-text.js";
 import { currentProject } from "../../project.js";
 import { readBounded } from "../../read-bounded.js";
 import { parseIds, parseTarget } from "../../selection.js";
@@ -73,7 +73,8 @@ export async function cancel(ids: string[]): Promise<number> {
 async function statusOf(id: number): Promise<Status> {
   try {
     const run = await connect().run(id);
-    if (STATUSES[run.state] === "failed") say(`${summaryOf(run)}; see snug logs ${id}`);
+    // Snakemake asks no more once a run has ended.
+    if (run.ended_at !== null && isRemarkable(run)) say(`${summaryOf(run)}; see snug logs ${id}`);
     return STATUSES[run.state];
   } catch (error) {
     const isPassing =

@@ -4,6 +4,7 @@ import type { Client } from "../../../client/client.js";
 import { enclosingRun } from "../../connect.js";
 import { Progress, type Counts } from "../../follow/progress.js";
 import { WaitNotice } from "../../follow/wait-notice.js";
+import { unsaidOf } from "../../output/notices.js";
 import { say } from "../../output/print.js";
 import { summaryOf } from "../../output/run-text.js";
 
@@ -60,6 +61,7 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
         counts.failed += 1;
         for (const line of await lastWords(client, run)) tell(`${phases.get(run.id)} | ${line}`);
       }
+      unsaidOf(run).forEach(tell);
       const steps = `${counts.ended} of ${counts.total} steps done`;
       tell(`${summaryOf(run, phases.get(run.id))}; ${steps}`);
     }

@@ -73,6 +73,9 @@ function factsOf(run: RunView, sizing: string | null): Parameters<typeof Facts>[
   return {
     Command: <code class="bare">{safeText(typedCommand(run.command))}</code>,
     Directory: run.cwd,
+    Stdout: run.stdout_file,
+    Stderr: run.stderr_file,
+    Creates: run.creates.length > 0 && run.creates.join(", "),
     "Asks for": `${askedMemoryText(run)} memory, ${run.cpus} CPUs${run.gpus > 0 ? `, ${run.gpus} GPUs` : ""}`,
     Request:
       sizing === null ? run.request_source && run.request_source + learned : sentence(sizing),

@@ -35,7 +35,7 @@ export function Timeline(props: { run: RunView; listed: number; chosen: number }
     {
       title: "Peak cores",
       kind: "number",
-      cell: ({ peak_cpus: peak, granted_cpus: granted }) =>
+      cell: ({ peak_cpus: peak, cpu_share: granted }) =>
         peak === null ? `${granted} granted` : `${numberText(peak)} of ${granted}`,
     },
     { title: "Worker", cell: (attempt) => attempt.worker },
@@ -44,9 +44,10 @@ export function Timeline(props: { run: RunView; listed: number; chosen: number }
     <>
       <Table label="Attempts" columns={columns} rows={attempts} keyOf={({ number }) => number} />
       <ul class="remarks">
-        {attempts.map(
-          ({ number, message }) =>
-            message !== null && <li>{sentence(`attempt ${number}: ${safeText(message)}`)}</li>,
+        {attempts.flatMap(({ number, message, notices }) =>
+          [message ?? [], notices]
+            .flat()
+            .map((text) => <li>{sentence(`attempt ${number}: ${safeText(text)}`)}</li>),
         )}
       </ul>
     </>
