@@ -42,6 +42,8 @@ fails snug wait "$id"
 snug run --job raised --oom-exit-code 42 -c '[ "$SNUG_ATTEMPT" -gt 1 ] || exit 42'
 snug wait "$(snug submit --job chatty -c 'seq -f %0999g 150')"
 snug run --job unpack --scratch-inodes 100 -c 'touch "$TMPDIR/a" "$TMPDIR/b"'
+nice snug run --job part --cpus 0.5 --stdout part.out --creates half --oom-exit-code 42 \
+  --creates scratch -c '[ ! -e half ] && touch half && echo whole && [ "$SNUG_ATTEMPT" -gt 1 ] || exit 42'
 
 # What jobs learn, in a project and outside one.
 echo data >input.txt
@@ -98,6 +100,7 @@ first=$(echo stored input | snug submit --job reader --stdin - --priority 3 --ex
 WHO=again snug submit --job follower --after "$first" -c 'echo "hello $WHO"'
 snug submit --job remote --on pool=lab -- echo from afar again
 snug map --detach --job adaptive -- echo {} ::: a b
+snug map --detach -j 4 --job writer --stdout {}.out --creates {}.made -- touch {}.made ::: c d
 snug server stop
 touch morning
 until_true "grep -q '\"warden\":null' '$SNUG_HOME'/scratch/*"

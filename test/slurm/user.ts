@@ -1,65 +1,29 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, type TestContext } from "vitest";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import type { TestContext } from "vitest";
 import { identify, isRunning } from "../../src/system/process-identity.js";
-import { hogPath } from "../support/hog.js";
-import { Home, SNUG, type CallOptions } from "../support/home.js";
-import { need, needProgram, needRoot } from "../support/needs.js";
 import { needSlurm, type SlurmCluster } from "../support/slurm.js";
-
-const AS_NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
+import { needOrdinaryUser, UserHome } from "../support/users.js";
 
 /** The home and the cluster go with the test, so a failure must show them first. */
 const EVIDENCE = `cd "$SNUG_HOME"; tail server.log slurm/*.out; ls slurm; timeout 5 snug ls
   squeue -a -t all -o '%i %T %r %M %N %j'; tail -n 20 "\${SLURM_CONF%/*}"/log/slurmctld.out`;
 
-const BUILD = [
-  "dist",
-  "package.json",
-  "node_modules/@photostructure",
-  "node_modules/node-gyp-build",
-];
-
-let publicSnug = SNUG;
-
 export function needSlurmUser() {
-  const tools = needSlurm() && needRoot("use Slurm as another user");
-  if (!tools || !needProgram("setpriv", "util-linux")) return false;
-  publicSnug = copyBuild();
-  const { status } = spawnSync("setpriv", [...AS_NOBODY, process.execPath, "--check", publicSnug]);
-  return need(status === 0, "keep Node where every user can read it");
-}
-
-/** The checkout may be in a folder that an ordinary user cannot enter. */
-function copyBuild() {
-  const copy = mkdtempSync(join(tmpdir(), "snug-build-"));
-  afterAll(() => rmSync(copy, { recursive: true, force: true }));
-  execFileSync("cp", ["-RL", "--parents", ...BUILD, copy], { cwd: join(SNUG, "../../..") });
-  execFileSync("chmod", ["-R", "a+rX", copy]);
-  return join(copy, "dist/cli/snug.cjs");
+  return needSlurm() && needOrdinaryUser();
 }
 
 /** The home of an ordinary user on a cluster's login node, whose runs go to Slurm. */
-export class SlurmUser extends Home {
-  readonly hog = this.path("hog");
-
+export class SlurmUser extends UserHome {
   constructor(
     readonly cluster: SlurmCluster,
     private readonly context: TestContext,
   ) {
-    super(context.onTestFinished, publicSnug);
+    super("an ordinary user", context.onTestFinished);
     Object.assign(this.env, { SLURM_CONF: cluster.env.SLURM_CONF, SNUG_DEFAULT_EXECUTOR: "slurm" });
-    copyFileSync(hogPath(), this.hog);
-    execFileSync("chown", ["-R", "65534:65534", this.root]);
     context.onTestFinished(async ({ task }) => {
       if (task.result?.state === "fail") console.error((await this.shell(EVIDENCE)).stdout);
     });
-  }
-
-  override start(program: string, args: string[], options: CallOptions = {}) {
-    return super.start("setpriv", [...AS_NOBODY, program, ...args], options);
   }
 
   /** Only a test's own `expect` can poll while other tests run. */

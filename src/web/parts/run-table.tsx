@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { RunView } from "../../api/views.js";
+import { rerunText } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { MIB } from "../../core/units.js";
@@ -11,7 +12,7 @@ const COMMAND_LENGTH = 300;
 
 const COLUMNS: Column<RunView>[] = [
   { title: "Run", cell: (run) => <RunLink id={run.id} /> },
-  { title: "State", cell: (run) => <Badge state={run.state} /> },
+  { title: "State", cell: stateCell },
   { title: "Job", cell: (run) => <JobLink of={run} /> },
   {
     title: "Command",
@@ -24,6 +25,14 @@ const COLUMNS: Column<RunView>[] = [
   { title: "Time", kind: "number", cell: (run) => attemptTimeText(run.attempts.at(-1)) },
   { title: "Submitted", kind: "number", cell: (run) => timeText(run.submitted_at) },
 ];
+
+function stateCell(run: RunView): JSX.Element {
+  return (
+    <>
+      <Badge state={run.state} /> {rerunText(run, { isBrief: true })}
+    </>
+  );
+}
 
 export function RunTable({ runs }: { runs: RunView[] }): JSX.Element {
   return <Table label="Runs" columns={COLUMNS} rows={runs} keyOf={(run) => run.id} />;
