@@ -34,7 +34,7 @@ export class Meter {
   sawDaemonClient = false;
   readonly selfSizing = new SelfSizing();
 
-  private readonly spikes = new Spikes();
+  private readonly spikes: Spikes;
   private readonly cpu = new CpuPeak();
   private sampledAtMs: number | null = null;
   private outline: Outline | null = null;
@@ -46,7 +46,9 @@ export class Meter {
   constructor(
     private watchedAtMs: number,
     public hasGap: boolean,
-  ) {}
+  ) {
+    this.spikes = new Spikes(hasGap);
+  }
 
   get peakCpus(): number | null {
     return this.cpu.peakCpus;

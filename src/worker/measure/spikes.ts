@@ -29,11 +29,18 @@ export class Spikes {
   private ceilingBytes = 0;
   private tree = { memoryBytes: 0, pageFaults: 0 };
 
-  /** `readHugeBytes` gives the running total of huge pages, each of which takes a single fault. */
+  private hugeBytes: number;
+
+  /**
+   * `readHugeBytes` gives the running total of huge pages, each of which takes a single fault. Any of
+   * them may belong to a tree that `ranUnwatched`.
+   */
   constructor(
+    ranUnwatched: boolean,
     private readonly readHugeBytes: (exact: boolean) => number = hostHugeBytes,
-    private hugeBytes = readHugeBytes(false),
-  ) {}
+  ) {
+    this.hugeBytes = ranUnwatched ? 0 : readHugeBytes(false);
+  }
 
   /** `pageFaults` counts the whole tree's, with those of processes that have ended. */
   sample(parts: Part[], memoryBytes: number, pageFaults: number): void {
