@@ -22,18 +22,28 @@ describe("a map's template", () => {
     expect(compileTemplate(["gzip", "-k"], 1)(row("a b"))).toEqual(["gzip", "-k", "a b"]);
   });
 
-  test.each([
+  const texts = [
     "printf %s. {}",
     "printf %s.",
     "printf %s '{}.'",
     'printf %s "{}."',
     'printf %s "$(printf %s. {})"',
     `(printf %s "$(printf %s "{}")"); printf %s '.'`,
-  ])("as the shell text %s passes any value as it is", (text) => {
-    const unit = fc.constantFrom(..."a '\"$`\\*;(){}#~=é");
+    "# it's {}\nprintf %s. {} # {}",
+  ];
+  const bashTexts = [...texts, "printf %s $'{}.'", ": $'\\''; cat <(printf %s. {})"];
+
+  test.each([
+    ...texts.map((text) => [text, "/bin/sh"]),
+    ...bashTexts.map((text) => [text, "bash"]),
+  ])("as the text %j of %s passes any value as it is", (text, shell) => {
+    const unit = fc.constantFrom(..."a '\"$`\\*;(){},!#~=é");
     fc.assert(
       fc.property(fc.string({ unit }), (value) => {
-        const [program, ...args] = compileTemplate(text, 1)({ values: [value], number: 1 });
+        const [program, ...args] = compileTemplate(text, 1, { shell })({
+          values: [value],
+          number: 1,
+        });
         expect(execFileSync(program, args, { encoding: "utf8" })).toBe(`${value}.`);
       }),
       { seed: 1, numRuns: 25 },

@@ -162,18 +162,4 @@ describe("a signal to snug run", () => {
     await expect.poll(() => isAlive(running.child.pid!)).toBe(false);
     running.child.stdout!.resume();
   });
-
-  test("SIGHUP only detaches", async () => {
-    const home = await Home.withServer();
-    const running = home.startSnug(["run", "-c", `echo before; ${untilFile("go")}; echo after`]);
-    await expect.poll(() => running.output.stdout).toBe("before\n");
-    running.child.kill("SIGHUP");
-    expect(await running.done).toMatchObject({
-      status: 129,
-      stderr: expect.stringContaining("logs"),
-    });
-    home.write("go", "");
-    expect((await home.ended(1)).state).toBe("succeeded");
-    expect(await home.ok(["logs", "1"])).toBe("before\nafter\n");
-  });
 });

@@ -43,7 +43,9 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
       stderr: "aside\n",
     });
     expect(await log("overnight")).toBe("done overnight\n");
-    expect(await log("chatty")).toMatch(/^0+1\n0+2\n[^]*snug[^]*\n0+149\n0+150\n$/);
+    const cut = await home.snug(["logs", String(idOf("chatty"))]);
+    expect(cut.stdout).toMatch(/^0+1\n0+2\n[^]*snug[^]*\n0+149\n0+150\n$/);
+    expect(cut.stderr).toContain("is cut");
 
     const { url } = await home.json("server", "status");
     const statusWith = async (file: string) =>
@@ -93,7 +95,8 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     onTestFinished(() => client.close());
     const job = { project: RECORDED.project, name: "report" };
     const receipt = await client.submit(submission(["true"], { job, batch: {} }));
-    expect(receipt).toMatchObject({ first_id: lastId + 1, batch_id: 5 });
+    const lastBatch = Math.max(...home.reports.ls.map((run) => run.batch_id ?? 0));
+    expect(receipt).toMatchObject({ first_id: lastId + 1, batch_id: lastBatch + 1 });
     expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
   });
 

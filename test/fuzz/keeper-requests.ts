@@ -8,7 +8,18 @@ import { mutate } from "./mutate.js";
 
 type Field = [name: string, value: string];
 
-const PATHS = ["claim", "cwd", "stdin", "log", "long_log", "cgroup", "weight_cgroup"];
+const PATHS = [
+  "claim",
+  "cwd",
+  "stdin",
+  "stdout",
+  "stderr",
+  "input_socket",
+  "log",
+  "long_log",
+  "cgroup",
+  "weight_cgroup",
+];
 const NUMBERS = ["0", "1", "-1", "", " 7", "4096", "2147483648", "9007199254740992", "1e3"];
 const LENGTHS = [1, 200, 255, 256, 4000, 4096, 70_000];
 
@@ -29,6 +40,9 @@ export function soundFields(folder: string, number: number): Field[] {
     segment_bytes: "4096",
     overflow: "drop",
     oom_score_adj: "500",
+    priority: "39",
+    limit: "4 0 0",
+    cpu: "0",
   });
 }
 
@@ -42,6 +56,8 @@ export function fuzzedRequests(random: Random, folder: string) {
   return Array.from({ length: 6 }, () => {
     const fields = soundFields(folder, random.between(0, 12));
     if (random.chance(0.15)) fields.push(["stdin", `${folder}/claims`]);
+    if (random.chance(0.2)) fields.push([random.pick(["stdout", "stderr"]), `${folder}/out`]);
+    if (random.chance(0.1)) fields.push(["input_socket", `${folder}/socket`], ["terminal", "80"]);
     if (random.chance(0.2)) fields.push(...plainFolderAsCgroup(random, folder));
     if (random.chance(0.2)) fields.push(["arg", "x".repeat(random.pick(LENGTHS))]);
     for (let left = random.between(1, 3); left > 0; left--) damage(random, fields, folder);

@@ -8,7 +8,7 @@ import { readWeights } from "../../src/cli/plan/inputs/weights.js";
 import { parseDurationMs } from "../../src/config/duration.js";
 import { readConfigFile } from "../../src/config/file.js";
 import { requiredLabels, workerLabels } from "../../src/core/queues/labels.js";
-import { parseCpus, parseMemory, parseSizeBytes } from "../../src/core/sizing/request.js";
+import { parseCpuShares, parseMemory, parseSizeBytes } from "../../src/core/sizing/request.js";
 import { StepNames } from "../../src/core/storage/names.js";
 import { HistoryReader } from "../../src/history/reader.js";
 import { readRows } from "../../src/slurm/job-states.js";
@@ -28,7 +28,7 @@ const names = new StepNames(graph);
 export const PARSERS: [name: string, samples: string[], parse: Parse][] = [
   ["sizes", ["512M", "1.5GB", "2GiB"], parseSizeBytes],
   ["memory requests", ["512M", "1G-4G", "auto"], parseMemory],
-  ["CPU requests", ["2", "1-8", "auto"], parseCpus],
+  ["CPU requests", ["2", "0.5..8", "auto"], parseCpuShares],
   ["durations", ["90s", "1h30m", "1.5d", "250ms"], parseDurationMs],
   ["required labels", ["os=linux|mac gpu=a100"], (text) => requiredLabels(text.split(" "))],
   ["worker labels", ["os=linux os=debian pool=a"], (text) => workerLabels("w", text.split(" "))],

@@ -180,16 +180,17 @@ describe("output beyond the cap on logs", () => {
   it.each([[[]], [["--hold"]]])("reaches a reader whole (%j), and is kept cut", async (flags) => {
     const home = await Home.withServer("--log-max", "64K");
     expect(await home.ok(["run", ...flags, "-c", flood])).toBe(`${"x".repeat(3_000_000)}END`);
-    const kept = await home.ok(["logs", "1"]);
+    const { status, stdout: kept } = await home.snug(["logs", "1"]);
+    expect(status).toBe(1);
     expect(kept).toMatch(/^x+\n\[snug: 2.8 MB left out here\]\nx+END$/);
     expect(kept.length).toBeLessThan(66_000);
   });
 
-  it("does not hold up a command whose reader has hung up", async () => {
+  it("does not hold up a command whose reader has gone", async () => {
     const home = await Home.withServer("--log-max", "2M");
     const run = home.startSnug(["run", "-c", `touch began; ${until("go")}; ${flood}`]);
     await appears(home, "began");
-    run.child.kill("SIGHUP");
+    run.child.kill("SIGKILL");
     await run.done;
     home.write("go", "");
     expect((await home.ended(1)).attempts[0]).toMatchObject({

@@ -10,6 +10,8 @@ export class FakeWorker {
   readonly labels = [];
   /** No simulated run asks for scratch, so there is never an ask to withdraw. */
   readonly scratch = { withdrawAll() {} };
+  /** Nor has one any surroundings. */
+  readonly inheritance = { settle: () => ({}) };
   private readonly world = stage.world;
   private readonly process = this.world.clock.current!;
   private readonly machine = this.process.machine as Machine;

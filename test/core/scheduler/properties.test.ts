@@ -12,7 +12,8 @@ const MEMORY_MIB = 4096;
 const options = fc.record(
   {
     job: fc.constantFrom("a", "b", "c"),
-    cpus: fc.constantFrom("auto", "1", "2", "4", "1..4", "auto..3"),
+    cpus: fc.constantFrom("auto", "1", "2", "4", "1..4", "auto..3", "0.1", "0.3..1.5"),
+    at_once: fc.constantFrom(2, 7, 20),
     memory: fc.constantFrom("auto", "256M", "1G", "4G", "512M..3G", "auto..2G"),
     sizing: fc.constantFrom("adaptive", "percentile"),
     priority: fc.integer({ min: -1, max: 1 }),
@@ -46,7 +47,7 @@ function act(world, { kind, options, pick, amount }) {
 function checkPromises(world) {
   const running = world.runs.filter((run) => run.state === "running");
   const total = (resource) => running.reduce((sum, run) => sum + grant(run)[resource], 0);
-  expect(total("cpus")).toBeLessThanOrEqual(CPUS);
+  expect(Number(total("cpus").toFixed(6))).toBeLessThanOrEqual(CPUS);
   expect(total("memoryMib")).toBeLessThanOrEqual(MEMORY_MIB);
   expect(running.map((run) => run.id)).toEqual(
     [...world.state.running.keys()].sort((a, b) => a - b),

@@ -172,8 +172,10 @@ export const limiting: Case[] = [
       await rig.open({ memoryMib: 300 });
       const growing = rig.start(["sleep", "120"], guessed(16));
       const { path, version } = (await rig.claim(growing)).terms.cgroup!;
+      // The limit lies a little further, so that snug can send SIGTERM before the kernel kills.
+      const warningMib = 28;
       const limitIsAbout = (mib: number) =>
-        Math.abs(readLimitBytes(path, version)! / MIB - mib) < 8;
+        Math.abs(readLimitBytes(path, version)! / MIB - warningMib - mib) < 8;
       await until("it may use all", () => limitIsAbout(300));
       rig.start("hog 100 60000 --until go", declared(128));
       await until("it leaves the other its part", () => limitIsAbout(200));

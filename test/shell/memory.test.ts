@@ -1,0 +1,64 @@
+/** Programs whose memory is not what it seems: mapped files, and heaps sized from the machine. */
+import { totalmem } from "node:os";
+import { describe, expect, test } from "vitest";
+import { needProgram } from "../support/needs.js";
+import { users } from "../support/users.js";
+import { compile, served, stdoutOf } from "./support.js";
+
+const MIB = 2 ** 20;
+
+/** It keeps 40 MB alive, and makes garbage. */
+const CHURN = `class Churn { public static void main(String[] args) {
+  byte[][] live = new byte[4000][];
+  for (int i = 0; i < 2_000_000; i++) live[i % live.length] = new byte[10_000];
+  System.out.println("done");
+} }`;
+
+// On a smaller machine a JVM's own choice of heap may fit.
+const hasJava = needProgram("javac", "default-jdk-headless") && totalmem() > 6000 * MIB;
+
+async function withMapper(user, limits: string) {
+  const home = await served(user, "--limits", limits);
+  compile(home, "mapper");
+  await stdoutOf(home, "head -c 500M /dev/zero > big");
+  return home;
+}
+
+describe.each(users())("as %s", (user) => {
+  describe.each(user === "root" ? ["auto", "watchdog"] : ["watchdog"])("limits %s", (limits) => {
+    test("a mapped file is not learned or limited as private memory", async () => {
+      const home = await withMapper(user, limits);
+      const { status, stderr } = await home.shell("snug run --memory 200M -- ./mapper big 500");
+      expect(status, stderr).toBe(0);
+      expect(stderr).toMatch(/of 200 MB granted, \d+ MB of mapped files besides/);
+      await stdoutOf(home, "for n in 1 2; do snug run -- ./mapper big 500; done");
+      await stdoutOf(home, "snug run -- ./mapper big 0");
+      const [last] = (await home.show(4)).attempts;
+      expect(last.granted_memory_mib).toBeLessThanOrEqual(256);
+      expect(last.peak_memory_bytes).toBeLessThan(200 * MIB);
+
+      await stdoutOf(home, "snug run --strict -- ./mapper big 0");
+      expect((await home.show(5)).attempts[0].granted_memory_mib).toBeGreaterThan(500);
+    });
+
+    test("a brief private spike beside it is still caught", async () => {
+      const home = await withMapper(user, limits);
+      await stdoutOf(home, "snug run -- ./mapper big 3000 200");
+      const [{ peak_memory_bytes: peak }] = (await home.show(1)).attempts;
+      expect(peak / MIB).toBeGreaterThan(160);
+      expect(peak / MIB).toBeLessThan(400);
+    });
+  });
+
+  test.runIf(hasJava)("a JVM that took its heap from the host is told what fits", async () => {
+    const home = await served(user, "--limits", "watchdog");
+    home.write("Churn.java", CHURN);
+    await stdoutOf(home, "javac Churn.java");
+    const { status, stderr } = await home.shell("snug run --memory 300M -- java Churn");
+    expect(status, stderr).toBe(137);
+    expect(stderr).toContain("java sized its heap from the whole machine's memory");
+    expect(stderr).not.toContain("needs a machine with more");
+    const [advised] = /-Xmx\d+m/.exec(stderr)!;
+    expect(await stdoutOf(home, `snug run --memory 300M -- java ${advised} Churn`)).toBe("done\n");
+  });
+});
