@@ -43,7 +43,7 @@ export interface AttemptView {
   duration_ms: number | null;
   stdout_bytes: number | null;
   stderr_bytes: number | null;
-  /** How much of each the log lacks, as past its cap. Only a call for one run gives these. */
+  /** How much of each the log lacks, if any, as past its cap. Only a call for one run gives these. */
   stdout_missing_bytes?: number;
   stderr_missing_bytes?: number;
   /** Some output could not be written, as on a full disk. */

@@ -17,8 +17,12 @@ export function withheldLimits(settings: TextRecord | null): LimitName[] {
   );
 }
 
-/** Slurm chooses a job's CPUs and groups, so even the submitter's own host counts as another. */
+/**
+ * Slurm chooses a job's CPUs and groups, so even the submitter's own host counts as another. It sets
+ * `rss` to the job's memory.
+ */
 export function jobSurroundings(own: Surroundings, withheld: string[]): Surroundings {
-  const limits = Object.entries(own.limits).filter(([name]) => !withheld.includes(name));
+  const slurms = ["rss", ...withheld];
+  const limits = Object.entries(own.limits).filter(([name]) => !slurms.includes(name));
   return { ...own, host: "", limits: Object.fromEntries(limits) };
 }

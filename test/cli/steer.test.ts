@@ -66,7 +66,10 @@ describe("looking at runs", () => {
       stderr: "snug: run 1 wrote to stderr, but that is gone from the server's logs folder\n",
     });
     rmSync(home.path("../state/logs"), { recursive: true });
-    expect(refusal(await home.snug(["logs", "-f", "1"]), 1)).toContain("stdout and stderr");
+    expect(await home.snug(["logs", "-f", "1"])).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/to stdout, but that is gone[^]*to stderr, but/),
+    });
   });
 
   test("jobs shows what was learned, and not the declared minimum that it is lifted to", async () => {

@@ -11,7 +11,7 @@ import { compile, FIRST_CPU, served, stdoutOf } from "./support.js";
 /** A caller that differs from the server, and from the usual, in all that it can. */
 const ODD_CALLER = `
   umask 027; ulimit -Sn 333 -Sc 7 -St 4000 -Sf 900000 -Ss 16000; ulimit -Hq 4096 -Sq 4096
-  greet() { echo "hello $1"; }; export -f greet; export PLAIN=$'two\\nlines é' EMPTY=
+  greet() { echo "hello $1"; }; export -f greet; export PLAIN=$'two\\nlines é' EMPTY= SHELL
   mkdir -p 'odd dir'; cd 'odd dir'; exec 40>../held; trap '' USR2
   env --block-signal=USR1 odd.name=1 nice -n 3 ionice -c 3 chrt -b 0 taskset -c ${FIRST_CPU} \\
     "$@" >../out 2>../err </dev/null`;

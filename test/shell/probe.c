@@ -50,10 +50,17 @@ static void add_signals(void) {
 static void add_limits(void) {
   struct rlimit limit;
   ADD("soft limits=");
-  for (int resource = 0; getrlimit(resource, &limit) == 0; resource++) ADD("%lld ", (long long)limit.rlim_cur);
+  for (int resource = 0; getrlimit(resource, &limit) == 0; resource++) {
+    if (resource != RLIMIT_RSS) ADD("%lld ", (long long)limit.rlim_cur);
+  }
+  END();
+  getrlimit(RLIMIT_RSS, &limit);
+  ADD("the rss limit=%lld", (long long)limit.rlim_cur);
   END();
   ADD("hard limits=");
-  for (int resource = 0; getrlimit(resource, &limit) == 0; resource++) ADD("%lld ", (long long)limit.rlim_max);
+  for (int resource = 0; getrlimit(resource, &limit) == 0; resource++) {
+    ADD("%lld ", (long long)limit.rlim_max);
+  }
   END();
 }
 

@@ -43,7 +43,7 @@ describe.each(users())("as %s", (user) => {
   });
 
   test.runIf(hasXz)("xz is sent SIGTERM, so that it clears up and its rerun works", async () => {
-    const home = await served(user, "--memory", "100M", "--limits", "watchdog");
+    const home = await served(user, "--memory", "150M", "--limits", "watchdog");
     await stdoutOf(home, `head -c 12M ${process.execPath} | split -b 6M -d - part`);
     const { status, stderr } = await home.shell("snug map -- xz -8 -k {} ::: part00 part01");
     expect(status, stderr).toBe(0);

@@ -35,8 +35,8 @@ describe.each(users())("as %s", (user) => {
     expect(loop.stdout).toBe("");
     expect(times(loop.stderr, `${UNSEEN}, as the script or loop around snug`)).toBe(2);
     expect((await home.shell("seq 2 | snug submit -- cat")).stderr).toContain(UNSEEN);
-    const fed = await home.snug(["run", "-q", "--", "cat"], { input: "from a program" });
-    expect(fed).toMatchObject({ stdout: "from a program", stderr: "" });
+    const call = `execFileSync("snug", ["run", "cat"], { input: "fed", stdio: ["pipe", 1, 2] })`;
+    expect(await stdoutOf(home, `node -e 'child_process.${call}'`)).toBe("fed");
   });
 
   test("a rerun reads a flowing pipe from its start", async () => {
@@ -70,11 +70,12 @@ describe.each(users())("as %s", (user) => {
     expect(await home.ok(["show", "1"])).toContain("is cut");
     expect((await home.show(1)).attempts[0].stdout_missing_bytes).toBeGreaterThan(27 * 2 ** 20);
 
-    const { connect, IncompleteOutput } = await import("../../dist/sdk.js");
-    const read = async () => {
-      for await (const bytes of connect({ home: home.env.SNUG_HOME }).logs(1)) void bytes;
-    };
-    await expect(read()).rejects.toBeInstanceOf(IncompleteOutput);
+    home.write(
+      "read.mjs",
+      `import { connect } from "${home.sdk}";
+       for await (const bytes of connect().logs(1));`,
+    );
+    expect((await home.shell("node read.mjs")).stderr).toMatch(/IncompleteOutput: .*was cut/);
   });
 
   test.each(["keeper", "node"])("--stdout and --stderr are whole, by launcher %s", async (kind) => {

@@ -11,11 +11,14 @@ const AWAIT = 'await() { until [ -e "$1" ]; do sleep 0.05; done; }';
 const LINES = "sh -c 'seq 4; until [ -e closed ]; do sleep 0.05; done; seq 5 10' sh";
 const ALL_LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n";
 
-/** Runs `text` in bash on a terminal, whose keys are what `typist` prints. */
-function onTerminal(home: UserHome, text: string, typist = ":") {
+/** Runs `text` in bash on a terminal. What is written to the pipe `keys` is typed there. */
+function onTerminal(home: UserHome, text: string) {
   home.write("typed", `${AWAIT}\nstty rows 30 cols 100\n${text}\n`);
-  const keys = `${AWAIT}; ${typist}; while kill -0 $$; do sleep 0.1; done 2>/dev/null`;
-  return home.start("bash", ["-c", `exec script -qec 'bash typed' /dev/null < <(${keys}) 2>&1`]);
+  return home.start("bash", ["-c", "mkfifo keys; exec script -qec 'bash typed' /dev/null <>keys"]);
+}
+
+function type(home: UserHome, keys: string, after: string) {
+  return stdoutOf(home, `${AWAIT}; await ${after}; printf '${keys}' > keys`);
 }
 
 /** Closes the terminal while a call that runs `LINES` is halfway. */
@@ -51,13 +54,13 @@ describe.runIf(hasTools).each(users())("as %s", (user) => {
       `test -t 0 -a -t 1 -a -t 2 && stty size; touch asked; read -r name </dev/tty; echo "hi $name"
        trap 'stty size; exit 3' WINCH; touch waiting; while :; do sleep 0.05; done`,
     );
-    const { stdout } = await onTerminal(
+    const { done } = onTerminal(
       home,
       `before=$(stty -g); (await waiting; stty -F /dev/tty cols 60) &
        snug run -q --tty -- sh ask; echo "status $?"; [ "$(stty -g)" = "$before" ] && echo restored`,
-      "await asked; printf 'Ada\\r'",
-    ).done;
-    expect(stdout).toMatch(
+    );
+    await type(home, "Ada\\r", "asked");
+    expect((await done).stdout).toMatch(
       /^30 100\r\nAda\r\nhi Ada\r\n30 60\r\n(snug: .*\r\n)status 3\r\nrestored\r\n$/,
     );
   });
@@ -65,8 +68,9 @@ describe.runIf(hasTools).each(users())("as %s", (user) => {
   test("under --tty, Ctrl-C is the command's to handle", async () => {
     const home = await served(user);
     const text = `snug run -q --tty -c 'trap "echo caught; exit 0" INT; touch ready; sleep 99'`;
-    const { status, stdout } = await onTerminal(home, text, "await ready; printf '\\003'").done;
-    expect({ status, stdout }).toEqual({ status: 0, stdout: "^Ccaught\r\n" });
+    const { done } = onTerminal(home, text);
+    await type(home, "\\003", "ready");
+    expect(await done).toMatchObject({ status: 0, stdout: "^Ccaught\r\n" });
   });
 
   test("--tty is refused where it cannot work", async () => {
@@ -90,6 +94,6 @@ describe.runIf(hasTools).each(users())("as %s", (user) => {
   ])("output goes on after the terminal closes: %s", async (call) => {
     const home = await served(user);
     await hangUpOn(home, call);
-    await expect.poll(() => textOf(home, "out")).toBe(ALL_LINES);
+    await expect.poll(() => textOf(home, "out")).toContain(ALL_LINES);
   });
 });

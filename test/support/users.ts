@@ -45,6 +45,7 @@ function copyBuild() {
 /** A home whose programs run as one user, with `snug-sh` on the PATH and `./hog` in its folder. */
 export class UserHome extends Home {
   readonly hog = this.path("hog");
+  readonly sdk = join(publicSnug, "../../sdk.js");
   private readonly dropsRoot: boolean;
 
   constructor(user: User, onFinished = onTestFinished) {

@@ -43,6 +43,8 @@ describe("a shortage", () => {
 });
 
 describe("a cgroup's limit", () => {
+  /** The way in which snug can still send SIGTERM: three quarters of an eighth of the room. */
+  const WARNING_MIB = 93;
   const limitMib = (user, others) =>
     cgroupLimitBytes(user, protectedUse([user, ...others]), 1000 * MIB)! / MIB;
 
@@ -51,7 +53,7 @@ describe("a cgroup's limit", () => {
   });
 
   test("leaves others what they use within their grants, and no more", () => {
-    expect(limitMib(guess(50, 100), [declared(100, 400), guess(500, 200)])).toBe(700);
+    expect(limitMib(guess(50, 100), [declared(100, 400), guess(500, 200)])).toBe(700 + WARNING_MIB);
   });
 
   test("stays between the grant and the maximum", () => {
@@ -61,7 +63,7 @@ describe("a cgroup's limit", () => {
 
   test("of one that cannot be rerun yields only to its like", () => {
     const precious = (useMib) => guess(useMib, 200, { rerunnable: false });
-    expect(limitMib(precious(50), [precious(100), declared(400, 400)])).toBe(900);
+    expect(limitMib(precious(50), [precious(100), declared(400, 400)])).toBe(900 + WARNING_MIB);
   });
 
   test("on all attempts lies above the room and above any declared limit", () => {

@@ -49,7 +49,7 @@ export async function runAttached(client: Client, plan: Plan): Promise<number> {
   const destination = new Destination();
   const mode = destination.outputMode(plan.settings);
   const submission = await singleSubmission(client, plan, mode);
-  Object.assign(submission, await foregroundInput(client, plan));
+  Object.assign(submission, await foregroundInput(client, plan, destination));
   return attach(client, {
     async submit() {
       const receipt = await client.submit(submission);

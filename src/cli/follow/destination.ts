@@ -10,6 +10,8 @@ const NEWLINE = 0x0a;
 /** snug's own stdout and stderr, as the place where a run's output goes. */
 export class Destination {
   readonly kind = stdoutKind();
+  /** Under `--tty`, takes the terminal back once all of an attempt's output is on it. */
+  beforeSaying = (): void => {};
   private readonly isShared = isSamePlace(STDOUT, STDERR);
   /** In a regular file: where this attempt's output began, and how much snug has added since. */
   private span: { startBytes: number; writtenBytes: number; hasStdout: boolean } | null = null;
@@ -38,6 +40,7 @@ export class Destination {
 
   /** One line of snug's own, on a line of its own. Losing it is no failure. */
   async say(message: string): Promise<void> {
+    this.beforeSaying();
     const line = ownLine(message);
     const bytes = this.isMidLine ? Buffer.concat([Buffer.of(NEWLINE), line]) : line;
     this.isMidLine = false;

@@ -7,27 +7,32 @@ import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { orNull } from "../../system/system-error.js";
 import { frameHeader, packedSize } from "../../worker/keepers/protocol.js";
+import type { Destination } from "../follow/destination.js";
 import { forwardStdin, isBesideServer, listenForKeepers } from "./relay.js";
 
 const STDIN = 0;
 
-export async function relayTerminal(client: Client): Promise<Relay> {
+const keepers = new Set<Socket>();
+
+export async function relayTerminal(client: Client, destination: Destination): Promise<Relay> {
   const status = await client.status();
   if (!isBesideServer(status)) throw new InputError("--tty needs a server on this machine");
   process.on("exit", () => setRaw(false));
+  destination.beforeSaying = () => setRaw(keepers.size > 0);
   return { socket: await listenForKeepers(status, serve), terminal: windowSize() };
 }
 
 /** Until an attempt begins the terminal is left as it is, so that Ctrl-C cancels a waiting run. */
 function serve(keeper: Socket): void {
   const resize = (): void => void keeper.write(frameHeader("size", packedSize(windowSize())));
+  keepers.add(keeper);
   setRaw(true);
   resize();
   ownTerminal()?.on("resize", resize);
   forwardStdin(keeper);
   keeper.once("close", () => {
     ownTerminal()?.off("resize", resize);
-    setRaw(false);
+    keepers.delete(keeper);
   });
 }
 

@@ -3,6 +3,7 @@ import { isatty } from "node:tty";
 import type { Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
+import type { Destination } from "../follow/destination.js";
 import { errorCode, systemCause } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import type { Plan } from "./plan.js";
@@ -35,10 +36,11 @@ export async function prepareStdin(client: Client, plan: Plan): Promise<string |
 export async function foregroundInput(
   client: Client,
   plan: Plan,
+  destination: Destination,
 ): Promise<Pick<Submission, "stdin" | "relay">> {
   if (plan.settings.tty) {
     const { relayTerminal } = await import("../input/terminal.js");
-    return { relay: await relayTerminal(client) };
+    return { relay: await relayTerminal(client, destination) };
   }
   const input = unnamedInput(plan);
   if (input === null) return {};

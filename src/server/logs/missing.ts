@@ -16,8 +16,8 @@ export function missingOutput(
   for (const stream of STREAMS) {
     if (isElsewhere(parts, attempt, { stream, offset: 0, whole: false })) continue;
     const totalBytes = attempt.result?.[`${stream}Bytes`] ?? null;
-    missing[`${stream}_missing_bytes`] =
-      totalBytes === 0 ? 0 : missingBytes(parts.home, attempt.id, stream, totalBytes);
+    const bytes = totalBytes === 0 ? 0 : missingBytes(parts.home, attempt.id, stream, totalBytes);
+    if (bytes > 0) missing[`${stream}_missing_bytes`] = bytes;
   }
   return missing;
 }

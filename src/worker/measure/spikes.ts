@@ -85,7 +85,9 @@ export class Spikes {
     const mappedBytes = highWaterBytes - Math.max(seenBytes, Math.round(privateBytes));
     this.mappedBytes = Math.max(this.mappedBytes, mappedBytes);
     const ownBytes = mappedBytes < LIBRARY_BYTES ? highWaterBytes : highWaterBytes - mappedBytes;
-    this.peakBytes = Math.max(this.peakBytes, ownBytes);
+    // A file may come in larger pieces, so that taking off its faults leaves nothing.
+    const leastBytes = Math.min(highWaterBytes, byFaultsBytes, LIBRARY_BYTES);
+    this.peakBytes = Math.max(this.peakBytes, ownBytes, leastBytes);
   }
 
   private raiseCeiling(pageFaults: number, hugeBytes: number): void {
