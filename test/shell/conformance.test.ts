@@ -1,12 +1,11 @@
 /** One probe, run by bash and by each way into snug. docs/differences.md lists all that may differ. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { needProgram } from "../support/needs.js";
-import { freePort } from "../support/ports.js";
 import { needSlurm, SlurmCluster } from "../support/slurm.js";
 import { users, type UserHome } from "../support/users.js";
-import { compile, FIRST_CPU, served, stdoutOf } from "./support.js";
+import { compile, FIRST_CPU, homeWith, stdoutOf } from "./support.js";
 
 /** A caller that differs from the server, and from the usual, in all that it can. */
 const ODD_CALLER = `
@@ -91,32 +90,12 @@ describe.runIf(hasTools)("a command differs from bash's only as the docs say", (
   beforeAll(async () => void (hasSlurm && (cluster = await SlurmCluster.open())));
   afterAll(() => cluster?.close());
 
-  async function homeFor(user, name: string) {
-    const address = `127.0.0.1:${await freePort()}`;
-    const home = await served(user, "--listen", address);
-    if (name === "slurm") home.env.SLURM_CONF = cluster.env.SLURM_CONF;
-    if (name !== "worker") return home;
-    const token = (await home.ok(["token", "create", "--role", "worker"])).trim();
-    const env = {
-      SNUG_HOME: join(home.root, "far"),
-      SNUG_SERVER: `http://${address}`,
-      SNUG_TOKEN: token,
-    };
-    const worker = home.startSnug(["worker", "--name", "far", "--label", "pool=far"], { env });
-    onTestFinished(async () => {
-      worker.child.kill();
-      await worker.done;
-    });
-    await expect.poll(() => worker.output.stderr).toContain("joined as far");
-    return home;
-  }
-
   const used = new Set();
   const names = Object.keys(ROUTES).filter((name) => hasSlurm || name !== "slurm");
   const cases = users().flatMap((user) => names.map((name) => ({ user, name })));
 
   test.each(cases)("through $name, as $user", async ({ user, name }) => {
-    const found = await differences(await homeFor(user, name), ROUTES[name]);
+    const found = await differences(await homeWith(user, name, cluster), ROUTES[name]);
     for (const { key } of found) used.add(rowFor(key, ROUTES[name]));
     expect(found.filter(({ key }) => rowFor(key, ROUTES[name]) === undefined)).toEqual([]);
   });

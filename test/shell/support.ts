@@ -1,11 +1,34 @@
 import { execFileSync } from "node:child_process";
-import { expect } from "vitest";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { freePort } from "../support/ports.js";
+import type { SlurmCluster } from "../support/slurm.js";
 import { UserHome, type User } from "../support/users.js";
 
 /** A home with a server of 4 CPUs and 1 GB, unless the flags say otherwise. */
 export async function served(user: User, ...flags: string[]) {
   const home = new UserHome(user);
   await home.startServer("--cpus", "4", "--memory", "1G", ...flags);
+  return home;
+}
+
+/** Such a home, which for `slurm` knows the cluster, and for `worker` has one in the pool `far`. */
+export async function homeWith(user: User, route: string, cluster: SlurmCluster) {
+  const address = `127.0.0.1:${await freePort()}`;
+  const home = await served(user, "--listen", address);
+  if (route === "slurm") home.env.SLURM_CONF = cluster.env.SLURM_CONF;
+  if (route !== "worker") return home;
+  const env = {
+    SNUG_HOME: join(home.root, "far"),
+    SNUG_SERVER: `http://${address}`,
+    SNUG_TOKEN: (await home.ok(["token", "create", "--role", "worker"])).trim(),
+  };
+  const worker = home.startSnug(["worker", "--name", "far", "--label", "pool=far"], { env });
+  onTestFinished(async () => {
+    worker.child.kill();
+    await worker.done;
+  });
+  await expect.poll(() => worker.output.stderr).toContain("joined as far");
   return home;
 }
 
