@@ -83,6 +83,18 @@ describe("the server", () => {
     expect((await fleet.worker("scripted")).state).toBe("ready");
   });
 
+  it("serves the previous protocol, and fails a run whose files that would pass over", async () => {
+    const fleet = await Fleet.start();
+    const old = await scripted(fleet, { protocol: 1 });
+    const run = await fleet.submit("true", {}, { commands: [{ argv: ["true"], stdout: "/out" }] });
+    await expect.poll(async () => (await fleet.client.run(run)).state).toBe("failed");
+    expect((await fleet.client.run(run)).message).toContain("scripted is too old for --stdout");
+    const plain = await fleet.submit("true");
+    await expect.poll(async () => (await old.next()).launch?.id.run).toBe(plain);
+    await old.session.report({ ended: [success(plain, 0, 0)], samples: [] });
+    await expect.poll(async () => (await fleet.client.run(plain)).state).toBe("succeeded");
+  });
+
   it("takes a token's word only on its own sessions and attempts", async () => {
     const fleet = await Fleet.start();
     const owner = await scripted(fleet);
