@@ -103,7 +103,7 @@ struct result {
   int failed_errno;
   int64_t started_at_ms, ended_at_ms, cpu_us, keeper_cpu_us, max_rss_bytes, page_faults;
   int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes;
-  bool output_lost, surroundings_unmet;
+  bool output_lost, surroundings_unmet, left_running;
 };
 
 // Returns the claim's descriptor, or -1 with errno set.

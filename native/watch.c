@@ -11,7 +11,7 @@
 
 #define NEVER INT64_MAX
 
-enum { READER_POLL_MS = 5, KILL_AGAIN_MS = 50, GIVE_UP_MS = 60000 };
+enum { READER_POLL_MS = 5, LINGER_MS = 100, KILL_AGAIN_MS = 50, GIVE_UP_MS = 60000 };
 
 struct state {
   bool main_ended, tree_gone;
@@ -47,7 +47,8 @@ static void reap(const struct watch *watch, struct state *state, struct result *
     if (WIFEXITED(status)) result->exit_code = WEXITSTATUS(status);
     else result->signal = WTERMSIG(status);
     // During a stop the others keep their grace, as a shell dies sooner than what it started.
-    if (!result->stopped_by) state->kill_at_ms = 0;
+    // Otherwise they get a moment, in which those that are ending anyway can do so.
+    if (!result->stopped_by) state->kill_at_ms = steady_ms() + LINGER_MS;
   }
   state->tree_gone = pid < 0;
 }
@@ -120,6 +121,7 @@ bool watch_command(struct watch *watch, struct result *result) {
     if (steady_ms() < state.kill_at_ms) continue;
     // Another user's process, or one stuck in the kernel, must not keep the result back for ever.
     if (state.main_ended && steady_ms() >= state.give_up_at_ms) return false;
+    result->left_running = !result->stopped_by;
     signal_tree(group_of(watch, &state), SIGKILL);
     state.kill_at_ms = steady_ms() + KILL_AGAIN_MS;
     state.give_up_at_ms = earlier(state.give_up_at_ms, steady_ms() + GIVE_UP_MS);

@@ -9,3 +9,8 @@ for snug_part in $snug_record; do
   export "SNUG_CALLER_$snug_parts=$snug_part";
   snug_parts=$((snug_parts + 1));
 done;
+# Code to load and a debugger's port are meant for the command, which gets them from the record.
+case $snug_parts:$NODE_OPTIONS in
+  [01]:*) ;;
+  *-r\ *|*--require*|*--import*|*-loader*|*--inspect*) unset NODE_OPTIONS ;;
+esac;

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { StatusView } from "../api/views.js";
+import { OWN_NODE_OPTIONS } from "../system/caller.js";
 import { HOME_IN_USE, serverLogPath } from "../system/owner.js";
 import { pause } from "./base-transport.js";
 import { ServerUnavailable } from "./errors.js";
@@ -45,7 +46,7 @@ function spawnDetached(home: string, [program = "", ...args]: string[]): Spawned
   const child = spawn(program, args, {
     cwd: "/",
     detached: true,
-    env: { ...process.env, SNUG_HOME: home },
+    env: { ...process.env, SNUG_HOME: home, NODE_OPTIONS: OWN_NODE_OPTIONS },
     stdio: ["ignore", log, "pipe"],
   });
   closeSync(log);

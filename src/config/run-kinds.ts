@@ -42,9 +42,9 @@ export const posixShell: kinds.Kind<string> = {
 
 /** It is left relative to the run's folder, and may hold `map`'s placeholders. */
 export const runPath: kinds.Kind<string> = {
-  parse: (raw, folder) =>
-    kinds
-      .text(LIMITS.pathLength)
-      .parse(raw, folder)
-      .replace(/^~(?=\/|$)/, () => homedir()),
+  parse(raw, folder) {
+    const path = kinds.text(LIMITS.pathLength).parse(raw, folder);
+    if (path === "-") throw new InputError("give a file; one that is named - is ./-");
+    return path.replace(/^~(?=\/|$)/, () => homedir());
+  },
 };

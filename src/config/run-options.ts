@@ -1,6 +1,6 @@
-import { resolve } from "node:path";
 import type { RunOptions } from "../api/submission.js";
 import type { RunFiles } from "../core/scheduler/run.js";
+import { realPlace } from "../system/real-place.js";
 import type { RunSettings } from "./run-settings.js";
 import { slurmOptionsOf } from "./slurm-job-settings.js";
 
@@ -37,11 +37,15 @@ export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
   };
 }
 
-/** The files that settings name, as absolute paths. They are relative to the run's own folder. */
+/**
+ * The files that settings name, from the run's own folder. Links among their folders are followed, so
+ * that two names for one place are seen to be the same.
+ */
 export function runFilesOf({ stdout, stderr, creates }: RunFiles, cwd: string): RunFiles {
+  const place = (path: string): string => realPlace(path.startsWith("/") ? path : `${cwd}/${path}`);
   return {
-    stdout: stdout && resolve(cwd, stdout),
-    stderr: stderr && resolve(cwd, stderr),
-    creates: creates?.map((path) => resolve(cwd, path)),
+    stdout: stdout && place(stdout),
+    stderr: stderr && place(stderr),
+    creates: creates?.map(place),
   };
 }

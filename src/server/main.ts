@@ -1,12 +1,20 @@
 import { setFlagsFromString } from "node:v8";
+import { limitText, type LimitName } from "../core/surroundings.js";
+import { MIB } from "../core/units.js";
 import { LeadLost } from "../store/errors.js";
 import { passwordOf } from "../system/database-url.js";
 import { ENDING_SIGNALS } from "../system/hang-up.js";
-import { closeInheritedFiles } from "../system/surroundings.js";
+import { closeInheritedFiles, ownBounds } from "../system/surroundings.js";
 import { VERSION } from "../system/version.js";
 import { watchOwner } from "./home/ownership.js";
 import { openServerLog } from "./home/server-log.js";
 import { Server, type ServerOptions } from "./server.js";
+
+/** Under less a server would come up, and then fail everyone who calls it. */
+const LEAST_LIMITS: [LimitName, number][] = [
+  ["fsize", 16 * MIB],
+  ["nofile", 64],
+];
 
 /** Makes this process the server of a home. Resolves when it has stopped. */
 export async function serve(options: Omit<ServerOptions, "log">): Promise<void> {
@@ -14,11 +22,14 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=40");
   closeInheritedFiles();
+  refuseCrampedLimits();
   const log = openServerLog(options.home);
   // A starter that has left must not end the server.
   process.stderr.on("error", () => undefined);
   process.on("uncaughtExceptionMonitor", (err) => log.fatal({ err }, "the server failed"));
   process.on("unhandledRejection", (error) => {
+    // With `Request` Node loads a parser for `fetch`, which no server calls. It fails under `ulimit -v`.
+    if (error instanceof RangeError && error.message.startsWith("WebAssembly")) return;
     // Whatever a term was doing fails when it loses the database, and is dropped with it.
     if (!(error instanceof LeadLost)) throw error;
   });
@@ -37,6 +48,18 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   });
   await server.closed();
   log.info("stopped");
+}
+
+function refuseCrampedLimits(): void {
+  const { limits } = ownBounds(false);
+  for (const [name, least] of LEAST_LIMITS) {
+    const soft = limits[name]?.soft ?? Infinity;
+    if (soft >= least) continue;
+    throw new Error(
+      `a server needs the limit ${limitText(name, least)}, and this shell has ${limitText(name, soft)}; ` +
+        "run snug server start without it first, and your commands will still get it",
+    );
+  }
 }
 
 /** Moves the database's password from the environment, which runs may inherit, into its URL. */

@@ -1,4 +1,5 @@
 /** The slow ways in which an attempt's report is made. */
+import { uptime } from "node:os";
 import type { AttemptReport } from "../core/scheduler/attempt.js";
 import { bootId, identify } from "../system/process-identity.js";
 import { leftoversAt } from "./created-paths.js";
@@ -9,18 +10,27 @@ import { reportWithoutResult } from "./report.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
 /** Whether the report still depends on what the command wrote. */
-export function needsOutputSearch({ terms }: RunningAttempt, report: AttemptReport): boolean {
-  return terms.oomPatterns.length > 0 && report.ending.kind === "exited" && report.exitCode !== 0;
+export function needsOutputSearch(
+  { terms, meter }: RunningAttempt,
+  report: AttemptReport,
+): boolean {
+  if (report.ending.kind !== "exited" || report.exitCode === 0) return false;
+  return terms.oomPatterns.length > 0 || meter.selfSizing.starved(terms) !== undefined;
 }
 
 export async function searchOutput(
   home: string,
-  { id, terms }: RunningAttempt,
+  { id, terms, meter }: RunningAttempt,
   report: AttemptReport,
 ): Promise<AttemptReport> {
   const files = [terms.stderrPath, terms.stdoutPath].filter((path) => path !== undefined);
-  if (!(await outputHolds(home, id, files, terms.oomPatterns))) return report;
-  return { ...report, ending: { kind: "out_of_memory", cause: "reported" } };
+  const holds = async (texts: string[]): Promise<boolean> =>
+    texts.length > 0 && (await outputHolds(home, id, files, texts));
+  if (await holds(terms.oomPatterns)) {
+    return { ...report, ending: { kind: "out_of_memory", cause: "reported" } };
+  }
+  const starved = meter.selfSizing.starved(terms);
+  return starved && (await holds([starved.sign])) ? { ...report, advice: starved.advice } : report;
 }
 
 /** Kills what can be found of an attempt whose keeper left no result, and reports it as lost. */
@@ -42,9 +52,10 @@ export async function concludeLost(
     await clearRemains({ known: [...children, ...meter.members], sessions }, claim.terms.cgroup);
   }
   const message = sameBoot ? "its keeper died" : "the machine restarted";
+  const endedBy = Date.now() - (sameBoot ? 0 : Math.round(uptime() * 1000));
   return {
     ...reportWithoutResult(id, claim.startedAt, { kind: "lost", message }),
-    leftovers: claim.terms.creating && leftoversAt(claim.terms.creating),
+    leftovers: claim.terms.creating && leftoversAt(claim.terms.creating, claim.startedAt, endedBy),
     stdoutBytes: writtenBytes(home, id, "stdout"),
     stderrBytes: writtenBytes(home, id, "stderr"),
   };

@@ -26,6 +26,9 @@ const WORKER_STEPS: FailedStep[] = ["cgroup", "spawn"];
 
 const UNMET_NOTICE = `${hostname()} could not set all of a command's niceness, limits and CPUs`;
 
+const LEFT_RUNNING_NOTICE =
+  "a command ended before processes that it had started, so those were killed; it should wait for them";
+
 let hostCpuCount: number | undefined;
 
 export function reportResult(attempt: RunningAttempt, result: KeeperResult): AttemptReport {
@@ -52,8 +55,8 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     outputLost,
     warning: gpuWarning(attempt),
     advice: adviceOf(attempt, ending, result),
-    leftovers: terms.creating && leftoversAt(terms.creating),
-    notices: result.surroundingsUnmet ? [...(terms.notices ?? []), UNMET_NOTICE] : terms.notices,
+    leftovers: terms.creating && leftoversAt(terms.creating, startedAt, endedAt),
+    notices: noticesOf(terms, result),
   };
 }
 
@@ -97,6 +100,14 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
       return listed ? { kind: "out_of_memory", cause: "reported" } : { kind: "exited" };
     }
   }
+}
+
+function noticesOf({ notices = [] }: Terms, result: KeeperResult): string[] | undefined {
+  const all = notices.concat(
+    result.surroundingsUnmet ? UNMET_NOTICE : [],
+    result.leftRunning ? LEFT_RUNNING_NOTICE : [],
+  );
+  return all.length === 0 ? undefined : all;
 }
 
 function adviceOf(

@@ -13,7 +13,7 @@ const ODD_CALLER = `
   greet() { echo "hello $1"; }; export -f greet; export PLAIN=$'two\\nlines é' EMPTY= SHELL
   mkdir -p 'odd dir'; cd 'odd dir'; exec 40>../held; trap '' USR2
   env --block-signal=USR1 odd.name=1 nice -n 3 ionice -c 3 chrt -b 0 taskset -c ${FIRST_CPU} \\
-    "$@" >../out 2>../err </dev/null`;
+    setpriv --no-new-privs setarch -R "$@" >../out 2>../err </dev/null`;
 
 const PROBE = ["../probe", "../report"];
 const MAKE = ["make", "-sf", "../Makefile"];

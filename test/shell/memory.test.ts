@@ -7,9 +7,9 @@ import { compile, served, stdoutOf } from "./support.js";
 
 const MIB = 2 ** 20;
 
-/** It keeps 40 MB alive, and makes garbage. */
+/** It keeps 40 MB alive, or with an argument 300 MB, and makes garbage. */
 const CHURN = `class Churn { public static void main(String[] args) {
-  byte[][] live = new byte[4000][];
+  byte[][] live = new byte[args.length == 0 ? 4000 : 30_000][];
   for (int i = 0; i < 2_000_000; i++) live[i % live.length] = new byte[10_000];
   System.out.println("done");
 } }`;
@@ -61,4 +61,18 @@ describe.each(users())("as %s", (user) => {
     const [advised] = /-Xmx\d+m/.exec(stderr)!;
     expect(await stdoutOf(home, `snug run --memory 300M -- java ${advised} Churn`)).toBe("done\n");
   });
+
+  test.runIf(hasJava && user === "root")(
+    "a JVM that a cgroup left too small a heap is told so",
+    async ({ skip }) => {
+      const home = await served(user);
+      const [{ measured_by: limits }] = (await home.json("server", "status")).workers;
+      skip(limits === "watchdog", "it needs cgroups");
+      home.write("Churn.java", CHURN);
+      const { stderr } = await home.shell("javac Churn.java; snug run -- java Churn large");
+      const [advised] = /-XX:MaxRAMPercentage=\d+/.exec(stderr) ?? [];
+      expect(advised, stderr).toBeDefined();
+      expect(await stdoutOf(home, `snug run -- java ${advised} Churn large`)).toBe("done\n");
+    },
+  );
 });

@@ -5,6 +5,8 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -75,6 +77,8 @@ static void add_scheduling(void) {
   ADD("niceness=%d", getpriority(PRIO_PROCESS, 0)), END();
   ADD("scheduling class=%d", sched_getscheduler(0)), END();
   ADD("I/O class=%ld", syscall(SYS_ioprio_get, 1, 0) >> 13), END();
+  ADD("no_new_privs=%d", prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)), END();
+  ADD("personality=%x", personality(0xffffffff)), END();
   ADD("session=%d", getsid(0)), END();
   int score = 0;
   FILE *file = fopen("/proc/self/oom_score_adj", "r");

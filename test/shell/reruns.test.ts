@@ -93,12 +93,47 @@ describe.each(users())("as %s", (user) => {
     expect(readFileSync(home.path("new"), "utf8")).toBe("1\nmended\n2\n");
   });
 
+  test.each([
+    ["echo mine > out/sub/half", "has changed"],
+    ["touch out/sub/notes", "has changed"],
+    ["true", "holds something older", "mv input out/sub"],
+  ])("--creates leaves a folder whole after: %s", async (edit, why, step = "true") => {
+    const home = await served(user);
+    await stdoutOf(home, "echo only copy > input");
+    const text = `[ $SNUG_ATTEMPT = 2 ] || { mkdir -p out/sub; touch out/sub/half; ${step}; exit 1; }`;
+    await home.shell(`snug run --creates out -c '${text}'`);
+    const before = await stdoutOf(home, `${edit}; ls -lR out`);
+    const { stderr } = await home.shell("snug retry 1; snug wait 1");
+    expect(stderr).toContain(`is left whole: it ${why}`);
+    expect(await stdoutOf(home, "ls -lR out")).toBe(before);
+  });
+
+  test("--creates leaves whole what was changed while no server ran", async () => {
+    const home = await served(user);
+    const text = "echo $SNUG_ATTEMPT >> r; until [ -e go ]; do sleep 0.05; done; [ -e again ]";
+    await home.until(await home.submit("--creates", "r", "-c", text), "running");
+    await stdoutOf(
+      home,
+      `snug server stop; touch go; until grep -q exitCode $SNUG_HOME/attempts/1.1; do sleep 0.05; done
+       sleep 0.3; echo mended > r; snug wait 1; touch again; snug retry 1; snug wait 1`,
+    );
+    expect(readFileSync(home.path("r"), "utf8")).toBe("mended\n2\n");
+  });
+
   test("--creates refuses a path that two runs share", async () => {
     const home = await served(user);
     const map = await home.shell("snug map --creates {.}.xz -- touch ran ::: a.csv a.txt");
-    expect(map.stderr).toContain(`value 1 writes ${home.path("a.xz")} too`);
+    expect(map.stderr).toContain(`${home.path("a.xz")} overlaps what value 1 writes`);
+    await stdoutOf(home, "mkdir -p out far/down; ln -s out alias; ln -s far/down deep");
     await home.submit("--creates", "out/a", "--", "sleep", "99");
-    for (const path of ["out/a", "./out/../out/a", "out", "out/a/b"]) {
+    for (const path of [
+      "out/a",
+      "./out/../out/a",
+      "out",
+      "out/a/b",
+      "alias/a",
+      "deep/../../out/a",
+    ]) {
       const { stderr } = await home.shell(`snug run --creates ${path} -- touch ran`);
       expect(stderr, path).toContain("run 1, which has not ended, creates it too");
     }

@@ -18,6 +18,8 @@ describe.each(users())("as %s", (user) => {
     "{ sleep 1; seq 5; } | @ sort -r",
     "seq 12000000 | @ md5sum",
     "yes | @ head -n 2",
+    "@ head -c 16 < /dev/urandom | wc -c",
+    "@ wc -l < /proc/cpuinfo",
     "seq 3 > in; while read n; do @ echo $n; done < in",
     "seq 3 | while read n; do @ echo $n; done",
     "seq 3 | while read n; do echo x$n | @ cat; done",
@@ -37,6 +39,13 @@ describe.each(users())("as %s", (user) => {
     expect((await home.shell("seq 2 | snug submit -- cat")).stderr).toContain(UNSEEN);
     const call = `execFileSync("snug", ["run", "cat"], { input: "fed", stdio: ["pipe", 1, 2] })`;
     expect(await stdoutOf(home, `node -e 'child_process.${call}'`)).toBe("fed");
+  });
+
+  test("a pipeline of runs that do not fit together still ends", async () => {
+    const home = await served(user);
+    const run = "snug run --memory 600M --";
+    const text = `${run} sh -c 'sleep 1; seq 9000000' | cat | ${run} cat | ${run} wc -l`;
+    expect(await stdoutOf(home, text)).toBe("9000000\n");
   });
 
   test("a rerun reads a flowing pipe from its start", async () => {
@@ -104,8 +113,9 @@ describe.each(users())("as %s", (user) => {
   test("an output file that is shared or cannot be written is an error", async () => {
     const home = await served(user);
     const shared = await home.shell("snug map --stdout all -- echo ::: a b");
-    expect(shared.stderr).toContain("put {} or {#} in the path");
+    expect(shared.stderr).toContain("give each its own path");
     expect(await home.json("ls")).toEqual([]);
+    expect((await home.shell("snug run --stdout - -- true")).stderr).toContain("give a file");
     const missing = await home.shell("snug run --stdout no/such -- touch ran");
     expect(missing.status).toBe(125);
     expect(missing.stderr).toContain(`cannot write the output file ${home.path("no/such")}`);

@@ -87,6 +87,36 @@ describe.each(users())("as %s", (user) => {
     },
   );
 
+  test("a server starts under a login node's limit on address space", async () => {
+    expect(await stdoutOf(new UserHome(user), "ulimit -v 4000000; snug run -- echo hi")).toBe(
+      "hi\n",
+    );
+  });
+
+  test.each(["-f 1000", "-n 40"])("ulimit %s spoils no server for later callers", async (limit) => {
+    const home = new UserHome(user);
+    const first = await home.shell(`ulimit ${limit}; snug run -- true`);
+    if (first.status !== 0) expect(first.stderr).toMatch(/a server needs the limit .*server start/);
+    expect(await stdoutOf(home, "snug run -- echo later")).toBe("later\n");
+    const [flag, amount] = limit.split(" ");
+    const call = `ulimit ${limit}; snug run --use-shell bash -c 'ulimit ${flag}'`;
+    expect(await stdoutOf(home, call)).toBe(`${amount}\n`);
+  });
+
+  test("code that NODE_OPTIONS loads is for the command alone", async () => {
+    const home = new UserHome(user);
+    home.write("hook.cjs", "console.log('hook')");
+    const call = "NODE_OPTIONS='--require ./hook.cjs' snug run -- node -e 0";
+    expect(await stdoutOf(home, call)).toBe("hook\n");
+  });
+
+  test.each(["keeper", "node"])("launcher %s says when it kills what was left", async (kind) => {
+    const home = await served(user, "--launcher", kind);
+    const said = async (text) => (await home.shell(`snug run -q -c '${text}'`)).stderr;
+    expect(await said("sleep 99 & true")).toContain("so those were killed");
+    expect(await said("sleep 0.2 & wait")).toBe("");
+  });
+
   test("an argument that only snug could open is refused", async () => {
     const home = await served(user);
     const { status, stderr } = await home.shell("snug run -- cat <(echo a)");

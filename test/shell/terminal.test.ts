@@ -73,6 +73,17 @@ describe.runIf(hasTools).each(users())("as %s", (user) => {
     expect(await done).toMatchObject({ status: 0, stdout: "^Ccaught\r\n" });
   });
 
+  test("under --tty, piped data arrives untouched, and keys still do", async () => {
+    const home = await served(user);
+    const text = "od -An -c; touch asked; read -r key </dev/tty; echo got $key";
+    const { done } = onTerminal(home, `printf 'a\\003\\rb' | snug run -q --tty -c '${text}'`);
+    await type(home, "k\\r", "asked");
+    expect((await done).stdout).toBe("   a 003  \\r   b\r\nk\r\ngot k\r\n");
+    expect(await stdoutOf(home, "snug run --tty -c 'test -t 0 && cat && echo end'")).toBe(
+      "end\r\n",
+    );
+  });
+
   test("--tty is refused where it cannot work", async () => {
     const home = await served(user, "--launcher", "node");
     expect((await home.shell("snug run --tty -- true")).stderr).toContain("needs the C keeper");

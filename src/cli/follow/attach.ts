@@ -7,7 +7,8 @@ import { errorMessage } from "../../system/system-error.js";
 import { BROKEN_PIPE, signalStatus } from "../exit-status.js";
 import { isWriting, OutputError, say, stalledMs, STDERR } from "../output/print.js";
 
-type Signal = (typeof ENDING_SIGNALS)[number];
+const SIGNALS = [...ENDING_SIGNALS, "SIGQUIT"] as const;
+type Signal = (typeof SIGNALS)[number];
 
 const READER_PATIENCE_MS = 500;
 /** A wrapper such as `npm` or `timeout` passes on a signal that its whole group got too. */
@@ -32,7 +33,7 @@ export interface Attachment<Submitted extends Work> {
 }
 
 /**
- * Submits and follows work. SIGINT and SIGTERM cancel it, and a second one cuts its grace period
+ * Submits and follows work. SIGINT, SIGQUIT and SIGTERM cancel it, and a second one cuts its grace period
  * short. SIGHUP from a terminal leaves it running.
  */
 export async function attach<Submitted extends Work>(
@@ -58,7 +59,7 @@ export async function attach<Submitted extends Work>(
     attachment.clearLine?.();
     if (isatty(STDERR)) say(`cancelling ${work.name}; press Ctrl-C again to kill it at once`);
   };
-  for (const signal of ENDING_SIGNALS) {
+  for (const signal of SIGNALS) {
     process.on(signal, () => void onSignal(signal).catch((error) => giveUp(signal, error)));
   }
   const submitted = attachment.submit(() => cancels.length > 0);

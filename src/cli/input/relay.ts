@@ -5,6 +5,7 @@ import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
+import type { Readable } from "node:stream";
 import type { StatusView } from "../../api/views.js";
 import { readOwner } from "../../system/owner.js";
 import { frameHeader } from "../../worker/keepers/protocol.js";
@@ -37,9 +38,12 @@ export function sendData(keeper: Socket, bytes: Buffer): boolean {
   return keeper.write(Buffer.concat([frameHeader("data", bytes.length), bytes]));
 }
 
-/** Sends what comes on standard input from now on, for as long as the keeper is there. */
-export function forwardStdin(keeper: Socket, sent: (bytes: Buffer) => void = () => {}): void {
-  const { stdin } = process;
+/** Sends what comes on `stdin` from now on, for as long as the keeper is there. */
+export function forwardInput(
+  stdin: Readable,
+  keeper: Socket,
+  sent: (bytes: Buffer) => void = () => {},
+): void {
   const end = (): void => void keeper.write(frameHeader("end"));
   if (stdin.readableEnded) return end();
   const forward = (bytes: Buffer): void => {

@@ -1,9 +1,12 @@
 /** Whose snug's standard input is. Reading what a `while read` loop also reads would end that loop. */
-import { readdirSync, readFileSync, statSync, type Stats } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, statSync, type Stats } from "node:fs";
 import { orNull } from "../../system/system-error.js";
 
 /** These start one command and wait, so they never read the input that they hand on. */
 const WRAPPERS = new Set(["timeout", "time", "flock", "sudo", "doas", "strace", "perf"]);
+
+/** Among a process's arguments. `xargs snug run` counts too. */
+const SNUG_WORD = /[\0/]snug(\.cjs)?\0/;
 
 export type StdinOwner =
   /** A shell connected it to snug alone, as in `seq 5 | snug run`. */
@@ -34,4 +37,22 @@ function callerPid(): number {
     if (!WRAPPERS.has(name)) return pid;
     pid = Number(parent);
   }
+}
+
+/** Whether another snug is an earlier stage of the pipeline that ends in this one. */
+export function comesFromSnug(): boolean {
+  const link = (pid: string, fd: number): string | null =>
+    orNull(() => readlinkSync(`/proc/${pid}/fd/${fd}`));
+  const pids = (orNull(() => readdirSync("/proc")) ?? []).filter((name) => /^\d+$/.test(name));
+  const outputs = pids.map((pid) => ({ pid, output: link(pid, 1) }));
+  const pipes = new Set([link("self", 0)]);
+  for (const pipe of pipes) {
+    if (!pipe?.startsWith("pipe:")) continue;
+    for (const { pid } of outputs.filter(({ output }) => output === pipe)) {
+      const words = orNull(() => readFileSync(`/proc/${pid}/cmdline`, "latin1")) ?? "";
+      if (SNUG_WORD.test(words)) return true;
+      pipes.add(link(pid, 0));
+    }
+  }
+  return false;
 }

@@ -10,8 +10,8 @@ import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
 import { orNull } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import type { Plan } from "../submit/plan.js";
-import { forwardStdin, isBesideServer, listenForKeepers, sendData } from "./relay.js";
-import { stdinOwner } from "./stdin-owner.js";
+import { forwardInput, isBesideServer, listenForKeepers, sendData } from "./relay.js";
+import { comesFromSnug, stdinOwner } from "./stdin-owner.js";
 
 type Input = Pick<Submission, "stdin" | "relay">;
 
@@ -22,7 +22,7 @@ const SHORT_PIPE_MS = 500;
 const ALREADY_WAITING_MS = 10;
 
 export async function takeWaitingInput(client: Client, plan: Plan, input: Stats): Promise<Input> {
-  if (input.isFile()) return takeFile(client, plan, input);
+  if (!input.isFIFO() && !input.isSocket()) return takeFile(client, plan, input);
   const owner = stdinOwner(input);
   if (owner === "shared") return leave("the script or loop around snug may be reading it too");
   const head = new PipeHead();
@@ -34,24 +34,28 @@ export async function takeWaitingInput(client: Client, plan: Plan, input: Stats)
   if (owner === "fed" && head.bytes === 0) return leave("nothing is waiting there");
 
   const status = await client.status();
-  if (
-    staysHere(plan, status) &&
-    status.workers.find((one) => one.embedded)?.launcher === "keeper"
-  ) {
+  const hasRelay = status.workers.find((one) => one.embedded)?.launcher === "keeper";
+  // Two runs that wait for each other's data might never have room at the same time.
+  const followsRun = comesFromSnug();
+  if (hasRelay && !followsRun && !plan.settings.tty && staysHere(plan, status)) {
     return { relay: { socket: await listenForKeepers(status, (keeper) => head.serve(keeper)) } };
   }
-  say("storing standard input to its end before the run is submitted; </dev/null gives it none");
+  if (!followsRun || !plan.settings.quiet) {
+    const remedy = followsRun ? "one -c runs a whole pipeline at once" : "</dev/null gives it none";
+    say(`storing standard input to its end before the run is submitted; ${remedy}`);
+  }
   return { stdin: await client.storeStdin(head.andRest()) };
 }
 
-/** A file is read without moving its position, so whoever else reads it loses nothing. */
+/** A file or a device is read without moving its position, so whoever else reads it loses nothing. */
 async function takeFile(client: Client, plan: Plan, input: Stats): Promise<Input> {
   const info = orNull(() => readFileSync(`/proc/self/fdinfo/${STDIN}`, "latin1")) ?? "";
   const position = Number(/^pos:\s*(\d+)/.exec(info)?.[1]);
-  if (position >= input.size) return {};
+  if (position > 0 && position >= input.size) return {};
   if (position !== 0) return leave("the script or loop around snug has begun to read it");
   const path = input.nlink > 0 ? orNull(() => realpathSync("/dev/stdin")) : null;
   if (path !== null && staysHere(plan, await client.status())) return { stdin: path };
+  if (!input.isFile()) return leave("it is a device, and the run may go to another machine");
   const content = createReadStream("", { fd: STDIN, start: 0, autoClose: false });
   return { stdin: await client.storeStdin(content) };
 }
@@ -99,7 +103,7 @@ class PipeHead {
   serve(keeper: Socket): void {
     if (this.isOverrun()) return void keeper.destroy();
     for (const chunk of this.chunks) sendData(keeper, chunk);
-    forwardStdin(keeper, (chunk) => this.keep(chunk));
+    forwardInput(process.stdin, keeper, (chunk) => this.keep(chunk));
   }
 
   async *andRest(): AsyncGenerator<Buffer> {

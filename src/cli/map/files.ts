@@ -36,7 +36,7 @@ export function sharingCheck(): (files: RunFiles, row: Row) => void {
       const rival = claims.claim(path, row.number);
       if (rival === undefined) continue;
       throw new InputError(
-        `value ${rival} writes ${path} too, and one would undo the other; put {} or {#} in the path`,
+        `${path} overlaps what value ${rival} writes, and one would undo the other; give each its own path, as with {#}`,
       );
     }
   };

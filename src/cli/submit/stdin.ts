@@ -1,10 +1,10 @@
-import { createReadStream, fstatSync, statSync, type Stats } from "node:fs";
+import { createReadStream, fstatSync, readSync, statSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import type { Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import type { Destination } from "../follow/destination.js";
-import { errorCode, systemCause } from "../../system/system-error.js";
+import { errorCode, orNull, systemCause } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import type { Plan } from "./plan.js";
 
@@ -38,14 +38,14 @@ export async function foregroundInput(
   plan: Plan,
   destination: Destination,
 ): Promise<Pick<Submission, "stdin" | "relay">> {
-  if (plan.settings.tty) {
-    const { relayTerminal } = await import("../input/terminal.js");
-    return { relay: await relayTerminal(client, destination) };
-  }
   const input = unnamedInput(plan);
-  if (input === null) return {};
-  const { takeWaitingInput } = await import("../input/waiting-input.js");
-  return takeWaitingInput(client, plan, input);
+  const taken =
+    input &&
+    (await (await import("../input/waiting-input.js")).takeWaitingInput(client, plan, input));
+  if (!plan.settings.tty) return taken ?? {};
+  const { relayTerminal } = await import("../input/terminal.js");
+  const isRedirected = input !== null || plan.settings.stdin !== undefined;
+  return { ...taken, relay: await relayTerminal(client, destination, isRedirected) };
 }
 
 /** Many runs cannot share one stream, and a detached one starts too late for it. */
@@ -58,5 +58,8 @@ export function mentionUnreadStdin(plan: Plan): void {
 function unnamedInput(plan: Plan): Stats | null {
   if (plan.settings.stdin !== undefined) return null;
   const stats = fstatSync(STDIN);
-  return stats.isFIFO() || stats.isSocket() || (stats.isFile() && stats.size > 0) ? stats : null;
+  // The files of /proc have no size.
+  if (stats.isFile()) return orNull(() => readSync(STDIN, Buffer.alloc(1), 0, 1, 0)) ? stats : null;
+  const isNull = stats.isCharacterDevice() && stats.rdev === statSync("/dev/null").rdev;
+  return isNull || isatty(STDIN) || stats.isDirectory() ? null : stats;
 }

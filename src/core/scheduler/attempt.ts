@@ -64,8 +64,10 @@ export interface Usage {
 /** Something that an unsuccessful attempt made at a path of its `--creates`. */
 export interface Leftover {
   path: string;
-  /** It changes if anything else is put there, or this is written to. */
-  stamp: string;
+  inode: string;
+  /** By its worker's clock. What is there is the attempt's only if it dates from this span. */
+  startedAt: number;
+  endedAt: number;
 }
 
 export interface AttemptReport {

@@ -114,7 +114,14 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   advice: message.optional(),
   notices: z.array(message).max(WORKER_LIMITS.noticesPerAttempt).optional(),
   leftovers: z
-    .array(z.object({ path: z.string().max(LIMITS.pathLength), stamp: opaqueId }))
+    .array(
+      z.object({
+        path: z.string().max(LIMITS.pathLength),
+        inode: opaqueId,
+        startedAt: amount,
+        endedAt: amount,
+      }),
+    )
     .max(LIMITS.createdPaths)
     .optional(),
   scratch: scratchUse.optional(),

@@ -210,7 +210,8 @@ export class Flight implements JobOwner {
     const claim = readClaim(
       claimPathIn(this.orders.files.path("work"), attemptKey(this.attempt.id)),
     );
-    return typeof claim === "string" ? [] : leftoversAt(claim.terms.creating ?? []);
+    if (typeof claim === "string") return [];
+    return leftoversAt(claim.terms.creating ?? [], claim.startedAt, Date.now());
   }
 
   private end(ending: Ending, how = { cancel: this.row === null || !isOver(this.row) }): void {

@@ -75,6 +75,8 @@ export interface KeeperResult {
   outputLost: boolean;
   /** Some of the adjustments could not be made. */
   surroundingsUnmet?: boolean;
+  /** It ended by itself, and other processes of its tree had to be killed. */
+  leftRunning?: boolean;
 }
 
 export type KeeperEvent = KeeperResult | { event: "unclaimed"; errno: number };

@@ -4,11 +4,17 @@ import { orNull } from "../../system/system-error.js";
 import type { Terms } from "../keepers/claim.js";
 import type { ProcessReading } from "./proc.js";
 
+interface Starved {
+  /** What it prints as it gives up. */
+  sign: string;
+  advice: string;
+}
+
 interface Habit {
   /** Found in its arguments or its environment, once its user has given it a size. */
   sized: RegExp;
-  /** It heeds a cgroup's limit. */
-  readsCgroups: boolean;
+  /** For one that heeds a cgroup's limit, and may then take too little. */
+  starved?: Starved;
   advice(mib: number): string;
 }
 
@@ -17,7 +23,11 @@ const HABITS = new Map<string, Habit>([
     "java",
     {
       sized: /-Xmx|-XX:Max(RAM|HeapSize)/,
-      readsCgroups: true,
+      starved: {
+        sign: "java.lang.OutOfMemoryError",
+        advice:
+          "java took only a quarter of the run's memory limit for its heap, so give it -Xmx, or -XX:MaxRAMPercentage=70",
+      },
       advice: (mib) =>
         `java sized its heap from the whole machine's memory, so give it a bound, such as -Xmx${mib}m`,
     },
@@ -26,7 +36,6 @@ const HABITS = new Map<string, Habit>([
     "sort",
     {
       sized: /\0(-[a-zA-Z]*S|--buffer-size)/,
-      readsCgroups: false,
       advice: (mib) =>
         `sort sized its buffer from the whole machine's memory, so give it a bound, such as -S ${mib}M`,
     },
@@ -53,10 +62,15 @@ export class SelfSizing {
     };
   }
 
+  /** What to look for in the output of an attempt that failed. */
+  starved({ cgroup }: Terms): Starved | undefined {
+    return cgroup === null ? undefined : this.largest?.habit?.starved;
+  }
+
   /** For an attempt that ran out of memory. */
   advice({ cgroup, grant }: Terms): string | undefined {
     const habit = this.largest?.habit;
-    if (!habit || (habit.readsCgroups && cgroup !== null)) return undefined;
+    if (!habit || (habit.starved && cgroup !== null)) return undefined;
     return habit.advice(Math.ceil(grant.memoryMib * ADVISED_SHARE));
   }
 }

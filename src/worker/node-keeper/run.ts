@@ -16,6 +16,8 @@ import { Tree } from "./tree.js";
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Node may report the command's SIGTERM before the one that this process got with it. */
 const OWN_SIGNAL_WAIT_MS = 500;
+/** What a command leaves running gets this long, in case it is ending anyway. */
+const LINGER_MS = 100;
 const GRACE_POLL_MS = 20;
 
 export class Run {
@@ -132,10 +134,12 @@ export class Run {
     if (reapedMs !== null) result.cpuUs = (reapedMs - (reapedBeforeMs ?? 0)) * 1000;
     if (signal === "SIGTERM" && result.stoppedBy === null) await sleep(OWN_SIGNAL_WAIT_MS);
     // During a stop the others keep their grace, as a shell dies sooner than what it started.
-    while (result.stoppedBy !== null && performance.now() < this.killAtMs) {
+    if (result.stoppedBy === null) this.killAtMs = performance.now() + LINGER_MS;
+    while (performance.now() < this.killAtMs) {
       if (tree.members().length === 0) return;
       await sleep(GRACE_POLL_MS);
     }
+    if (result.stoppedBy === null && tree.members().length > 0) result.leftRunning = true;
   }
 
   private stopAfter(delayMs: number): void {
