@@ -8,6 +8,8 @@ const LONGEST = [
   "test/web/browser.test.ts",
   "test/worker/worker.test.ts",
   "test/server/learning.test.ts",
+  "test/shell/tutorial.test.ts",
+  "test/shell/streams.test.ts",
 ];
 
 function isLong(file: TestSpecification): boolean {

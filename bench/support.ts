@@ -41,7 +41,7 @@ export class Bench {
   }
 
   snug(args: string[], options: SpawnSyncOptions = {}): string {
-    return this.run(process.execPath, [SNUG, ...args], options);
+    return this.run(SNUG, args, options);
   }
 
   serverPid(): number {

@@ -1,7 +1,7 @@
 # Notes what Node and this shell would lose, for src/system/caller.ts: the soft limit on open files,
 # and variables with names such as bash's exported functions have. The build makes it one line.
 { set +aeuvx; } 2>/dev/null;
-snug_record=$(exec 2>/dev/null; ulimit -Sn; command -p base64 -w 120000 "/proc/$$/environ");
+snug_record=$(exec 2>/dev/null; ulimit -Sn; PATH=/usr/bin:/bin:$PATH; exec base64 -w 120000 "/proc/$$/environ");
 # A copy of a huge environment would take it past the kernel's limit.
 [ "${#snug_record}" -lt 700000 ] || snug_record=$(ulimit -Sn);
 snug_parts=0;

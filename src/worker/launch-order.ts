@@ -16,6 +16,9 @@ export interface LaunchOrder extends Omit<Launch, "env"> {
 const THREAD_VARIABLES = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"];
 const THREAD_SETTING = /_NUM_THREADS$|^(VECLIB_MAXIMUM|NUMEXPR_MAX)_THREADS$|^OMP_THREAD_LIMIT$/;
 
+/** The runs of a batch share one environment, which is searched once. */
+const settingThreads = new WeakMap<Launch["env"], boolean>();
+
 /** These hold snug's own secrets, or are true only of the worker's own process. */
 const WITHHELD = /^(SNUG_TOKEN.*|SNUG_SERVER_.*|SNUG_RUN_HOME|PWD|OLDPWD)$/;
 
@@ -43,7 +46,9 @@ export function completeLaunch(order: LaunchOrder, ownEnv: Launch["env"]): Launc
 }
 
 function threadCounts(env: Launch["env"], order: LaunchOrder): Record<string, string> {
-  if (order.threads === null || setsThreads(env) || setsThreads(order.attemptEnv)) return {};
+  if (order.threads === null) return {};
+  if (!settingThreads.has(env)) settingThreads.set(env, setsThreads(env));
+  if (settingThreads.get(env) || setsThreads(order.attemptEnv)) return {};
   const narrowed = order.surroundings?.cpus;
   const threads = Math.max(
     order.grant.cpus,

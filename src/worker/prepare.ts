@@ -7,6 +7,7 @@ import { logFolder, longLogFolder, segmentBytes } from "../system/log-files.js";
 import { bootId } from "../system/process-identity.js";
 import { orNull } from "../system/system-error.js";
 import { cgroupRequest, weightOf, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
+import type { Inherited } from "./inheritance.js";
 import type { Terms } from "./keepers/claim.js";
 import type { KeeperRequest } from "./keepers/protocol.js";
 import type { Launch } from "./launch.js";
@@ -26,6 +27,7 @@ let ownOomScore: number | null | undefined;
 
 export function termsOf(
   launch: Launch,
+  { adjustments, notices }: Inherited,
   measuredBy: MeasuredBy,
   cgroup: AttemptCgroup | null,
 ): Terms {
@@ -37,6 +39,8 @@ export function termsOf(
     stdinPath: launch.stdinPath,
     stdoutPath: launch.files?.stdout,
     stderrPath: launch.files?.stderr,
+    adjustments,
+    notices,
     bashHint: hintFor(launch),
     grant: launch.grant,
     cpuWeight: launch.cpuWeight,

@@ -102,12 +102,10 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
   }
 }
 
-function noticesOf({ notices = [] }: Terms, result: KeeperResult): string[] | undefined {
-  const all = notices.concat(
-    result.surroundingsUnmet ? UNMET_NOTICE : [],
-    result.leftRunning ? LEFT_RUNNING_NOTICE : [],
-  );
-  return all.length === 0 ? undefined : all;
+function noticesOf({ notices }: Terms, result: KeeperResult): string[] | undefined {
+  if (result.surroundingsUnmet) notices = [...(notices ?? []), UNMET_NOTICE];
+  if (result.leftRunning) notices = [...(notices ?? []), LEFT_RUNNING_NOTICE];
+  return notices;
 }
 
 function adviceOf(

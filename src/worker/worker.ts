@@ -125,9 +125,9 @@ export class Worker {
     if (this.known.has(key) || this.closing !== null) return;
     this.known.add(key);
     const launch = given.inScratch ? startingIn(this.startFolders.pathOf(key), given) : given;
-    const { adjustments, notices } = this.inheritance.settle(launch.surroundings);
-    const terms = termsOf(launch, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
-    this.lifecycle.start(launch, { ...terms, adjustments, notices }, this.claimPath(key));
+    const inherited = this.inheritance.settle(launch.surroundings);
+    const terms = termsOf(launch, inherited, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
+    this.lifecycle.start(launch, terms, this.claimPath(key));
   }
 
   /** Sends the whole tree SIGTERM, and SIGKILL after the grace. A grace of 0 kills at once. */

@@ -53,7 +53,7 @@ describe.each(["keeper", "node"] as const)("with the %s launcher", (launcher) =>
     const attempt = newAttempt(
       launch.id,
       rig.claimPath(launch.id),
-      termsOf(launch, "watchdog", null),
+      termsOf(launch, {}, "watchdog", null),
     );
     const request = requestOf(launch, attempt, { home: rig.home, logMaxBytes: MIB });
     const { path, args } = await chooseKeeper(rig.home, launcher);

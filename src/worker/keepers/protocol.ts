@@ -1,6 +1,6 @@
 /** What a worker and a keeper say to each other. docs/keeper.md describes it. */
 import type { Relay } from "../../core/scheduler/run.js";
-import { LIMIT_NAMES, type Adjustments } from "../../core/surroundings.js";
+import { LIMIT_NAMES, type Adjustments, type LimitName } from "../../core/surroundings.js";
 import type { Overflow } from "../launch.js";
 
 export interface CgroupRequest {
@@ -126,9 +126,9 @@ export function encodeRequest(request: KeeperRequest, keeperHasEnv: boolean): st
   if (request.adjustments !== undefined) {
     const { niceness, limits, cpus } = request.adjustments;
     add("priority", niceness === null ? null : niceness + NICENESS_OFFSET);
-    for (const [resource, name] of LIMIT_NAMES.entries()) {
-      const limit = limits[name];
-      if (limit) add("limit", `${resource} ${limit.soft ?? UNLIMITED} ${limit.hard ?? UNLIMITED}`);
+    for (const [name, { soft, hard }] of Object.entries(limits)) {
+      const resource = LIMIT_NAMES.indexOf(name as LimitName);
+      add("limit", `${resource} ${soft ?? UNLIMITED} ${hard ?? UNLIMITED}`);
     }
     for (const cpu of cpus ?? []) add("cpu", cpu);
   }
