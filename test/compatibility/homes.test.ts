@@ -95,7 +95,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     onTestFinished(() => client.close());
     const job = { project: RECORDED.project, name: "report" };
     const receipt = await client.submit(submission(["true"], { job, batch: {} }));
-    const lastBatch = Math.max(...home.reports.ls.map((run) => run.batch_id ?? 0));
+    const lastBatch = Math.max(...home.reports.ls.map((run) => Number(run.batch?.slice(1) ?? 0)));
     expect(receipt).toMatchObject({ first_id: lastId + 1, batch_id: lastBatch + 1 });
     expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
   });
