@@ -1,9 +1,9 @@
-import { fstatSync, statSync } from "node:fs";
+import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { OutputMode } from "../../api/submission.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import { ownLine, STDERR, STDOUT, writeBytes, type Descriptor } from "../output/print.js";
-import { isSamePlace } from "../output/terminal.js";
+import { isDevNull, isSamePlace } from "../output/terminal.js";
 
 const NEWLINE = 0x0a;
 
@@ -66,5 +66,5 @@ function stdoutKind(): "terminal" | "file" | "null" | "stream" {
   if (isatty(STDOUT)) return "terminal";
   const stats = fstatSync(STDOUT);
   if (stats.isFile()) return "file";
-  return stats.isCharacterDevice() && stats.rdev === statSync("/dev/null").rdev ? "null" : "stream";
+  return isDevNull(stats) ? "null" : "stream";
 }

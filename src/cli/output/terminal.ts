@@ -1,4 +1,4 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, statSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import { STDOUT } from "./print.js";
 
@@ -22,4 +22,8 @@ export function outputColumns(): number {
 export function isSamePlace(first: number, second: number): boolean {
   const [a, b] = [fstatSync(first), fstatSync(second)];
   return a.dev === b.dev && a.ino === b.ino;
+}
+
+export function isDevNull(stats: Stats): boolean {
+  return stats.isCharacterDevice() && stats.rdev === statSync("/dev/null").rdev;
 }

@@ -6,6 +6,7 @@ import { InputError } from "../../core/errors.js";
 import type { Destination } from "../follow/destination.js";
 import { errorCode, orNull, systemCause } from "../../system/system-error.js";
 import { say } from "../output/print.js";
+import { isDevNull } from "../output/terminal.js";
 import type { Plan } from "./plan.js";
 
 const STDIN = 0;
@@ -39,10 +40,12 @@ export async function foregroundInput(
   destination: Destination,
 ): Promise<Pick<Submission, "stdin" | "relay">> {
   const input = unnamedInput(plan);
-  const taken =
-    input &&
-    (await (await import("../input/waiting-input.js")).takeWaitingInput(client, plan, input));
-  if (!plan.settings.tty) return taken ?? {};
+  let taken: Pick<Submission, "stdin" | "relay"> = {};
+  if (input !== null) {
+    const { takeWaitingInput } = await import("../input/waiting-input.js");
+    taken = await takeWaitingInput(client, plan, input);
+  }
+  if (!plan.settings.tty) return taken;
   const { relayTerminal } = await import("../input/terminal.js");
   const isRedirected = input !== null || plan.settings.stdin !== undefined;
   return { ...taken, relay: await relayTerminal(client, destination, isRedirected) };
@@ -60,6 +63,5 @@ function unnamedInput(plan: Plan): Stats | null {
   const stats = fstatSync(STDIN);
   // The files of /proc have no size.
   if (stats.isFile()) return orNull(() => readSync(STDIN, Buffer.alloc(1), 0, 1, 0)) ? stats : null;
-  const isNull = stats.isCharacterDevice() && stats.rdev === statSync("/dev/null").rdev;
-  return isNull || isatty(STDIN) || stats.isDirectory() ? null : stats;
+  return isDevNull(stats) || isatty(STDIN) || stats.isDirectory() ? null : stats;
 }

@@ -133,8 +133,8 @@ export class Run {
     const reapedMs = reapedCpuMs();
     if (reapedMs !== null) result.cpuUs = (reapedMs - (reapedBeforeMs ?? 0)) * 1000;
     if (signal === "SIGTERM" && result.stoppedBy === null) await sleep(OWN_SIGNAL_WAIT_MS);
-    // During a stop the others keep their grace, as a shell dies sooner than what it started.
     if (result.stoppedBy === null) this.killAtMs = performance.now() + LINGER_MS;
+    // During a stop the others keep their grace, as a shell dies sooner than what it started.
     while (performance.now() < this.killAtMs) {
       if (tree.members().length === 0) return;
       await sleep(GRACE_POLL_MS);
