@@ -1,9 +1,9 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
-import type { OutputMode, Relay } from "../core/scheduler/run.js";
+import type { OutputMode, Reader, Relay } from "../core/scheduler/run.js";
 import type { Surroundings } from "../core/surroundings.js";
 import type { DomainOptions } from "./domains.js";
 
-export type { OutputMode, Relay, Surroundings };
+export type { OutputMode, Reader, Relay, Surroundings };
 
 /** What a run asks of Slurm, besides its size and time. */
 export interface SlurmOptions {
@@ -109,6 +109,8 @@ export interface Submission {
    */
   relay?: Relay;
   output?: OutputMode;
+  /** The process that will read the output. While it lives, none is dropped for want of a reader. */
+  reader?: Reader;
   /** Runs that must succeed first. */
   after?: number[];
   /** Batches, by number, all of whose runs must succeed first. */
@@ -167,6 +169,11 @@ export interface WatchRequest extends Selection {
   attach?: boolean;
   /** The run that the caller is part of, which lends its room while it waits. */
   from_run?: number;
+  /**
+   * The caller takes the outcome from `done`, so pruned runs may be selected, though they send no
+   * event. Without it, a batch is refused if its remaining runs would give another outcome.
+   */
+  count_pruned?: boolean;
 }
 
 /** One successful run recorded by another tool. */

@@ -1,10 +1,10 @@
 /** What the server answers. Times are RFC 3339, and unknown is null. */
 import type { MeasuredBy, Outcome } from "../core/scheduler/attempt.js";
-import type { RequestSource, RunState } from "../core/scheduler/run.js";
+import type { EndCounts, EndState, RequestSource, RunState } from "../core/scheduler/run.js";
 import type { MemoryGuess } from "../core/sizing/guess.js";
 import type { Surroundings } from "../core/surroundings.js";
 
-export type { RequestSource, RunState };
+export type { EndCounts, EndState, RequestSource, RunState };
 
 export type LabelsView = Record<string, readonly string[]>;
 
@@ -92,6 +92,23 @@ export interface RunView {
   attempts: AttemptView[];
   /** Only on request. */
   env?: Record<string, string>;
+}
+
+export interface BatchView {
+  /** Like `b7`. */
+  id: string;
+  /** All its runs by state, with those that were pruned. */
+  counts: Record<RunState, number>;
+  pruned: EndCounts;
+}
+
+/** Some pruned runs of one batch that ended alike. */
+export interface PrunedView {
+  /** The newest of them. */
+  last_id: number;
+  state: EndState;
+  /** For each, the first 16 hex digits of the SHA-256 of its arguments joined by zero bytes. */
+  commands: string[];
 }
 
 export interface WhyView {
@@ -235,8 +252,8 @@ export type WatchEvent =
   | { event: "blocked"; id: number; on: number }
   /** About once a second while several runs are watched. */
   | { event: "progress"; running: number; remaining_ms: number | null }
-  /** Always last: every selected run has ended or is blocked. */
-  | { event: "done" };
+  /** Always last: every selected run has ended or is blocked. `counts` has the pruned ones too. */
+  | { event: "done"; counts?: EndCounts };
 
 export interface ErrorBody {
   error: {

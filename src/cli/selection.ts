@@ -1,8 +1,6 @@
 /** Runs and batches, as a user names them. */
 import { LIMITS } from "../api/limits.js";
 import type { Selection } from "../api/submission.js";
-import type { RunView } from "../api/views.js";
-import type { Client } from "../client/client.js";
 import { blaming, excerpt } from "../config/blame.js";
 import { runOrBatch } from "../config/run-kinds.js";
 import { InputError } from "../core/errors.js";
@@ -33,11 +31,4 @@ export function parseSelection(words: string[], all: boolean | undefined): Selec
     throw new InputError("give run ids such as 57, a batch such as b7, or --all");
   }
   return all ? { all } : parseIds(words);
-}
-
-/** The runs of a batch, oldest first: of a huge one, the newest that one listing holds. */
-export async function runsOfBatch(client: Client, batch: number): Promise<RunView[]> {
-  const runs = await client.runs({ batch, limit: LIMITS.listedRuns });
-  if (runs.length > 0) return runs;
-  throw new InputError(`there is no batch b${batch}; snug ls lists the runs`);
 }

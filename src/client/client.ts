@@ -15,8 +15,10 @@ import type {
   WatchRequest,
 } from "../api/submission.js";
 import type {
+  BatchView,
   JobView,
   PauseView,
+  PrunedView,
   PruneResult,
   QueueView,
   RunState,
@@ -34,9 +36,13 @@ export interface RunFilter {
   states?: RunState[];
   job?: string;
   batch?: number;
-  /** The newest this many. */
+  /** The newest this many, or with `above` the oldest. */
   limit?: number;
+  /** Only runs with a higher id. */
+  above?: number;
 }
+
+const RUNS_PER_PAGE = 2000;
 
 export type SizingOptions = Pick<RunOptions, "cpus" | "memory" | "sizing" | "learn">;
 
@@ -60,6 +66,24 @@ export class Client<Bytes extends Uint8Array = Buffer> {
   runs(filter: RunFilter = {}): Promise<RunView[]> {
     const { states, ...rest } = filter;
     return this.get("/v1/runs", { ...rest, state: states?.join(",") });
+  }
+
+  /** Every run that matches, however many, oldest first. */
+  async *pagesOfRuns(filter: Omit<RunFilter, "limit"> = {}): AsyncGenerator<RunView[]> {
+    for (let above: number | undefined = filter.above ?? 0; above !== undefined;) {
+      const runs: RunView[] = await this.runs({ ...filter, above, limit: RUNS_PER_PAGE });
+      if (runs.length > 0) yield runs;
+      above = runs.at(-1)?.id;
+    }
+  }
+
+  batch(id: number): Promise<BatchView> {
+    return this.get(`/v1/batches/${id}`);
+  }
+
+  /** What is remembered of the pruned runs of a job's batches in one folder, oldest first. */
+  prunedRuns(job: JobRef, cwd: string): Promise<PrunedView[]> {
+    return this.get("/v1/job/pruned", { ...job, cwd });
   }
 
   run(id: number, options: { env?: boolean } = {}): Promise<RunView> {

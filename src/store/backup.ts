@@ -7,7 +7,8 @@ import { DatabaseSync } from "@photostructure/sqlite";
 export function sealCopy(path: string): void {
   const copy = new DatabaseSync(path);
   try {
-    copy.exec(`pragma synchronous = full;
+    copy.exec(`pragma journal_mode = delete;
+      pragma synchronous = full;
       begin;
       insert or replace into meta (name, value_json) values ('paused', 'true');
       update workers set record_json = json_replace(record_json, '$.identity.boot', null);

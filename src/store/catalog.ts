@@ -5,8 +5,10 @@ import type { Batch, Environment, Job, Settings, Spec } from "../core/scheduler/
 import { EMPTY_HISTORY, type JobHistory } from "../core/sizing/history.js";
 import { AUTO } from "../core/sizing/request.js";
 import type { SizingRules } from "../core/sizing/size-run.js";
+import { chunks } from "./chunks.js";
 import type { JobRow, Tables } from "./schema.js";
 
+const JOBS_PER_PAGE = 100;
 const UNSUBMITTED_RULES: SizingRules = {
   cpus: AUTO,
   memory: AUTO,
@@ -72,9 +74,14 @@ export class Catalog {
     return row && this.jobOf(row);
   }
 
-  async allJobs(): Promise<Job[]> {
-    const query = this.db.selectFrom("jobs").selectAll().orderBy("project").orderBy("name");
-    return (await query.execute()).map((row) => this.jobs.get(row.id) ?? this.jobOf(row));
+  /** By project and name, a page at a time. */
+  async *allJobs(): AsyncGenerator<Job[]> {
+    const inOrder = this.db.selectFrom("jobs").orderBy("project").orderBy("name");
+    const ids = (await inOrder.select("id").execute()).map((row) => row.id);
+    for (const page of chunks(ids, JOBS_PER_PAGE)) {
+      const rows = await inOrder.selectAll().where("id", "in", page).execute();
+      yield rows.map((row) => this.jobs.get(row.id) ?? this.jobOf(row));
+    }
   }
 
   newEnvironment(variables: Record<string, string>): Environment {

@@ -1,5 +1,5 @@
 /** Keeps a statement within both databases' limits on parameters. */
-const ROWS_PER_STATEMENT = 500;
+export const ROWS_PER_STATEMENT = 500;
 const LARGEST_EVEN_CHUNK = 64;
 
 export function* chunks<Item>(items: Iterable<Item>, size = ROWS_PER_STATEMENT): Generator<Item[]> {

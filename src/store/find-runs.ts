@@ -1,4 +1,4 @@
-import type { Kysely, SelectQueryBuilder } from "kysely";
+import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
 import { assert } from "../core/errors.js";
 import type { Run, RunState } from "../core/scheduler/run.js";
 import type { Catalog } from "./catalog.js";
@@ -12,11 +12,14 @@ export interface RunQuery {
   ids?: number[];
   states?: readonly RunState[];
   jobName?: string;
+  jobId?: string;
   batch?: number;
   tiedTo?: number;
   lane?: string;
   /** It has an attempt with no result. */
   attemptOpen?: true;
+  /** It ended at this time or later, and no client waited for it when it was submitted. */
+  detachedEndSince?: number;
   /** Bounds on the id, not included. */
   above?: number;
   below?: number;
@@ -36,6 +39,7 @@ export function matching(
   if (query.ids) runs = runs.where("id", "in", query.ids.length > 0 ? query.ids : [0]);
   if (query.states) runs = runs.where("state", "in", query.states);
   if (query.batch !== undefined) runs = runs.where("batch_id", "=", query.batch);
+  if (query.jobId !== undefined) runs = runs.where("job_id", "=", query.jobId);
   if (query.tiedTo !== undefined) runs = runs.where("tied_to", "=", query.tiedTo);
   if (query.lane !== undefined) runs = runs.where("lane", "=", query.lane);
   if (query.above !== undefined) runs = runs.where("id", ">", query.above);
@@ -43,6 +47,10 @@ export function matching(
   if (query.attemptOpen) {
     const open = db.selectFrom("attempts").select("run_id").where("outcome", "is", null);
     runs = runs.where("id", "in", open);
+  }
+  if (query.detachedEndSince !== undefined) {
+    runs = runs.where("ended_at", ">=", query.detachedEndSince);
+    runs = runs.where(sql<boolean>`(select attached from specs where id = spec_id) = 0`);
   }
   if (query.jobName !== undefined) {
     const jobs = db.selectFrom("jobs").select("id").where("name", "=", query.jobName);

@@ -73,6 +73,13 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
        run_id bigint not null, digest text not null, primary key (run_id, digest))`,
     `create index created_paths_by_digest on created_paths (digest)`,
   ],
+  (key) => [
+    `create table pruned_runs (
+       last_id ${key} primary key, batch_id bigint not null, job_id text not null,
+       cwd text not null, state text not null, count integer not null, digests text not null)`,
+    `create index pruned_runs_by_batch on pruned_runs (batch_id)`,
+    `create index pruned_runs_by_job on pruned_runs (job_id, last_id)`,
+  ],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

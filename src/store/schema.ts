@@ -1,6 +1,6 @@
 /** The tables. Times are Unix milliseconds, flags are 0 or 1, and `_json` columns hold JSON text. */
 import type { MeasuredBy, Outcome, Usage } from "../core/scheduler/attempt.js";
-import type { RequestSource, RunState } from "../core/scheduler/run.js";
+import type { EndCounts, EndState, RequestSource, RunState } from "../core/scheduler/run.js";
 
 export interface RunRow {
   id: number;
@@ -94,6 +94,18 @@ export interface DependencyRow {
   after_id: number;
 }
 
+/** What stays of some runs of one batch that ended alike and were pruned together. */
+export interface PrunedRow {
+  last_id: number;
+  batch_id: number;
+  job_id: string;
+  cwd: string;
+  state: EndState;
+  count: number;
+  /** Of their commands, separated by commas. Only the newer rows keep them. */
+  digests: string;
+}
+
 export interface TokenRow {
   id: string;
   name: string | null;
@@ -123,6 +135,7 @@ export interface Tables {
   batches: { id: number; max_failures: number | null; failures: number };
   runs: RunRow;
   attempts: AttemptRow;
+  pruned_runs: PrunedRow;
   memory_traces: { run_id: number; number: number; trace_json: string };
   job_totals: TotalsRow;
   dependencies: DependencyRow;
@@ -144,6 +157,10 @@ export interface Meta {
   /** Ids are never used twice, even after their runs are pruned. */
   lastRunId: number;
   lastBatchId: number;
+  /** Tells this database and its copies from any other. */
+  lineage: string | null;
+  /** How many there have been, which tells an older copy from the present one. */
+  commits: number;
   /** Waiting runs that may begin their first attempt before it is committed. */
   cleared: number[];
   /** Cancels that were decided, and may not all be stored yet. */
@@ -152,6 +169,8 @@ export interface Meta {
   waitedThrough: number;
   /** Since then, runs from this id on have been retried, the first of them at this time. */
   retried: { fromId: number; since: number } | null;
+  /** The runs that it would report next, had they not been pruned. */
+  prunedUnwaited: EndCounts;
   /** No attempt starts. */
   paused: boolean;
 }
@@ -159,9 +178,12 @@ export interface Meta {
 export const INITIAL_META: Meta = {
   lastRunId: 0,
   lastBatchId: 0,
+  lineage: null,
+  commits: 0,
   cleared: [],
   owedCancels: [],
   waitedThrough: 0,
   retried: null,
+  prunedUnwaited: { succeeded: 0, failed: 0, cancelled: 0 },
   paused: false,
 };

@@ -37,8 +37,7 @@ export class RunFinder {
     const above = indexed ? 0 : Math.max(0, (await this.newestId(before)) - search.scan);
     const states = state && [state];
     const range = { above, below: before, newestFirst: true, limit: limit + 1 };
-    let query = inOrder(this.db, { states, batch, ...range });
-    if (jobId !== undefined) query = query.where("job_id", "=", jobId);
+    let query = inOrder(this.db, { states, batch, jobId, ...range });
     if (text !== undefined) query = query.where(mentions(text, this.like));
 
     const ids = (await query.select("id").execute()).map((row) => row.id);

@@ -1,7 +1,8 @@
-import { DatabaseSync } from "@photostructure/sqlite";
+import { backup, DatabaseSync } from "@photostructure/sqlite";
 import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
 import { InputError } from "../core/errors.js";
 import { HOME_IN_USE } from "../system/owner.js";
+import { breathing } from "./breathing.js";
 import { migrate } from "./migrations.js";
 import type { Tables } from "./schema.js";
 import { Store } from "./store.js";
@@ -11,11 +12,20 @@ type Database = InstanceType<typeof DatabaseSync>;
 const CACHED_STATEMENTS = 300;
 
 export async function openSqlite(path: string, options: { networked: boolean }): Promise<Store> {
-  const database = adapt(lockSqlite(path, options));
+  const file = lockSqlite(path, options);
+  const database = adapt(file);
   try {
-    const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
+    const db = new Kysely<Tables>({
+      dialect: new SqliteDialect({ database }),
+      plugins: [breathing()],
+    });
     await migrate(db, "integer");
-    return new Store(db, (work) => db.transaction().execute(work));
+    return new Store(
+      db,
+      (work) => db.transaction().execute(work),
+      "like",
+      (to) => backup(file, to),
+    );
   } catch (error) {
     database.close();
     throw explain(error, path);

@@ -1,25 +1,31 @@
 import { sql, type Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
-import type { Run, RunState } from "../core/scheduler/run.js";
+import type { Run } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
 import { Catalog } from "./catalog.js";
 import { chunks } from "./chunks.js";
 import { creatorOf } from "./created-paths.js";
+import { edgesOf, withoutDependencies, type Edge } from "./dependencies.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
+import { pagesOf } from "./pages.js";
+import { PrunedRuns } from "./pruned-runs.js";
 import { Pruning } from "./prune.js";
 import { ScheduleTable } from "./schedules.js";
-import { INITIAL_META, type Meta, type SubmissionRow, type Tables } from "./schema.js";
+import { INITIAL_META, type Meta, type RunRow, type SubmissionRow, type Tables } from "./schema.js";
 import { RunFinder, type CaselessLike } from "./search.js";
 import { TokenTable } from "./tokens.js";
 import { TotalsTable } from "./totals.js";
 import { TraceTable } from "./traces.js";
 import type { Transact } from "./transact.js";
-import { withoutDependencies, write, type Changes, type StoredQueue } from "./write.js";
+import { write, type Changes, type StoredQueue } from "./write.js";
+
+export type Standing = Pick<RunRow, "id" | "state" | "blocked">;
 
 /** The durable state. Reads see what is committed, as copies of their own. */
 export class Store {
   readonly catalog: Catalog;
   readonly pruning: Pruning;
+  readonly pruned: PrunedRuns;
   readonly tokens: TokenTable;
   readonly schedules: ScheduleTable;
   readonly finder: RunFinder;
@@ -30,9 +36,11 @@ export class Store {
     private readonly db: Kysely<Tables>,
     private readonly transact: Transact,
     like: CaselessLike = "like",
+    private readonly copyPages?: (path: string) => Promise<unknown>,
   ) {
     this.catalog = new Catalog(db);
     this.pruning = new Pruning(db, transact);
+    this.pruned = new PrunedRuns(db);
     this.schedules = new ScheduleTable(db, transact);
     this.tokens = new TokenTable(db, transact);
     this.finder = new RunFinder(db, like);
@@ -65,16 +73,14 @@ export class Store {
     return creatorOf(this.db, paths);
   }
 
-  /** A light listing, for choosing among many runs. */
-  states(query: RunQuery): Promise<{ id: number; state: RunState }[]> {
-    return inOrder(this.db, query).select(["id", "state"]).execute();
+  /** For a query that may match more runs than one statement should read. */
+  pages(query: RunQuery): AsyncGenerator<RunQuery> {
+    return pagesOf(this.db, query);
   }
 
-  /** The ended runs above an id whose result no client waited for when it submitted them. */
-  endedDetached(above: number, since = 0): Promise<{ id: number; state: RunState }[]> {
-    const detached = this.db.selectFrom("specs").select("id").where("attached", "=", 0);
-    const ended = inOrder(this.db, { above }).where("ended_at", ">=", since);
-    return ended.where("spec_id", "in", detached).select(["id", "state"]).execute();
+  /** A light listing, for choosing among many runs. */
+  states(query: RunQuery): Promise<Standing[]> {
+    return inOrder(this.db, query).select(["id", "state", "blocked"]).execute();
   }
 
   async count(query: RunQuery): Promise<number> {
@@ -137,31 +143,14 @@ export class Store {
     return this.db.selectFrom("submissions").selectAll().where("key", "=", key).executeTakeFirst();
   }
 
-  /** The runs that have yet to succeed before this one can start. */
-  dependenciesOf(id: number): Promise<{ id: number; state: RunState }[]> {
-    return this.db
-      .selectFrom("dependencies")
-      .innerJoin("runs", "runs.id", "after_id")
-      .select(["id", "state"])
-      .where("run_id", "=", id)
-      .orderBy("id")
-      .execute();
+  /** What these runs, at most one statement's worth, still wait for. */
+  edgesOf(ids: number[]): AsyncGenerator<Edge[]> {
+    return edgesOf(this.db, ids);
   }
 
-  /** Runs still marked as blocked, though their last dependency has succeeded or been pruned. */
+  /** Runs still marked as blocked, though their last dependency has succeeded. */
   async unblocked(): Promise<number[]> {
-    return (await withoutDependencies(this.db).execute()).map((row) => row.id);
-  }
-
-  /** Each run that comes after a failed or cancelled one, however indirectly, with that one. */
-  async stuck(): Promise<{ id: number; cause: number }[]> {
-    const { rows } = await sql<{ id: number; cause: number }>`with recursive stuck (id, cause) as (
-        select run_id, after_id from dependencies
-          where (select state from runs where id = after_id) in ('failed', 'cancelled')
-        union
-        select run_id, cause from dependencies join stuck on after_id = stuck.id
-      ) select id, min(cause) as cause from stuck group by id order by id`.execute(this.db);
-    return rows;
+    return (await withoutDependencies(this.db).orderBy("id").execute()).map((row) => row.id);
   }
 
   /** Which of these fingerprints a job has already imported. */
@@ -176,9 +165,9 @@ export class Store {
     return known;
   }
 
-  /** SQLite only. The file must be empty. */
-  async copyInto(path: string): Promise<void> {
-    await sql`vacuum into ${path}`.execute(this.db);
+  /** SQLite only. The file must be empty. Other statements wait meanwhile, but timers do not. */
+  copyInto(path: string): Promise<unknown> {
+    return this.db.connection().execute(async () => this.copyPages?.(path));
   }
 
   close(): Promise<void> {

@@ -1,9 +1,10 @@
-import { sql, type Insertable, type Kysely, type SelectQueryBuilder } from "kysely";
+import { sql, type Insertable, type Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
 import { chunks, evenChunks } from "./chunks.js";
 import { createdPathRows } from "./created-paths.js";
+import { release } from "./dependencies.js";
 import { attemptRow, runRow, workerRow } from "./rows.js";
 import type { DependencyRow, Meta, SubmissionRow, Tables } from "./schema.js";
 import { totalsAfter } from "./totals.js";
@@ -24,13 +25,14 @@ export interface Changes {
   /** By id or name. Undefined deletes. */
   queues: Map<string, StoredQueue | undefined>;
   workers: Map<string, WorkerRecord | undefined>;
-  dependencies: DependencyRow[];
+  dependencies: Iterable<DependencyRow>;
   submissions: SubmissionRow[];
   imports: Tables["imports"][];
   /** Jobs whose imported records may be imported again. */
   forgotten: Job[];
 }
 
+const EDGES_AT_ONCE = 1024;
 const RUN_PROGRESS = [
   "spec_id",
   "state",
@@ -48,10 +50,6 @@ const RUN_PROGRESS = [
 
 /** Returns the runs whose last dependency has now succeeded. */
 export async function write(db: Kysely<Tables>, changes: Changes): Promise<number[]> {
-  const meta = Object.entries(changes.meta).map(([name, value]) => ({
-    name,
-    value_json: JSON.stringify(value),
-  }));
   const jobs = changes.jobs.map((job) => ({
     id: job.id,
     project: job.project,
@@ -65,7 +63,7 @@ export async function write(db: Kysely<Tables>, changes: Changes): Promise<numbe
     failures: batch.failures,
   }));
 
-  await put(db, "meta", meta, ["name"]);
+  await writeMeta(db, changes.meta);
   await put(db, "jobs", jobs, ["id"], ["rules_json", "history_json"]);
   await writeSpecs(db, changes.specs);
   await writeFleet(db, changes);
@@ -74,13 +72,23 @@ export async function write(db: Kysely<Tables>, changes: Changes): Promise<numbe
   await put(db, "created_paths", changes.runs.flatMap(createdPathRows), ["run_id", "digest"]);
   await put(db, "attempts", changes.attempts.map(attemptRow), ["run_id", "number"]);
   await put(db, "job_totals", await totalsAfter(db, changes), ["job_id"]);
-  await put(db, "dependencies", changes.dependencies, ["run_id", "after_id"]);
+  for (const edges of chunks(changes.dependencies, EDGES_AT_ONCE)) {
+    await put(db, "dependencies", edges, ["run_id", "after_id"]);
+  }
   await put(db, "submissions", changes.submissions, ["key"]);
   for (const job of changes.forgotten) {
     await db.deleteFrom("imports").where("job_id", "=", job.id).execute();
   }
   await put(db, "imports", changes.imports, ["job_id", "fingerprint"]);
   return release(db, changes.runs);
+}
+
+export function writeMeta(db: Kysely<Tables>, meta: Partial<Meta>): Promise<void> {
+  const rows = Object.entries(meta).map(([name, value]) => ({
+    name,
+    value_json: JSON.stringify(value),
+  }));
+  return put(db, "meta", rows, ["name"]);
 }
 
 async function writeSpecs(db: Kysely<Tables>, specs: Spec[]): Promise<void> {
@@ -136,30 +144,4 @@ async function put<Table extends keyof Tables>(
   for (const chunk of evenChunks(rows)) {
     await db.insertInto(table).values(chunk).modifyEnd(onConflict).execute();
   }
-}
-
-async function release(db: Kysely<Tables>, runs: Run[]): Promise<number[]> {
-  const succeeded = runs.filter((run) => run.state === "succeeded").map((run) => run.id);
-  const released = new Set<number>();
-  for (const ids of evenChunks(succeeded)) {
-    const query = db.deleteFrom("dependencies").where("after_id", "in", ids).returning("run_id");
-    for (const edge of await query.execute()) released.add(edge.run_id);
-  }
-  const unblocked: number[] = [];
-  for (const ids of chunks(released)) {
-    const free = await withoutDependencies(db).where("id", "in", ids).execute();
-    unblocked.push(...free.map((row) => row.id));
-  }
-  return unblocked;
-}
-
-/** Runs that are marked as blocked, though nothing blocks them any more. */
-export function withoutDependencies(
-  db: Kysely<Tables>,
-): SelectQueryBuilder<Tables, "runs", { id: number }> {
-  return db
-    .selectFrom("runs")
-    .select("id")
-    .where("blocked", "=", sql.lit(1))
-    .where(sql<boolean>`not exists (select 1 from dependencies where run_id = runs.id)`);
 }

@@ -17,7 +17,7 @@ export interface LongSegment {
 /** How many segments may follow the first, unless all output is being kept. */
 export const KEPT_LATER_SEGMENTS = 3;
 
-const RUNS_PER_FOLDER = 1000;
+export const RUNS_PER_FOLDER = 1000;
 const EXTENSIONS = { stdout: "out", stderr: "err" } as const;
 
 /** The size of a full segment, such that the kept ones together stay within the cap. */

@@ -9,7 +9,7 @@ import { VERSION } from "../../src/system/version.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home } from "../support/home.js";
 import { needProgram, needRoot } from "../support/needs.js";
-import { appears, until } from "./support.js";
+import { appears, killServer, until } from "./support.js";
 
 /** Mounts a filesystem as the home, and unmounts it once its server has stopped. */
 function mountHome(home: Home, program: string, args: string[]) {
@@ -33,14 +33,17 @@ describe("the server", () => {
     expect(statSync(home.env.SNUG_HOME!).mode & 0o777).toBe(0o700);
   });
 
-  it("stops when its home is removed, since nothing could reach it again", async () => {
-    const home = await Home.withServer();
-    await home.ok(["run", "--", "true"]);
-    const server = identify((await home.json("server", "status")).pid)!;
-    rmSync(home.env.SNUG_HOME!, { recursive: true, force: true, maxRetries: 5 });
-    await expect.poll(() => isRunning(server)).toBe(false);
-    expect(await home.submit("--", "true")).toBe(1);
-  });
+  it.each(["rm -r $SNUG_HOME", "mv $SNUG_HOME old"])(
+    "stops after %s, since nothing could reach it",
+    async (text) => {
+      const home = await Home.withServer();
+      await home.ok(["run", "--", "true"]);
+      const server = identify((await home.json("server", "status")).pid)!;
+      await home.shell(`${text} || ${text}`);
+      await expect.poll(() => isRunning(server)).toBe(false);
+      expect(await home.submit("--", "true")).toBe(1);
+    },
+  );
 
   it("puts its socket elsewhere when the home's path is too long for one", async () => {
     const home = new Home();
@@ -148,32 +151,6 @@ it.runIf(canMount)("a full disk refuses submissions, and loses nothing", async (
   expect(await home.submit("--", "true")).toBe(waiting + 1);
 });
 
-it("prunes runs and their files by its rule, and keeps what was learned", async () => {
-  const home = await Home.withServer("--keep-runs", "5");
-  const failed = await home.submit("--", "false");
-  const dependant = await home.submit("--after", String(failed), "--", "true");
-  await home.ok(["map", "--job", "talk", "--", "echo"], { input: "x\n".repeat(40) });
-  await home.ok(["gc"]);
-  const kept = (await home.json("ls")).map((run) => run.id);
-  expect(kept).toEqual([failed, dependant, 38, 39, 40, 41, 42]);
-  expect(readdirSync(join(home.env.SNUG_HOME!, "logs/0"))).toHaveLength(5);
-  expect((await home.json("config", "show", "talk")).learned.runs).toBe(40);
-  await home.ok(["gc", "--older-than", "0s"]);
-  expect(await home.submit("--", "true")).toBe(43);
-});
-
-it("starts a retried run that came after one that has been pruned", async () => {
-  const home = await Home.withServer("--keep-runs", "1");
-  const failed = await home.submit("--", "false");
-  const dependant = await home.submit("--after", String(failed), "--", "true");
-  await home.ended(failed);
-  await home.ok(["cancel", String(dependant)]);
-  await home.ok(["gc"]);
-  expect(await home.json("ls")).toMatchObject([{ id: dependant }]);
-  await home.ok(["retry", String(dependant)]);
-  expect((await home.ended(dependant)).state).toBe("succeeded");
-});
-
 describe("output beyond the cap on logs", () => {
   const flood = "head -c 3000000 /dev/zero | tr '\\0' x; printf END";
 
@@ -184,6 +161,29 @@ describe("output beyond the cap on logs", () => {
     expect(status).toBe(1);
     expect(kept).toMatch(/^x+\n\[snug: 2.8 MB left out here\]\nx+END$/);
     expect(kept.length).toBeLessThan(66_000);
+  });
+
+  it("reaches a reader that is suspended through a crash, however long", async () => {
+    const home = await Home.withServer("--log-max", "64K");
+    const run = home.startSnug(["run", "-c", `touch began; ${until("go")}; ${flood}`]);
+    await appears(home, "began");
+    const gone = home.startSnug([
+      "run",
+      "-c",
+      `touch too; ${until("go")}; head -c 200000 /dev/zero`,
+    ]);
+    await appears(home, "too");
+    run.child.kill("SIGSTOP");
+    gone.child.kill("SIGKILL");
+    await killServer(home);
+    home.write("go", "");
+    home.setClock(Date.now(), 100);
+    await home.startServer("--log-max", "64K");
+    // The other run can end only once the server has given up on readers that are away.
+    await home.until(2, "succeeded");
+    run.child.kill("SIGCONT");
+    const { status, stdout } = await run.done;
+    expect([status, stdout.length]).toEqual([0, 3_000_003]);
   });
 
   it("does not hold up a command whose reader has gone", async () => {

@@ -1,5 +1,5 @@
 import { expectedMs } from "../../src/core/scheduler/demand.js";
-import { compareRuns } from "../../src/core/scheduler/lanes.js";
+import { compareRuns } from "../../src/core/scheduler/heads.js";
 import { declaredNeed } from "../../src/core/scheduler/largest.js";
 import { insist } from "./broken.js";
 import type { World } from "./world.js";

@@ -22,7 +22,8 @@ export class Database {
   constructor(private readonly world: World) {}
 
   async open() {
-    this.db = (await openSqlite(":memory:", { networked: false }))["db"];
+    // The pauses between statements go by real time, which a seed does not fix.
+    this.db = (await openSqlite(":memory:", { networked: false }))["db"].withoutPlugins();
   }
 
   close() {

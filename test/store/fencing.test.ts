@@ -18,7 +18,7 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
 
   it.each([
     ["a commit", async (store) => commit(store, { runs: [await waitingRun(store, 2)] })],
-    ["pruning", (store) => store.pruning.removeRuns([1])],
+    ["pruning", async (store) => store.pruning.removeRuns(await store.runs({}), {})],
     ["a token's revocation", (store) => store.tokens.revoke("a", 1)],
   ])("refuses %s of an earlier epoch", async (_, write) => {
     const url = await cluster.newDatabase();

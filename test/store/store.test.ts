@@ -1,11 +1,13 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { laneKey } from "../../src/core/scheduler/lane-key.js";
+import { Blockers } from "../../src/server/watch/blockers.js";
 import { FORMAT_VERSION } from "../../src/store/migrations.js";
 import { room, World } from "../core/scheduler/world.js";
 import { needPostgres, Postgres } from "../support/postgres.js";
 import {
   commit,
   end,
+  flat,
   postgresDatabase,
   sqliteDatabase,
   waitingRun,
@@ -106,10 +108,12 @@ function behavesAsAStore(newDatabase: () => Promise<Database>) {
     expect(
       await commit(store, { runs: [end(runs[0], "succeeded"), end(runs[1], "failed")] }),
     ).toEqual([]);
-    expect(await store.dependenciesOf(3)).toEqual([{ id: 2, state: "failed" }]);
-    expect(await store.stuck()).toEqual([
-      { id: 3, cause: 2 },
-      { id: 4, cause: 2 },
+    expect(await flat(store.edgesOf([3]))).toMatchObject([{ after_id: 2, state: "failed" }]);
+    const blockers = new Blockers();
+    blockers.follow(4);
+    expect(await blockers.take(store)).toEqual([
+      { id: 3, on: 2 },
+      { id: 4, on: 2 },
     ]);
     expect(await commit(store, { runs: [end(runs[1], "succeeded")] })).toEqual([3]);
     expect(await store.unblocked()).toEqual([3]);
@@ -123,15 +127,53 @@ function behavesAsAStore(newDatabase: () => Promise<Database>) {
     for (const run of runs.slice(0, 3)) end(run, "failed");
     const submissions = [{ key: "k", first_id: 1, count: 1, batch_id: null }];
     await commit(store, { runs, submissions, dependencies: [{ run_id: 4, after_id: 2 }] });
-    expect(ids(await store.endedDetached(1))).toEqual([2, 3]);
+    expect(ids(await store.states({ above: 1, detachedEndSince: 0 }))).toEqual([2, 3]);
 
     const rule = { throughId: await store.pruning.newestBeyond(1), endedBefore: 0 };
-    expect(await store.pruning.candidates(rule, 0, 10)).toEqual([1]);
-    await store.pruning.removeRuns([1]);
+    const due = await store.runsById(await flat(store.pruning.candidates(rule)));
+    await store.pruning.removeRuns(await store.pruning.withoutAwaited(due), {});
     await store.pruning.removeUnused();
     expect(ids(await store.runs({}))).toEqual([2, 3, 4]);
     expect(await store.submission("k")).toBeUndefined();
     expect(await store.hasJob(runs[0].job.id)).toBe(true);
+  });
+
+  it("keeps a batch's failures until all of it is due, and then its counts", async () => {
+    const store = await (await newDatabase()).open();
+    const batch = store.catalog.newBatch(1, null);
+    const states = ["failed", "succeeded", "cancelled", "succeeded"];
+    const runs = await Promise.all(
+      states.map(async (state, index) => end(await waitingRun(store, index + 1, { batch }), state)),
+    );
+    await commit(store, { runs, batches: [batch] });
+    const pruneThrough = async (throughId) => {
+      const due = await flat(store.pruning.candidates({ throughId, endedBefore: 0 }));
+      await store.pruning.removeRuns(await store.runsById(due), {});
+      await store.pruning.removeUnused();
+      return ids(await store.runs({}));
+    };
+
+    expect(await pruneThrough(3)).toEqual([1, 3, 4]);
+    expect(await store.pruned.counts(1)).toEqual({ succeeded: 1, failed: 0, cancelled: 0 });
+    expect(await pruneThrough(4)).toEqual([]);
+    expect(await store.pruned.counts(1)).toEqual({ succeeded: 2, failed: 1, cancelled: 1 });
+    expect(await flat(store.pruned.ofJob(runs[0].job.id, "/"))).toHaveLength(4);
+  });
+
+  it("reads and releases more edges than one statement holds", async () => {
+    const store = await (await newDatabase()).open();
+    const runs = await Promise.all(
+      Array.from({ length: 2103 }, (_, at) => waitingRun(store, at + 1, { blocked: at >= 2100 })),
+    );
+    const [first, last] = [runs.slice(0, 2100), runs.slice(2100)];
+    const dependencies = last.flatMap(({ id }) =>
+      first.map((run) => ({ run_id: id, after_id: run.id })),
+    );
+    await commit(store, { runs, dependencies });
+    const edges = await flat(store.edgesOf(ids(last)));
+    expect(edges.map(({ run_id, after_id }) => ({ run_id, after_id }))).toEqual(dependencies);
+    const ended = first.map((run) => end(run, "succeeded"));
+    expect(await commit(store, { runs: ended })).toEqual(ids(last));
   });
 
   it("sums and searches runs", async () => {

@@ -132,3 +132,9 @@ export function end(run, state: string, result = {}) {
   });
   return Object.assign(run, { state, endedAt, exitCode: 0 });
 }
+
+export async function flat<Item>(pages: AsyncIterable<Item[]>) {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...page);
+  return items;
+}

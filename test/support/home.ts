@@ -47,8 +47,9 @@ export class Home {
     return this.ok(["server", "start", "--cpus", "2", "--memory", "2G", ...flags]);
   }
 
-  /** The Node processes that start from now on count time from this moment. */
-  setClock(nowMs: number) {
+  /** The Node processes that start from now on count time from this moment, at this speed. */
+  setClock(nowMs: number, speed = 1) {
+    this.env.CLOCK_SPEED = String(speed);
     this.env.NODE_OPTIONS = `--require "${join(import.meta.dirname, "clock.cjs")}"`;
     this.env.CLOCK_SHIFT_MS = String(nowMs - Date.now());
   }

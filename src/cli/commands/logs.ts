@@ -9,9 +9,14 @@ import { parseFlag } from "../flags.js";
 import { DESCRIPTORS, STREAMS, type Stream } from "../follow/attempt-output.js";
 import { WaitNotice } from "../follow/wait-notice.js";
 import { say, writeBytes } from "../output/print.js";
-import { blockedNotice, missingOutputNotices, retryNotice } from "../output/run-text.js";
+import {
+  blockedNotice,
+  missingOutputNotices,
+  prunedNotice,
+  retryNotice,
+} from "../output/run-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget, runsOfBatch } from "../selection.js";
+import { parseTarget } from "../selection.js";
 
 export function define(command: Command): void {
   command
@@ -29,17 +34,36 @@ export function define(command: Command): void {
       const number = parseFlag("--attempt", wholeNumber(1, 1_000_000), options.attempt);
       return printChosenAttempt(client, await client.run(id), number, follow);
     }
-    const runs = kind === "run" ? [await client.run(id)] : await runsOfBatch(client, id);
-    for (const run of runs) {
-      if (follow && run.ended_at === null) await followRun(client, run.id);
-      else if (run.attempts.length > 0) await printAttempt(client, run, run.attempts.length, false);
-      else if (kind === "run") say(notStartedNotice(run));
-      for (const stream of kind === "run" ? STREAMS : []) {
-        const file = run[`${stream}_file`];
-        if (file !== null) say(`the ${stream} of run ${id} is not in the log, but in ${file}`);
-      }
-    }
+    await (kind === "run"
+      ? printRun(client, await client.run(id), follow)
+      : printBatch(client, id, follow));
   });
+}
+
+async function printRun(client: Client, run: RunView, follow: boolean): Promise<void> {
+  if (!(await printLatest(client, run, follow))) say(notStartedNotice(run));
+  for (const stream of STREAMS) {
+    const file = run[`${stream}_file`];
+    if (file !== null) say(`the ${stream} of run ${run.id} is not in the log, but in ${file}`);
+  }
+}
+
+async function printBatch(client: Client, batch: number, follow: boolean): Promise<void> {
+  for await (const runs of client.pagesOfRuns({ batch })) {
+    for (const run of runs) await printLatest(client, run, follow);
+  }
+  const notice = prunedNotice(await client.batch(batch));
+  if (notice === null) return;
+  say(notice);
+  process.exitCode = 1;
+}
+
+/** False if it has had no attempt to print. */
+async function printLatest(client: Client, run: RunView, follow: boolean): Promise<boolean> {
+  if (follow && run.ended_at === null) await followRun(client, run.id);
+  else if (run.attempts.length > 0) await printAttempt(client, run, run.attempts.length, false);
+  else return false;
+  return true;
 }
 
 function notStartedNotice({ id, state }: RunView): string {

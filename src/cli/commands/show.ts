@@ -1,21 +1,22 @@
 import type { Command } from "commander";
-import type { AttemptView, RunView } from "../../api/views.js";
+import type { AttemptView, BatchView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
+import { Reruns } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import { connect } from "../connect.js";
 import { labelsText } from "../output/labels.js";
-import { printJson, printLines } from "../output/print.js";
+import { printJson, printJsonArray, printLines, say } from "../output/print.js";
 import { bytesCell, runTableLines, stateText } from "../output/run-table.js";
 import * as words from "../output/run-text.js";
 import { factLines, tableLines, type Cell, type Column } from "../output/table.js";
 import { timeText } from "../output/time.js";
 import { receiptOf, receiptText } from "../plan/receipt-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget, runsOfBatch } from "../selection.js";
+import { parseTarget } from "../selection.js";
 
 interface Options {
   env?: boolean;
@@ -65,9 +66,31 @@ async function showRun(client: Client, id: number, options: Options): Promise<vo
 
 async function showBatch(client: Client, batch: number, options: Options): Promise<void> {
   if (options.env) throw new InputError("--env shows one run's environment; give a run id");
-  const runs = await runsOfBatch(client, batch);
-  if (options.json) return printJson(runs);
-  printLines([...runTableLines(runs), "", `batch b${batch}: ${words.statesText(runs)}`]);
+  const known = await client.batch(batch);
+  const pages = client.pagesOfRuns({ batch });
+  if (options.json) await printJsonArray(pages);
+  else await printRuns(known, pages);
+  const notice = words.prunedNotice(known);
+  if (notice === null) return;
+  say(notice);
+  // A script must not take the runs that are left for a batch that succeeded.
+  if (options.json && known.pruned.failed + known.pruned.cancelled > 0) process.exitCode = 1;
+}
+
+async function printRuns(
+  { id, pruned }: BatchView,
+  pages: AsyncIterable<RunView[]>,
+): Promise<void> {
+  const runs: RunView[] = [];
+  for await (const page of pages) runs.push(...page);
+  const counts = { ...pruned, running: 0, waiting: 0 };
+  const reruns = new Reruns();
+  for (const run of runs) {
+    counts[run.state] += 1;
+    reruns.add(run);
+  }
+  if (runs.length > 0) printLines([...runTableLines(runs), ""]);
+  printLines([`batch ${id}: ${words.tallyText(counts)}${reruns.clause()}`]);
 }
 
 function runFacts(run: RunView, reason: string | null): string[] {

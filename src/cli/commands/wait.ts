@@ -30,8 +30,9 @@ export function define(command: Command): void {
     const tally = await waitFor(parseSelection(ids, options.all), options);
     const isSuccess = tally.succeeded === tally.ended;
     if (tally.total === 0 && !options.quiet) say("nothing is waiting or running");
-    if (tally.total > 1 && (!isSuccess || !options.quiet || tally.reruns.any))
-      say(tally.text() + tally.reruns.clause());
+    const hasNews = !isSuccess || !options.quiet || tally.reruns.any;
+    const pruned = tally.pruned === 0 ? "" : `; pruning has removed ${tally.pruned} of them`;
+    if ((tally.total > 1 || pruned) && hasNews) say(tally.text() + tally.reruns.clause() + pruned);
     process.exitCode = isSuccess ? 0 : 1;
   });
 }
@@ -48,7 +49,8 @@ async function waitFor(selection: Selection, options: Options): Promise<Tally> {
   const blockers = new Set<number>();
   const ended: RunView[] = [];
   try {
-    for await (const event of client.watch({ ...selection, from_run: enclosingRun() })) {
+    const request = { ...selection, from_run: enclosingRun(), count_pruned: true };
+    for await (const event of client.watch(request)) {
       tally.count(event);
       if (event.event === "waiting" && !options.quiet) waitNotice.waiting(event.run.id);
       if (event.event === "blocked" && !blockers.has(event.on)) {

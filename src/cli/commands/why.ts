@@ -1,11 +1,14 @@
 import type { Command } from "commander";
 import type { Client } from "../../client/client.js";
+import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
 import { connect } from "../connect.js";
 import { printJson, printLines } from "../output/print.js";
-import { statesText } from "../output/run-text.js";
+import { tallyText } from "../output/run-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget, runsOfBatch } from "../selection.js";
+import { parseTarget } from "../selection.js";
+
+const MOST_TELLING_FIRST = ["waiting", "running", "failed", "cancelled", "succeeded"] as const;
 
 export function define(command: Command): void {
   command
@@ -26,10 +29,11 @@ export function define(command: Command): void {
 
 /** The run that says most about why a batch is not done. */
 async function tellingRun(client: Client, batch: number): Promise<{ id: number; heading: string }> {
-  const runs = await runsOfBatch(client, batch);
-  const order = ["waiting", "running", "failed", "cancelled", "succeeded"];
-  const { id } = runs.reduce((best, run) =>
-    order.indexOf(run.state) < order.indexOf(best.state) ? run : best,
-  );
-  return { id, heading: `batch b${batch}: ${statesText(runs)}; its run ${id}:` };
+  const known = await client.batch(batch);
+  const heading = `batch ${known.id}: ${tallyText(known.counts)}`;
+  for (const state of MOST_TELLING_FIRST) {
+    const [run] = await client.runs({ batch, states: [state], above: 0, limit: 1 });
+    if (run !== undefined) return { id: run.id, heading: `${heading}; its run ${run.id}:` };
+  }
+  throw new InputError(`${heading}; pruning has removed its runs, so no more is known`);
 }

@@ -1,5 +1,6 @@
 import type { WatchEvent } from "../../api/views.js";
 import { Reruns } from "../../core/reruns.js";
+import type { EndCounts } from "../../core/scheduler/run.js";
 import { tallyText } from "../output/run-text.js";
 import type { Counts } from "./progress.js";
 
@@ -10,6 +11,8 @@ export class Tally implements Counts {
   failed = 0;
   cancelled = 0;
   blocked = 0;
+  /** How many of the ended ones had been pruned, and so sent no event. */
+  pruned = 0;
   running: number | null = null;
   remainingMs: number | null = null;
   readonly reruns = new Reruns();
@@ -25,6 +28,7 @@ export class Tally implements Counts {
       this.running = event.running;
       this.remainingMs = event.remaining_ms;
     }
+    if (event.event === "done" && event.counts) this.addPruned(event.counts);
     if (event.event === "ended") {
       this.reruns.add(event.run);
       const { state } = event.run;
@@ -36,5 +40,13 @@ export class Tally implements Counts {
   text(): string {
     const { succeeded, failed, cancelled, blocked } = this;
     return tallyText({ succeeded, failed, cancelled, blocked });
+  }
+
+  private addPruned(counts: EndCounts): void {
+    for (const state of ["succeeded", "failed", "cancelled"] as const) {
+      const unseen = Math.max(0, counts[state] - this[state]);
+      this[state] += unseen;
+      this.pruned += unseen;
+    }
   }
 }

@@ -1,5 +1,6 @@
 import type { Client } from "../../client/client.js";
 import { typedCommand } from "../../core/tool-commands.js";
+import { count } from "../../core/units.js";
 import { enclosingRun } from "../connect.js";
 import { attemptOutput, DESCRIPTORS, STREAMS, type Ended } from "../follow/attempt-output.js";
 import type { Tally } from "../follow/tally.js";
@@ -32,7 +33,12 @@ export async function followBatch(
       output.say(lostOutputNotice(ended.run.id));
     }
   };
-  const request = { batches: [batch.id], attach: true, from_run: enclosingRun() };
+  const request = {
+    batches: [batch.id],
+    attach: true,
+    from_run: enclosingRun(),
+    count_pruned: true,
+  };
   for await (const event of client.watch(request)) {
     tally.count(event);
     if (event.event === "blocked" && tally.blocked === 1) {
@@ -44,7 +50,9 @@ export async function followBatch(
     await show(order?.release(event) ?? [event]);
   }
   waitNotice.over();
-  return incomplete;
+  if (tally.pruned > 0)
+    output.say(`pruning has removed the output of ${count(tally.pruned, "run")}`);
+  return incomplete + tally.pruned;
 }
 
 async function showRun(client: Client, ended: Ended, output: BatchOutput): Promise<void> {

@@ -1,13 +1,15 @@
 /** Takes up a `map` where it was left. The server's record of runs serves as its job log. */
-import { LIMITS } from "../../api/limits.js";
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
+import { commandDigest } from "../../system/command-digest.js";
 import { say } from "../output/print.js";
 import type { Plan } from "../submit/plan.js";
 import type { Rows } from "./sources.js";
 import { compileTemplate } from "./template.js";
+
+type Latest = Pick<RunView, "id" | "state" | "batch">;
 
 /** The rows whose command has not yet run, or with `failedToo` not yet succeeded, in this folder. */
 export async function rowsLeft(
@@ -20,7 +22,7 @@ export async function rowsLeft(
   const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
   const left: number[] = [];
   for (let index = 0; index < rows.count; index += 1) {
-    const run = latest.get(argvOf(rows.at(index)).join("\0"));
+    const run = latest.get(commandDigest(argvOf(rows.at(index))));
     if (run?.state === "waiting" || run?.state === "running") {
       const id = run.batch ?? run.id;
       throw new InputError(`run ${run.id} has not ended; snug wait ${id} or snug cancel ${id}`);
@@ -35,11 +37,19 @@ export async function rowsLeft(
   return { sources: rows.sources, count: left.length, at: (index) => rows.at(left[index] ?? 0) };
 }
 
-async function latestRuns(client: Client, { job, cwd }: Plan): Promise<Map<string, RunView>> {
-  const runs = await client.runs({ job: job.name, limit: LIMITS.listedRuns });
-  if (runs.length === LIMITS.listedRuns) {
-    say(`only the job's newest ${LIMITS.listedRuns} runs are looked at, so older ones run again`);
+/** By the digest of its command. The pruned ones are read last, so that none slips between. */
+async function latestRuns(client: Client, { job, cwd }: Plan): Promise<Map<string, Latest>> {
+  const latest = new Map<string, Latest>();
+  for await (const runs of client.pagesOfRuns({ job: job.name })) {
+    for (const { id, state, batch, command, ...run } of runs) {
+      if (run.project !== job.project || run.cwd !== cwd) continue;
+      latest.set(commandDigest(command), { id, state, batch });
+    }
   }
-  const ours = runs.filter((run) => run.project === job.project && run.cwd === cwd);
-  return new Map(ours.map((run) => [run.command.join("\0"), run]));
+  for (const { last_id: id, state, commands } of await client.prunedRuns(job, cwd)) {
+    const pruned = { id, state, batch: null };
+    for (const digest of commands)
+      if ((latest.get(digest)?.id ?? 0) < id) latest.set(digest, pruned);
+  }
+  return latest;
 }

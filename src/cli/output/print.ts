@@ -39,6 +39,16 @@ export function printJson(value: unknown, indent?: number): void {
   print(`${safeJson(value, indent)}\n`);
 }
 
+/** Prints one JSON array, of any size. No page may be empty. */
+export async function printJsonArray(pages: AsyncIterable<object[]>): Promise<void> {
+  let opening = "[";
+  for await (const page of pages) {
+    print(opening + safeJson(page).slice(1, -1));
+    opening = ",";
+  }
+  print(opening === "[" ? "[]\n" : "]\n");
+}
+
 /** One line of snug's own on stderr. It is made safe here, and losing it is no failure. */
 export function say(message: string): void {
   try {

@@ -1,7 +1,8 @@
 /** Runs and attempts in words. */
-import type { AttemptView, RunState, RunView } from "../../api/views.js";
+import type { AttemptView, BatchView, RunState, RunView } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
-import { Reruns, rerunText } from "../../core/reruns.js";
+import { rerunText } from "../../core/reruns.js";
+import { sumOf } from "../../core/scheduler/run.js";
 import { count, formatBytes, formatDuration, formatMib, MIB } from "../../core/units.js";
 import type { Style } from "./terminal.js";
 
@@ -81,14 +82,9 @@ export function tallyText(counts: Record<string, number>): string {
   return parts.map(([what, amount]) => `${amount} ${what}`).join(", ");
 }
 
-export function statesText(runs: RunView[]): string {
-  const counts = { succeeded: 0, failed: 0, cancelled: 0, running: 0, waiting: 0 };
-  const reruns = new Reruns();
-  for (const run of runs) {
-    counts[run.state] += 1;
-    reruns.add(run);
-  }
-  return tallyText(counts) + reruns.clause();
+export function prunedNotice({ id, pruned }: BatchView): string | null {
+  if (sumOf(pruned) === 0) return null;
+  return `pruning has removed ${count(sumOf(pruned), "run")} of batch ${id}: ${tallyText(pruned)}`;
 }
 
 /** How long an attempt took, or has taken so far. */

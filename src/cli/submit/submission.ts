@@ -8,6 +8,7 @@ import { runFilesOf, runOptionsOf } from "../../config/run-options.js";
 import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { formatBytes } from "../../core/units.js";
+import { bootId, identify } from "../../system/process-identity.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { orNull, systemCause } from "../../system/system-error.js";
 import { enclosingRun, remoteOptions } from "../connect.js";
@@ -36,6 +37,7 @@ export function sharedPart(plan: Plan, output: OutputMode): Shared {
     umask: process.umask(),
     surroundings: callerSurroundings(),
     output,
+    reader: output === "kept" ? undefined : thisProcess(),
     after: after.runs,
     after_batches: after.batches,
     key: settings.key,
@@ -105,6 +107,11 @@ function checkedBytes(text: string, name: () => string): number {
     `${name()} is too long: ${bytes} bytes, where the system takes ` +
       `${formatBytes(LIMITS.argumentBytes)}; pass it in a file`,
   );
+}
+
+function thisProcess(): Submission["reader"] {
+  const [boot, identity] = [bootId(), identify(process.pid)];
+  return boot === null || identity === null ? undefined : { boot, ...identity };
 }
 
 function environmentOf(plan: Plan): Record<string, string> {

@@ -75,6 +75,48 @@ export function demandOf(
   };
 }
 
+/** What a run wants as far as that is the same on every worker. `demandOf` never needs less. */
+export interface Want {
+  /** This holds whatever the room. */
+  declared: Resources;
+  /** These two hold where there is that much. */
+  cpus: number;
+  memoryMib: number;
+  /** With nothing learned it gets the memory that goes with so many CPUs, up to `mostShareMib`. */
+  shareCpus: number;
+  mostShareMib: number;
+}
+
+export function wantOf(run: Run): Want {
+  const { rules, strict, atOnce } = run.spec.settings;
+  const unbounded = { cpus: Infinity, memoryMib: Infinity };
+  const sized = sizeRun(run.job.history, rules, run.inputBytes, unbounded);
+  // Under `-j` the cap depends on the worker, and may be next to nothing.
+  const cpuCap = rules.cpus.max ?? (atOnce === undefined ? Infinity : 0);
+  const sizedMib = (sized.memoryMib?.min ?? 0) - (cpuCap < 1 ? PADDING_MIB : 0);
+  const declared = declaredNeed(run.spec.settings);
+  const cpus = Math.min(sized.cpus?.min ?? 1, cpuCap);
+  return {
+    declared: { ...declared, cpus: Math.min(declared.cpus, cpus) },
+    cpus,
+    memoryMib: Math.max(sizedMib, run.floorMib),
+    shareCpus: sized.memoryMib !== null ? 0 : strict ? 1 : Math.min(1, cpuCap),
+    mostShareMib: rules.memory.max ?? Infinity,
+  };
+}
+
+/** For one room: the least memory that a run with no ancestors there needs. */
+export function leastMibIn(room: Room): (want: Want) => number {
+  const reachMib = ceilingMib(room) * DRIFT;
+  const { memoryMib } = usable(room);
+  const part = drift(room);
+  return (want) => {
+    const shareMib = Math.floor((memoryMib * want.shareCpus) / room.capacity.cpus) * part;
+    const wanted = Math.max(want.memoryMib, Math.min(shareMib, want.mostShareMib));
+    return Math.max(want.declared.memoryMib, Math.min(wanted, reachMib));
+  };
+}
+
 /** A grant of this much counts as the worker's ceiling. */
 export function reachableMib(room: Room): number {
   return Math.ceil(ceilingMib(room) * drift(room));

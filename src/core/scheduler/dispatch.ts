@@ -8,6 +8,7 @@ import { reserve } from "./reservation.js";
 import { isHalted, labelsOf, type Run } from "./run.js";
 import { attendToScratch } from "./scratch-fit.js";
 import { spendTicket, tidyAsks } from "./scratch.js";
+import { sieveFor, type Sieve } from "./sieve.js";
 import { releaseHold, takesWork, type Running, type State, type WorkerState } from "./state.js";
 
 /**
@@ -53,10 +54,15 @@ function serve(state: State, worker: WorkerState, now: number): boolean {
   const lending = [...worker.running.values()].some((one) => one.hasChildren || one.waits > 0);
   const hasRoom = (): boolean => takesWork(worker) && (offer.ledger.free.cpus > 0 || lending);
   const blockedChildren: [Run, Obstacle][] = [];
+  // Most passes fill the worker and refuse nothing, and so need no sieve.
+  let sieve: Sieve | null = null;
 
-  for (const run of hasRoom() ? state.lanes.heads(state.queues.queuesOf(worker)) : []) {
+  for (const run of hasRoom()
+    ? state.lanes.heads(state.queues.queuesOf(worker), () => sieve)
+    : []) {
     if (state.lanes.starved || !hasRoom()) break;
     const obstacle = offerTo(run, offer);
+    if (obstacle !== null) sieve ??= sieveFor(offer);
     if (obstacle?.kind === "no_room" && lenderOf(run, worker))
       blockedChildren.push([run, obstacle]);
   }

@@ -1,6 +1,8 @@
 import { SetIndex } from "../set-index.js";
+import { compareRuns, dropGists, Heads, type Head } from "./heads.js";
 import { laneKey, queueIdOfLane } from "./lane-key.js";
-import type { Run } from "./run.js";
+import type { Job, Run } from "./run.js";
+import type { Sieve } from "./sieve.js";
 import { firstIndex } from "./sorted.js";
 
 /** The most runs of one lane that are held in memory. */
@@ -19,21 +21,15 @@ export interface Lane {
   horizon: number | null;
 }
 
-/** Negative when `a` goes first: children that a running parent waits for, then priority, then age. */
-export function compareRuns(a: Run, b: Run): number {
-  const first = a.spec.settings;
-  const second = b.spec.settings;
-  const tied = Number(second.parent?.tied ?? false) - Number(first.parent?.tied ?? false);
-  return tied || second.priority - first.priority || a.id - b.id;
-}
-
 /** The ready runs: every lane, and in each queue the order of their heads. */
 export class Lanes {
   private readonly byKey = new Map<string, Lane>();
   private readonly byQueue = new SetIndex<Lane>();
   private readonly held = new Map<number, { run: Run; lane: Lane }>();
-  /** For each queue, the lanes that have a head, in the order of their heads. */
-  private readonly orders = new Map<string, Lane[]>();
+  /** By queue. */
+  private readonly orders = new Map<string, Heads>();
+  private readonly headsByJob = new SetIndex<Run>();
+  private readonly noted = new SetIndex<Head>();
   /** Lanes whose window is running low while the store has more. */
   readonly low = new Set<Lane>();
   /** The ids of queues with a head that their idle workers have not yet seen. */
@@ -96,12 +92,19 @@ export class Lanes {
 
   /** How many ready runs of this run's batch are in its queue. It stops counting at `most`. */
   countOfBatch(run: Run, most: number): number {
+    const queueId = this.held.get(run.id)?.lane.queueId;
     let count = 0;
-    for (const lane of this.orders.get(this.held.get(run.id)?.lane.queueId ?? "") ?? []) {
-      if (lane.window[0]?.batch === run.batch) count += lane.window.length;
+    for (const head of this.headsByJob.get(run.job.id)) {
+      const lane = this.held.get(head.id)?.lane;
+      if (head.batch === run.batch && lane?.queueId === queueId) count += lane?.window.length ?? 0;
       if (count >= most) break;
     }
     return count;
+  }
+
+  /** What a job's runs need has changed, so the sieve must look at them anew. */
+  resize(job: Job): void {
+    dropGists(this.noted, job);
   }
 
   /** Has a waiting run offered to its queue's idle workers again. */
@@ -118,12 +121,15 @@ export class Lanes {
     return this.byQueue.get(queueId).size > 0;
   }
 
-  /** The heads of these queues' lanes, in order. A run that follows one that has left comes too. */
-  *heads(queues: Iterable<{ id: string }>): Generator<Run> {
+  /**
+   * The heads of these queues' lanes, in order, less those that the sieve holds back once there is
+   * one. A run that follows one that has left comes too.
+   */
+  *heads(queues: Iterable<{ id: string }>, sieve = (): Sieve | null => null): Generator<Run> {
     // Each queue's next head, the last in line first.
     const next: { run: Run; queueId: string }[] = [];
     const advance = (queueId: string, previous: Run | null): void => {
-      const run = this.headAfter(queueId, previous);
+      const run = this.orders.get(queueId)?.after(previous, sieve());
       if (run === undefined) return;
       const at = firstIndex(next, (other) => compareRuns(other.run, run) < 0);
       next.splice(at, 0, { run, queueId });
@@ -148,13 +154,6 @@ export class Lanes {
     return lane;
   }
 
-  private headAfter(queueId: string, previous: Run | null): Run | undefined {
-    const order = this.orders.get(queueId);
-    if (order === undefined) return undefined;
-    const at = previous ? firstIndex(order, (lane) => compareRuns(head(lane), previous) > 0) : 0;
-    return order[at]?.window[0];
-  }
-
   private spill(lane: Lane): void {
     for (const run of lane.window.splice(WINDOW)) this.held.delete(run.id);
     lane.horizon = lane.window.at(-1)?.id ?? 0;
@@ -168,25 +167,19 @@ export class Lanes {
     this.byQueue.delete(lane.queueId, lane);
   }
 
-  private list(lane: Lane): void {
-    if (lane.window.length === 0) return;
-    const order = this.orders.get(lane.queueId) ?? [];
-    order.splice(position(order, lane), 0, lane);
-    this.orders.set(lane.queueId, order);
+  private list({ queueId, window: [head] }: Lane): void {
+    if (head === undefined) return;
+    const order = this.orders.get(queueId) ?? new Heads(this.noted);
+    order.add(head);
+    this.orders.set(queueId, order);
+    this.headsByJob.add(head.job.id, head);
   }
 
-  private unlist(lane: Lane): void {
-    const order = this.orders.get(lane.queueId);
-    if (order === undefined || lane.window.length === 0) return;
-    order.splice(position(order, lane), 1);
-    if (order.length === 0) this.orders.delete(lane.queueId);
+  private unlist({ queueId, window: [head] }: Lane): void {
+    const order = this.orders.get(queueId);
+    if (order === undefined || head === undefined) return;
+    order.remove(head);
+    if (order.isEmpty) this.orders.delete(queueId);
+    this.headsByJob.delete(head.job.id, head);
   }
-}
-
-function position(order: Lane[], lane: Lane): number {
-  return firstIndex(order, (other) => compareRuns(head(other), head(lane)) >= 0);
-}
-
-function head(lane: Lane): Run {
-  return lane.window[0] as Run;
 }

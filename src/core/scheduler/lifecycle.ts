@@ -1,5 +1,6 @@
 /** The handlers that move a run from one state to the next. */
 import { assert } from "../errors.js";
+import type { JobHistory } from "../sizing/history.js";
 import { count, MIB } from "../units.js";
 import { conclude } from "./conclude.js";
 import type { AttemptId, AttemptReport, Room } from "./attempt.js";
@@ -16,6 +17,7 @@ import {
   type Assignment,
   type Attempt,
   type Batch,
+  type Job,
   type Run,
   type Spec,
 } from "./run.js";
@@ -128,7 +130,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   attempt.result = result;
   state.out.attemptChanged(attempt);
   if (history !== run.job.history) {
-    run.job.history = history;
+    setHistory(state, run.job, history);
     state.out.jobChanged(run.job);
   }
   if (running.hasChildren) state.out.cancelAll({ tiedTo: run.id });
@@ -142,6 +144,11 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
     if (run.spec.settings.slurm && result.outcome !== "failed") run.choice = OWN_JOB;
     requeue(state, run);
   }
+}
+
+export function setHistory(state: State, job: Job, history: JobHistory): void {
+  if (history !== job.history) state.lanes.resize(job);
+  job.history = history;
 }
 
 export function endRun(

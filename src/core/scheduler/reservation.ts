@@ -1,5 +1,5 @@
 import type { Resources } from "./attempt.js";
-import { compareRuns } from "./lanes.js";
+import { compareRuns } from "./heads.js";
 import { usable, type Ledger } from "./ledger.js";
 import { covers, least, minus, plus } from "./resources.js";
 import type { Run } from "./run.js";

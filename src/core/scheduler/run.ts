@@ -6,6 +6,8 @@ import type { Surroundings } from "../surroundings.js";
 import type { AttemptId, Leftover, Outcome, Resources, Usage } from "./attempt.js";
 
 export type RunState = "waiting" | "running" | "succeeded" | "failed" | "cancelled";
+export type EndState = Exclude<RunState, "waiting" | "running">;
+export type EndCounts = Record<EndState, number>;
 export type RequestSource = "declared" | "learned" | "default";
 
 /** How a submitter reads a run's output, which decides how much is kept and whether it may retry. */
@@ -59,6 +61,13 @@ export interface Relay {
   terminal?: { rows: number; columns: number };
 }
 
+/** The process that reads a run's output. Within one boot, a pid and a start name it. */
+export interface Reader {
+  boot: string;
+  pid: number;
+  start: string;
+}
+
 /** The absolute paths that belong to one run alone. */
 export interface RunFiles {
   stdout?: string;
@@ -97,6 +106,7 @@ export interface Settings {
   oomExitCodes: number[];
   oomPatterns: string[];
   output: OutputMode;
+  reader?: Reader;
   cwd: string;
   umask: number;
   /** Absent if the submitter sent none, so that its worker's hold. */
@@ -253,7 +263,20 @@ export function labelsOf(run: Pick<Run, "spec" | "choice">): Labels {
 }
 
 export function hasEnded(run: Pick<Run, "state">): boolean {
-  return run.state !== "waiting" && run.state !== "running";
+  return isEnd(run.state);
+}
+
+export function isEnd(state: RunState): state is EndState {
+  return state !== "waiting" && state !== "running";
+}
+
+/** Whether it has ended without success, so that it may be retried and holds up its dependants. */
+export function hasFallenShort({ state }: Pick<Run, "state">): boolean {
+  return state === "failed" || state === "cancelled";
+}
+
+export function sumOf({ succeeded, failed, cancelled }: EndCounts): number {
+  return succeeded + failed + cancelled;
 }
 
 /** Whether it waits for nothing but room. */

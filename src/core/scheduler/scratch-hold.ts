@@ -4,7 +4,7 @@
  */
 import type { AwaitedDomain } from "../storage/scratch.js";
 import { laneKey } from "./lane-key.js";
-import { compareRuns } from "./lanes.js";
+import { compareRuns } from "./heads.js";
 import type { Run } from "./run.js";
 import type { Ask } from "./scratch.js";
 import type { State, WorkerState } from "./state.js";

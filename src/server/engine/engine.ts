@@ -4,7 +4,7 @@ import { WINDOW } from "../../core/scheduler/lanes.js";
 import { enqueue } from "../../core/scheduler/lifecycle.js";
 import { hasEnded, type Batch, type Run } from "../../core/scheduler/run.js";
 import { heldRun, newState, type Outbox, type State } from "../../core/scheduler/state.js";
-import { chunks } from "../../store/chunks.js";
+import { ROWS_PER_STATEMENT } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Meta } from "../../store/schema.js";
 import type { Store } from "../../store/store.js";
@@ -17,6 +17,8 @@ export interface Surroundings {
   log: Logger;
   /** Tries a write, making room on a full disk if it can. Throws what callers should be told. */
   guard<Result>(write: () => Promise<Result>): Promise<Result>;
+  /** This is stored, and nobody has been told yet. */
+  issued(meta: Meta): void;
   /** These runs were stored as they are now. */
   committed(runs: Run[], journal: Journal): void;
   cancelAll(which: { tiedTo: number } | { waitingIn: Batch }): void;
@@ -86,17 +88,34 @@ export class Engine {
     Object.assign(this.journal.meta, values);
   }
 
-  /** Within a step: lets runs go that have no dependency left. It is safe to repeat. */
-  async unblock(ids: number[]): Promise<void> {
-    for (const chunk of chunks(ids)) {
-      for (const run of await this.currentRuns({ ids: chunk })) {
-        if (!run.blocked) continue;
-        run.blocked = false;
-        // Not through the outbox, which would take a cancelled run for one that has just ended.
-        this.journal.runs.set(run.id, run);
-        enqueue(this.state, run);
-      }
+  /** Works through a query of any size, with a step or a command for each page. */
+  async eachPage(
+    query: RunQuery,
+    how: "step" | "command",
+    work: (page: RunQuery) => Promise<void>,
+  ): Promise<void> {
+    const pages = this.store.pages(query);
+    for (let isDone = false; !isDone;) {
+      isDone = await this[how](async () => {
+        const next = await pages.next();
+        if (!next.done) await work(next.value);
+        return next.done === true;
+      });
     }
+  }
+
+  /** Within a step: lets runs go that have no dependency left, a page in this step and in each next. */
+  async unblock(ids: number[], from = 0): Promise<void> {
+    if (from >= ids.length) return;
+    const next = from + ROWS_PER_STATEMENT;
+    for (const run of await this.currentRuns({ ids: ids.slice(from, next) })) {
+      if (!run.blocked) continue;
+      run.blocked = false;
+      // Not through the outbox, which would take a cancelled run for one that has just ended.
+      this.journal.runs.set(run.id, run);
+      enqueue(this.state, run);
+    }
+    if (next < ids.length) this.post(() => this.unblock(ids, next));
   }
 
   /** Commits what is left. Later steps never run: their callers are cut off, and try again. */
@@ -134,6 +153,7 @@ export class Engine {
     const journal = this.journal;
     const cleared = this.halted ? [] : this.headStart.propose(this.state.lanes);
     if (cleared !== null) this.setMeta({ cleared });
+    if (journal.changed) this.setMeta({ commits: this.meta.commits + 1 });
     if (this.timer !== null) clearTimeout(this.timer);
     this.timer = null;
     this.commitDue = false;
@@ -146,6 +166,7 @@ export class Engine {
       this.commitFailed(error);
       return;
     }
+    if (journal.changed) this.around.issued(this.meta);
     this.journal = new Journal();
     this.headStart.committed(cleared);
     for (const effect of journal.effects) this.carryOut(effect);

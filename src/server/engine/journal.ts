@@ -13,7 +13,8 @@ export type Effect =
 /** A submission. The scheduler sees its runs only once they are stored, so a failure undoes nothing. */
 export interface Intake {
   runs: Run[];
-  dependencies: DependencyRow[];
+  /** The runs that each of them comes after. */
+  awaited: number[];
   receipt: SubmissionRow | null;
 }
 
@@ -71,7 +72,7 @@ export class Journal {
       attempts: [...this.attempts],
       queues: new Map([...this.queues].map((id) => [id, state.queues.get(id)])),
       workers: new Map([...this.workers].map((name) => [name, state.workers.get(name)])),
-      dependencies: this.intakes.flatMap((intake) => intake.dependencies),
+      dependencies: edgesOf(this.intakes),
       submissions: this.intakes.flatMap((intake) => intake.receipt ?? []),
       imports: [...this.imports].flatMap(([job, fingerprints]) =>
         [...fingerprints].map((fingerprint) => ({ job_id: job.id, fingerprint })),
@@ -79,4 +80,15 @@ export class Journal {
       forgotten: [...this.forgotten],
     };
   }
+}
+
+/** They are made as they are written, since one submission may have a million. */
+function edgesOf(intakes: Intake[]): Iterable<DependencyRow> {
+  return {
+    *[Symbol.iterator]() {
+      for (const { runs, awaited } of intakes) {
+        for (const run of runs) for (const id of awaited) yield { run_id: run.id, after_id: id };
+      }
+    },
+  };
 }

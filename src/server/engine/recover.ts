@@ -9,16 +9,25 @@ import { bootId } from "../../system/process-identity.js";
 import type { Adopted } from "../../worker/launch.js";
 import type { Context } from "../context.js";
 import type { LocalWorker } from "../launch/local-worker.js";
+import { setAsideUnrecorded } from "../logs/unrecorded.js";
 import { loseWorker, resumeAttempts } from "./unreported.js";
 
-type Parts = Pick<Context, "home" | "engine" | "store" | "local" | "homeId">;
+type Parts = Pick<Context, "home" | "engine" | "store" | "local" | "homeId" | "log">;
 type WithWorker = Parts & { local: LocalWorker };
 
-/** It must be the engine's first step. */
-export async function recover(parts: Parts): Promise<void> {
+/** It must be the engine's first step. `wasBehind` says that the store is older than the home. */
+export async function recover(parts: Parts, wasBehind: boolean): Promise<void> {
   const { engine, store, local } = parts;
   const claims = local?.worker.adopt() ?? [];
   const records = await store.workers();
+  if (wasBehind) {
+    parts.log.warn("the database is older than its home; run ids go on after the home's last");
+    // As after a reboot, an attempt that has no claim may have run all the same.
+    for (const record of records) {
+      record.identity.boot = null;
+      engine.state.out.workerChanged(record.name);
+    }
+  }
   const before = records.find((record) => isOwn(record, parts.homeId));
   const rebooted = bootId() === null || bootId() !== before?.identity.boot;
 
@@ -32,6 +41,7 @@ export async function recover(parts: Parts): Promise<void> {
 
   if (local !== null && own !== null) await resumeOwn({ ...parts, local }, own, claims, rebooted);
   else if (before !== undefined) await retire(parts, before.name, rebooted);
+  if (wasBehind) await setAsideUnrecorded(parts);
   await engine.unblock(await store.unblocked());
   engine.setMeta({ cleared: [] });
 }

@@ -9,7 +9,7 @@ import {
   statSync,
   watch,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { isPrivateFolder, ownerPath, readOwner, type Owner } from "../../system/owner.js";
 import { replaceJson } from "../../system/replace-file.js";
@@ -73,8 +73,8 @@ export function writeOwner(home: string, owner: Owner): void {
 }
 
 /**
- * Calls back when this server's record is removed, as by `rm -r` of the home. No client can find it
- * after that. `successor` says that another server has already taken the path.
+ * Calls back when this server's record is removed, as by `rm -r` or `mv` of the home. No client can
+ * find it after that. `successor` says that another server has already taken the path.
  */
 export function watchOwner(home: string, lost: (successor: boolean) => void): void {
   const check = (): void => {
@@ -85,6 +85,9 @@ export function watchOwner(home: string, lost: (successor: boolean) => void): vo
   };
   try {
     watch(ownerPath(home), { persistent: false }, check).on("error", () => undefined);
+    watch(dirname(home), { persistent: false }, (_, name) => {
+      if (name === basename(home)) check();
+    }).on("error", () => undefined);
   } catch {
     // A host may have no watches left, which is no reason not to serve.
   }

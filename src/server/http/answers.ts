@@ -92,6 +92,20 @@ export const why = z.object({
   sizing: text.nullable(),
 }) satisfies z.ZodType<Views.WhyView>;
 
+const endCounts = z.object({ succeeded: number, failed: number, cancelled: number });
+
+export const batch = z.object({
+  id: text,
+  counts: endCounts.extend({ running: number, waiting: number }),
+  pruned: endCounts,
+}) satisfies z.ZodType<Views.BatchView>;
+
+export const prunedRuns = z.object({
+  last_id: number,
+  state: state.exclude(["waiting", "running"]),
+  commands: texts,
+}) satisfies z.ZodType<Views.PrunedView>;
+
 export const watchEvent = z.discriminatedUnion("event", [
   z.object({ event: z.literal("selected"), total: number }),
   z.object({ event: z.literal("started"), run }),
@@ -99,7 +113,7 @@ export const watchEvent = z.discriminatedUnion("event", [
   z.object({ event: z.literal("ended"), run, stdout: text.optional(), stderr: text.optional() }),
   z.object({ event: z.literal("blocked"), id: number, on: number }),
   z.object({ event: z.literal("progress"), running: number, remaining_ms: number.nullable() }),
-  z.object({ event: z.literal("done") }),
+  z.object({ event: z.literal("done"), counts: endCounts.optional() }),
 ]) satisfies z.ZodType<Views.WatchEvent>;
 
 export const receipt = z.object({

@@ -51,3 +51,22 @@ export type Route<Input = unknown, Answer = unknown> = Described<Input, Answer> 
 export function route<Input, Answer>(definition: Route<Input, Answer>): Route {
   return definition;
 }
+
+/** The handler of a route whose answer is one JSON array, sent a page at a time. */
+export function paged<Input>(pages: (call: Call<Input>) => AsyncIterable<object[]>): {
+  contentType: string;
+  stream(call: Call<Input>): AsyncIterable<string>;
+} {
+  return {
+    contentType: "application/json",
+    async *stream(call) {
+      let opening = "[";
+      for await (const page of pages(call)) {
+        if (page.length === 0) continue;
+        yield opening + JSON.stringify(page).slice(1, -1);
+        opening = ",";
+      }
+      yield opening === "[" ? "[]" : "]";
+    },
+  };
+}

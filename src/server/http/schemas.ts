@@ -150,6 +150,7 @@ export const submission = z
     stdin: path.optional(),
     relay: relay.optional(),
     output: z.enum(["kept", "live", "piped", "held"]).optional(),
+    reader: z.strictObject({ boot: text.max(100), pid: id, start: text.max(100) }).optional(),
     after: ids.max(LIMITS.dependencies).optional(),
     after_batches: ids.max(LIMITS.dependencies).optional(),
     key: text.min(1).max(LIMITS.keyLength).optional(),
@@ -181,6 +182,7 @@ export const retryRequest = selection.extend({
 export const watchRequest = selection.extend({
   attach: z.boolean().optional(),
   from_run: id.optional(),
+  count_pruned: z.boolean().optional(),
 }) satisfies z.ZodType<Api.WatchRequest>;
 
 export const importRequest = z.strictObject({
@@ -224,6 +226,7 @@ export const listQuery = z.strictObject({
     .optional(),
   job: name.optional(),
   batch: queryId.optional(),
+  above: z.coerce.number().pipe(amount).optional(),
   limit: z.coerce.number().pipe(id.max(LIMITS.listedRuns)).default(LIMITS.listedRuns),
 });
 
@@ -234,6 +237,8 @@ export const logQuery = runQuery.extend({
   follow: flag.default(false),
   whole: flag.default(false),
 });
+
+export const prunedQuery = jobRef.extend({ cwd: path });
 
 export const jobQuery = jobRef.extend({
   cpus: request.optional(),

@@ -7,6 +7,7 @@ import { Dashboard } from "../dashboard/dashboard.js";
 import { Engine } from "../engine/engine.js";
 import { recover } from "../engine/recover.js";
 import { Fleet } from "../fleet/fleet.js";
+import { IssuedNote } from "../home/issued.js";
 import { logTrouble } from "../home/server-log.js";
 import { EndHook } from "../hooks/end-hook.js";
 import { Traces } from "../insight/traces.js";
@@ -34,7 +35,10 @@ export class Term {
   readonly abandoned = this.over.signal;
   private upkeep: Upkeep | null = null;
 
-  private constructor(readonly context: Context) {}
+  private constructor(
+    readonly context: Context,
+    private readonly note: IssuedNote,
+  ) {}
 
   static async begin(basis: Basis, store: Store, sharing: Sharing | null): Promise<Term> {
     const { home, settings, log, disk } = basis;
@@ -43,8 +47,12 @@ export class Term {
     const tokens = await Tokens.load(store.tokens);
     const tally = new Tally();
     const endHook = new EndHook(basis);
-    const engine: Engine = new Engine(store, await store.meta(), {
+    const meta = await store.meta();
+    const note = new IssuedNote(home);
+    const { issued, wasBehind } = note.catchUp(meta);
+    const engine: Engine = new Engine(store, meta, {
       log,
+      issued: (committed) => note.write(committed),
       guard: (write) => disk.guard(write),
       committed: (runs, journal) => {
         watches.committed(runs);
@@ -61,6 +69,7 @@ export class Term {
         );
       },
     });
+    engine.setMeta(issued);
     const local = settings.worker ? await LocalWorker.open(home, settings, engine, homeId) : null;
     const readers = new Readers();
     const parts = { ...basis, homeId, store, tokens, engine, local, watches, readers };
@@ -68,20 +77,23 @@ export class Term {
     const traces = new Traces(parts);
     const dashboard = new Dashboard(() => term.context);
     const schedules = new Schedules(() => term.context);
-    const term: Term = new Term({
-      ...parts,
-      slurm,
-      schedules,
-      tally,
-      endHook,
-      traces,
-      dashboard,
-      fleet: new Fleet(parts),
-    });
+    const term: Term = new Term(
+      {
+        ...parts,
+        slurm,
+        schedules,
+        tally,
+        endHook,
+        traces,
+        dashboard,
+        fleet: new Fleet(parts),
+      },
+      note,
+    );
     sharing?.lost.addEventListener("abort", () => void term.abandon());
     try {
       sharing?.lost.throwIfAborted();
-      await term.start();
+      await term.start(wasBehind);
     } catch (error) {
       await term.abandon();
       throw error;
@@ -104,9 +116,9 @@ export class Term {
     return this.closeParts();
   }
 
-  private async start(): Promise<void> {
+  private async start(wasBehind: boolean): Promise<void> {
     const { engine, log } = this.context;
-    const recovered = engine.step(() => recover(this.context));
+    const recovered = engine.step(() => recover(this.context, wasBehind));
     for (const owed of engine.meta.owedCancels) {
       payCancel(engine, owed).catch((err: unknown) => log.warn({ err }, "cancel not yet stored"));
     }
@@ -139,6 +151,7 @@ export class Term {
   }
 
   private async closeParts(): Promise<void> {
+    this.note.close();
     this.context.schedules.stop();
     this.context.endHook.stop();
     this.upkeep?.stop();

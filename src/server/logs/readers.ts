@@ -1,5 +1,6 @@
 import type { Selection } from "../../api/submission.js";
-import type { Run } from "../../core/scheduler/run.js";
+import type { Run, Spec } from "../../core/scheduler/run.js";
+import { bootId, isRunning } from "../../system/process-identity.js";
 
 const REMEMBERED_MS = 3600 * 1000;
 
@@ -8,6 +9,7 @@ export class Readers {
   private readonly present = new Map<string, number>();
   /** In the order of leaving. */
   private readonly leftAt = new Map<string, number>();
+  private readonly dead = new WeakSet<Spec>();
   private readonly since = Date.now();
 
   /** Returns the function that ends the hold. */
@@ -18,8 +20,9 @@ export class Readers {
     return () => keys.forEach((key) => this.leave(key));
   }
 
+  /** A reader that is suspended, or has yet to find a new server, counts while its process lives. */
   isReading(run: Run): boolean {
-    return keysOf(run).some((key) => this.present.has(key));
+    return keysOf(run).some((key) => this.present.has(key)) || this.isAlive(run.spec);
   }
 
   /** How long nobody has read. A restart counts as a reader leaving, since one may come back. */
@@ -27,6 +30,21 @@ export class Readers {
     if (this.isReading(run)) return 0;
     const left = keysOf(run).map((key) => this.leftAt.get(key) ?? 0);
     return Date.now() - Math.max(this.since, run.submittedAt, ...left);
+  }
+
+  /** Whether its reader is on another machine, and has not been seen to leave since the restart. */
+  mayReturn(run: Run): boolean {
+    const { reader } = run.spec.settings;
+    const isElsewhere = reader !== undefined && reader.boot !== bootId();
+    return isElsewhere && !keysOf(run).some((key) => this.leftAt.has(key));
+  }
+
+  private isAlive(spec: Spec): boolean {
+    const { reader } = spec.settings;
+    if (reader === undefined || reader.boot !== bootId() || this.dead.has(spec)) return false;
+    if (isRunning(reader)) return true;
+    this.dead.add(spec);
+    return false;
   }
 
   private leave(key: string): void {

@@ -7,9 +7,9 @@ import { logKey, longSegments, trim, type Log } from "./segments.js";
 type Parts = Pick<Context, "home" | "engine" | "store" | "readers">;
 
 /** A running command may be waiting for its reader, or filling the disk for it. */
-const RUNNING_PATIENCE_MS = 10_000;
-/** A reader may still be working through the results of a batch that has ended. */
-const ENDED_PATIENCE_MS = 30 * 60 * 1000;
+const SHORT_PATIENCE_MS = 10_000;
+/** A reader may be working through the results of a batch, or be suspended on another machine. */
+const LONG_PATIENCE_MS = 30 * 60 * 1000;
 
 /** Cuts output that was kept whole for a reader down to the cap, once that reader has gone. */
 export async function sweepLogs({ home, engine, store, readers }: Parts): Promise<void> {
@@ -26,7 +26,8 @@ export async function sweepLogs({ home, engine, store, readers }: Parts): Promis
     const keep = running && waitsForReader(running) ? KEPT_LATER_SEGMENTS - 1 : KEPT_LATER_SEGMENTS;
     if (offsets.length <= keep) continue;
     const [run] = running ? [running] : await store.runs({ ids: [log.id.run] });
-    const patienceMs = running ? RUNNING_PATIENCE_MS : ENDED_PATIENCE_MS;
+    const patienceMs =
+      running && !readers.mayReturn(running) ? SHORT_PATIENCE_MS : LONG_PATIENCE_MS;
     if (run === undefined || readers.unreadMs(run) > patienceMs) trim(log, offsets, keep);
   }
 }

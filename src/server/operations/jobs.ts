@@ -8,6 +8,7 @@ import type {
 } from "../../api/submission.js";
 import type { JobView } from "../../api/views.js";
 import { reconsider } from "../../core/scheduler/fleet.js";
+import { setHistory } from "../../core/scheduler/lifecycle.js";
 import {
   EMPTY_HISTORY,
   learnedRuns,
@@ -24,10 +25,6 @@ import { jobView } from "../views.js";
 type Parts = Pick<Context, "engine" | "store" | "disk">;
 
 const STORED_BYTES_PER_IMPORT = 500;
-
-export async function listJobs({ store }: Parts): Promise<JobView[]> {
-  return (await store.catalog.allJobs()).map((job) => jobView(job, job.rules));
-}
 
 /** A job that has never run is shown as one with nothing learned. */
 export async function showJob(
@@ -47,7 +44,7 @@ export function forget({ engine, store }: Parts, ref: JobRef): Promise<{ runs_fo
       throw new Refusal("not_found", `this project has no job ${name}; \`snug jobs\` lists them`);
     }
     const forgotten = learnedRuns(job.history);
-    job.history = EMPTY_HISTORY;
+    setHistory(engine.state, job, EMPTY_HISTORY);
     engine.journal.jobs.add(job);
     engine.journal.forgotten.add(job);
     reconsider(engine.state);
@@ -107,7 +104,7 @@ async function importJob(
   for (const run of runs) {
     if (known.has(run.fingerprint) || uncommitted.has(run.fingerprint)) continue;
     uncommitted.add(run.fingerprint);
-    job.history = recordSuccess(job.history, successOf(run));
+    setHistory(engine.state, job, recordSuccess(job.history, successOf(run)));
   }
   engine.journal.jobs.add(job);
   return uncommitted.size - before;

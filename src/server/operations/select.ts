@@ -1,8 +1,10 @@
 import type { Selection } from "../../api/submission.js";
+import { sumOf } from "../../core/scheduler/run.js";
+import { count } from "../../core/units.js";
 import { chunks } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Store } from "../../store/store.js";
-import { noSuchBatch, noSuchRun } from "../refusal.js";
+import { noSuchBatch, noSuchRun, Refusal } from "../refusal.js";
 
 /** The queries that make up a selection. It refuses an unknown id before anything is done. */
 export async function queriesFor(store: Store, selection: Selection): Promise<RunQuery[]> {
@@ -14,8 +16,24 @@ export async function queriesFor(store: Store, selection: Selection): Promise<Ru
     queries.push({ ids });
   }
   for (const batch of new Set(selection.batches)) {
-    if ((await store.states({ batch, limit: 1 })).length === 0) throw noSuchBatch(batch);
+    const isGone = (await store.states({ batch, limit: 1 })).length === 0;
+    if (isGone && sumOf(await store.pruned.counts(batch)) === 0) throw noSuchBatch(batch);
     queries.push({ batch });
   }
   return queries;
+}
+
+/** Refuses if one of these batches had runs that did not succeed and are pruned. */
+export async function refuseIfPrunedShort(
+  store: Store,
+  batches: number[] | undefined,
+  consequence: string,
+): Promise<void> {
+  for (const batch of new Set(batches)) {
+    const { failed, cancelled } = await store.pruned.counts(batch);
+    if (failed + cancelled === 0) continue;
+    const runs = count(failed + cancelled, "run");
+    const cause = `batch b${batch} had ${runs} that did not succeed, and pruning has removed them`;
+    throw new Refusal("refused", `${cause}, so ${consequence}`);
+  }
 }

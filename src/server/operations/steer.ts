@@ -2,7 +2,13 @@
 import type { CancelRequest, Changed, RetryRequest } from "../../api/submission.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
-import { isHalted, type Batch, type Run, type Settings } from "../../core/scheduler/run.js";
+import {
+  hasFallenShort,
+  isHalted,
+  type Batch,
+  type Run,
+  type Settings,
+} from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { OPEN_STATES, type RunQuery } from "../../store/find-runs.js";
 import type { OwedCancel } from "../../store/schema.js";
@@ -12,14 +18,12 @@ import { Refusal } from "../refusal.js";
 import { whyNever } from "../submit/placement.js";
 import { rulesWith } from "../submit/settings.js";
 import { declare } from "../submit/submit.js";
-import { queriesFor } from "./select.js";
+import { queriesFor, refuseIfPrunedShort } from "./select.js";
 
 type Parts = Pick<Context, "engine" | "store">;
 
 /** Changes a run, or says why it is left as it is. */
 type Change = (run: Run) => string | null;
-
-const PAGE = 1000;
 
 /** Whoever read a retried run's output, or waited for it to start or end, has gone. */
 const DETACHED = {
@@ -28,6 +32,7 @@ const DETACHED = {
   expireMs: null,
   cancelOnDisconnect: false,
   relay: undefined,
+  reader: undefined,
 } as const;
 
 export async function cancel(
@@ -72,7 +77,23 @@ export async function payCancel(engine: Engine, owed: OwedCancel): Promise<void>
   });
 }
 
-export async function retry({ engine, store }: Parts, request: RetryRequest): Promise<Changed> {
+export async function retry(
+  parts: Parts & Pick<Context, "readers">,
+  request: RetryRequest,
+): Promise<Changed> {
+  const { engine, store, readers } = parts;
+  // Pruning must not take the runs that a later page would retry.
+  const release = readers.hold(request);
+  try {
+    const remedy = "none is retried; give its snug map again, with --resume-failed";
+    await engine.step(() => refuseIfPrunedShort(store, request.batches, remedy));
+    return await retryHeld(parts, request);
+  } finally {
+    release();
+  }
+}
+
+async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promise<Changed> {
   const queries = await queriesFor(store, request);
   if (request.all) queries.push({});
   const options = request.options ?? {};
@@ -86,12 +107,12 @@ export async function retry({ engine, store }: Parts, request: RetryRequest): Pr
     timeoutMs: options.timeout_ms ?? settings.timeoutMs,
   });
   const check: Change = (run) => {
-    if (mayRetry(run)) refuseIfNever(engine.state, run, settingsFor(run));
+    if (hasFallenShort(run)) refuseIfNever(engine.state, run, settingsFor(run));
     return null;
   };
   const change: Change = (run) => {
     const { relay } = run.spec.settings;
-    if (mayRetry(run) && relay && !relay.terminal) {
+    if (hasFallenShort(run) && relay && !relay.terminal) {
       return "its input was piped to it and is not stored; run it again, or use --stdin -";
     }
     const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
@@ -99,7 +120,7 @@ export async function retry({ engine, store }: Parts, request: RetryRequest): Pr
     engine.journal.specs.add(spec);
     noteRetried(engine, run);
     if (resized) {
-      declare(run.job, spec.settings.rules);
+      declare(engine.state, run.job, spec.settings.rules);
       engine.journal.jobs.add(run.job);
     }
     return null;
@@ -107,10 +128,6 @@ export async function retry({ engine, store }: Parts, request: RetryRequest): Pr
   // Every run is checked before any is changed, so that a refusal leaves them all as they were.
   if (resized) await changeAll(engine, queries, scope, check);
   return changeAll(engine, queries, scope, change);
-}
-
-function mayRetry({ state }: Run): boolean {
-  return state === "failed" || state === "cancelled";
 }
 
 function refuseIfNever(state: State, run: Run, settings: Settings): void {
@@ -145,24 +162,13 @@ async function changeAll(
   const result: Changed = { changed: 0, skipped: [] };
   for (const query of queries) {
     const named = query.ids !== undefined;
-    let page: RunQuery | null = named ? query : { ...query, ...scope, limit: PAGE };
-    while (page !== null) {
-      const current: RunQuery = page;
-      const runs = await engine.command(async () => {
-        const found = await engine.currentRuns(current);
-        for (const run of found) {
-          const why = change(run);
-          if (why === null) result.changed += 1;
-          else if (named) result.skipped.push({ id: run.id, why });
-        }
-        return found;
-      });
-      page = runs.length < PAGE ? null : pageAfter(current, runs.at(-1)?.id);
-    }
+    await engine.eachPage(named ? query : { ...query, ...scope }, "command", async (page) => {
+      for (const run of await engine.currentRuns(page)) {
+        const why = change(run);
+        if (why === null) result.changed += 1;
+        else if (named) result.skipped.push({ id: run.id, why });
+      }
+    });
   }
   return result;
-}
-
-function pageAfter(page: RunQuery, lastId: number | undefined): RunQuery {
-  return page.newestFirst ? { ...page, below: lastId } : { ...page, above: lastId };
 }

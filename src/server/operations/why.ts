@@ -4,7 +4,13 @@ import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import { hasOwnSlurmJob, type Attempt, type Run } from "../../core/scheduler/run.js";
+import {
+  hasFallenShort,
+  hasOwnSlurmJob,
+  type Attempt,
+  type Run,
+  type RunState,
+} from "../../core/scheduler/run.js";
 import { describeLearned } from "../../core/sizing/size-run.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
@@ -57,11 +63,18 @@ function withWholeCpus(reason: Reason): object {
 }
 
 async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {
-  const open = run.blocked ? await store.dependenciesOf(run.id) : [];
-  if (open.length === 0) return explain(engine.state, run, Date.now());
-  const stuck = open.filter(({ state }) => state === "failed" || state === "cancelled");
-  const runs = (stuck.length > 0 ? stuck : open).slice(0, LISTED_DEPENDENCIES);
-  return { kind: "dependencies", runs, total: open.length };
+  const first: { id: number; state: RunState }[] = [];
+  const stuck: typeof first = [];
+  let total = 0;
+  for await (const edges of run.blocked ? store.edgesOf([run.id]) : []) {
+    total += edges.length;
+    for (const { after_id: id, state } of edges) {
+      const listed = hasFallenShort({ state }) ? stuck : first;
+      if (listed.length < LISTED_DEPENDENCIES) listed.push({ id, state });
+    }
+  }
+  if (total === 0) return explain(engine.state, run, Date.now());
+  return { kind: "dependencies", runs: stuck.length > 0 ? stuck : first, total };
 }
 
 function describeProgress(run: Run): string {

@@ -47,6 +47,7 @@ export function settingsOf(submission: Submission): Settings {
     oomExitCodes: options.oom_exit_codes ?? [],
     oomPatterns: options.oom_patterns ?? [],
     output: submission.output ?? "kept",
+    reader: submission.reader,
     cwd: submission.cwd,
     umask: submission.umask ?? DEFAULT_UMASK,
     surroundings: submission.surroundings,

@@ -1,13 +1,13 @@
 import { LIMITS } from "../../api/limits.js";
 import type { Receipt, Submission } from "../../api/submission.js";
-import { assertQueue, attemptHasChild } from "../../core/scheduler/lifecycle.js";
+import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
 import { newRun, type Batch, type Job, type Settings } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
 import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
-import { queriesFor } from "../operations/select.js";
+import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
 import { noSuchBatch, Refusal } from "../refusal.js";
 import { filesOf, refuseSharedPaths } from "./files.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
@@ -24,6 +24,7 @@ interface Accepted {
 
 /** About what a run takes in the database and its log, besides its command. */
 const STORED_BYTES_PER_RUN = 1000;
+const UNMET_STATES = ["waiting", "running", "failed", "cancelled"] as const;
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {
@@ -72,20 +73,20 @@ async function takeIn(
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });
   engine.journal.intakes.push({
     runs,
-    dependencies: runs.flatMap((run) => awaited.map((id) => ({ run_id: run.id, after_id: id }))),
+    awaited,
     receipt: key === undefined ? null : { key, ...stored },
   });
 
-  declare(job, settings.rules);
+  declare(engine.state, job, settings.rules);
   if (runs[0]) assertQueue(engine.state, runs[0]);
   if (settings.parent?.tied) attemptHasChild(engine.state, settings.parent.run);
   return { ...receiptOf(stored, false), notices: parts.local?.noticesFor(settings) };
 }
 
 /** The job's latest request is the one that `snug jobs` shows, and a new one ends a raise. */
-export function declare(job: Job, rules: SizingRules): void {
+export function declare(state: State, job: Job, rules: SizingRules): void {
   job.rules = rules;
-  job.history = recordDeclared(job.history, rules.memory);
+  setHistory(state, job, recordDeclared(job.history, rules.memory));
 }
 
 /** Children are cancelled as their parent ends, so nothing would cancel one that came later. */
@@ -125,9 +126,14 @@ async function batchFor({ engine, store }: Parts, { batch }: Submission): Promis
 async function unmetDependencies({ store }: Parts, submission: Submission): Promise<number[]> {
   const selection = { runs: submission.after, batches: submission.after_batches };
   const queries = await queriesFor(store, selection);
-  const states = await Promise.all(queries.map((query) => store.states(query)));
-  const unmet = states.flat().filter((run) => run.state !== "succeeded");
-  const edges = unmet.length * submission.commands.length;
+  await refuseIfPrunedShort(store, selection.batches, "a run after it could never start");
+  const unmet = new Set<number>();
+  for (const query of queries) {
+    for await (const page of store.pages({ ...query, states: UNMET_STATES })) {
+      for (const { id } of await store.states(page)) unmet.add(id);
+    }
+  }
+  const edges = unmet.size * submission.commands.length;
   if (edges > LIMITS.edgesPerSubmission) {
     throw new Refusal(
       "invalid",
@@ -135,5 +141,5 @@ async function unmetDependencies({ store }: Parts, submission: Submission): Prom
         "put one run such as `true` between the two groups",
     );
   }
-  return [...new Set(unmet.map((run) => run.id))];
+  return [...unmet];
 }

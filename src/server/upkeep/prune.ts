@@ -1,16 +1,19 @@
 import { readdir, rm, rmdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { PruneResult } from "../../api/views.js";
-import { hasEnded, type Run } from "../../core/scheduler/run.js";
-import type { PruneRule } from "../../store/prune.js";
+import { hasEnded, isEnd, type EndCounts, type Run } from "../../core/scheduler/run.js";
+import type { Meta } from "../../store/schema.js";
 import { logFolder, segmentPath } from "../../system/log-files.js";
 import type { Context } from "../context.js";
 import { longSegments, STREAMS } from "../logs/segments.js";
+import { pruneUnrecorded } from "../logs/unrecorded.js";
 import { stdinFolder } from "../submit/stdin.js";
 
-type Parts = Pick<Context, "home" | "settings" | "engine" | "store" | "disk" | "readers">;
+type Parts = Pick<
+  Context,
+  "home" | "settings" | "engine" | "store" | "disk" | "readers" | "watches"
+>;
 
-const PAGE = 500;
 /** A stream that no run uses may be one whose submission is on its way. */
 const UNUSED_STDIN_MS = 10 * 60 * 1000;
 
@@ -22,39 +25,45 @@ export async function prune(parts: Parts, olderThanMs?: number): Promise<PruneRe
     endedBefore: Date.now() - (olderThanMs ?? settings.keepMs),
   };
   let removed = 0;
-  for (let above: number | undefined = 0; above !== undefined;) {
-    const from: number = above;
-    const page = await engine.step(() => prunePage(parts, rule, from));
-    removed += page.removed;
-    above = page.lastId;
+  for await (const ids of store.pruning.candidates(rule)) {
+    removed += await engine.step(() => prunePage(parts, ids));
   }
   if (removed > 0) await engine.step(() => disk.guard(() => store.pruning.removeUnused()));
+  await pruneUnrecorded(parts, rule.endedBefore);
   await pruneStdin(parts);
   return { runs_removed: removed };
 }
 
-async function prunePage(
-  parts: Parts,
-  rule: PruneRule,
-  above: number,
-): Promise<{ removed: number; lastId: number | undefined }> {
-  const { engine, store, disk, readers } = parts;
-  const candidates = await store.pruning.candidates(rule, above, PAGE);
-  if (candidates.length === 0) return { removed: 0, lastId: undefined };
-  const awaited = new Set(
-    engine.journal.intakes.flatMap((intake) => intake.dependencies.map((edge) => edge.after_id)),
+async function prunePage(parts: Parts, ids: number[]): Promise<number> {
+  const { engine, store, disk, readers, watches } = parts;
+  const awaited = new Set(engine.journal.intakes.flatMap((intake) => intake.awaited));
+  const isFree = (run: Run): boolean =>
+    hasEnded(run) &&
+    !engine.journal.runs.has(run.id) &&
+    !awaited.has(run.id) &&
+    !readers.isReading(run) &&
+    !watches.mayNeed(run);
+  const runs = await store.pruning.withoutAwaited(
+    (await engine.currentRuns({ ids })).filter(isFree),
   );
-  const runs = (await engine.currentRuns({ ids: candidates })).filter(
-    (run) => hasEnded(run) && !readers.isReading(run) && !awaited.has(run.id),
-  );
-  if (runs.length > 0) {
-    // Files first: that frees a full disk for the write, and a crash leaves no file without its run.
-    await removeLogs(parts.home, runs);
-    await disk.guard(() => store.pruning.removeRuns(runs.map((run) => run.id)));
-    // A cancelled run may have come after one of these, and would wait for ever if it were retried.
-    await engine.unblock(await store.unblocked());
+  if (runs.length === 0) return 0;
+  // Files first: that frees a full disk for the write, and a crash leaves no file without its run.
+  await removeLogs(parts.home, runs);
+  const prunedUnwaited = withUnwaited(engine.meta, runs);
+  await disk.guard(() => store.pruning.removeRuns(runs, { prunedUnwaited }));
+  engine.setMeta({ prunedUnwaited });
+  return runs.length;
+}
+
+/** Adds those of these runs that the next `wait --all` would have reported. */
+function withUnwaited({ prunedUnwaited, waitedThrough, retried }: Meta, runs: Run[]): EndCounts {
+  const counts = { ...prunedUnwaited };
+  for (const { id, state, spec, endedAt } of runs) {
+    const isRetried = retried !== null && id >= retried.fromId && (endedAt ?? 0) >= retried.since;
+    const isOwed = spec.settings.output === "kept" && (id > waitedThrough || isRetried);
+    if (isOwed && isEnd(state)) counts[state] += 1;
   }
-  return { removed: runs.length, lastId: candidates.at(-1) };
+  return counts;
 }
 
 async function removeLogs(home: string, runs: Run[]): Promise<void> {

@@ -4,7 +4,7 @@ import type { WatchEvent } from "../../api/views.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
 import { hasEnded, type Run } from "../../core/scheduler/run.js";
 import { chunks } from "../../store/chunks.js";
-import type { Meta } from "../../store/schema.js";
+import { INITIAL_META, type Meta } from "../../store/schema.js";
 import { segmentPath } from "../../system/log-files.js";
 import { orNull } from "../../system/system-error.js";
 import type { Context } from "../context.js";
@@ -53,10 +53,10 @@ export async function* follow(
         }
       } else if (watch.open.size === 0) {
         if (request.all && request.marks && !caller) await markWaited(parts, retried);
-        yield [{ event: "done" }];
+        yield [{ event: "done", counts: watch.counts }];
         return;
-      } else if (watch.mayBeBlocked) {
-        yield await takeBlocked(parts, watch);
+      } else if (watch.blockers.hasNews) {
+        yield* chunks(await takeBlocked(parts, watch), EVENTS_PER_GROUP);
       } else if (progressDue) {
         progressDue = false;
         yield [progressOf(engine.state, watch.open, Date.now())];
@@ -111,10 +111,8 @@ function inlineOutput(home: string, run: Run): { stdout?: string; stderr?: strin
 }
 
 async function takeBlocked({ store }: Parts, watch: Watch): Promise<WatchEvent[]> {
-  watch.mayBeBlocked = false;
-  const stuck = (await store.stuck()).filter(({ id }) => watch.open.has(id));
-  for (const { id } of stuck) watch.open.delete(id);
-  return stuck.map(({ id, cause }) => ({ event: "blocked", id, on: cause }));
+  const stuck = (await watch.blockers.take(store)).filter(({ id }) => watch.open.delete(id));
+  return stuck.map(({ id, on }) => ({ event: "blocked", id, on }));
 }
 
 /** On a full disk the mark is not stored, and the next wait only reports these runs again. */
@@ -123,7 +121,11 @@ async function markWaited({ engine }: Parts, reported: Meta["retried"]): Promise
   const mark = (): void => {
     // What was retried during this wait is left for the next.
     const { retried } = engine.meta;
-    engine.setMeta({ waitedThrough, retried: retried === reported ? null : retried });
+    engine.setMeta({
+      waitedThrough,
+      retried: retried === reported ? null : retried,
+      prunedUnwaited: INITIAL_META.prunedUnwaited,
+    });
   };
   await engine.command(mark).catch(() => undefined);
 }

@@ -1,51 +1,77 @@
 import type { WatchRequest } from "../../api/submission.js";
-import { hasEnded } from "../../core/scheduler/run.js";
+import { sumOf, type EndCounts } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
-import { OPEN_STATES } from "../../store/find-runs.js";
+import { ENDED_STATES, OPEN_STATES, type RunQuery } from "../../store/find-runs.js";
+import type { Meta } from "../../store/schema.js";
 import type { Context } from "../context.js";
-import { queriesFor } from "../operations/select.js";
+import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
 import { Refusal } from "../refusal.js";
 import { Watch } from "./watches.js";
 
 type Parts = Pick<Context, "engine" | "store" | "watches">;
 
-/** Begins a watch between two commits, so that each end is either in its backlog or still to come. */
-export function openWatch(
-  { engine, store, watches }: Parts,
+/**
+ * Begins a watch, and reads each page of its runs between two commits, so that each end is either
+ * in its backlog or still to come.
+ */
+export async function openWatch(
+  parts: Parts,
   request: WatchRequest,
 ): Promise<{ watch: Watch; total: number }> {
-  return engine.step(async () => {
-    const callers = callersOf(engine.state, request.from_run);
-    const named = new Set(request.runs);
-    const own = [...callers].find((id) => named.has(id));
-    if (own !== undefined) throw new Refusal("invalid", `run ${own} cannot wait for itself`);
+  const { engine, store, watches } = parts;
+  const callers = callersOf(engine.state, request.from_run);
+  const named = new Set(request.runs);
+  const own = [...callers].find((id) => named.has(id));
+  if (own !== undefined) throw new Refusal("invalid", `run ${own} cannot wait for itself`);
 
+  const seen = new Set<number>();
+  const takeIn = async (watch: Watch, page: RunQuery): Promise<void> => {
+    for (const run of await store.states(page)) {
+      if (seen.has(run.id) || callers.has(run.id)) continue;
+      seen.add(run.id);
+      watch.add(run);
+    }
+  };
+  const { watch, broad, pruned } = await engine.step(async () => {
     const queries = await queriesFor(store, request);
-    if (request.all) queries.push({ states: OPEN_STATES });
-    const found = await Promise.all(queries.map((query) => store.states(query)));
-    const { waitedThrough, retried } = engine.meta;
-    if (request.all) found.push(await store.endedDetached(waitedThrough));
-    if (request.all && retried) {
-      found.push(await store.endedDetached(retried.fromId - 1, retried.since));
-    }
-
+    const firstNew = engine.journal.intakes[0]?.runs[0]?.id ?? engine.meta.lastRunId + 1;
     const batches = new Set(request.batches);
-    const newest = engine.meta.lastRunId;
-    const uncommitted = engine.journal.intakes[0]?.runs[0]?.id ?? Infinity;
-    const firstNew = Math.min(newest + 1, uncommitted);
-    const watch = new Watch(named, (run) => {
-      const selected = request.all === true || batches.has(run.batch?.id ?? 0);
-      return selected && run.id >= firstNew && !hasEnded(run);
-    });
-    const selected = new Map(found.flat().map((run) => [run.id, run]));
-    for (const run of selected.values()) {
-      if (callers.has(run.id)) continue;
-      if (!hasEnded(run)) watch.open.add(run.id);
-      if (hasEnded(run) || named.has(run.id)) watch.backlog.push(run.id);
+    const watch = new Watch({ named, batches, all: request.all === true, firstNew });
+    for (const counts of await prunedCounts(parts, request)) {
+      for (const state of ENDED_STATES) watch.counts[state] += counts[state];
     }
+    const pruned = sumOf(watch.counts);
+    for (const query of queries) if (query.ids) await takeIn(watch, query);
+    const broad = [
+      ...queries.filter(({ ids }) => !ids),
+      ...(request.all ? ofAll(engine.meta) : []),
+    ];
     watches.all.add(watch);
-    return { watch, total: [...selected.keys()].filter((id) => !callers.has(id)).length };
+    return { watch, broad: broad.map((query) => ({ ...query, below: firstNew })), pruned };
   });
+  try {
+    for (const query of broad) await engine.eachPage(query, "step", (page) => takeIn(watch, page));
+  } catch (error) {
+    watches.all.delete(watch);
+    throw error;
+  }
+  return { watch, total: seen.size + pruned };
+}
+
+function ofAll({ waitedThrough, retried }: Meta): RunQuery[] {
+  const queries = [{ states: OPEN_STATES }, { above: waitedThrough, detachedEndSince: 0 }];
+  if (retried) queries.push({ above: retried.fromId - 1, detachedEndSince: retried.since });
+  return queries;
+}
+
+async function prunedCounts({ engine, store }: Parts, request: WatchRequest): Promise<EndCounts[]> {
+  if (!request.count_pruned) {
+    await refuseIfPrunedShort(store, request.batches, "only a watch with count_pruned can tell");
+    return [];
+  }
+  const counts = request.all ? [engine.meta.prunedUnwaited] : [];
+  for (const batch of new Set(request.batches)) counts.push(await store.pruned.counts(batch));
+  return counts;
 }
 
 /** The run that a call comes from, and the runs that wait for that one. */

@@ -1,39 +1,67 @@
-import { hasEnded, type Run } from "../../core/scheduler/run.js";
+import {
+  hasEnded,
+  hasFallenShort,
+  isEnd,
+  type EndCounts,
+  type Run,
+} from "../../core/scheduler/run.js";
+import type { Standing } from "../../store/store.js";
+import { Blockers } from "./blockers.js";
 
 /** A slow reader's backlog holds this many runs, and beyond that only their ids. */
 const HELD_RUNS = 2000;
+
+export interface Selected {
+  /** Runs whose every change is news. For the others, only the end is. */
+  named: ReadonlySet<number>;
+  batches: ReadonlySet<number>;
+  all: boolean;
+  /** Runs from this id on were not stored when it began. */
+  firstNew: number;
+}
 
 /** One caller's wait for some runs. */
 export class Watch {
   /** The runs that have not ended. */
   readonly open = new Set<number>();
   /** Runs with news for the caller, in order. An id stands for a run that must be read again. */
-  backlog: (Run | number)[] = [];
-  /** A dependency may have failed since this was last cleared. */
-  mayBeBlocked = true;
+  readonly backlog: (Run | number)[] = [];
+  readonly blockers = new Blockers();
+  readonly counts: EndCounts = { succeeded: 0, failed: 0, cancelled: 0 };
+  /** Set while the caller has been told all there is. */
   private wake: (() => void) | null = null;
 
-  constructor(
-    /** Runs whose every change is news. For the others, only the end is. */
-    readonly named: ReadonlySet<number>,
-    /** Whether a run that was not open at the start belongs to it. */
-    private readonly adopts: (run: Run) => boolean,
-  ) {}
+  constructor(private readonly selected: Selected) {}
 
-  notice(runs: Run[], failures: boolean): void {
+  /** Takes in a run as it is stored. */
+  add({ id, state, blocked }: Standing): void {
+    if (isEnd(state)) this.counts[state] += 1;
+    else this.open.add(id);
+    if (isEnd(state) || this.selected.named.has(id)) this.backlog.push(id);
+    if (state === "waiting" && blocked) this.blockers.follow(id);
+  }
+
+  notice(runs: Run[]): void {
     for (const run of runs) {
+      if (hasFallenShort(run)) this.blockers.fell(run.id);
       if (!this.open.has(run.id)) {
-        if (!this.adopts(run)) continue;
+        if (run.id < this.selected.firstNew || hasEnded(run) || !this.covers(run)) continue;
         this.open.add(run.id);
-        this.mayBeBlocked ||= run.blocked;
+        if (run.blocked) this.blockers.follow(run.id);
       }
-      if (hasEnded(run)) this.open.delete(run.id);
-      else if (!this.named.has(run.id)) continue;
+      if (isEnd(run.state)) {
+        this.open.delete(run.id);
+        this.counts[run.state] += 1;
+      } else if (!this.selected.named.has(run.id)) continue;
       // A run that has not ended goes on changing, so it is read again as it is committed.
       this.backlog.push(hasEnded(run) && this.backlog.length < HELD_RUNS ? run : run.id);
     }
-    this.mayBeBlocked ||= failures;
-    if (this.backlog.length > 0 || this.mayBeBlocked) this.nudge();
+    if (this.backlog.length > 0 || this.blockers.hasNews) this.nudge();
+  }
+
+  /** Whether it may yet read this ended run from the store. */
+  mayNeed(run: Run): boolean {
+    return this.wake === null && this.covers(run);
   }
 
   /** Resolves at the next news or nudge. */
@@ -43,6 +71,12 @@ export class Watch {
 
   nudge(): void {
     this.wake?.();
+    this.wake = null;
+  }
+
+  private covers(run: Run): boolean {
+    const { named, batches, all } = this.selected;
+    return all || named.has(run.id) || batches.has(run.batch?.id ?? 0);
   }
 }
 
@@ -54,8 +88,11 @@ export class Watches {
 
   committed(runs: Run[]): void {
     this.commits += 1;
-    if (this.all.size === 0) return;
-    const failures = runs.some((run) => run.state === "failed" || run.state === "cancelled");
-    for (const watch of this.all) watch.notice(runs, failures);
+    for (const watch of this.all) watch.notice(runs);
+  }
+
+  mayNeed(run: Run): boolean {
+    for (const watch of this.all) if (watch.mayNeed(run)) return true;
+    return false;
   }
 }

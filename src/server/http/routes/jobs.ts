@@ -1,8 +1,10 @@
+import type { JobRef } from "../../../api/submission.js";
 import { LOOKERS, SUBMITTERS } from "../../access/caller.js";
 import type { Context } from "../../context.js";
-import { forget, importRuns, listJobs, showJob } from "../../operations/jobs.js";
+import { forget, importRuns, showJob } from "../../operations/jobs.js";
+import { listJobs, listPruned } from "../../operations/list.js";
 import * as answers from "../answers.js";
-import { route, type Route } from "../route.js";
+import { paged, route, type Route } from "../route.js";
 import * as schemas from "../schemas.js";
 
 export function jobRoutes(context: Context): Route[] {
@@ -14,7 +16,16 @@ export function jobRoutes(context: Context): Route[] {
       roles: LOOKERS,
       input: schemas.noInput,
       answer: answers.job.array(),
-      json: () => listJobs(context),
+      ...paged(() => listJobs(context)),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/job/pruned",
+      summary: "List how the pruned runs of a job's batches in one folder ended",
+      roles: LOOKERS,
+      input: schemas.prunedQuery,
+      answer: answers.prunedRuns.array(),
+      ...paged<JobRef & { cwd: string }>(({ input }) => listPruned(context, input)),
     }),
     route({
       method: "GET",

@@ -1,3 +1,4 @@
+import type { z } from "zod";
 import type { Attempt } from "../../../core/scheduler/run.js";
 import type { WatchEvent } from "../../../api/views.js";
 import { LOOKERS, OWNER_ONLY, SUBMITTERS } from "../../access/caller.js";
@@ -5,6 +6,7 @@ import { refuseIfReader } from "../../access/read-only.js";
 import type { Context } from "../../context.js";
 import { missingOutput } from "../../logs/missing.js";
 import { streamLog } from "../../logs/stream.js";
+import { countBatch, listRuns } from "../../operations/list.js";
 import { cancel, retry } from "../../operations/steer.js";
 import { why } from "../../operations/why.js";
 import { noSuchRun } from "../../refusal.js";
@@ -14,7 +16,7 @@ import { prune } from "../../upkeep/prune.js";
 import { runView } from "../../views.js";
 import { follow } from "../../watch/follow.js";
 import * as answers from "../answers.js";
-import { LINES, route, type Route } from "../route.js";
+import { LINES, paged, route, type Route } from "../route.js";
 import * as schemas from "../schemas.js";
 
 export function runRoutes(context: Context): Route[] {
@@ -41,14 +43,22 @@ export function runRoutes(context: Context): Route[] {
     route({
       method: "GET",
       path: "/v1/runs",
-      summary: "List the newest runs, oldest first",
+      summary: "List the newest runs, or the oldest above an id, oldest first",
       roles: LOOKERS,
       input: schemas.listQuery,
       answer: answers.run.array(),
-      json: async ({ input: { state, job, batch, limit } }) => {
-        const query = { states: state, jobName: job, batch, limit, newestFirst: true };
-        return (await context.store.runs(query)).reverse().map(runView);
-      },
+      ...paged<z.infer<typeof schemas.listQuery>>(({ input: { state, job, ...rest } }) =>
+        listRuns(context, { ...rest, states: state, jobName: job }),
+      ),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/batches/:id",
+      summary: "Count the runs of a batch by state",
+      roles: LOOKERS,
+      input: schemas.runQuery,
+      answer: answers.batch,
+      json: ({ input }) => countBatch(context, input.id),
     }),
     route({
       method: "GET",

@@ -1,0 +1,100 @@
+import type { SetIndex } from "../set-index.js";
+import type { Job, Run } from "./run.js";
+import { gistOf, leastOf, type Gist, type Sieve } from "./sieve.js";
+import { firstIndex } from "./sorted.js";
+
+const MOST_IN_BLOCK = 128;
+
+/** Negative when `a` goes first: children that a running parent waits for, then priority, then age. */
+export function compareRuns(a: Run, b: Run): number {
+  const first = a.spec.settings;
+  const second = b.spec.settings;
+  const tied = Number(second.parent?.tied ?? false) - Number(first.parent?.tied ?? false);
+  return tied || second.priority - first.priority || a.id - b.id;
+}
+
+/** Gists are worked out when a sieve first needs them. */
+export interface Head {
+  readonly run: Run;
+  block: Block;
+  gist: Gist | null;
+}
+
+/** It is never empty. */
+interface Block {
+  heads: Head[];
+  least: Gist[] | null;
+}
+
+/** The heads of one queue's lanes, in order. They are kept in blocks, which a sieve can pass over. */
+export class Heads {
+  private readonly blocks: Block[] = [];
+
+  /** `noted` has, by job, the heads of any queue that have a gist. */
+  constructor(private readonly noted: SetIndex<Head>) {}
+
+  get isEmpty(): boolean {
+    return this.blocks.length === 0;
+  }
+
+  add(run: Run): void {
+    const at = Math.max(0, Math.min(this.blockOf(run), this.blocks.length - 1));
+    const block = (this.blocks[at] ??= { heads: [], least: null });
+    block.heads.splice(placeOf(block, run), 0, { run, block, gist: null });
+    block.least = null;
+    if (block.heads.length <= MOST_IN_BLOCK) return;
+    const later = { heads: block.heads.splice(MOST_IN_BLOCK / 2), least: null };
+    for (const head of later.heads) head.block = later;
+    this.blocks.splice(at + 1, 0, later);
+  }
+
+  remove(run: Run): void {
+    const at = this.blockOf(run);
+    const block = this.blocks[at] as Block;
+    for (const head of block.heads.splice(placeOf(block, run), 1))
+      this.noted.delete(run.job.id, head);
+    block.least = null;
+    if (block.heads.length === 0) this.blocks.splice(at, 1);
+  }
+
+  /** The first that comes after `previous`, which need not be here, and that the sieve lets by. */
+  after(previous: Run | null, sieve: Sieve | null): Run | undefined {
+    const isLater = ({ run }: Head): boolean => previous === null || compareRuns(run, previous) > 0;
+    const gistIn = (head: Head): Gist => head.gist ?? this.note(head);
+    const first = firstIndex(this.blocks, ({ heads }) => isLater(heads.at(-1) as Head));
+    for (let at = first; at < this.blocks.length; at += 1) {
+      const block = this.blocks[at] as Block;
+      if (sieve && (block.least ??= leastOf(block.heads.map(gistIn))).every(sieve)) continue;
+      const { heads } = block;
+      for (let index = firstIndex(heads, isLater); index < heads.length; index += 1) {
+        const head = heads[index] as Head;
+        if (!sieve?.(gistIn(head))) return head.run;
+      }
+    }
+    return undefined;
+  }
+
+  private note(head: Head): Gist {
+    this.noted.add(head.run.job.id, head);
+    return (head.gist = gistOf(head.run));
+  }
+
+  private blockOf(run: Run): number {
+    return firstIndex(
+      this.blocks,
+      ({ heads }) => compareRuns((heads.at(-1) as Head).run, run) >= 0,
+    );
+  }
+}
+
+export function dropGists(noted: SetIndex<Head>, job: Job): void {
+  for (const head of noted.get(job.id)) {
+    head.gist = null;
+    head.block.least = null;
+    noted.delete(job.id, head);
+  }
+}
+
+function placeOf({ heads }: Block, run: Run): number {
+  return firstIndex(heads, (head) => compareRuns(head.run, run) >= 0);
+}

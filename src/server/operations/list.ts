@@ -1,0 +1,67 @@
+/** The reads that may be of any size. Each holds a page at a time. */
+import type { JobRef } from "../../api/submission.js";
+import type { BatchView, JobView, PrunedView, RunView } from "../../api/views.js";
+import { sumOf } from "../../core/scheduler/run.js";
+import { chunks } from "../../store/chunks.js";
+import type { RunQuery } from "../../store/find-runs.js";
+import type { Context } from "../context.js";
+import { noSuchBatch } from "../refusal.js";
+import { jobView, runView } from "../views.js";
+
+type Parts = Pick<Context, "engine" | "store" | "readers">;
+
+const RUNS_PER_PAGE = 128;
+
+/** The newest `limit` runs, or with `above` the oldest past that id. Both come oldest first. */
+export async function* listRuns(
+  { store }: Parts,
+  { limit, ...query }: RunQuery & { limit: number },
+): AsyncGenerator<RunView[]> {
+  const ids: number[] = [];
+  for await (const page of store.pages({ ...query, newestFirst: query.above === undefined })) {
+    for (const { id } of await store.states({ ...page, limit: limit - ids.length })) ids.push(id);
+    if (ids.length === limit) break;
+  }
+  ids.sort((a, b) => a - b);
+  for (const page of chunks(ids, RUNS_PER_PAGE)) {
+    yield (await store.runs({ ids: page, states: query.states })).map(runView);
+  }
+}
+
+export async function countBatch(
+  { engine, store, readers }: Parts,
+  batch: number,
+): Promise<BatchView> {
+  const release = readers.hold({ batches: [batch] });
+  try {
+    // In a step, so that it comes after any pruning that began before the hold.
+    const pruned = await engine.step(() => store.pruned.counts(batch));
+    const counts = { ...pruned, running: 0, waiting: 0 };
+    for await (const page of store.pages({ batch })) {
+      for (const { state } of await store.states(page)) counts[state] += 1;
+    }
+    if (sumOf(counts) + counts.running + counts.waiting === 0) throw noSuchBatch(batch);
+    return { id: `b${batch}`, counts, pruned };
+  } finally {
+    release();
+  }
+}
+
+export async function* listJobs({ store }: Parts): AsyncGenerator<JobView[]> {
+  for await (const jobs of store.catalog.allJobs())
+    yield jobs.map((job) => jobView(job, job.rules));
+}
+
+export async function* listPruned(
+  { store }: Parts,
+  { project, name, cwd }: JobRef & { cwd: string },
+): AsyncGenerator<PrunedView[]> {
+  const job = await store.catalog.jobNamed(project, name);
+  for await (const rows of store.pruned.ofJob(job.id, cwd)) {
+    yield rows.map(({ last_id, state, digests }) => ({
+      last_id,
+      state,
+      commands: digests.split(","),
+    }));
+  }
+}
