@@ -109,6 +109,12 @@ static bool record_result(int claim_fd, const struct line *line) {
          (ssize_t)bytes_before_newline;
 }
 
+bool claim_is_in_place(const struct request *request, int claim_fd) {
+  struct stat named, held;
+  if (stat(request->claim_path, &named) != 0) return errno != ENOENT;
+  return fstat(claim_fd, &held) != 0 || named.st_ino == held.st_ino;
+}
+
 static bool is_forgotten(int claim_fd) {
   struct stat file;
   return fstat(claim_fd, &file) != 0 || file.st_nlink == 0;

@@ -111,6 +111,8 @@ int claim_create(const struct request *request, const struct process *keeper, in
 void claim_record_child(int claim_fd);
 // The grace period of the worker's order to stop, or NONE if there is no order.
 int64_t claim_read_order(int claim_fd);
+// False once the home was moved or removed. Its paths may then be those of another home's run.
+bool claim_is_in_place(const struct request *request, int claim_fd);
 // Records the result in the claim, and sends it to the worker.
 void claim_finish(int claim_fd, const struct result *result);
 
@@ -163,7 +165,7 @@ enum { KEPT_LATER_SEGMENTS = 3 };
 struct output {
   const struct request *request;
   const char *extension;
-  int pipe_fd, segment_fd;
+  int claim_fd, pipe_fd, segment_fd;
   int64_t total_bytes, segment_end;
   // The offsets of the newest later segments, oldest first.
   int64_t later[KEPT_LATER_SEGMENTS];
@@ -171,7 +173,8 @@ struct output {
   bool lost;
 };
 
-struct output output_begin(const struct request *request, const char *extension, int pipe_fd);
+struct output output_begin(const struct request *request, int claim_fd, const char *extension,
+                           int pipe_fd);
 // Whether the reader must delete a segment before more output is taken.
 bool output_must_wait(const struct output *output);
 size_t output_pump(struct output *output);

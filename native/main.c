@@ -95,8 +95,8 @@ static bool run_command(const struct request *request, int claim_fd, int cgroup_
   }
   struct launch launch = {request, claim_fd, cgroup_fd, watch.input.command_fd, out[1], err[1]};
   watch.child = launch_command(&launch, result);
-  watch.outputs[0] = output_begin(request, "out", out[0]);
-  watch.outputs[1] = output_begin(request, "err", err[0]);
+  watch.outputs[0] = output_begin(request, claim_fd, "out", out[0]);
+  watch.outputs[1] = output_begin(request, claim_fd, "err", err[0]);
   close_if_open(&watch.input.command_fd);
   bool tree_gone = watch.child < 0 || watch_command(&watch, result);
   output_finish(&watch.outputs[0]);

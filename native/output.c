@@ -14,9 +14,13 @@ enum { TERMINAL_BYTES = 1024 * 1024 };
 
 static char chunk[64 * 1024];
 
-struct output output_begin(const struct request *request, const char *extension, int pipe_fd) {
-  return (struct output){
-      .request = request, .extension = extension, .pipe_fd = pipe_fd, .segment_fd = -1};
+struct output output_begin(const struct request *request, int claim_fd, const char *extension,
+                           int pipe_fd) {
+  return (struct output){.request = request,
+                         .claim_fd = claim_fd,
+                         .extension = extension,
+                         .pipe_fd = pipe_fd,
+                         .segment_fd = -1};
 }
 
 static const char *segment_path(const struct output *output, int64_t offset) {
@@ -34,7 +38,8 @@ static const char *segment_path(const struct output *output, int64_t offset) {
 bool output_must_wait(const struct output *output) {
   return output->request->overflow == OVERFLOW_WAIT && output->pipe_fd >= 0 &&
          output->segment_fd < 0 && output->later_count == KEPT_LATER_SEGMENTS &&
-         access(segment_path(output, output->later[0]), F_OK) == 0;
+         access(segment_path(output, output->later[0]), F_OK) == 0 &&
+         claim_is_in_place(output->request, output->claim_fd);
 }
 
 static void retire_oldest_segment(struct output *output) {
@@ -50,6 +55,7 @@ static void close_segment(struct output *output) {
 
 // Begins a segment with the chunk, and returns how much of it was written.
 static size_t begin_segment(struct output *output, size_t bytes) {
+  if (!claim_is_in_place(output->request, output->claim_fd)) return 0;
   int64_t offset = output->total_bytes;
   if (output->later_count == KEPT_LATER_SEGMENTS) retire_oldest_segment(output);
   output->segment_end = offset + output->request->segment_bytes;

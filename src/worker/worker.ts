@@ -1,5 +1,5 @@
 /** Launches, limits and measures attempts on this machine. */
-import { existsSync, mkdirSync, readdirSync, realpathSync, unlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync, unlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import {
   attemptKey,
@@ -58,7 +58,9 @@ export class Worker {
     const options = { ...given, home: resolve(given.home), gpus: await detectGpus() };
     mkdirSync(join(options.home, "attempts"), { recursive: true, mode: 0o700 });
     const program = await chooseKeeper(options.sharedHome ?? options.home, options.launcher);
-    const { cgroup } = openHomeCgroup(realpathSync(options.home), options.limits);
+    // A home that was moved or removed may still have commands running, under the same run ids.
+    const identity = `${realpathSync(options.home)}\n${statSync(options.home).ino}`;
+    const { cgroup } = openHomeCgroup(identity, options.limits);
     const worker = new Worker(options, listener, program, cgroup);
     await worker.startFolders.removeLeftovers((key) => existsSync(worker.claimPath(key)));
     await worker.overseer.checkGpus();

@@ -1,5 +1,5 @@
 /** The keeper's side of a claim. keepers/claim.ts describes the format. */
-import { closeSync, fstatSync, unlinkSync, writeFileSync, writeSync } from "node:fs";
+import { closeSync, fstatSync, statSync, unlinkSync, writeFileSync, writeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { identify, type ProcessIdentity } from "../../system/process-identity.js";
 import { orNull } from "../../system/system-error.js";
@@ -35,6 +35,12 @@ export class ClaimFile {
   withdraw(): void {
     unlinkSync(this.path);
     closeSync(this.fd);
+  }
+
+  /** False once the home was moved or removed. Its paths may then be those of another home's run. */
+  isInPlace(): boolean {
+    const named = orNull(() => statSync(this.path, { throwIfNoEntry: false }));
+    return named === null || named?.ino === fstatSync(this.fd).ino;
   }
 
   recordChild(child: ProcessIdentity): void {

@@ -43,7 +43,7 @@ async function keep(request: KeeperRequest): Promise<void> {
   if (workerHungUp()) return claim.withdraw();
 
   current = { run: new Run(request, startedAt), claim, request };
-  const result = await current.run.complete((child) => claim.recordChild(child));
+  const result = await current.run.complete(claim);
   current = null;
   const recorded = claim.finish(result);
   send(result);

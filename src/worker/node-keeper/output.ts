@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { orNull } from "../../system/system-error.js";
 import type { KeeperRequest } from "../keepers/protocol.js";
+import type { ClaimFile } from "./claim-file.js";
 import { Segments } from "./segments.js";
 
 const READER_POLL_MS = 5;
@@ -56,7 +57,10 @@ export class Output {
   }
 }
 
-export function openOutputs(request: KeeperRequest): [stdout: Output, stderr: Output] {
+export function openOutputs(
+  request: KeeperRequest,
+  claim: ClaimFile,
+): [stdout: Output, stderr: Output] {
   const folder =
     orNull(() => mkdtempSync(join(tmpdir(), "snug-pipes-"))) ??
     mkdtempSync(`${request.claimPath}-pipes-`);
@@ -65,7 +69,7 @@ export function openOutputs(request: KeeperRequest): [stdout: Output, stderr: Ou
     const { error } = spawnSync("mkfifo", ["out", "err"], { cwd: folder, env, stdio: "ignore" });
     if (error !== undefined) throw error;
     const open = (extension: "out" | "err"): Output =>
-      new Output(join(folder, extension), new Segments(request, extension));
+      new Output(join(folder, extension), new Segments(request, claim, extension));
     return [open("out"), open("err")];
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -3,11 +3,12 @@ import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { identify, type ProcessIdentity } from "../../system/process-identity.js";
+import { identify } from "../../system/process-identity.js";
 import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { readProcess } from "../measure/proc.js";
 import { wrappingFor } from "./adjust.js";
 import { applySettings, readKernelKills, removeCgroup, spawnInside } from "./cgroup.js";
+import type { ClaimFile } from "./claim-file.js";
 import { inStep, spawnCommand, StartFailure, whyNotSpawned } from "./command.js";
 import { openOutputs, type Output } from "./output.js";
 import { Tree } from "./tree.js";
@@ -52,13 +53,13 @@ export class Run {
     };
   }
 
-  async complete(onChild: (child: ProcessIdentity) => void): Promise<KeeperResult> {
+  async complete(claim: ClaimFile): Promise<KeeperResult> {
     const { request, result } = this;
     const ownCpuBefore = process.cpuUsage();
     let outputs: Output[] = [];
     try {
-      outputs = inStep("spawn", () => openOutputs(request));
-      await this.runCommand(outputs, onChild);
+      outputs = inStep("spawn", () => openOutputs(request, claim));
+      await this.runCommand(outputs, claim);
     } catch (error) {
       if (!(error instanceof StartFailure)) throw error;
       result.failedStep = error.step;
@@ -99,10 +100,7 @@ export class Run {
     if (graceMs > 0) tree.signal("SIGTERM", "SIGCONT");
   }
 
-  private async runCommand(
-    outputs: Output[],
-    onChild: (child: ProcessIdentity) => void,
-  ): Promise<void> {
+  private async runCommand(outputs: Output[], claim: ClaimFile): Promise<void> {
     const { request, result } = this;
     const { cgroup } = request;
     const reapedBeforeMs = reapedCpuMs();
@@ -120,7 +118,7 @@ export class Run {
       tree.signal("SIGKILL");
     }
     const identity = identify(child.pid);
-    if (identity !== null) onChild(identity);
+    if (identity !== null) claim.recordChild(identity);
     if (request.timeoutMs !== null) this.stopAfter(request.timeoutMs);
 
     const [exitCode, signal] = (await once(child, "exit")) as [

@@ -3,6 +3,7 @@ import { closeSync, existsSync, unlinkSync, writeSync } from "node:fs";
 import { KEPT_LATER_SEGMENTS } from "../../system/log-files.js";
 import { orNull } from "../../system/system-error.js";
 import type { KeeperRequest } from "../keepers/protocol.js";
+import type { ClaimFile } from "./claim-file.js";
 import { createFile } from "./create-file.js";
 
 export class Segments {
@@ -14,6 +15,7 @@ export class Segments {
 
   constructor(
     private readonly request: KeeperRequest,
+    private readonly claim: ClaimFile,
     private readonly extension: "out" | "err",
   ) {}
 
@@ -43,10 +45,11 @@ export class Segments {
   private mustWait(): boolean {
     const oldest = this.later.at(-KEPT_LATER_SEGMENTS);
     if (this.request.overflow !== "wait" || this.open !== null) return false;
-    return oldest !== undefined && existsSync(this.path(oldest));
+    return oldest !== undefined && existsSync(this.path(oldest)) && this.claim.isInPlace();
   }
 
   private begin(piece: Buffer): number {
+    if (!this.claim.isInPlace()) return 0;
     const start = this.totalBytes;
     const oldest = this.later.length === KEPT_LATER_SEGMENTS ? this.later.shift() : undefined;
     if (oldest !== undefined && this.request.overflow === "drop") this.remove(oldest);

@@ -1,0 +1,99 @@
+/** A home whose database is moved away or put back, or that is itself replaced. */
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { Home } from "../support/home.js";
+import { appears, killServer, linesOf, until } from "./support.js";
+
+const inState = (home, name) => join(home.env.SNUG_HOME, name);
+
+async function putBack(home, copy) {
+  await home.shell(`rm -f $SNUG_HOME/snug.db*; cp ${copy} $SNUG_HOME/snug.db`);
+  await home.startServer();
+  await home.ok(["resume"]);
+}
+
+describe("after the database is moved away", () => {
+  it.each([true, false])("no id is given again (with the home's note: %s)", async (hasNote) => {
+    const home = await Home.withServer();
+    await home.ok(["map", "--", "echo", "old", ":::", "1", "2"]);
+    await home.ok(["server", "stop"]);
+    await home.shell("mv $SNUG_HOME/snug.db damaged.db");
+    if (!hasNote) rmSync(inState(home, "issued.json"));
+
+    await home.startServer();
+    expect(await home.ok(["run", "--", "true"])).toBe("");
+    expect(await home.json("ls")).toMatchObject([{ id: 3 }]);
+    expect(await home.ok(["logs", "3"])).toBe("");
+  });
+
+  it("the old logs are pruned by their age", async () => {
+    const home = await Home.withServer();
+    await home.ok(["run", "--", "echo", "old"]);
+    await home.ok(["server", "stop"]);
+    await home.shell("mv $SNUG_HOME/snug.db damaged.db");
+    await home.ok(["gc"]);
+    expect(readFileSync(inState(home, "logs/0/1.1.out"), "utf8")).toBe("old\n");
+    await home.ok(["gc", "--older-than", "0s"]);
+    expect(existsSync(inState(home, "logs/0"))).toBe(false);
+  });
+});
+
+describe("after a backup is put back", () => {
+  it("a new run shares nothing with a command that was running", async () => {
+    const home = await Home.withServer();
+    await home.ok(["backup", "copy.db"]);
+    await home.submit("-c", `echo old; touch began; ${until("go")}`);
+    await appears(home, "began");
+    await killServer(home);
+    await putBack(home, "copy.db");
+    expect(await home.ok(["run", "--", "echo", "new"])).toBe("new\n");
+    expect(await home.json("ls")).toMatchObject([{ id: 2 }]);
+    home.write("go", "");
+  });
+
+  it("a run that has run since does not show that attempt's output", async () => {
+    const home = await Home.withServer();
+    await home.ok(["pause"]);
+    await home.submit("-c", "[ -e ran ] || echo first; echo >> ran");
+    await home.ok(["backup", "copy.db"]);
+    await home.ok(["resume"]);
+    await home.ok(["wait", "1"]);
+    await home.ok(["server", "stop"]);
+    await putBack(home, "copy.db");
+    await home.ok(["wait", "1"]);
+    expect(readFileSync(home.path("ran"), "utf8")).toBe("\n\n");
+    expect(await home.ok(["logs", "1"])).toBe("");
+    expect(readdirSync(inState(home, "logs/unrecorded"))).toEqual(["1.1.out"]);
+  });
+
+  it("another home's backup is refused beside this one's logs", async () => {
+    const [home, other] = [await Home.withServer(), await Home.withServer()];
+    await home.ok(["run", "--", "echo", "ours"]);
+    await other.ok(["run", "--", "true"]);
+    await other.ok(["backup", home.path("copy.db")]);
+    await home.ok(["server", "stop"]);
+    await home.shell("cp copy.db $SNUG_HOME/snug.db");
+    expect((await home.snug(["logs", "1"])).stderr).toContain("is another home's");
+  });
+});
+
+describe.each(["keeper", "node"])("with --launcher %s", (launcher) => {
+  it.each(["rm -r $SNUG_HOME", "mv $SNUG_HOME old"])(
+    "a command that outlives %s leaves the next home's run alone",
+    async (text) => {
+      const home = new Home();
+      await home.startServer("--launcher", launcher);
+      await home.submit("-c", `echo $PPID > keeper; ${until("go")}; echo old`);
+      await appears(home, "keeper");
+      await killServer(home);
+      await home.shell(text);
+
+      await home.startServer();
+      expect(await home.ok(["run", "--", "echo", "new"])).toBe("new\n");
+      home.write("go", "");
+      await expect.poll(() => existsSync(`/proc/${linesOf(home, "keeper")[0]}/fd/2`)).toBe(false);
+      expect(await home.ok(["logs", "1"])).toBe("new\n");
+    },
+  );
+});
