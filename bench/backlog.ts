@@ -1,7 +1,6 @@
 // The cost of a long queue: dispatch, memory and restart with a million runs waiting.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../src/client/client.js";
-import { connectLocal } from "../src/client/local.js";
 import type { Result } from "./result.js";
 import { Bench, millisecondsOf, quantile, statusMb, times } from "./support.js";
 
@@ -17,8 +16,7 @@ class Backlog {
 
   constructor(readonly bench: Bench) {
     bench.snug(START);
-    const serverCommand = (): Promise<never> => Promise.reject(new Error("the server has gone"));
-    this.client = connectLocal({ home: bench.env.SNUG_HOME, serverCommand });
+    this.client = bench.client();
   }
 
   async steer(action: "drain" | "resume"): Promise<void> {

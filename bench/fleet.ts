@@ -3,7 +3,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../src/client/client.js";
-import { connectLocal } from "../src/client/local.js";
 import type { RemoteOptions } from "../src/client/remote.js";
 import { Postgres } from "../test/support/postgres.js";
 import type { Result } from "./result.js";
@@ -47,8 +46,7 @@ function withServer(flags: string[], work: (served: Served) => Promise<Result>):
   return Bench.use(async (bench) => {
     const listen = ["--listen", "127.0.0.1:0", "--label", "pool=head"];
     bench.snug(["server", "start", ...listen, ...ROOM, ...flags]);
-    const serverCommand = () => Promise.reject(new Error("the server has gone"));
-    const client = connectLocal({ home: bench.env.SNUG_HOME, serverCommand });
+    const client = bench.client();
     const { token } = await client.createToken({ role: "worker" });
     const remote = { servers: (await client.status()).addresses, token };
     return work({ bench, client, remote }).finally(() => client.close());

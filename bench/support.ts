@@ -2,6 +2,8 @@ import { spawnSync, type SpawnSyncOptions } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import type { Client } from "../src/client/client.js";
+import { connectLocal } from "../src/client/local.js";
 
 export const SNUG = resolve(import.meta.dirname, "../dist/cli/snug.cjs");
 
@@ -42,6 +44,12 @@ export class Bench {
 
   snug(args: string[], options: SpawnSyncOptions = {}): string {
     return this.run(SNUG, args, options);
+  }
+
+  /** A client of the server, which must be up. */
+  client(): Client {
+    const serverCommand = (): Promise<never> => Promise.reject(new Error("the server has gone"));
+    return connectLocal({ home: this.env.SNUG_HOME, serverCommand });
   }
 
   serverPid(): number {
