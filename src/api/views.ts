@@ -183,6 +183,8 @@ export interface WorkerView {
   state: "ready" | "draining" | "quarantined" | "away";
   /** Why it is quarantined. */
   quarantine: string | null;
+  /** How long until it may try a run again. Null without a quarantine, and during that trial. */
+  trial_in_ms: number | null;
   /** It runs inside a server. */
   embedded: boolean;
   gpus: number;

@@ -10,6 +10,7 @@ import type {
 } from "../api/views.js";
 import type { Labels } from "../core/queues/labels.js";
 import { ledgerOf } from "../core/scheduler/ledger.js";
+import { trialInMs } from "../core/scheduler/quarantine.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
 import {
   labelsOf,
@@ -147,6 +148,7 @@ export function workerView(worker: WorkerState): WorkerView {
     labels: labelsView(worker.labels),
     state: workerState(worker),
     quarantine: worker.quarantine,
+    trial_in_ms: trialInMs(worker, Date.now()),
     embedded: worker.embedded,
     cpus: capacity.cpus,
     memory_mib: capacity.memoryMib,

@@ -29,8 +29,8 @@ export class FakeWorker {
   }
 
   room() {
-    const { capacity, outside } = this.machine;
-    return { capacity, outside, usualOutsideMemoryMib: 0, pause: null };
+    const { capacity, outside, places } = this.machine;
+    return { capacity, outside, places, usualOutsideMemoryMib: 0, pause: null };
   }
 
   refreshRoom() {

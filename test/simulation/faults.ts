@@ -52,7 +52,12 @@ export const FAULTS: Record<string, (world: World, machine: Machine) => void> = 
   },
 
   "failing launches"({ random }, machine) {
-    machine.faultyLaunches = random.between(1, 4);
+    machine.faultyLaunches = random.pick([1, 2, 3, 4, Infinity]);
+  },
+
+  "few descriptors"({ random }, machine) {
+    machine.places = { most: random.between(1, 2), by: "nofile", limit: 64 };
+    machine.worker?.roomChanged();
   },
 
   "outside use"({ random }, machine) {
@@ -84,6 +89,7 @@ export function endFaults(world: World) {
   world.calm = true;
   for (const machine of world.machines) {
     machine.faultyLaunches = 0;
+    machine.places = undefined;
     machine.outside = { cpus: 0, memoryMib: 0 };
     machine.worker?.roomChanged();
   }

@@ -4,6 +4,7 @@ import {
   type AttemptId,
   type AttemptReport,
   type Ending,
+  type Places,
   type Resources,
 } from "../../src/core/scheduler/attempt.js";
 import { MIB } from "../../src/core/units.js";
@@ -48,6 +49,7 @@ export class Machine {
   cutOffUntil = 0;
   /** This many launches will fail through its own fault. */
   faultyLaunches = 0;
+  places: Places | undefined;
   outside = { cpus: 0, memoryMib: 0 };
   readonly claims = new Map<string, Claim>();
   /** Removed, but the removal may not have reached the disk. */

@@ -40,12 +40,12 @@ export class User {
     for (let left = random.between(0, 8); left > 0; left--) someTime(random.pick(deeds));
   }
 
-  /** Lets every worker and the server go on, whatever has held them. */
+  /** Undoes its own pauses and drains. A quarantine must end without its help. */
   resumeAll() {
     this.call("resume", async (context) => {
       if (context.engine.meta.paused) await setPaused(context, false);
-      for (const { name, draining, quarantine } of context.engine.state.workers.values()) {
-        if (draining || quarantine !== null) await steerWorker(context, "resume", name);
+      for (const { name, draining } of context.engine.state.workers.values()) {
+        if (draining) await steerWorker(context, "resume", name);
       }
     });
   }

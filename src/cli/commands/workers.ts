@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { WorkerView } from "../../api/views.js";
 import { ApiError } from "../../client/errors.js";
 import { safeText } from "../../core/safe-text.js";
+import { describeTrial } from "../../core/scheduler/describe.js";
 import { count, formatMib } from "../../core/units.js";
 import { connect } from "../connect.js";
 import { reportFailure } from "../failure.js";
@@ -82,8 +83,8 @@ async function listWorkers(options: { json?: boolean }): Promise<void> {
   if (options.json) return printJson(workers);
   if (workers.length === 0) return say("no workers yet; snug token create --role worker adds one");
   printLines(listLines(COLUMNS, workers));
-  const notes = workers.flatMap(({ name, quarantine }) =>
-    quarantine === null ? [] : `${name}: ${quarantine}; snug workers resume ${name} ends that`,
+  const notes = workers.flatMap(({ name, quarantine, trial_in_ms }) =>
+    quarantine === null ? [] : `${name}: ${quarantine}; ${describeTrial(trial_in_ms, name)}`,
   );
   if (notes.length > 0) printLines(["", ...notes.map(safeText)]);
 }

@@ -104,6 +104,15 @@ export interface Partition {
   maxTimeMs: number | null;
 }
 
+/** How many attempts a worker can hold at once, for want of descriptors or processes. */
+export interface Places {
+  most: number;
+  /** The limit that sets it: two of `ulimit`, that of a cgroup, and that of the whole system. */
+  by: "nofile" | "nproc" | "pids.max" | "file-max";
+  /** Null where the kernel refused, and the worker does not know at what figure. */
+  limit: number | null;
+}
+
 /** What a worker has to give, and what else is using the machine. */
 export interface Room {
   /** The most it could ever grant: the least of host, cgroup, affinity and allocation. */
@@ -114,6 +123,7 @@ export interface Room {
   usualOutsideMemoryMib: number;
   /** The GPUs that make up `capacity.gpus`, and those of them that make up `outside.gpus`. */
   gpuDevices?: { all: string[]; busy: string[] };
+  places?: Places;
   /** Set while new starts must wait. */
   pause:
     | { kind: "memory_pressure"; stalledPercent: number }

@@ -1,12 +1,19 @@
 /** The sentences for reasons, written once so that every client says the same. */
 import { describeRefusals } from "../storage/scratch.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
-import type { Resources } from "./attempt.js";
+import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
 import { NONE } from "./resources.js";
 
 const KINDS = ["cpus", "memoryMib", "gpus"] as const;
+
+const PLACE_LIMITS: Record<Places["by"], [things: string, remedy: string]> = {
+  nofile: ["open files", "restart snug there under a higher `ulimit -Hn`"],
+  nproc: ["processes and threads", "end others, or restart snug there under a higher `ulimit -u`"],
+  "pids.max": ["processes and threads", "raise its cgroup's pids.max, which is systemd's TasksMax"],
+  "file-max": ["open files in the whole system", "raise the sysctl fs.file-max"],
+};
 
 export function describeReason(reason: Reason): string {
   switch (reason.kind) {
@@ -41,6 +48,8 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
       );
     case "unavailable":
       return `${worker} ${describeAbsence(obstacle)}, with ${obstacle.running} running${describeReturn(obstacle, worker)}`;
+    case "crowded":
+      return `${worker} has ${obstacle.running} running, and ${describePlaces(obstacle)}`;
     case "job_cap":
       return `its job has ${obstacle.running} running, and --max-running is ${obstacle.limit}`;
     case "in_flight":
@@ -89,8 +98,24 @@ function describeAbsence({ away, quarantine }: Obstacle & { kind: "unavailable" 
   return quarantine === null ? "is draining" : `is quarantined (${quarantine})`;
 }
 
-function describeReturn({ away }: Obstacle & { kind: "unavailable" }, worker: string): string {
-  return away ? "" : `; \`snug workers resume ${worker}\` lets it take work again`;
+function describeReturn(obstacle: Obstacle & { kind: "unavailable" }, worker: string): string {
+  if (obstacle.away) return "";
+  if (obstacle.quarantine !== null) return `; ${describeTrial(obstacle.trialInMs, worker)}`;
+  return `; \`snug workers resume ${worker}\` lets it take work again`;
+}
+
+/** `inMs` is null while the trial runs. */
+export function describeTrial(inMs: number | null, worker: string): string {
+  if (inMs === null) return "it is trying a run now";
+  if (inMs === 0) return "it tries again with the next run";
+  const left = formatDuration(Math.ceil(inMs / 1000) * 1000);
+  return `it tries again in ${left}, or at once after \`snug workers resume ${worker}\``;
+}
+
+function describePlaces({ most, by, limit }: Places): string {
+  const [things, remedy] = PLACE_LIMITS[by];
+  const bound = limit === null ? `limit on ${things}` : `limit of ${limit} ${things}`;
+  return `its ${bound} leaves room for ${most}; ${remedy}`;
 }
 
 function describeDependencies({ runs, total }: Reason & { kind: "dependencies" }): string {

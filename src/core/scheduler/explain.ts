@@ -37,6 +37,7 @@ const CLOSEST_FIRST: OnWorker["kind"][] = [
   "scratch_asked",
   "job_cap",
   "in_flight",
+  "crowded",
   "no_inodes",
   "inodes_held",
   "no_room",

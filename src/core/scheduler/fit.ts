@@ -1,5 +1,5 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
-import type { Partition, Resources, Room } from "./attempt.js";
+import type { Partition, Places, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
 import { declaredNeed, largestAlone, largestFor } from "./largest.js";
 import {
@@ -13,6 +13,7 @@ import {
   type Ledger,
 } from "./ledger.js";
 import { partitionDemand } from "./partition.js";
+import { trialInMs } from "./quarantine.js";
 import type { Reservation } from "./reservation.js";
 import { covers, least } from "./resources.js";
 import type { Assignment, Run } from "./run.js";
@@ -25,7 +26,15 @@ export type Obstacle =
   | { kind: "too_large"; need: Resources; capacity: Resources }
   /** It cannot fit beside the runs that wait for it. */
   | { kind: "ancestors"; needMib: number; ancestorsMib: number; ceilingMib: number }
-  | { kind: "unavailable"; away: boolean; quarantine: string | null; running: number }
+  | {
+      kind: "unavailable";
+      away: boolean;
+      quarantine: string | null;
+      trialInMs: number | null;
+      running: number;
+    }
+  /** The worker has no descriptors or processes for one more. */
+  | ({ kind: "crowded"; running: number } & Places)
   | { kind: "in_flight"; limit: number }
   /** The worker will leave before the run would end. */
   | { kind: "leaving"; leftMs: number; needMs: number }
@@ -56,7 +65,7 @@ export function offerOf(state: State, worker: WorkerState, now: number): Offer {
 export function fit(run: Run, offer: Offer): Fit {
   const { state, worker } = offer;
   const { room } = worker;
-  if (room.partition) return fitPartition(run, worker, room.partition);
+  if (room.partition) return fitPartition(run, offer, room.partition);
   const ancestors = ancestorsOf(run, worker);
   const ancestorsMib = keptMib(ancestors);
   const largest = largestFor(state, run) ?? largestAlone(worker);
@@ -64,14 +73,14 @@ export function fit(run: Run, offer: Offer): Fit {
 
   const bar =
     neverFits(need, room, ancestorsMib) ??
-    absence(worker) ??
+    absence(run, offer) ??
     leaving(run, offer) ??
     jobCap(run, ancestors) ??
     pause(room);
   if (bar !== null) return bar;
   const free = freeNow(run, need, ancestors, offer);
   if ("kind" in free) return free;
-  const unadmitted = scratchObstacle(state, run, worker, need);
+  const unadmitted = crowding(worker, ancestors) ?? scratchObstacle(state, run, worker, need);
   if (unadmitted !== null) return unadmitted;
 
   const grant = { ...least(free, most), gpus: need.gpus };
@@ -102,13 +111,14 @@ function spareThreads(
   return Math.floor(cpus / (begun.length + Math.max(1, beginning)));
 }
 
-function fitPartition(run: Run, worker: WorkerState, partition: Partition): Fit {
+function fitPartition(run: Run, offer: Offer, partition: Partition): Fit {
+  const { worker } = offer;
   const { settings } = run.spec;
   const demand = partitionDemand(run, partition);
   if (demand === null) {
     return { kind: "too_large", need: declaredNeed(settings), capacity: worker.room.capacity };
   }
-  const bar = absence(worker) ?? jobCap(run, []);
+  const bar = absence(run, offer) ?? jobCap(run, []);
   if (bar !== null) return bar;
   const limit = settings.slurm?.maxInFlight ?? 0;
   if (worker.running.size >= limit) return { kind: "in_flight", limit };
@@ -153,10 +163,27 @@ function pause(room: Room): Obstacle | null {
   return room.pause && { kind: "paused", pause: room.pause };
 }
 
-function absence(worker: WorkerState): Obstacle | null {
-  if (takesWork(worker)) return null;
-  const { awaySince, quarantine, running } = worker;
-  return { kind: "unavailable", away: awaySince !== null, quarantine, running: running.size };
+function absence(run: Run, { worker, now }: Offer): Obstacle | null {
+  if (takesWork(worker) && !worker.trial?.failedJobs.has(run.job.id)) return null;
+  const { awaySince, draining, quarantine, running } = worker;
+  return {
+    kind: "unavailable",
+    away: awaySince !== null,
+    quarantine: draining ? null : quarantine,
+    trialInMs: trialInMs(worker, now),
+    running: running.size,
+  };
+}
+
+function crowding(
+  { room: { places }, running }: WorkerState,
+  ancestors: Running[],
+): Obstacle | null {
+  if (places === undefined || running.size < places.most) return null;
+  // Where every attempt waits for a child, no place will come free, so one child is let in.
+  const isParent = (one: Running): boolean => one.hasChildren || one.waits > 0;
+  if (ancestors.length > 0 && [...running.values()].every(isParent)) return null;
+  return { kind: "crowded", running: running.size, ...places };
 }
 
 function leaving(run: Run, { worker, now }: Offer): Obstacle | null {

@@ -17,7 +17,16 @@ const REMEMBER_AWAY_MS = 24 * 3600 * 1000;
 
 /** Takes in a worker as it was stored. */
 export function restoreWorker(state: State, record: WorkerRecord): WorkerState {
-  const worker = { ...record, running: new Map(), heldFor: null, faults: 0 };
+  const worker: WorkerState = {
+    ...record,
+    running: new Map(),
+    heldFor: null,
+    faults: 0,
+    trial: null,
+  };
+  if (record.quarantine !== null) {
+    worker.trial = { stage: { kind: "open" }, pauseMs: 0, failedJobs: new Set() };
+  }
   state.workers.set(worker.name, worker);
   state.queues.assertWorker(worker, worker.labels);
   state.largest.clear();
@@ -66,9 +75,10 @@ export function resumeWorker(state: State, worker: WorkerState): void {
   endQuarantine(state, worker);
 }
 
-/** A worker that has restarted gets another chance, since that is how most faults are mended. */
+/** After a trial that went well, or a restart of the worker, which is how most faults are mended. */
 export function endQuarantine(state: State, worker: WorkerState): void {
   worker.quarantine = null;
+  worker.trial = null;
   worker.faults = 0;
   changed(state, worker);
 }

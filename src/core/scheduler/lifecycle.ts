@@ -7,6 +7,7 @@ import type { AttemptId, AttemptReport, Room } from "./attempt.js";
 import { expectedMs } from "./demand.js";
 import { largestFor } from "./largest.js";
 import { roomFor } from "./partition.js";
+import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
   hasEnded,
   isHalted,
@@ -22,9 +23,6 @@ import {
   type Spec,
 } from "./run.js";
 import { releaseHold, type Running, type State } from "./state.js";
-
-/** A worker that fails to launch this many attempts in a row is quarantined. */
-export const FAULTS_TO_QUARANTINE = 3;
 
 /** A run was stored, or the last of its dependencies succeeded. */
 export function enqueue(state: State, run: Run): void {
@@ -53,6 +51,7 @@ export function beginAttempt(state: State, run: Run, assignment: Assignment, now
   run.message = null;
   run.attempts.push(attempt);
   const { worker } = track(state, run, attempt);
+  if (worker.trial?.stage.kind === "open") worker.trial.stage = { kind: "running", run: run.id };
   if (worker.room.partition === undefined) run.state = "running";
   state.out.runChanged(run);
   state.out.attemptChanged(attempt);
@@ -96,6 +95,7 @@ export function attemptSampled(state: State, id: AttemptId, memoryBytes: number)
   const running = runningAttempt(state, id);
   if (running === undefined) return;
   running.usedMib = Math.ceil(memoryBytes / MIB);
+  launchSucceeded(state, running);
   state.stirred.add(running.worker);
 }
 
@@ -120,12 +120,15 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   if (running?.worker.name !== worker) return;
   const { run, attempt } = running;
   untrack(state, running);
-  countFault(state, running, report);
+  // A worker that is known to be at fault spends none of a run's budgets, however often it tries.
+  const isFree = report.ending.kind === "worker_fault" && running.worker.quarantine !== null;
+  launchEnded(state, running, report);
   // It may have ended before its worker came to use the ticket, as while its input was fetched.
   if (attempt.scratchTicket !== undefined) state.out.withdrawScratch(worker, attempt.scratchTicket);
 
   const room = roomToRaiseIn(state, running);
-  const { result, history, next } = conclude(run, attempt, report, room);
+  const charged = isFree ? { ...run, spent: NOTHING_SPENT } : run;
+  const { result, history, next } = conclude(charged, attempt, report, room);
   attempt.startedAt = report.startedAt;
   attempt.result = result;
   state.out.attemptChanged(attempt);
@@ -139,7 +142,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   if (next.kind === "end") {
     endRun(state, run, next, report.endedAt);
   } else {
-    run.spent = next.spent;
+    if (!isFree) run.spent = next.spent;
     // A pilot may be too small or too short-lived for it.
     if (run.spec.settings.slurm && result.outcome !== "failed") run.choice = OWN_JOB;
     requeue(state, run);
@@ -230,14 +233,6 @@ function untrack(state: State, { run, worker }: Running): void {
   state.stirred.add(worker);
   for (const queueId of state.capped.get(run.job) ?? []) state.lanes.fresh.add(queueId);
   state.capped.delete(run.job);
-}
-
-function countFault(state: State, { worker }: Running, { ending }: AttemptReport): void {
-  worker.faults = ending.kind === "worker_fault" ? worker.faults + 1 : 0;
-  if (ending.kind !== "worker_fault" || worker.faults < FAULTS_TO_QUARANTINE) return;
-  worker.quarantine = `${worker.faults} launches failed in a row: ${ending.message}`;
-  if (worker.heldFor !== null) releaseHold(state, worker.heldFor);
-  state.out.workerChanged(worker.name);
 }
 
 function requeue(state: State, run: Run): void {

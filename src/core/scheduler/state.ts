@@ -3,6 +3,7 @@ import type { Labels } from "../queues/labels.js";
 import type { AttemptId, MeasuredBy, Room } from "./attempt.js";
 import { Lanes } from "./lanes.js";
 import type { Largest } from "./largest.js";
+import type { Trial } from "./quarantine.js";
 import type { Attempt, Batch, Job, Run } from "./run.js";
 import type { ScratchAsks, ScratchOrder } from "./scratch.js";
 
@@ -37,7 +38,7 @@ export interface WorkerFacts {
 export interface WorkerRecord extends WorkerFacts {
   /** It takes no new attempts, by a user's wish. */
   draining: boolean;
-  /** Why it takes no new attempts, after failing at several. */
+  /** Why it takes no new attempts but trials, after failing at several. */
   quarantine: string | null;
   /** When its connection ended; null while it has one. */
   awaySince: number | null;
@@ -50,6 +51,8 @@ export interface WorkerState extends WorkerRecord {
   heldFor: number | null;
   /** How many of its latest attempts in a row it failed to launch. */
   faults: number;
+  /** Set while it is quarantined. */
+  trial: Trial | null;
 }
 
 export type WorkQueue = Queue<WorkerState>;
@@ -130,7 +133,8 @@ export function begunCount(state: State): number {
 }
 
 export function takesWork(worker: WorkerState): boolean {
-  return worker.awaySince === null && !worker.draining && worker.quarantine === null;
+  const { awaySince, draining, trial } = worker;
+  return awaySince === null && !draining && (trial === null || trial.stage.kind === "open");
 }
 
 /** Ends a run's reservation, if it has one, so that its worker is offered to others. */

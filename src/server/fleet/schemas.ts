@@ -38,6 +38,13 @@ const room: z.ZodType<Room> = z.object({
   outside: z.object({ cpus: amount, memoryMib: amount, gpus }),
   usualOutsideMemoryMib: amount,
   gpuDevices: z.object({ all: devices, busy: devices }).optional(),
+  places: z
+    .object({
+      most: whole.min(1),
+      by: z.enum(["nofile", "nproc", "pids.max", "file-max"]),
+      limit: amount.nullable(),
+    })
+    .optional(),
   pause: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.literal("memory_pressure"), stalledPercent: amount }),

@@ -175,6 +175,7 @@ export const worker = z.object({
   labels,
   state: z.enum(["ready", "draining", "quarantined", "away"]),
   quarantine: text.nullable(),
+  trial_in_ms: number.nullable(),
   embedded: flag,
   gpus: number,
   free_gpus: number,

@@ -1,4 +1,5 @@
 import { reconsider, tidyFleet } from "../../core/scheduler/fleet.js";
+import { awaitsTrials, openTrials } from "../../core/scheduler/quarantine.js";
 import type { Run } from "../../core/scheduler/run.js";
 import { heldRuns } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
@@ -12,7 +13,7 @@ const FIRST_PRUNE_MS = 10_000;
 const PRUNE_MS = 3600 * 1000;
 const PRUNE_AFTER_CHANGES = 50_000;
 
-/** The server's background work. While nothing runs, it wakes once an hour. */
+/** The server's background work. While nothing runs and no worker rests, it wakes once an hour. */
 export class Upkeep {
   private readonly deadlines: Deadlines;
   private readonly disconnects: Disconnects;
@@ -44,9 +45,13 @@ export class Upkeep {
   }
 
   private sweepSoon(): void {
-    if (this.stopped || this.context.engine.state.running.size === 0) return;
+    const { engine } = this.context;
+    if (this.stopped || (engine.state.running.size === 0 && !awaitsTrials(engine.state))) return;
     this.sweepTimer ??= setTimeout(() => {
-      this.context.engine.post(() => reconsider(this.context.engine.state));
+      engine.post(() => {
+        openTrials(engine.state, Date.now());
+        reconsider(engine.state);
+      });
       void this.attempt(sweepLogs(this.context)).then(() => {
         this.sweepTimer = undefined;
         this.sweepSoon();

@@ -40,7 +40,7 @@ export function FleetPage(): JSX.Element {
               ({ name, quarantine }) =>
                 quarantine !== null && (
                   <Problem
-                    message={`worker ${name} is quarantined: ${quarantine}; \`snug workers resume\` ends that`}
+                    message={`worker ${name} is quarantined: ${quarantine}; it tries again by itself, or at once after \`snug workers resume\``}
                   />
                 ),
             )}
