@@ -227,6 +227,8 @@ export interface StatusView {
   workers: WorkerView[];
   /** Those of the server's own process, and the least niceness that it can give a run. */
   surroundings?: Surroundings & { least_niceness: number };
+  /** What whoever runs the server should know, each with its remedy. Absent from older servers. */
+  warnings?: string[];
 }
 
 export interface PauseView {

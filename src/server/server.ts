@@ -118,6 +118,7 @@ export class Server implements Control {
       surroundings: context?.local
         ? boundsView(context.local.worker.inheritance.bounds)
         : undefined,
+      warnings: [this.leadership.warning].filter((one) => one !== null),
     };
   }
 

@@ -3,7 +3,9 @@
 export function withoutPassword(url: string): string {
   const parsed = new URL(url);
   parsed.password = "";
-  if (parsed.searchParams.has("password")) parsed.searchParams.delete("password");
+  for (const name of ["password", "sslpassword"]) {
+    if (parsed.searchParams.has(name)) parsed.searchParams.delete(name);
+  }
   return parsed.href;
 }
 

@@ -32,21 +32,29 @@ function programFolder() {
   );
 }
 
+export function psqlPath() {
+  return join(programFolder()!, "psql");
+}
+
 export function needPostgres() {
   return need(programFolder() !== undefined, "install the package postgresql");
 }
 
 /** A private cluster on loopback. */
 export class Postgres {
-  private readonly root = mkdtempSync(join(tmpdir(), "snug-postgres-"));
+  readonly root = mkdtempSync(join(tmpdir(), "snug-postgres-"));
   private readonly data = join(this.root, "data");
   private postmaster: ChildProcess | null = null;
   private databases = 0;
 
-  private constructor(readonly port: number) {}
+  private constructor(
+    readonly port: number,
+    private readonly hasSocket: boolean,
+  ) {}
 
-  static async create() {
-    const cluster = new Postgres(await freePort());
+  /** With `socket` it also listens on a Unix socket in `root`. */
+  static async create({ socket = false } = {}) {
+    const cluster = new Postgres(await freePort(), socket);
     const { root, data } = cluster;
     if (USER) chownSync(root, USER.uid, USER.gid);
     writeFileSync(join(root, "password"), PASSWORD, { mode: 0o644 });
@@ -69,11 +77,21 @@ export class Postgres {
     return this.url(name);
   }
 
+  /** Writes files into its data folder, and restarts it on them. */
+  async restartWith(files: Record<string, string | Buffer>) {
+    if (this.postmaster?.kill("SIGINT")) await once(this.postmaster, "exit");
+    for (const [name, content] of Object.entries(files)) {
+      writeFileSync(join(this.data, name), content, { mode: 0o600 });
+      if (USER) chownSync(join(this.data, name), USER.uid, USER.gid);
+    }
+    await this.start();
+  }
+
   /** It may exit at first, while the processes of a killed one are still going. */
   async start() {
     const settings = [
       "listen_addresses=127.0.0.1",
-      "unix_socket_directories=",
+      `unix_socket_directories=${this.hasSocket ? this.root : ""}`,
       "shared_buffers=32MB",
       "dynamic_shared_memory_type=mmap",
     ];

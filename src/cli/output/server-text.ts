@@ -23,6 +23,7 @@ export function statusFacts(status: StatusView): Fact[] {
     ["role", status.database === null ? null : role],
     ["runs", leads ? `${status.running} running, ${status.waiting} waiting` : null],
     ["paused", status.paused ? "yes, until snug resume" : null],
+    ...(status.warnings ?? []).map((warning): Fact => ["warning", warning]),
     ...(workers.length > DETAILED_WORKERS ? fleetFacts(workers) : workers.flatMap(workerFacts)),
   ];
 }
@@ -37,7 +38,8 @@ export function startedText(
   const room = own === undefined ? "" : ` with ${amountsText(own.cpus, own.memory_mib)}`;
   const port = status.url === null ? "" : `, listening on ${status.url}`;
   const standby = status.role === "standby" ? `; it ${standbyText(status)}` : "";
-  return `${opening} (pid ${status.pid})${room}${port}${standby}`;
+  const warnings = (status.warnings ?? []).map((warning) => `. Warning: ${warning}`);
+  return `${opening} (pid ${status.pid})${room}${port}${standby}${warnings.join("")}`;
 }
 
 function standbyText({ leader }: StatusView): string {

@@ -209,6 +209,7 @@ export const status = z.object({
   running: number.nullable(),
   workers: z.array(worker),
   surroundings: z.object({ ...surroundings.shape, least_niceness: number }).optional(),
+  warnings: texts.optional(),
 }) satisfies z.ZodType<Views.StatusView>;
 
 export const token = z.object({

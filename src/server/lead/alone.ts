@@ -11,6 +11,7 @@ export async function leadAlone(basis: Basis, networked: boolean): Promise<Leade
   checkUnbound(home);
   let term: Term | null = null;
   return {
+    warning: null,
     async begin() {
       term = await Term.begin(basis, store, null);
     },

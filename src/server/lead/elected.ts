@@ -21,6 +21,7 @@ const ROUND_MS = 250;
  * it drops all that it knows and begins again, so a commit of unknown fate needs no guess.
  */
 export class Elected implements Leadership {
+  warning: string | null = null;
   private readonly lock: { close(): void };
   private seat: Seat | null = null;
   private current: Term | null = null;
@@ -98,6 +99,8 @@ export class Elected implements Leadership {
     const { home, log } = this.basis;
     this.seat = seat;
     const homeId = bindHome(home, this.url, await seat.connect());
+    if (seat.warning !== null && seat.warning !== this.warning) log.warn(seat.warning);
+    this.warning = seat.warning;
     await seat.announce({ homeId, host: hostname(), home, address });
 
     let store = await seat.tryToLead(homeId);

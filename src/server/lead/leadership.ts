@@ -16,6 +16,8 @@ export interface Basis {
 
 /** Decides when this server leads: always with SQLite, and by election with PostgreSQL. */
 export interface Leadership {
+  /** What is left unprotected on the way to its database. */
+  readonly warning: string | null;
   /** `address` is where clients reach this server. Resolves once it leads or stands by. */
   begin(address: string | null): Promise<void>;
   /** Null unless it is certain to lead at this moment. */

@@ -5,7 +5,7 @@ import { migrate } from "../migrations.js";
 import type { Tables } from "../schema.js";
 import { Store } from "../store.js";
 import type { Transact } from "../transact.js";
-import { causeOf, connectionConfig, cut, isStatementError, prepareSession } from "./connection.js";
+import { causeOf, cut, isStatementError, prepareSession } from "./connection.js";
 
 /** The name of a leader's sessions, by which its successor finds and ends them. */
 export const LEADER_SESSION = "snug leader";
@@ -23,9 +23,13 @@ export interface Lock {
 }
 
 /** The store of one epoch. Any doubt about a connection ends the lead, and with it this store. */
-export async function openLeaderStore(url: string, epoch: number, lock: Lock): Promise<Store> {
+export async function openLeaderStore(
+  config: pg.ClientConfig,
+  epoch: number,
+  lock: Lock,
+): Promise<Store> {
   const connect = (size: number): Kysely<Tables> =>
-    new Kysely({ dialect: new PostgresDialect({ pool: guardedPool(url, size, lock) }) });
+    new Kysely({ dialect: new PostgresDialect({ pool: guardedPool(config, size, lock) }) });
   // With a connection of its own, a commit never waits behind slow reads.
   const writer = connect(1);
   await migrate(writer, "bigint");
@@ -45,14 +49,14 @@ export async function openLeaderStore(url: string, epoch: number, lock: Lock): P
 }
 
 function guardedPool(
-  url: string,
+  config: pg.ClientConfig,
   size: number,
   lock: Lock,
 ): { connect(): Promise<PostgresPoolClient>; end(): Promise<void> } {
   // Given to the pool, the time limit on connecting would also cut short a wait for a busy one.
   class Client extends pg.Client {
     constructor() {
-      super(connectionConfig(url));
+      super(config);
     }
   }
   const pool = new pg.Pool({ Client, max: size, idleTimeoutMillis: 0 });

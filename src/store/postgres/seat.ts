@@ -1,10 +1,10 @@
 import pg from "pg";
 import type { AttemptId } from "../../core/scheduler/attempt.js";
-import { InputError } from "../../core/errors.js";
+import { assert, InputError } from "../../core/errors.js";
 import { LeadLost } from "../errors.js";
 import { checkFormat } from "../migrations.js";
 import type { Store } from "../store.js";
-import { causeOf, connectionConfig, cut, prepareSession, SILENCE_MS } from "./connection.js";
+import { causeOf, connectTo, cut, prepareSession, SILENCE_MS } from "./connection.js";
 import { LEADER_SESSION, openLeaderStore, type Lock } from "./lead.js";
 
 /** A server that is connected to the database. */
@@ -58,23 +58,29 @@ const CONNECTED_PEERS = `
 export class Seat implements Lock {
   private readonly losing = new AbortController();
   readonly lost = this.losing.signal;
-  private readonly client: pg.Client;
+  /** What its URL leaves unprotected, once it has connected. */
+  warning: string | null = null;
+  private client: pg.Client | null = null;
+  private config: pg.ClientConfig = {};
   private heardAt = performance.now();
   private heartbeat: NodeJS.Timeout | undefined;
   private queue: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly url: string) {
-    this.client = new pg.Client(connectionConfig(url));
-    this.client.on("error", (error) => this.lose(causeOf(error)));
-  }
+  constructor(private readonly url: string) {}
 
   /** Resolves to the id that tells this database from every other. */
   async connect(): Promise<string> {
     try {
-      await this.client.connect();
+      const { client, config, warning } = await connectTo(this.url, (made) => {
+        this.lost.throwIfAborted();
+        this.client = made;
+      });
+      client.on("error", (error) => this.lose(causeOf(error)));
+      this.config = config;
+      this.warning = warning;
       this.heardAt = performance.now();
       this.heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS);
-      await prepareSession(this.client, SESSION_PREFIX);
+      await prepareSession(client, SESSION_PREFIX);
     } catch (error) {
       throw this.lose(causeOf(error));
     }
@@ -104,7 +110,7 @@ export class Seat implements Lock {
     const [lead] = await this.ask<{ epoch: number }>(
       `update lead set epoch = epoch + 1, home_id = ${literal(homeId)} returning epoch`,
     );
-    return openLeaderStore(this.url, lead?.epoch ?? 0, this);
+    return openLeaderStore(this.config, lead?.epoch ?? 0, this);
   }
 
   /** The servers that are connected, the leader first. */
@@ -141,7 +147,7 @@ export class Seat implements Lock {
   lose(cause: string): LeadLost {
     clearInterval(this.heartbeat);
     this.losing.abort(new LeadLost(cause));
-    cut(this.client);
+    if (this.client !== null) cut(this.client);
     return this.lost.reason as LeadLost;
   }
 
@@ -166,6 +172,7 @@ export class Seat implements Lock {
   private ask<Row>(text: string): Promise<Row[]> {
     const answer = this.queue.then(async () => {
       this.check();
+      assert(this.client !== null, "a seat connects before it asks");
       const askedAt = performance.now();
       const result = await this.client.query(text).catch((error: unknown) => {
         throw this.lose(causeOf(error));
