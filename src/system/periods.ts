@@ -1,13 +1,14 @@
-import { Cron, type CronOptions } from "croner";
+import { Cron } from "croner";
 import { InputError } from "../core/errors.js";
-import { SECOND_MS } from "../core/units.js";
+import { DAY_MS, SECOND_MS } from "../core/units.js";
 import type { TimeZone } from "./time-zone.js";
 
 const FORM = 'give minute, hour, day, month and weekday, such as "30 2 * * *", or @daily';
 
 /**
- * The instants that a cron pattern names in a time zone. As in cron, a pattern for every hour
- * follows real time through a change of the clocks, and any other fires once per reading.
+ * The instants that a cron pattern names in a time zone. As in cron, one whose minute or hour
+ * starts with `*` follows real time through a change of the clocks, and any other fires once per
+ * reading.
  */
 export class Periods {
   private readonly cron: Cron;
@@ -20,15 +21,15 @@ export class Periods {
     const fields = pattern.trim().split(/\s+/);
     const isNickname = fields.length === 1 && pattern.includes("@");
     if (!isNickname && fields.length !== 5 && fields.length !== 6) throw new InputError(FORM);
-    const hourly = isNickname ? /@hourly/i.test(pattern) : fields.at(-4) === "*";
-    // Croner's own zones repeat 01:30 of `30 1,2 * * *`, so fixed hours are matched as readings.
-    this.followsRealTime = hourly && zone.name !== "UTC";
-    this.cron = parse(fields, this.followsRealTime ? { timezone: zone.name } : { utcOffset: 0 });
+    const [minute, hour, day, , weekday] = fields.slice(-5).map((field) => field.startsWith("*"));
+    this.followsRealTime = isNickname ? /@hourly/i.test(pattern) : Boolean(minute || hour);
+    // Either day field will do, unless one starts with `*`, be it with a step.
+    this.cron = parse(fields, Boolean(day || weekday));
   }
 
   /** The first period later than an instant; null if there is none, as for 30 February. */
   after(instantMs: number): number | null {
-    if (this.followsRealTime) return this.match(instantMs);
+    if (this.followsRealTime) return this.afterInRealTime(instantMs);
     let clockMs = this.match(this.zone.clockAt(instantMs));
     while (clockMs !== null) {
       const periodMs = this.zone.instantOf(clockMs);
@@ -63,16 +64,31 @@ export class Periods {
     return this.first(limit, late, throughMs);
   }
 
+  /** Every instant at which the clock shows a match counts: none in a skipped hour, two in a repeated one. */
+  private afterInRealTime(instantMs: number): number | null {
+    for (let fromMs = instantMs; ;) {
+      const offsetMs = this.zone.offsetMs(fromMs + 1);
+      const clockMs = this.match(fromMs + offsetMs);
+      if (clockMs === null) return null;
+      const periodMs = clockMs - offsetMs;
+      const horizonMs = Math.min(periodMs, fromMs + DAY_MS);
+      const changeMs = this.zone.changeBetween(fromMs + 1, horizonMs);
+      if (changeMs === null && horizonMs === periodMs) return periodMs;
+      fromMs = changeMs === null ? Math.max(horizonMs, periodMs - DAY_MS) : changeMs - 1;
+    }
+  }
+
   private match(afterMs: number): number | null {
     return this.cron.nextRun(new Date(afterMs))?.getTime() ?? null;
   }
 }
 
-function parse(fields: string[], options: CronOptions): Cron {
+function parse(fields: string[], domAndDow: boolean): Cron {
   // Croner would take text with a colon for a date.
   if (fields.some((field) => field.includes(":"))) throw new InputError(FORM);
   try {
-    return new Cron(fields.join(" "), options);
+    // Its own zones repeat 01:30 of `30 1,2 * * *`, so it is given readings of the clock.
+    return new Cron(fields.join(" "), { utcOffset: 0, domAndDow });
   } catch (error) {
     const cause = (error as Error).message.replace(/^CronPattern: |\.$/g, "");
     throw new InputError(`${cause}; ${FORM}`);

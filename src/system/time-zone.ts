@@ -17,15 +17,17 @@ export class TimeZone {
   /** The first instant at which the clock shows this or later, so a skipped reading has one too. */
   instantOf(clockMs: number): number {
     const offsets = [this.offsetMs(clockMs - DAY_MS), this.offsetMs(clockMs + DAY_MS)];
-    let early = clockMs - Math.max(...offsets);
-    let late = clockMs - Math.min(...offsets);
+    const early = clockMs - Math.max(...offsets);
+    const late = clockMs - Math.min(...offsets);
     if (this.clockAt(early) >= clockMs) return early;
-    while (late - early > 1) {
-      const middle = Math.floor((early + late) / 2);
-      if (this.clockAt(middle) >= clockMs) late = middle;
-      else early = middle;
-    }
-    return late;
+    return firstWhere(early, late, (ms) => this.clockAt(ms) >= clockMs);
+  }
+
+  /** The first instant with a new offset, in a span of at most a day; null if there is none. */
+  changeBetween(earlyMs: number, lateMs: number): number | null {
+    const offsetMs = this.offsetMs(earlyMs);
+    if (this.offsetMs(lateMs) === offsetMs) return null;
+    return firstWhere(earlyMs, lateMs, (ms) => this.offsetMs(ms) !== offsetMs);
   }
 
   /** RFC 3339 by this zone's clock, such as `2026-03-08T03:00:00-04:00`. */
@@ -36,7 +38,7 @@ export class TimeZone {
     return `${clock}${offsetMs < 0 ? "-" : "+"}${offset}`;
   }
 
-  private offsetMs(instantMs: number): number {
+  offsetMs(instantMs: number): number {
     const match = /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(this.format?.format(instantMs) ?? "");
     if (match === null) return 0;
     const [, sign, hours, minutes, seconds = 0] = match;
@@ -49,6 +51,16 @@ export function localZoneName(): string {
   // Node gives no name, or an unusable one, for a TZ that it does not know.
   const { timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions();
   return timeZone === "Etc/Unknown" ? "UTC" : timeZone;
+}
+
+/** Finds by halves where a test begins to hold. It fails at `early`, and holds at `late`. */
+function firstWhere(early: number, late: number, holds: (ms: number) => boolean): number {
+  while (late - early > 1) {
+    const middle = Math.floor((early + late) / 2);
+    if (holds(middle)) late = middle;
+    else early = middle;
+  }
+  return late;
 }
 
 function offsetFormat(timeZone: string): Intl.DateTimeFormat {

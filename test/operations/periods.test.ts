@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { periodsWithin } from "../../src/cli/schedules/span.js";
@@ -22,6 +23,38 @@ function onDay(pattern: string, day: string, zone = NEW_YORK) {
     .map((text) => text.slice(11));
 }
 
+/**
+ * Debian's cron 3.0pl1-162 was given these patterns, most drawn from a seed, and its clock was set
+ * to each of the times. An `x` is a time at which it ran the line.
+ */
+const RECORDED = JSON.parse(
+  readFileSync(new URL("../fixtures/cron.json", import.meta.url), "utf8"),
+);
+
+test.each<(typeof RECORDED)[number]>(RECORDED)(
+  "patterns fire as in the real cron: $name",
+  ({ zone, firstSecond, minutesAfter, fired }) => {
+    const times = minutesAfter.split(" ").map((minutes) => (firstSecond + 60 * minutes) * 1000);
+    const ours = Object.keys(fired).map((pattern) => {
+      const periods = new Periods(pattern, new TimeZone(zone));
+      let nextMs = 0;
+      const marks = times.map((ms) => {
+        if (nextMs < ms) nextMs = periods.after(ms - 1) ?? Infinity;
+        return nextMs === ms ? "x" : ".";
+      });
+      return [pattern, marks.join("")];
+    });
+    expect(Object.fromEntries(ours)).toEqual(fired);
+  },
+);
+
+test("a day field that starts with * narrows the other, with seconds too", () => {
+  expect(between("0 0 3 1-7 * */7", "UTC", "2024-01-01", "2024-02-29")).toEqual([
+    "2024-01-07T03:00:00+00:00",
+    "2024-02-04T03:00:00+00:00",
+  ]);
+});
+
 describe("when the clocks change", () => {
   test.each([
     ["30 2 * * *", "2026-03-08", ["03:00:00-04:00"]],
@@ -36,6 +69,11 @@ describe("when the clocks change", () => {
   test("an hourly pattern follows real time", () => {
     expect(onDay("30 * * * *", "2026-03-08")).toHaveLength(23);
     expect(onDay("@hourly", "2026-11-01")).toHaveLength(25);
+  });
+
+  test("a pattern for one day a year finds the hour that is repeated on it", () => {
+    const times = ["01:00:00-04:00", "01:30:00-04:00", "01:00:00-05:00", "01:30:00-05:00"];
+    expect(onDay("*/30 1 1 11 *", "2026-11-01")).toEqual(times);
   });
 
   test("by half an hour, or at midnight, a daily pattern still fires once", () => {
