@@ -3,6 +3,7 @@ import { statfs } from "node:fs/promises";
 import type { Observation } from "../core/storage/admission.js";
 import type { Domain, QuotaFormat } from "../core/storage/domain.js";
 import { inodesLeft, parseQuotas, type Quota } from "../core/storage/quota.js";
+import { inodesOf } from "../system/inodes.js";
 import { systemCause } from "../system/system-error.js";
 import { ask } from "./ask.js";
 import { locate } from "./mounts.js";
@@ -10,9 +11,7 @@ import { locate } from "./mounts.js";
 /** A failure is an unknown observation, never an exception. */
 export async function observeDomain(domain: Domain): Promise<Observation> {
   try {
-    const { files, ffree } = await statfs(domain.path);
-    // Btrfs, and a tmpfs without a limit, report a total of 0.
-    const free = files > 0 ? Math.min(ffree, Number.MAX_SAFE_INTEGER) : null;
+    const { free } = inodesOf(await statfs(domain.path));
     const allowed = tightest((await quotasOf(domain)).map(inodesLeft));
     if (allowed !== null && (free === null || allowed <= free)) {
       return { kind: "known", availableInodes: allowed, source: `${domain.quota?.format} quota` };
@@ -27,9 +26,9 @@ export async function observeDomain(domain: Domain): Promise<Observation> {
 /** What an empty domain would offer; null if that is unknown. */
 export async function totalInodes(domain: Domain): Promise<number | null> {
   try {
-    const { files } = await statfs(domain.path);
+    const { total } = inodesOf(await statfs(domain.path));
     const limits = (await quotasOf(domain)).map((quota) => quota.hardInodes ?? quota.softInodes);
-    return tightest([files || null, ...limits]);
+    return tightest([total, ...limits]);
   } catch {
     return null;
   }
