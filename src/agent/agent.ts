@@ -45,6 +45,8 @@ export class Agent implements Party {
       ended: (report) => void agent?.attempts.ended(report),
       sampled: (samples) => agent?.connection.reporter.sampled(samples),
       roomChanged: (room) => agent?.connection.reporter.roomChanged(room),
+      // Labels travel only in a hello.
+      gpusChanged: () => agent?.connection.rejoin(),
       scratchAnswered: (ticket, answer) =>
         agent?.connection.reporter.scratchAnswered(ticket, answer),
     });
@@ -138,6 +140,7 @@ export class Agent implements Party {
     const room = [count(cpus, "CPU"), formatMib(memoryMib), ...(gpus ? [count(gpus, "GPU")] : [])];
     const limits = `limits by ${this.worker.measuredBy}`;
     this.options.tell(`joined as ${this.options.name} with ${room.join(", ")}; ${limits}`);
+    if (this.worker.gpuTrouble) this.options.tell(this.worker.gpuTrouble);
     if (this.hasJoined) this.attempts.shipAgain();
     this.hasJoined = true;
     this.lastComplaint = null;

@@ -58,6 +58,11 @@ export class Connection {
     return new Promise((resolve) => this.waiting.push(resolve));
   }
 
+  /** Ends the session, so that the next tells the server of the worker anew. Attempts go on. */
+  rejoin(): void {
+    this.latest?.close(new Error("this worker's GPUs have changed"));
+  }
+
   close(): void {
     this.closed.abort();
     this.latest?.close(new ConnectionBroken());

@@ -118,7 +118,9 @@ export class Server implements Control {
       surroundings: context?.local
         ? boundsView(context.local.worker.inheritance.bounds)
         : undefined,
-      warnings: [this.leadership.warning].filter((one) => one !== null),
+      warnings: [this.leadership.warning, context?.local?.worker.gpuTrouble].flatMap(
+        (one) => one ?? [],
+      ),
     };
   }
 

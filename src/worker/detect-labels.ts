@@ -9,7 +9,9 @@ const MOST_GPU_LABELS = LABEL_LIMITS.valuesPerKey / 2;
 
 export function detectLabels(gpus: Gpu[]): string[] {
   const systems = [process.platform, ...distributionNames(readKernelFile("/etc/os-release") ?? "")];
-  const models = new Set(gpus.flatMap(({ model }) => gpuNames(model)));
+  const models = new Set(
+    gpus.flatMap(({ card, slice }) => [...gpuNames(card.model), ...sliceNames(slice)]),
+  );
   return [
     ...systems.map((name) => `os=${name}`),
     `arch=${process.arch}`,
@@ -24,6 +26,11 @@ export function distributionNames(osRelease: string): string[] {
   const [id, version] = [field("ID"), field("VERSION_ID")];
   if (id === undefined) return [];
   return version === undefined ? [id] : [id, `${id}-${version}`];
+}
+
+function sliceNames(slice: Gpu["slice"]): string[] {
+  if (slice === null) return [];
+  return slice.profile === null ? ["mig"] : ["mig", `mig-${slice.profile}`];
 }
 
 /** From the widest to the narrowest, such as `nvidia`, `a100` and `a100-sxm4-40gb`. */

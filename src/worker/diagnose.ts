@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { count, formatMib } from "../core/units.js";
 import { openHomeCgroup } from "./cgroups/home-cgroup.js";
 import { scopeCommand } from "./delegation.js";
+import { searchGpus, type GpuSearch } from "./gpus.js";
 import { compiledKeeperPath } from "./keepers/locate.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
 import { readMemoryPressure } from "./room/host.js";
@@ -24,7 +25,13 @@ const DELEGATE_REMEDY =
 /** Tries each thing for real, and leaves nothing behind. */
 export async function diagnose(home: string): Promise<Finding[]> {
   const launcher = describeLauncher(await tryKeeper(home));
-  return [launcher, ...tryLimits(home), describeRoom(home), describePressure()];
+  return [
+    launcher,
+    ...tryLimits(home),
+    describeRoom(home),
+    describePressure(),
+    ...describeGpus(await searchGpus()),
+  ];
 }
 
 function ok(name: string, detail: string): Finding {
@@ -99,6 +106,19 @@ function describeRoom(home: string): Finding {
     return limited("room", `${detail}; the disk is full, so starts wait`, `free space in ${home}`);
   }
   return limited("room", `${detail}; memory is short, so starts wait`, "end other work");
+}
+
+function describeGpus(search: GpuSearch): Finding[] {
+  if (search.kind === "absent") return [];
+  if (search.kind === "failed") {
+    const remedy = "mend the driver; a worker keeps asking it, and needs no restart";
+    return [limited("gpus", `${search.cause}, so runs that need a GPU wait`, remedy)];
+  }
+  const { CUDA_VISIBLE_DEVICES: visible } = process.env;
+  const within = visible === undefined ? "" : ` within CUDA_VISIBLE_DEVICES=${visible}`;
+  const kinds = search.gpus.map(({ card, slice }) => `${card.model}${slice ? " in slices" : ""}`);
+  const named = kinds.length === 0 ? "" : `: ${[...new Set(kinds)].join(", ")}`;
+  return [ok("gpus", `${count(kinds.length, "GPU")}${within}${named}`)];
 }
 
 function describePressure(): Finding {

@@ -84,6 +84,8 @@ export interface WorkerListener {
   sampled(samples: MemorySample[]): void;
   /** Called when the room has changed enough to matter. */
   roomChanged(room: Room): void;
+  /** Called when a driver that had listed no GPUs lists some, or begins or ceases to fail. */
+  gpusChanged?(): void;
   /** Called for an ask until it is admitted or withdrawn. */
   scratchAnswered?(ticket: number, answer: ScratchAnswer): void;
 }

@@ -3,7 +3,7 @@ import type { Room } from "../core/scheduler/attempt.js";
 import type { HomeCgroup } from "./cgroups/home-cgroup.js";
 import { LateWeights } from "./cgroups/weights.js";
 import { GpuWatch } from "./gpu-watch.js";
-import type { Gpu } from "./gpus.js";
+import type { GpuSearch } from "./gpus.js";
 import type { KeeperResult } from "./keepers/protocol.js";
 import type { WorkerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
@@ -15,9 +15,9 @@ const ROOM_CHECK_MS = 3000;
 
 export class Overseer {
   room: Room;
+  readonly gpuWatch: GpuWatch;
   private readonly attempts = new Map<string, RunningAttempt>();
   private readonly gauge: RoomGauge;
-  private readonly gpuWatch: GpuWatch;
   private readonly sampler: Sampler;
   private readonly guard: MemoryGuard;
   private readonly weights = new LateWeights();
@@ -28,9 +28,9 @@ export class Overseer {
   private closed = false;
 
   constructor(
-    options: RoomOptions & { gpus: Gpu[] },
+    options: RoomOptions & { gpus: GpuSearch },
     cgroup: HomeCgroup | null,
-    private readonly listener: Pick<WorkerListener, "sampled" | "roomChanged">,
+    private readonly listener: Pick<WorkerListener, "sampled" | "roomChanged" | "gpusChanged">,
     stop: GuardActions["stop"],
   ) {
     this.gauge = new RoomGauge(options);
@@ -76,7 +76,8 @@ export class Overseer {
     }
     this.gauge.confirm(this.room);
     this.guard.refresh();
-    if (!differs(this.announced, this.room)) return;
+    const hasNewGpus = this.announced.capacity.gpus !== this.room.capacity.gpus;
+    if (!hasNewGpus && !differs(this.announced, this.room)) return;
     this.announced = this.room;
     clearImmediate(this.announcement);
     this.announcement = setImmediate(() => this.listener.roomChanged(this.room));
@@ -84,9 +85,11 @@ export class Overseer {
 
   /** Resolves when the room reflects who holds the GPUs now. */
   async checkGpus(): Promise<void> {
-    if (this.room.gpuDevices === undefined) return;
-    await this.gpuWatch.look();
-    if (!this.closed) this.refreshRoom();
+    if (!this.gpuWatch.hasDriver) return;
+    const changed = await this.gpuWatch.look();
+    if (this.closed) return;
+    this.refreshRoom();
+    if (changed) this.listener.gpusChanged?.();
   }
 
   noteRefusedWrite(): void {

@@ -17,8 +17,8 @@ export interface RunningAttempt {
   cgroupLimitBytes: number | null;
   /** Whether another attempt was running when it was last looked at. */
   hadCompany: boolean;
-  /** The GPUs that it was seen to use without a grant. */
-  readonly ungrantedGpus: Set<string>;
+  /** The GPUs that it was seen to use without a grant, each with the run that had it, if any. */
+  readonly ungrantedGpus: Map<string, number | null>;
 }
 
 export function newAttempt(id: AttemptId, claimPath: string, terms: Terms): RunningAttempt {
@@ -33,7 +33,7 @@ export function newAttempt(id: AttemptId, claimPath: string, terms: Terms): Runn
     order: null,
     cgroupLimitBytes: null,
     hadCompany: false,
-    ungrantedGpus: new Set(),
+    ungrantedGpus: new Map(),
   };
 }
 

@@ -10,7 +10,7 @@ import {
 import { orNull } from "../system/system-error.js";
 import { openHomeCgroup, type HomeCgroup, type LimitMode } from "./cgroups/home-cgroup.js";
 import { detectLabels } from "./detect-labels.js";
-import { detectGpus, type Gpu } from "./gpus.js";
+import { searchGpus, type GpuSearch } from "./gpus.js";
 import { Inheritance } from "./inheritance.js";
 import { claimPathIn, parseClaimName } from "./keepers/claim.js";
 import { KeeperPool } from "./keepers/pool.js";
@@ -41,8 +41,6 @@ export interface WorkerOptions {
 export class Worker {
   readonly measuredBy: MeasuredBy;
   readonly launcher: "keeper" | "node";
-  /** What it found out about its machine, as `key=value`. */
-  readonly labels: string[];
   readonly scratch: Scratch;
   readonly inheritance: Inheritance;
   private readonly home: string;
@@ -55,7 +53,7 @@ export class Worker {
 
   /** Throws an `InputError` if a limit mode or launcher that was asked for cannot work here. */
   static async open(given: WorkerOptions, listener: WorkerListener): Promise<Worker> {
-    const options = { ...given, home: resolve(given.home), gpus: await detectGpus() };
+    const options = { ...given, home: resolve(given.home), gpus: await searchGpus() };
     mkdirSync(join(options.home, "attempts"), { recursive: true, mode: 0o700 });
     const program = await chooseKeeper(options.sharedHome ?? options.home, options.launcher);
     // A home that was moved or removed may still have commands running, under the same run ids.
@@ -68,14 +66,13 @@ export class Worker {
   }
 
   private constructor(
-    options: WorkerOptions & { gpus: Gpu[] },
+    options: WorkerOptions & { gpus: GpuSearch },
     listener: WorkerListener,
     program: KeeperProgram,
     private readonly cgroup: HomeCgroup | null,
   ) {
     this.measuredBy = cgroup === null ? "watchdog" : `cgroup${cgroup.version}`;
     this.launcher = program.launcher;
-    this.labels = detectLabels(options.gpus);
     this.inheritance = new Inheritance(options.embedded ?? false);
     this.home = options.home;
     this.startFolders = new StartFolders(options.home);
@@ -97,6 +94,15 @@ export class Worker {
       this.scratch,
       listener,
     );
+  }
+
+  /** What it has found out about its machine, as `key=value`. */
+  get labels(): string[] {
+    return detectLabels(this.overseer.gpuWatch.gpus);
+  }
+
+  get gpuTrouble(): string | null {
+    return this.overseer.gpuWatch.trouble;
   }
 
   room(): Room {

@@ -6,7 +6,7 @@ import { attemptOutput, DESCRIPTORS, STREAMS, type Ended } from "../follow/attem
 import type { Tally } from "../follow/tally.js";
 import { WaitNotice } from "../follow/wait-notice.js";
 import { unsaidOf } from "../output/notices.js";
-import { blockedNotice, lostOutputNotice, summaryOf } from "../output/run-text.js";
+import { blockedNotice, isWarned, lostOutputNotice, summaryOf } from "../output/run-text.js";
 import type { BatchOutput } from "./batch-output.js";
 import type { Submitted } from "./batch.js";
 import { RunOrder } from "./run-order.js";
@@ -65,5 +65,6 @@ async function showRun(client: Client, ended: Ended, output: BatchOutput): Promi
     }
   }
   for (const notice of unsaidOf(run)) output.say(notice);
-  if (run.state === "failed") output.say(summaryOf(run, typedCommand(run.command)));
+  if (run.state === "failed" || isWarned(run))
+    output.say(summaryOf(run, typedCommand(run.command)));
 }

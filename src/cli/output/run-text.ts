@@ -40,7 +40,12 @@ export function summaryOf(run: RunView, subject = run.job): string {
 
 /** Whether its summary is worth saying even where quiet was asked for. */
 export function isRemarkable(run: RunView): boolean {
-  return run.state !== "succeeded" || rerunText(run) !== null;
+  return run.state !== "succeeded" || rerunText(run) !== null || isWarned(run);
+}
+
+/** It succeeded, and yet did something that its user should know of. */
+export function isWarned(run: RunView): boolean {
+  return run.state === "succeeded" && messageOf(run) !== null;
 }
 
 /** Said between two attempts. */

@@ -121,7 +121,10 @@ export interface Room {
   outside: Resources;
   /** The least memory taken outside snug in the last ten minutes. */
   usualOutsideMemoryMib: number;
-  /** The GPUs that make up `capacity.gpus`, and those of them that make up `outside.gpus`. */
+  /**
+   * The GPUs that make up `capacity.gpus`, and those of them that make up `outside.gpus`. It is
+   * absent where there are none, and empty while the driver has not said which there are.
+   */
   gpuDevices?: { all: string[]; busy: string[] };
   places?: Places;
   /** Set while new starts must wait. */

@@ -3,6 +3,7 @@ import { clamp } from "../clamp.js";
 import { labelTexts } from "../queues/labels.js";
 import { formatDuration } from "../units.js";
 import { OWN_FAILURE } from "./conclude.js";
+import { seekerOfGpus } from "./gpu-search.js";
 import { declaredNeed } from "./largest.js";
 import { endRun, enqueue, withdraw } from "./lifecycle.js";
 import { covers } from "./resources.js";
@@ -49,14 +50,19 @@ function nextFallback({ spec: { settings }, choice }: Run): Choice | undefined {
   return settings.slurm ? undefined : settings.choices[choice + 1];
 }
 
-/** The first choice that a connected worker could take, else a known one; null if there is none. */
+/**
+ * The first choice that a connected worker could take, else a known one, else one that has yet to
+ * find its GPUs; null if there is none.
+ */
 export function firstChoice(state: State, settings: Settings): number | null {
   const present = settings.choices.findIndex((choice) =>
     isServed(state, settings, choice, isConnected),
   );
   if (present !== -1) return present;
   const known = settings.choices.findIndex((choice) => isServed(state, settings, choice, isKnown));
-  return known === -1 ? null : known;
+  if (known !== -1) return known;
+  const hoped = settings.choices.findIndex(({ labels }) => seekerOfGpus(state, settings, labels));
+  return hoped === -1 ? null : hoped;
 }
 
 /** It may be called early, or for a run that was read back without its `chooseAgainAt`. */

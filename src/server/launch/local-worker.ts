@@ -1,9 +1,10 @@
 import { hostname } from "node:os";
+import type { Logger } from "pino";
 import type { ServerSettings } from "../../api/defaults.js";
 import { workerLabels, type Labels } from "../../core/queues/labels.js";
 import { lacking } from "../../core/queues/match.js";
 import type { AttemptId } from "../../core/scheduler/attempt.js";
-import { roomChanged } from "../../core/scheduler/fleet.js";
+import { relabel, roomChanged } from "../../core/scheduler/fleet.js";
 import { attemptEnded, attemptSampled } from "../../core/scheduler/lifecycle.js";
 import type { Attempt, Run, Settings } from "../../core/scheduler/run.js";
 import { scratchAnswered, type ScratchOrder } from "../../core/scheduler/scratch.js";
@@ -20,29 +21,32 @@ import type { WorkerLink } from "./worker-link.js";
 export class LocalWorker implements WorkerLink {
   /** Another home could not read its claims, so with a shared database every start is committed. */
   readonly startsAhead: boolean;
-  private readonly labels: Labels;
+  private labels: Labels;
   private readonly ownEnv = ownEnvironment(process.env, null);
 
   private constructor(
     readonly name: string,
     readonly worker: Worker,
     private readonly home: string,
-    givenLabels: string[],
+    private readonly givenLabels: string[],
     private readonly homeId: string | null,
   ) {
     this.startsAhead = homeId === null;
-    this.labels = workerLabels(name, [...worker.labels, ...givenLabels]);
+    this.labels = this.currentLabels();
   }
 
   static async open(
-    home: string,
-    settings: ServerSettings,
+    { home, settings, log }: { home: string; settings: ServerSettings; log: Logger },
     engine: Engine,
     homeId: string | null,
   ): Promise<LocalWorker> {
     const name = embeddedName(homeId);
-    const worker = await Worker.open({ home, ...settings, embedded: true }, listener(name, engine));
-    const local = new LocalWorker(name, worker, home, settings.labels, homeId);
+    let local: LocalWorker | null = null;
+    const gpusChanged = (): void => local?.gpusChanged(engine, log);
+    const options = { home, ...settings, embedded: true };
+    const worker = await Worker.open(options, { ...listener(name, engine), gpusChanged });
+    local = new LocalWorker(name, worker, home, settings.labels, homeId);
+    if (worker.gpuTrouble) log.warn(worker.gpuTrouble);
     engine.links.set(name, local);
     return local;
   }
@@ -86,6 +90,21 @@ export class LocalWorker implements WorkerLink {
 
   withdrawScratch(ticket: number): void {
     this.worker.scratch.withdraw(ticket);
+  }
+
+  private currentLabels(): Labels {
+    return workerLabels(this.name, [...this.worker.labels, ...this.givenLabels]);
+  }
+
+  private gpusChanged(engine: Engine, log: Logger): void {
+    const { worker } = this;
+    if (worker.gpuTrouble) log.warn(worker.gpuTrouble);
+    else log.info({ gpus: worker.room().capacity.gpus ?? 0 }, "nvidia-smi answered");
+    this.labels = this.currentLabels();
+    engine.post(() => {
+      const own = engine.state.workers.get(this.name);
+      if (own) relabel(engine.state, own, this.labels);
+    });
   }
 }
 

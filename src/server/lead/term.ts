@@ -70,7 +70,7 @@ export class Term {
       },
     });
     engine.setMeta(issued);
-    const local = settings.worker ? await LocalWorker.open(home, settings, engine, homeId) : null;
+    const local = settings.worker ? await LocalWorker.open(basis, engine, homeId) : null;
     const readers = new Readers();
     const parts = { ...basis, homeId, store, tokens, engine, local, watches, readers };
     const slurm = new SlurmGate(parts);

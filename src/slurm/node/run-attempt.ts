@@ -51,7 +51,7 @@ async function runOrder(
   worker.start({
     ...launch,
     attemptEnv: { ...addedBySlurm(launch.env), ...launch.attemptEnv },
-    gpuDevices: worker.room().gpuDevices?.all,
+    gpuDevices: worker.gpuTrouble === null ? worker.room().gpuDevices?.all : undefined,
   });
   stops.passTo((graceMs) => worker.stop(launch.id, graceMs));
   // The worker needs no closing: its keeper ends when this process does.
