@@ -12,7 +12,7 @@ export function unfinished(world: World, user: User): string | null {
   for (const run of runs.values()) {
     const own = [...attempts.values()].filter(({ run_id }) => run_id === run.id);
     const successes = own.filter(({ outcome }) => outcome === "succeeded").length;
-    const { after = [] } = user.submissions[tagOf(run)]!;
+    const after = user.awaitedBy(user.submissions[tagOf(run)]!);
     const held = run.state === "waiting" && after.some((id) => runs.get(id).state !== "succeeded");
     if (/waiting|running/.test(run.state) && !held) {
       return `run ${run.id} is still ${run.state}${reasonOf(world, run.id)}`;
@@ -27,6 +27,8 @@ export function unfinished(world: World, user: User): string | null {
     if (report === null) return `${key} still runs`;
     if (!attempts.has(key)) return `${key} ran, and is not on record`;
   }
+  const wait = user.waits.find(({ process, isOver }) => process.alive && !isOver);
+  if (wait) return `a wait for batch ${wait.batch} has not ended`;
   const holder = world.machines.find(({ claims }) => claims.size > 0);
   return holder ? `${holder.name} keeps the claims ${[...holder.claims.keys()]}` : null;
 }

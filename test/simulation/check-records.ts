@@ -19,7 +19,7 @@ export class RecordChecks {
   private acknowledged = 0;
   /** When each attempt was first stored. */
   private readonly assignedAt = new Map<string, number>();
-  private readonly runsOfTag = new Map<number, number>();
+  private readonly runsOfTag = new Map<number, number[]>();
 
   constructor(
     private readonly world: World,
@@ -47,7 +47,7 @@ export class RecordChecks {
     this.acknowledged = told;
   }
 
-  private checkSubmissions({ runs }: Stored) {
+  private checkSubmissions({ runs, pruned }: Stored) {
     const { acknowledged, submissions, refusedTags, cancelled, retries } = this.user;
     for (const id of acknowledged.keys()) {
       insist("promise 1", runs.has(id), () => `run ${id} was acknowledged, and is not stored`);
@@ -55,10 +55,12 @@ export class RecordChecks {
     for (const [id, run] of runs) {
       if (this.before.runs.has(id)) continue;
       const tag = tagOf(run);
-      const count = (this.runsOfTag.get(tag) ?? 0) + 1;
-      this.runsOfTag.set(tag, count);
+      // A key is known for as long as one of its runs is.
+      const earlier = this.runsOfTag.get(tag) ?? [];
+      const ids = earlier.every((other) => pruned.has(other)) ? [id] : [...earlier, id];
+      this.runsOfTag.set(tag, ids);
       insist("promise 1", !refusedTags.has(tag), () => `run ${id} was refused, and is stored`);
-      const once = count <= submissions[tag]!.commands.length;
+      const once = ids.length <= submissions[tag]!.commands.length;
       insist("promise 1", once, () => `run ${id} repeats a submission with the same key`);
     }
     for (const id of cancelled) {

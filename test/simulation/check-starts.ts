@@ -10,7 +10,7 @@ export function checkStart(world: World, user: User, execution: Execution) {
   const { runs, attempts, cleared } = world.database.stored;
   const key = attemptKey(launch.id);
   const submissionOf = (one: Execution) => user.submissions[JSON.parse(one.launch.argv[1]!).tag]!;
-  const { options, after = [], job } = submissionOf(execution);
+  const { options, job } = submissionOf(execution);
 
   const twice = world.executions.some(
     (other) => other !== execution && attemptKey(other.launch.id) === key,
@@ -19,7 +19,7 @@ export function checkStart(world: World, user: User, execution: Execution) {
   const ahead = machine === world.head && launch.id.number === 1 && options!.rerun !== false;
   const recorded = attempts.has(key) || (ahead && cleared.includes(launch.id.run));
   insist("promise 3", recorded, () => `${key} began, and a crash now would leave no record`);
-  for (const id of after) {
+  for (const id of user.awaitedBy(submissionOf(execution))) {
     insist("promise 3", runs.get(id).state === "succeeded", () => `${key} began before run ${id}`);
   }
 

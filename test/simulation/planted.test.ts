@@ -10,6 +10,9 @@ import * as reservations from "../../src/core/scheduler/reservation.js";
 import { Engine } from "../../src/server/engine/engine.js";
 import { Leases } from "../../src/server/fleet/leases.js";
 import { HeadStart } from "../../src/server/engine/head-start.js";
+import * as selecting from "../../src/server/operations/select.js";
+import { Blockers } from "../../src/server/watch/blockers.js";
+import * as prunedRuns from "../../src/store/pruned-runs.js";
 import { Store } from "../../src/store/store.js";
 import { FakeWorker } from "./fake-worker.js";
 
@@ -25,6 +28,21 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "a submission's key is not looked up",
     /promise 1: .* repeats a submission/,
     () => wrap(Store.prototype, "submission", async () => undefined),
+  ],
+  [
+    "pruning keeps no count of a batch's runs",
+    /promise 1: .* lost count/,
+    () => wrap(prunedRuns, "recordPruned", async () => {}),
+  ],
+  [
+    "pruned failures count for nothing",
+    /promise 1: a retry .* left out|promise 3: .* began before/,
+    () => wrap(selecting, "refuseIfPrunedShort", async () => {}),
+  ],
+  [
+    "a wait does not hear of a dependency's failure",
+    /the end: a wait/,
+    () => wrap(Blockers.prototype, "fell", () => {}),
   ],
   [
     "a claim is removed before its result is stored",

@@ -25,8 +25,8 @@ class RoomyDisk extends StateDisk {
   override admit() {}
 }
 
-export async function startServer({ home, database }: World) {
-  const basis = { home, settings: SETTINGS, log, disk: new RoomyDisk(home) };
+export async function startServer({ home, database, keepRuns }: World) {
+  const basis = { home, settings: { ...SETTINGS, keepRuns }, log, disk: new RoomyDisk(home) };
   const term = await Term.begin(basis, database.connect(), null);
   return { term, routes: workerRoutes(term.context) };
 }

@@ -21,3 +21,13 @@ vi.mock("../../src/system/process-identity.js", async (original) => ({
 }));
 
 vi.mock("node:os", async (original) => ({ ...(await original<object>()), hostname: () => "head" }));
+
+// Real waits for the disk would end at times that no seed fixes.
+vi.mock("node:fs/promises", async (original) => {
+  const fs = await import("node:fs");
+  const atOnce = ["mkdir", "readdir", "rename", "rm", "rmdir", "stat"].map((name) => [
+    name,
+    async (...given) => fs[`${name}Sync`](...given),
+  ]);
+  return { ...(await original<object>()), ...Object.fromEntries(atOnce) };
+});

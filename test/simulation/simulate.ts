@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { insist } from "./broken.js";
+import { BatchChecks } from "./check-batches.js";
 import { unfinished } from "./check-end.js";
 import { PassingChecks } from "./check-passing.js";
 import { RecordChecks } from "./check-records.js";
@@ -56,6 +57,7 @@ async function play(world: World, escaped: unknown[]) {
     new RecordChecks(world, user),
     new WaitingChecks(world, user),
     new PassingChecks(world),
+    new BatchChecks(world, user),
   ];
   for (const machine of world.machines) world.start(machine);
   user.plan(STORM_MS);

@@ -1,10 +1,15 @@
 import type { RunOptions, Submission } from "../../src/api/submission.js";
+import type { WatchEvent } from "../../src/api/views.js";
 import type { Context } from "../../src/server/context.js";
 import { steerWorker } from "../../src/server/operations/fleet.js";
 import { setPaused } from "../../src/server/operations/pause.js";
 import { cancel, retry } from "../../src/server/operations/steer.js";
 import { submit } from "../../src/server/submit/submit.js";
 import { why } from "../../src/server/operations/why.js";
+import { prune } from "../../src/server/upkeep/prune.js";
+import { follow } from "../../src/server/watch/follow.js";
+import { insist } from "./broken.js";
+import type { Process } from "./clock.js";
 import type { Script } from "./machine.js";
 import type { World } from "./world.js";
 
@@ -16,6 +21,14 @@ const JOBS = {
   hungry: { ms: 300, mib: 450, options: { memory: "100M-1G" } },
   capped: { ms: 300, mib: 50, options: { max_running: 1 } },
 };
+
+export interface Wait {
+  batch: number;
+  /** The server that it asked. */
+  process: Process;
+  events: WatchEvent[];
+  isOver: boolean;
+}
 
 /** Submits and steers runs through the server's operations, and remembers what it was told. */
 export class User {
@@ -29,6 +42,7 @@ export class User {
   /** The runs whose cancel was acknowledged. */
   readonly cancelled = new Set<number>();
   readonly answers: string[] = [];
+  readonly waits: Wait[] = [];
 
   constructor(private readonly world: World) {}
 
@@ -38,6 +52,14 @@ export class User {
     const someTime = (deed) => clock.after(random.between(0, untilMs), null, () => deed.call(this));
     for (let left = random.between(3, 8); left > 0; left--) someTime(this.submit);
     for (let left = random.between(0, 8); left > 0; left--) someTime(random.pick(deeds));
+    const onBatches = [this.cancelBatch, this.retryBatch, this.wait, this.wait, this.gc, this.gc];
+    for (let left = random.between(0, 10); left > 0; left--) someTime(random.pick(onBatches));
+  }
+
+  /** The runs that a submission comes after. */
+  awaitedBy({ after = [], after_batches = [] }: Submission) {
+    const inBatches = after_batches.flatMap((batch) => this.world.database.runsOfBatch(batch));
+    return [...after, ...inBatches.map(({ id }) => id)];
   }
 
   /** Undoes its own pauses and drains. A quarantine must end without its help. */
@@ -59,12 +81,13 @@ export class User {
     const send = async (context: Context) => {
       const first = (tries += 1) === 1;
       this.refusedTags.delete(tag);
-      const { first_id, count } = await submit(context, submission).catch((error) => {
+      const { first_id, count, batch_id } = await submit(context, submission).catch((error) => {
         if (first && tries === 1) this.refusedTags.add(tag);
         throw error;
       });
       this.world.note(`runs ${first_id} to ${first_id + count - 1} are acknowledged`);
       for (let id = first_id; id < first_id + count; id++) this.acknowledged.set(id, tag);
+      if (batch_id !== null && random.chance(0.5)) this.wait(batch_id);
     };
     const text = `submit ${submission.job.name} ${JSON.stringify(submission.options)}`;
     this.call(text, send);
@@ -95,15 +118,16 @@ export class User {
       const script: Script = { tag, ms: random.between(ms / 2, ms * 1.5), mib, failsOften };
       return { argv: ["script", JSON.stringify(script)] };
     });
-    const earlier = this.someRun();
+    const some = (pick) => [pick(), pick(), pick()].slice(random.between(0, 2)).filter(Boolean);
     return {
       job: { project: "", name },
       key: `key-${tag}`,
       cwd: "/",
       commands,
       options,
-      after: earlier && random.chance(0.25) ? [earlier] : undefined,
-      batch: random.chance(0.3) ? { max_failures: random.pick([2, undefined]) } : undefined,
+      after: random.chance(0.25) ? some(() => this.someRun()) : undefined,
+      after_batches: random.chance(0.15) ? some(() => this.someBatch()) : undefined,
+      batch: random.chance(0.5) ? { max_failures: random.pick([2, undefined]) } : undefined,
     };
   }
 
@@ -125,6 +149,54 @@ export class User {
     this.call(`retry ${id}`, (context) => retry(context, { runs: [id] }));
   }
 
+  private cancelBatch() {
+    const batch = this.someBatch();
+    if (batch === undefined) return;
+    this.call(`cancel b${batch}`, async (context) => {
+      await cancel(context, { batches: [batch] });
+      for (const { id } of this.world.database.runsOfBatch(batch)) this.cancelled.add(id);
+    });
+  }
+
+  private retryBatch(batch = this.someBatch()) {
+    const { database } = this.world;
+    if (batch === undefined) return;
+    for (const { id } of database.runsOfBatch(batch)) {
+      this.retries.set(id, (this.retries.get(id) ?? 0) + 1);
+    }
+    this.call(`retry b${batch}`, async (context) => {
+      await retry(context, { batches: [batch] });
+      for (const { id, state } of database.runsOfBatch(batch)) {
+        const isDropped = database.stored.pruned.has(id) && state !== "succeeded";
+        insist("promise 1", !isDropped, () => `a retry of batch ${batch} left out run ${id}`);
+      }
+    });
+  }
+
+  /** It reads slowly, so that pruning may overtake it. */
+  private wait(batch = this.someBatch()) {
+    const { clock, random } = this.world;
+    if (batch === undefined) return;
+    this.call(`wait b${batch}`, async (context) => {
+      const wait: Wait = { batch, process: clock.current!, events: [], isOver: false };
+      this.waits.push(wait);
+      const request = { batches: [batch], count_pruned: true, marks: false };
+      for await (const events of follow(context, request, new AbortController().signal)) {
+        wait.events.push(...events);
+        await clock.sleep(random.pick([0, 0, 300]));
+      }
+      wait.isOver = true;
+      if (random.chance(0.7)) return;
+      this.gc();
+      clock.after(random.between(0, 50), null, () => this.retryBatch(batch));
+    });
+  }
+
+  private gc() {
+    const olderThanMs = this.world.random.pick([undefined, 0, 500]);
+    this.call(`gc ${olderThanMs ?? ""}`, (context) => prune(context, olderThanMs));
+  }
+
   private ask() {
     const id = this.someRun();
     if (id === undefined) return;
@@ -142,6 +214,12 @@ export class User {
   /** The newer runs are the more likely to be under way. */
   private someRun(): number | undefined {
     return this.world.random.pick([...this.acknowledged.keys()].slice(-20));
+  }
+
+  private someBatch(): number | undefined {
+    const { random, database } = this.world;
+    const ids = [...this.acknowledged.keys()].map((id) => database.stored.runs.get(id)?.batch_id);
+    return random.pick([...new Set(ids)].filter(Boolean));
   }
 
   /** Waits for a server. If that dies meanwhile, there is never an answer. */

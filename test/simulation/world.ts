@@ -23,6 +23,7 @@ export class World {
   readonly database = new Database(this);
   readonly head: Machine;
   readonly remotes: Machine[];
+  readonly keepRuns: number;
   readonly wires = new Set<Wire>();
   /** Null while none takes calls. */
   server: (Awaited<ReturnType<typeof startServer>> & { process: Process }) | null = null;
@@ -48,6 +49,7 @@ export class World {
       new Machine(this, name, { cpus: random.between(2, 4), memoryMib: random.pick([1024, 2048]) });
     this.head = machine("head");
     this.remotes = ["w1", "w2"].slice(0, random.between(0, 2)).map(machine);
+    this.keepRuns = random.pick([3, 10, 1000]);
     // Each seed leaves some out, since one kind of trouble can hide another.
     for (const [kind, most] of Object.entries(MISHAPS)) {
       this.odds.set(kind, random.chance(0.5) ? most * random.next() : 0);
