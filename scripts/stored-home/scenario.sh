@@ -29,6 +29,10 @@ until_true() {
   timeout 60 sh -c "until $1; do sleep 0.1; done"
 }
 
+# A batch of which only the counts and the digests of its commands are left.
+fails snug map --job pruned -- test {} != b ::: a b c
+snug gc --older-than 0s
+
 # Each outcome.
 snug run --job greet --key once --env WHO=wörld -c 'echo "hello, $WHO"; echo aside >&2'
 fails snug run --job flaky --retries 1 -c 'echo "try $SNUG_ATTEMPT"; exit 3'

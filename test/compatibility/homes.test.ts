@@ -100,6 +100,11 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
   });
 
+  it.runIf(format >= 3)("knows how its pruned batch ended", async () => {
+    const { home } = await opened();
+    expect(await home.ok(["show", "b1"])).toContain("2 succeeded, 1 failed");
+  });
+
   it("has the schema of a new home, so no released migration was edited", async () => {
     const { home } = await opened();
     const url = await newUrl();

@@ -64,10 +64,13 @@ async function takeIn(
   const spec = catalog.newSpec(settings, catalog.newEnvironment(submission.env ?? {}));
 
   const firstId = engine.meta.lastRunId + 1;
-  const shared = { job, batch, spec, choice, submittedAt: Date.now(), blocked: awaited.length > 0 };
+  const submittedAt = Date.now();
+  const blocked = awaited.length > 0;
   const runs = commands.map((command, index) => {
     const { argv, input_bytes: inputBytes = null } = command;
-    return newRun({ ...shared, id: firstId + index, argv, inputBytes, files: filesOf(command) });
+    const [id, files] = [firstId + index, filesOf(command)];
+    // Spreading the shared fields would take most of a large submission's time.
+    return newRun({ id, job, batch, spec, choice, submittedAt, blocked, argv, inputBytes, files });
   });
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });

@@ -1,6 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import { hasFallenShort } from "../../core/scheduler/run.js";
 import { chunks } from "../../store/chunks.js";
 import type { Store } from "../../store/store.js";
+
+const RUNS_PER_TURN = 5000;
 
 /**
  * Finds which of a watch's runs come after one that failed or was cancelled, however indirectly.
@@ -39,7 +42,9 @@ export class Blockers {
     }
     const stuck: { id: number; on: number }[] = [];
     for (const on of [...fallen].sort((a, b) => a - b)) {
-      for (const id of this.detachAfter(on)) stuck.push({ id, on });
+      for (const id of this.detachAfter(on)) {
+        if (stuck.push({ id, on }) % RUNS_PER_TURN === 0) await setImmediate();
+      }
     }
     return stuck.sort((a, b) => a.id - b.id);
   }
