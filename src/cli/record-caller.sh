@@ -9,6 +9,8 @@ for snug_part in $snug_record; do
   export "SNUG_CALLER_$snug_parts=$snug_part";
   snug_parts=$((snug_parts + 1));
 done;
+# Under `ulimit -v`, the 64 MB that glibc reserves for each thread would leave Node no heap.
+[ "$snug_parts" -lt 2 ] || export MALLOC_ARENA_MAX=1;
 # Code to load and a debugger's port are meant for the command, which gets them from the record.
 case $snug_parts:$NODE_OPTIONS in
   [01]:*) ;;

@@ -1,6 +1,7 @@
-import { Agent, type RequestOptions } from "node:http";
+import type { RequestOptions } from "node:http";
 import type { Duplex } from "node:stream";
 import { DOOR_HANDSHAKE_MS, DOOR_TLS, type Door } from "../system/door.js";
+import { Agent } from "./node-http.js";
 
 /** Connects to the server of a shared home from another host. */
 class DoorAgent extends Agent {

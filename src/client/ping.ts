@@ -1,5 +1,6 @@
-import { request, type IncomingMessage, type RequestOptions } from "node:http";
+import type { IncomingMessage, RequestOptions } from "node:http";
 import { readRefusal } from "./answer.js";
+import { request } from "./node-http.js";
 
 const PING_MS = 3000;
 

@@ -1,9 +1,10 @@
-import { Agent, type RequestOptions } from "node:http";
+import type { RequestOptions } from "node:http";
 import { InputError } from "../core/errors.js";
 import { parseAddress, type Address } from "./address.js";
 import { pause } from "./base-transport.js";
 import { Client } from "./client.js";
 import { ApiError, ServerUnavailable, Untrusted } from "./errors.js";
+import { Agent } from "./node-http.js";
 import { ping } from "./ping.js";
 import { Transport, type Absence, type Endpoint } from "./transport.js";
 
@@ -39,7 +40,7 @@ export function remoteEndpoint(options: RemoteOptions): Endpoint {
 }
 
 class RemoteEndpoint implements Endpoint {
-  private readonly places = new Map<Address, RequestOptions & { agent: Agent }>();
+  private readonly places = new Map<Address, RequestOptions & { agent: { destroy(): void } }>();
   private leader: RequestOptions | null = null;
   private search: Promise<void> | null = null;
   private closed = false;

@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import type { StatusView } from "../api/views.js";
 import { OWN_NODE_OPTIONS } from "../system/caller.js";
 import { HOME_IN_USE, serverLogPath } from "../system/owner.js";
+import { withinAddressSpace } from "./address-space.js";
 import { pause } from "./base-transport.js";
 import { ServerUnavailable } from "./errors.js";
 
@@ -41,12 +42,14 @@ export async function spawnServer(
   throw new ServerUnavailable(`the server does not answer; see ${serverLogPath(home)}`);
 }
 
-function spawnDetached(home: string, [program = "", ...args]: string[]): Spawned {
+function spawnDetached(home: string, command: string[]): Spawned {
+  const { argv, env } = withinAddressSpace(command);
+  const [program = "", ...args] = argv;
   const log = openLog(home);
   const child = spawn(program, args, {
     cwd: "/",
     detached: true,
-    env: { ...process.env, SNUG_HOME: home, NODE_OPTIONS: OWN_NODE_OPTIONS },
+    env: { ...process.env, ...env, SNUG_HOME: home, NODE_OPTIONS: OWN_NODE_OPTIONS },
     stdio: ["ignore", log, "pipe"],
   });
   closeSync(log);
@@ -77,6 +80,7 @@ function openLog(home: string): number {
 }
 
 function startFailure(home: string, lastWords: string): ServerUnavailable {
-  const said = lastWords.trim().replace(/^snug: /, "");
+  // Node's own warnings may come first.
+  const said = lastWords.replace(/^.*?^snug: /ms, "").trim();
   return new ServerUnavailable(said || `the server ended at once; see ${serverLogPath(home)}`);
 }

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import { Agent } from "node:http";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect, type TLSSocket } from "node:tls";
 import { InputError } from "../core/errors.js";
 import type { Address } from "./address.js";
 import { Untrusted } from "./errors.js";
+import { Agent } from "./node-http.js";
 
 const HANDSHAKE_MS = 5000;
 

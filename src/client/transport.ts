@@ -1,14 +1,9 @@
-import {
-  Agent,
-  request,
-  type ClientRequest,
-  type IncomingMessage,
-  type RequestOptions,
-} from "node:http";
+import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
 import { VERSION } from "../system/version.js";
 import { readJson, readRefusal } from "./answer.js";
 import { BaseTransport, MOST_TRIES } from "./base-transport.js";
 import { ApiError, ConnectionBroken, ServerUnavailable } from "./errors.js";
+import { Agent, request } from "./node-http.js";
 
 /** Why a call found no server to take it. */
 export type Absence =

@@ -21,6 +21,10 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   // In a burst of runs V8 would let the heap grow several times over, and keep it when idle.
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=40");
+  // `pg` tries this to see where it runs. That would load `fetch`, which fails under `ulimit -v`.
+  Reflect.deleteProperty(globalThis, "Response");
+  // Its starter meant this for the server alone, and not for hooks and runs.
+  if (process.env.MALLOC_ARENA_MAX === "1") delete process.env.MALLOC_ARENA_MAX;
   closeInheritedFiles();
   refuseCrampedLimits();
   const log = openServerLog(options.home);
@@ -28,8 +32,6 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   process.stderr.on("error", () => undefined);
   process.on("uncaughtExceptionMonitor", (err) => log.fatal({ err }, "the server failed"));
   process.on("unhandledRejection", (error) => {
-    // With `Request` Node loads a parser for `fetch`, which no server calls. It fails under `ulimit -v`.
-    if (error instanceof RangeError && error.message.startsWith("WebAssembly")) return;
     // Whatever a term was doing fails when it loses the database, and is dropped with it.
     if (!(error instanceof LeadLost)) throw error;
   });

@@ -1,35 +1,45 @@
-import type { RequestListener } from "node:http";
-import { getRequestListener } from "@hono/node-server";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { Hono } from "hono";
+/**
+ * Routes calls on Node's own requests and responses. The web's `Request` would load `fetch`, whose
+ * WebAssembly reserves 10 GB of address space, and so fails under a login node's `ulimit -v`.
+ */
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { TrieRouter } from "hono/router/trie-router";
 import type { Logger } from "pino";
 import type { ErrorBody } from "../../api/views.js";
+import { errorMessage } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
 import { OWNER, type Caller } from "../access/caller.js";
+import type { Tokens } from "../access/tokens.js";
 import type { Context } from "../context.js";
 import { Refusal } from "../refusal.js";
-import { answer, type Bindings, type Exchange } from "./exchange.js";
+import { answer, sendJson } from "./exchange.js";
 import { cameBySocket } from "./listen.js";
 import { STATUS_CODES, type Route } from "./route.js";
 import { routes } from "./routes.js";
 import { serverRoutes, type Control } from "./routes/server.js";
 
+const UNREAD_BODY_MS = 500;
+
+interface App {
+  offered: Route[];
+  /** Throws a refusal for a stranger. */
+  identify(incoming: IncomingMessage): Caller;
+  /** The refusal of a call that no route takes. */
+  unrouted(incoming: IncomingMessage, path: string): Refusal | Promise<Refusal>;
+  tokens: Tokens | null;
+  log: Logger;
+}
+
 export function leaderListener(context: Context, control: Control): RequestListener {
   const { tokens, log } = context;
-  const identify = (exchange: Exchange): Caller => {
-    const { incoming } = exchange.env;
-    const caller = cameBySocket(incoming) ? OWNER : tokens.identify(incoming.headers.authorization);
-    exchange.set("caller", caller);
-    return caller;
-  };
-  const app = new Hono<Bindings>();
-  for (const route of routes(context, control)) {
-    app.on(route.method, route.path, (exchange) =>
-      answer(route, exchange, identify(exchange), tokens),
-    );
-  }
-  app.notFound((exchange) => refuse(exchange, noRoute(exchange.req.method, exchange.req.path)));
-  return listenerOf(app, log);
+  return listenerOf({
+    offered: routes(context, control),
+    identify: (incoming) =>
+      cameBySocket(incoming) ? OWNER : tokens.identify(incoming.headers.authorization),
+    unrouted: ({ method = "" }, path) => noRoute(method, path),
+    tokens,
+    log,
+  });
 }
 
 /** Some routes alone, for callers that are known by their Authorization header and no token. */
@@ -38,60 +48,74 @@ export function guestListener(
   identify: (authorization: string | undefined) => Caller,
   log: Logger,
 ): RequestListener {
-  const app = new Hono<Bindings>();
-  for (const route of offered) {
-    app.on(route.method, route.path, (exchange) => {
-      const caller = identify(exchange.env.incoming.headers.authorization);
-      exchange.set("caller", caller);
-      return answer(route, exchange, caller, null);
-    });
-  }
-  app.notFound((exchange) => refuse(exchange, new Refusal("not_found", "no such route is here")));
-  return listenerOf(app, log);
+  return listenerOf({
+    offered,
+    identify: ({ headers }) => identify(headers.authorization),
+    unrouted: () => new Refusal("not_found", "no such route is here"),
+    tokens: null,
+    log,
+  });
 }
 
 /** A standby knows no tokens, so only its owner may ask about it or stop it. */
 export function standbyListener(control: Control, log: Logger): RequestListener {
-  const app = new Hono<Bindings>();
-  app.use(async (exchange, next) => {
-    if (!cameBySocket(exchange.env.incoming))
-      throw new Refusal("not_leader", "it is not the leader");
-    exchange.set("caller", OWNER);
-    await next();
-  });
-  for (const route of serverRoutes(control)) {
-    app.on(route.method, route.path, (exchange) => answer(route, exchange, OWNER, null));
-  }
-  app.all("*", async () => {
-    throw standingBy(await control.otherLeader());
-  });
-  return listenerOf(app, log);
+  const identify = (incoming: IncomingMessage): Caller => {
+    if (!cameBySocket(incoming)) throw new Refusal("not_leader", "it is not the leader");
+    return OWNER;
+  };
+  const unrouted = async (incoming: IncomingMessage): Promise<Refusal> => {
+    identify(incoming);
+    return standingBy(await control.otherLeader());
+  };
+  return listenerOf({ offered: serverRoutes(control), identify, unrouted, tokens: null, log });
 }
 
-function listenerOf(app: Hono<Bindings>, log: Logger): RequestListener {
-  app.onError((error, exchange) => {
-    const { outgoing } = exchange.env;
-    const expected = error instanceof Refusal || outgoing.destroyed || outgoing.socket?.destroyed;
-    if (!expected) log.error({ err: error, path: exchange.req.path }, "call failed");
-    if (outgoing.headersSent) {
+function listenerOf(app: App): RequestListener {
+  const router = new TrieRouter<Route>();
+  for (const route of app.offered) router.add(route.method, route.path, route);
+
+  const take = async (incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> => {
+    const { method = "", url = "" } = incoming;
+    let caller: Caller | null = null;
+    try {
+      const { pathname, searchParams } = parseTarget(url);
+      const [[found]] = router.match(method === "HEAD" ? "GET" : method, pathname);
+      if (found === undefined) throw await app.unrouted(incoming, pathname);
+      caller = app.identify(incoming);
+      // Of a repeated key the first counts.
+      const query = { ...Object.fromEntries([...searchParams].reverse()), ...found[1] };
+      await answer(found[0], { incoming, outgoing, query, caller }, app.tokens);
+    } catch (error) {
+      const expected = error instanceof Refusal || outgoing.destroyed || outgoing.socket?.destroyed;
+      if (!expected) app.log.error({ err: error, path: url.split("?")[0] }, "call failed");
       // A cut connection makes the client ask again, and then it is told the cause.
-      outgoing.destroy();
-      return RESPONSE_ALREADY_SENT;
+      if (outgoing.headersSent) outgoing.destroy();
+      else refuse(outgoing, error, caller);
     }
-    return refuse(
-      exchange,
-      error instanceof Refusal ? error : new Refusal("internal", error.message),
-    );
-  });
-  const listener = getRequestListener(app.fetch);
-  return (incoming, outgoing) => void listener(incoming, outgoing);
+    if (incoming.method === "POST" && !incoming.readableEnded) discardBody(incoming);
+  };
+  return (incoming, outgoing) => void take(incoming, outgoing);
 }
 
-function refuse(exchange: Exchange, { code, message }: Refusal): Response {
+function parseTarget(target: string): URL {
+  const url = target.startsWith("/") ? `http://snug${target}` : target;
+  if (!URL.canParse(url)) throw new Refusal("invalid", "the request names no path");
+  return new URL(url);
+}
+
+function refuse(outgoing: ServerResponse, error: unknown, caller: Caller | null): void {
+  const code = error instanceof Refusal ? error.code : "internal";
   // Closing spares the server a stranger's body, and the connection that a stranger would hold.
-  if (exchange.get("caller") === undefined) exchange.header("connection", "close");
-  if (code === "unauthorized") exchange.header("www-authenticate", "Bearer");
-  return exchange.json({ error: { code, message } } satisfies ErrorBody, STATUS_CODES[code]);
+  if (caller === null) outgoing.setHeader("connection", "close");
+  if (code === "unauthorized") outgoing.setHeader("www-authenticate", "Bearer");
+  const body: ErrorBody = { error: { code, message: errorMessage(error) } };
+  sendJson(outgoing, STATUS_CODES[code], body);
+}
+
+/** A caller that is still sending gets a moment to read its answer, and is then cut off. */
+function discardBody(incoming: IncomingMessage): void {
+  const { socket } = incoming.resume();
+  setTimeout(() => incoming.complete || socket.destroySoon(), UNREAD_BODY_MS).unref();
 }
 
 function noRoute(method: string, path: string): Refusal {

@@ -1,9 +1,6 @@
 /** Carries one call of one route: who asks, what they give, and the answer. */
 import { once } from "node:events";
-import type { ServerResponse } from "node:http";
-import type { HttpBindings } from "@hono/node-server";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import type { Context } from "hono";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { VERSION } from "../../system/version.js";
 import type { Caller } from "../access/caller.js";
 import type { Tokens } from "../access/tokens.js";
@@ -11,11 +8,13 @@ import { Refusal } from "../refusal.js";
 import { check, readBody } from "./input.js";
 import { LINES, type Route } from "./route.js";
 
-export interface Bindings {
-  Bindings: HttpBindings;
-  Variables: { caller: Caller | undefined };
+export interface Exchange {
+  incoming: IncomingMessage;
+  outgoing: ServerResponse;
+  /** With the parameters of the path. */
+  query: object;
+  caller: Caller;
 }
-export type Exchange = Context<Bindings>;
 
 /** A newer client needs these two to replace this server. */
 const FOR_ANY_VERSION = new Set(["/v1/status", "/v1/stop"]);
@@ -23,11 +22,9 @@ const KEEP_ALIVE_MS = 1000;
 
 export async function answer(
   route: Route,
-  exchange: Exchange,
-  caller: Caller,
+  { incoming, outgoing, query, caller }: Exchange,
   tokens: Tokens | null,
-): Promise<Response> {
-  const { incoming, outgoing } = exchange.env;
+): Promise<void> {
   checkRole(route, caller);
   checkVersion(route, String(incoming.headers["snug-version"] ?? VERSION));
 
@@ -43,13 +40,18 @@ export async function answer(
   const hasBody = route.method === "POST" && !route.rawBody;
   const input = hasBody
     ? await readBody(route.input, incoming, { timed: remote })
-    : check(route.input, { ...exchange.req.query(), ...exchange.req.param() });
+    : check(route.input, query);
   const call = { input, caller, incoming, signal: gone.signal };
-  if ("json" in route) return exchange.json((await route.json(call)) as object);
+  if ("json" in route) return sendJson(outgoing, 200, await route.json(call));
 
   if (remote && route.contentType === LINES) keepAlive(outgoing);
   await send(route.stream(call), route.contentType, outgoing, gone.signal);
-  return RESPONSE_ALREADY_SENT;
+}
+
+export function sendJson(outgoing: ServerResponse, status: number, value: unknown): void {
+  const body = JSON.stringify(value);
+  outgoing.statusCode = status;
+  outgoing.setHeader("content-type", "application/json").end(body);
 }
 
 function checkRole({ roles, method, path }: Route, { role }: Caller): void {
