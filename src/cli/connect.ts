@@ -1,11 +1,14 @@
 import type { StatusView } from "../api/views.js";
 import { splitAddresses } from "../client/address.js";
 import type { Client } from "../client/client.js";
+import { ServerSilent } from "../client/errors.js";
 import { connectLocal, localStatus } from "../client/local.js";
 import { connectRemote, type RemoteOptions } from "../client/remote.js";
+import type { OnSilence, Silence } from "../client/silence.js";
 import { InputError } from "../core/errors.js";
 import { enclosingRunOf } from "../system/enclosing-run.js";
 import { homeFolder } from "../system/home.js";
+import { say } from "./output/print.js";
 
 /** The servers that `SNUG_SERVER` names, or null for the local one. */
 export function remoteOptions(): RemoteOptions | null {
@@ -27,15 +30,26 @@ export function localHome(): string {
 }
 
 /** A client of the remote servers, else of the local one, which its first call starts if need be. */
-export function connect(): Client {
+export function connect(onSilence: OnSilence = waitAloud): Client {
   const remote = remoteOptions();
-  if (remote !== null) return connectRemote(remote);
-  return connectLocal({ home: homeFolder(), serverCommand: () => serverCommand([]) });
+  if (remote !== null) return connectRemote({ ...remote, onSilence });
+  return connectLocal({ home: homeFolder(), serverCommand: () => serverCommand([]), onSilence });
 }
 
 /** The status of the server that `connect` would reach, or null. It never starts one. */
-export function serverStatus(): Promise<StatusView | null> {
-  return remoteOptions() === null ? localStatus(homeFolder()) : connect().status();
+export function serverStatus(onSilence: OnSilence = failIfHalted): Promise<StatusView | null> {
+  if (remoteOptions() !== null) return connect(onSilence).status();
+  return localStatus(homeFolder(), onSilence);
+}
+
+function waitAloud({ message }: Silence): void {
+  say(`${message}; waiting`);
+}
+
+/** For a command that leaves nothing half done. A server that is only slow is still waited for. */
+export function failIfHalted(silence: Silence): void {
+  if (silence.halted) throw new ServerSilent(silence.message);
+  waitAloud(silence);
 }
 
 /** The command that runs a server in the foreground. */

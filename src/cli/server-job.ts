@@ -11,7 +11,7 @@ import { isOver, jobStates } from "../slurm/job-states.js";
 import { plainReason } from "../slurm/pending-reason.js";
 import { checkFlags, jobEnvironment, sbatch, type JobOrder } from "../slurm/sbatch.js";
 import { serverLogPath } from "../system/owner.js";
-import { ownCommand } from "./connect.js";
+import { failIfHalted, ownCommand } from "./connect.js";
 import { say } from "./output/print.js";
 import { currentConfig } from "./project.js";
 
@@ -26,7 +26,7 @@ export async function startServerJob(
   settings: ServerSettings,
   flags: string[],
 ): Promise<StatusView> {
-  const running = await localStatus(home);
+  const running = await localStatus(home, failIfHalted);
   if (running !== null) {
     throw new Error(`a server is already running (pid ${running.pid}); run snug server stop first`);
   }
@@ -57,7 +57,7 @@ async function awaitServer(home: string, { env }: JobOrder, id: string): Promise
   let told: string | null = null;
   for (let waitedMs = LOOK_MS; ; waitedMs += LOOK_MS) {
     await sleep(LOOK_MS);
-    const status = await localStatus(home);
+    const status = await localStatus(home, failIfHalted);
     if (status !== null) return status;
     if (waitedMs % ASK_SLURM_MS !== 0) continue;
     const states = await jobStates(env, []);

@@ -29,8 +29,9 @@ class DoorAgent extends Agent {
         clearTimeout(giveUp);
         done?.(Object.assign(error, { code: "ECONNREFUSED", syscall: "connect" }), socket);
       };
+      // A server that is busy or stopped is there all the same, and must not be taken for gone.
+      socket.once("connect", () => clearTimeout(giveUp));
       socket.once("error", fail).once("secureConnect", () => {
-        clearTimeout(giveUp);
         done?.(null, socket.off("error", fail).setNoDelay());
       });
     });

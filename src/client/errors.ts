@@ -17,6 +17,9 @@ export class ServerUnavailable extends Error {
   override name = "ServerUnavailable";
 }
 
+/** A server is there and does not answer, and the caller would not wait. */
+export class ServerSilent extends ServerUnavailable {}
+
 /** A server's certificate did not pass, so nothing was sent to it. */
 export class Untrusted extends Error {
   override name = "Untrusted";

@@ -6,11 +6,17 @@ import { isPrivateFolder, readOwner } from "../system/owner.js";
 import { pause } from "./base-transport.js";
 import { Client } from "./client.js";
 import { throughDoor } from "./door-agent.js";
-import { ServerUnavailable, type ApiError } from "./errors.js";
-import { Transport, type Absence } from "./transport.js";
+import { ServerSilent, ServerUnavailable, type ApiError } from "./errors.js";
+import { watchSilence, type OnSilence } from "./silence.js";
+import { Transport, type Absence, type Endpoint } from "./transport.js";
 
-export interface LocalOptions {
+/** A home, and whom to tell when its server does not answer. */
+export interface Local {
   home: string;
+  onSilence?: OnSilence;
+}
+
+export interface LocalOptions extends Local {
   /** The command line that runs a server in the foreground. */
   serverCommand: () => Promise<string[]>;
 }
@@ -23,7 +29,7 @@ export function connectLocal(options: LocalOptions): Client {
   let restoring: Promise<void> | null = null;
   return new Client(
     new Transport({
-      locate: () => locate(options.home),
+      ...reach(options),
       restore: (absence, refusal) => {
         if (absence === "standby" && refusal) return Promise.reject(refusal);
         restoring ??= restore(options, absence, refusal).finally(() => (restoring = null));
@@ -34,27 +40,39 @@ export function connectLocal(options: LocalOptions): Client {
 }
 
 /** The status of the home's server, or null. It never starts one. */
-export function localStatus(home: string): Promise<StatusView | null> {
-  return callIfUp<StatusView>(home, "GET", "/v1/status");
+export function localStatus(home: string, onSilence?: OnSilence): Promise<StatusView | null> {
+  return callIfUp<StatusView>({ home, onSilence }, "GET", "/v1/status");
 }
 
 export async function startLocal(
   home: string,
   argv: string[],
+  onSilence: OnSilence = ignore,
 ): Promise<{ status: StatusView; started: boolean }> {
-  const running = await localStatus(home);
+  const ask = (): Promise<StatusView | null> => localStatus(home, onSilence);
+  const running = await ask();
   if (running !== null) return { status: running, started: false };
   const { spawnServer } = await import("./spawn-server.js");
-  return spawnServer(home, argv, () => localStatus(home));
+  return spawnServer(home, argv, ask, onSilence);
 }
 
 /** Resolves when the server has let go of its home. */
 export async function stopLocal(
   home: string,
   options: { cancel: boolean },
+  onSilence?: OnSilence,
 ): Promise<{ stopped: boolean; leftRunning: number }> {
-  const answer = await callIfUp<{ left_running: number }>(home, "POST", "/v1/stop", options);
+  const local = { home, onSilence };
+  // An order that was given up on would still be carried out, whenever the server went on.
+  await callIfUp(local, "GET", "/v1/ping");
+  const answer = await callIfUp<{ left_running: number }>(local, "POST", "/v1/stop", options);
   return { stopped: answer !== null, leftRunning: answer?.left_running ?? 0 };
+}
+
+function ignore(): void {}
+
+function reach({ home, onSilence = ignore }: Local): Omit<Endpoint, "restore"> {
+  return { locate: () => locate(home), ...watchSilence(home, onSilence) };
 }
 
 function locate(home: string): RequestOptions | null {
@@ -68,42 +86,39 @@ function locate(home: string): RequestOptions | null {
 }
 
 async function callIfUp<Answer>(
-  home: string,
+  local: Local,
   method: string,
   path: string,
   body?: unknown,
 ): Promise<Answer | null> {
   const transport = new Transport({
-    locate: () => locate(home),
+    ...reach(local),
     restore: () => Promise.reject(new ServerUnavailable("no server is running")),
   });
   try {
     return await transport.repeatable(() => transport.json<Answer>(method, path, body));
   } catch (error) {
-    if (error instanceof ServerUnavailable) return null;
+    if (error instanceof ServerUnavailable && !(error instanceof ServerSilent)) return null;
     throw error;
   } finally {
     transport.close();
   }
 }
 
-async function restore(
-  { home, serverCommand }: LocalOptions,
-  absence: Absence,
-  refusal?: ApiError,
-): Promise<void> {
-  if (absence === "leaderless") return awaitLeader(home, refusal);
+async function restore(local: LocalOptions, absence: Absence, refusal?: ApiError): Promise<void> {
+  const { home, serverCommand, onSilence } = local;
+  if (absence === "leaderless") return awaitLeader(local, refusal);
   const owner = readOwner(home);
-  if (absence === "outdated") await stopLocal(home, { cancel: false });
+  if (absence === "outdated") await stopLocal(home, { cancel: false }, onSilence);
   // A server started from inside a run would be killed with that run's process tree.
-  if (process.env.SNUG_RUN_HOME === home) return awaitServer(home, Infinity);
-  if (absence === "gone" && owner === null) return awaitServer(home, RESTART_WAIT_MS);
-  await startLocal(home, [...(await serverCommand()), ...(owner?.flags ?? [])]);
+  if (process.env.SNUG_RUN_HOME === home) return awaitServer(local, Infinity);
+  if (absence === "gone" && owner === null) return awaitServer(local, RESTART_WAIT_MS);
+  await startLocal(home, [...(await serverCommand()), ...(owner?.flags ?? [])], onSilence);
 }
 
-async function awaitServer(home: string, mostMs: number): Promise<void> {
+async function awaitServer({ home, onSilence }: Local, mostMs: number): Promise<void> {
   const began = performance.now();
-  while ((await localStatus(home)) === null) {
+  while ((await localStatus(home, onSilence)) === null) {
     if (performance.now() - began > mostMs) {
       throw new ServerUnavailable("the server was stopped; its runs are kept, see `snug ls`");
     }
@@ -111,11 +126,14 @@ async function awaitServer(home: string, mostMs: number): Promise<void> {
   }
 }
 
-async function awaitLeader(home: string, refusal: ApiError | undefined): Promise<void> {
+async function awaitLeader(
+  { home, onSilence }: Local,
+  refusal: ApiError | undefined,
+): Promise<void> {
   const began = performance.now();
   do {
     await pause(200);
-    const status = await localStatus(home);
+    const status = await localStatus(home, onSilence);
     if (status === null || status.role === "leader" || status.leader !== null) return;
   } while (performance.now() - began < RESTART_WAIT_MS);
   throw new ServerUnavailable(refusal?.message);

@@ -4,8 +4,15 @@ import { request } from "./node-http.js";
 
 const PING_MS = 3000;
 
-/** Resolves to null if a server answers there as the leader, and else to the reason. */
-export function ping(place: RequestOptions, signal?: AbortSignal): Promise<Error | null> {
+/**
+ * Resolves to null if a server answers there as the leader, and else to the reason. A `patient` one
+ * has no time limit.
+ */
+export function ping(
+  place: RequestOptions,
+  signal?: AbortSignal,
+  { patient = false } = {},
+): Promise<Error | null> {
   return new Promise((resolve) => {
     const settle = (failure: Error | null): void => {
       clearTimeout(timer);
@@ -23,7 +30,7 @@ export function ping(place: RequestOptions, signal?: AbortSignal): Promise<Error
     };
     const outgoing = request({ ...place, path: "/v1/ping" }, answered);
     outgoing.on("error", settle).end();
-    const timer = setTimeout(abandon, PING_MS);
+    const timer = patient ? undefined : setTimeout(abandon, PING_MS);
     signal?.addEventListener("abort", abandon);
   });
 }

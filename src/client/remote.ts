@@ -6,6 +6,7 @@ import { Client } from "./client.js";
 import { ApiError, ServerUnavailable, Untrusted } from "./errors.js";
 import { Agent } from "./node-http.js";
 import { ping } from "./ping.js";
+import type { OnSilence } from "./silence.js";
 import { Transport, type Absence, type Endpoint } from "./transport.js";
 
 export interface RemoteOptions {
@@ -18,6 +19,8 @@ export interface RemoteOptions {
    * their own, who would swamp a busy server if they all asked after it.
    */
   patient?: boolean;
+  /** Told when a server is given up for its silence, and a leader is looked for. */
+  onSilence?: OnSilence;
 }
 
 /** How long a call waits for a leader. */
@@ -65,6 +68,10 @@ class RemoteEndpoint implements Endpoint {
     const gone = this.options.patient
       ? await this.anotherLeads(place)
       : (await ping(place)) !== null;
+    if (gone && this.leader === place) {
+      const message = `the server at ${place.host}:${place.port} does not answer`;
+      this.options.onSilence?.({ message, halted: false });
+    }
     if (gone) this.broke(place);
     return !gone;
   }

@@ -3,12 +3,18 @@ import { closeSync, mkdirSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { StatusView } from "../api/views.js";
 import { OWN_NODE_OPTIONS } from "../system/caller.js";
-import { HOME_IN_USE, serverLogPath } from "../system/owner.js";
+import { holdUpOf } from "../system/hold-up.js";
+import { lockHolder } from "../system/lock-holder.js";
+import { databasePath, HOME_IN_USE, serverLogPath } from "../system/owner.js";
 import { withinAddressSpace } from "./address-space.js";
 import { pause } from "./base-transport.js";
 import { ServerUnavailable } from "./errors.js";
+import { silenceOf, withoutRepeats, type OnSilence } from "./silence.js";
 
-const START_WAIT_MS = 60_000;
+/** How long a home may stay another's that does not answer, though nothing holds that up. */
+const RIVAL_WAIT_MS = 60_000;
+const USUAL_START_MS = 2000;
+const SLOW_START_MS = 10_000;
 
 interface Spawned {
   pid: number | undefined;
@@ -22,24 +28,47 @@ export async function spawnServer(
   home: string,
   argv: string[],
   ask: () => Promise<StatusView | null>,
+  onSilence: OnSilence,
 ): Promise<{ status: StatusView; started: boolean }> {
   const began = performance.now();
+  const tell = withoutRepeats(onSilence);
+  let giveUpAt = began + RIVAL_WAIT_MS;
   let server = spawnDetached(home, argv);
   try {
-    while (performance.now() - began < START_WAIT_MS) {
-      await pause(15);
-      const lastWords = server.lastWords;
+    for (;;) {
+      const waitedMs = performance.now() - began;
+      await pause(waitedMs < USUAL_START_MS ? 15 : 200);
+      const { lastWords } = server;
       const status = await ask();
       if (status !== null) return { status, started: status.pid === server.pid };
+      if (lastWords?.includes(HOME_IN_USE) === false) throw startFailure(home, lastWords);
+
+      const awaited = awaitedProcess(home, lastWords === null ? server.pid : undefined);
+      const holdUp = awaited && holdUpOf(awaited.pid);
+      if (awaited !== null && waitedMs > USUAL_START_MS) {
+        const silence = silenceOf(awaited.name, awaited.pid, holdUp);
+        if (silence.halted || waitedMs > SLOW_START_MS) tell(silence);
+      }
+      if (holdUp !== null) giveUpAt = performance.now() + RIVAL_WAIT_MS;
       if (lastWords === null) continue;
-      if (!lastWords.includes(HOME_IN_USE)) throw startFailure(home, lastWords);
-      // The rival may be one that is stopping.
-      server = spawnDetached(home, argv);
+      if (performance.now() > giveUpAt) throw startFailure(home, lastWords);
+      // The rival may have been one that was stopping.
+      if (awaited === null) server = spawnDetached(home, argv);
     }
   } finally {
     server.release();
   }
-  throw new ServerUnavailable(`the server does not answer; see ${serverLogPath(home)}`);
+}
+
+/** This call's own server while that lives, and else whoever has the home. */
+function awaitedProcess(
+  home: string,
+  own: number | undefined,
+): { pid: number; name: string } | null {
+  if (own !== undefined) return { pid: own, name: `the starting server (pid ${own})` };
+  const path = databasePath(home);
+  const pid = lockHolder(path);
+  return pid === null ? null : { pid, name: `the process that has ${path} locked (pid ${pid})` };
 }
 
 function spawnDetached(home: string, command: string[]): Spawned {

@@ -23,14 +23,25 @@ export interface Endpoint {
   locate(): RequestOptions | null;
   /** Resolves when another try is worthwhile, and throws when it is not. */
   restore(absence: Absence, refusal?: ApiError): Promise<void>;
-  /** Whether a server that has been silent on a call is still there. Without it, a call waits. */
-  answers?(place: RequestOptions): Promise<boolean>;
+  /**
+   * Whether a server that has been silent on a call is still there. Without it, a call waits, and
+   * what it throws ends the call. `mayBeQuiet` says that the call may have nothing to report.
+   */
+  answers?(place: RequestOptions, mayBeQuiet: boolean): Promise<boolean>;
   /** A connection to this place has broken. */
   broke?(place: RequestOptions): void;
   close?(): void;
 }
 
 type Body = Buffer | AsyncIterable<Uint8Array> | undefined;
+
+interface Call {
+  method: string;
+  path: string;
+  body: Body;
+  /** Set for an answer that goes on. */
+  stream?: { signal: AbortSignal | undefined };
+}
 
 const ABSENCES: Partial<Record<ApiError["code"], Absence>> = {
   version: "outdated",
@@ -52,13 +63,13 @@ export class Transport extends BaseTransport<Buffer> {
   }
 
   async json<Answer>(method: string, path: string, body?: unknown): Promise<Answer> {
-    return readJson<Answer>(await this.call(method, path, encode(body)));
+    return readJson<Answer>(await this.call({ method, path, body: encode(body) }));
   }
 
   async upload<Answer>(path: string, bytes: AsyncIterable<Uint8Array>): Promise<Answer> {
     // A stream can be sent only once, so the server must be known to be there.
     await this.repeatable(() => this.json("GET", "/v1/ping"));
-    return readJson<Answer>(await this.call("POST", path, bytes));
+    return readJson<Answer>(await this.call({ method: "POST", path, body: bytes }));
   }
 
   async stream(
@@ -67,7 +78,8 @@ export class Transport extends BaseTransport<Buffer> {
     body: unknown,
     signal?: AbortSignal,
   ): Promise<AsyncIterable<Buffer>> {
-    return chunksOf(await this.call(method, path, encode(body), signal), signal);
+    const call = { method, path, body: encode(body), stream: { signal } };
+    return chunksOf(await this.call(call), signal);
   }
 
   close(): void {
@@ -75,15 +87,10 @@ export class Transport extends BaseTransport<Buffer> {
     this.endpoint.close?.();
   }
 
-  private async call(
-    method: string,
-    path: string,
-    body: Body,
-    signal?: AbortSignal,
-  ): Promise<IncomingMessage> {
+  private async call(call: Call): Promise<IncomingMessage> {
     for (let tries = 1; tries <= MOST_TRIES; tries += 1) {
       const place = this.endpoint.locate();
-      const response = place && (await this.send(place, { method, path, signal }, body));
+      const response = place && (await this.send(place, call));
       if (response === null) {
         await this.endpoint.restore(this.reached ? "gone" : "unreachable");
         continue;
@@ -93,24 +100,23 @@ export class Transport extends BaseTransport<Buffer> {
       const refusal = await readRefusal(response);
       const absence = ABSENCES[refusal.code];
       // A stream can be sent only once.
-      if (absence === undefined || !isWhole(body)) throw refusal;
+      if (absence === undefined || !isWhole(call.body)) throw refusal;
       await this.endpoint.restore(absence, refusal);
     }
     throw new ServerUnavailable("the server keeps going away; see server.log in snug's home");
   }
 
   /** Resolves to null if nothing listens, in which case nothing was sent. */
-  private send(
-    place: RequestOptions,
-    call: RequestOptions,
-    body: Body,
-  ): Promise<IncomingMessage | null> {
+  private send(place: RequestOptions, call: Call): Promise<IncomingMessage | null> {
+    const { method, path, body } = call;
+    const signal = call.stream?.signal;
     return new Promise((resolve, reject) => {
       const headers = { ...place.headers, "snug-version": VERSION };
-      const outgoing = request({ agent: this.agent, ...place, ...call, headers }, resolve);
-      if (this.endpoint.answers) this.cutIfDead(outgoing, place);
+      const options = { agent: this.agent, ...place, method, path, signal, headers };
+      const outgoing = request(options, resolve);
+      if (this.endpoint.answers) this.cutIfDead(outgoing, place, call, reject);
       outgoing.on("error", (error: NodeJS.ErrnoException) => {
-        if (call.signal?.aborted) return reject(error);
+        if (signal?.aborted) return reject(error);
         this.endpoint.broke?.(place);
         const nothingListens = error.syscall === "connect" && NOT_LISTENING.has(error.code ?? "");
         if (nothingListens) return resolve(null);
@@ -127,18 +133,27 @@ export class Transport extends BaseTransport<Buffer> {
   }
 
   /** A paused server and a lost machine close no connection, so a silent one is asked after. */
-  private cutIfDead(outgoing: ClientRequest, place: RequestOptions): void {
+  private cutIfDead(
+    outgoing: ClientRequest,
+    place: RequestOptions,
+    call: Call,
+    reject: (error: Error) => void,
+  ): void {
     let heardBytes = 0;
     let closed = false;
     const check = async (): Promise<void> => {
       const bytes = outgoing.socket?.bytesRead ?? 0;
-      const alive = bytes > heardBytes || (await this.endpoint.answers?.(place));
+      const mayBeQuiet = call.stream !== undefined && this.reached;
+      const alive = bytes > heardBytes || (await this.endpoint.answers?.(place, mayBeQuiet));
       heardBytes = bytes;
-      if (closed) return;
-      if (alive) timer.refresh();
-      else outgoing.destroy(new ConnectionBroken());
+      if (!alive) throw new ConnectionBroken();
+      if (!closed) timer.refresh();
     };
-    const timer = setTimeout(() => void check(), SILENCE_MS);
+    const cut = (error: Error): void => {
+      reject(error);
+      if (!closed) outgoing.destroy(error);
+    };
+    const timer = setTimeout(() => void check().catch(cut), SILENCE_MS);
     outgoing.on("close", () => {
       closed = true;
       clearTimeout(timer);

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { splitAddresses } from "../client/address.js";
 import { connectLocal } from "../client/local.js";
 import { connectRemote, type RemoteOptions } from "../client/remote.js";
+import type { Silence } from "../client/silence.js";
 import { InputError } from "../core/errors.js";
 import { homeFolder } from "../system/home.js";
 import { enclosingRunOf } from "../system/enclosing-run.js";
@@ -30,7 +31,7 @@ export function connect(options: ConnectOptions = {}): Snug {
     return new Snug(connectRemote(remoteOptions(server, options)), { local: false });
   }
   const home = options.home === undefined ? homeFolder() : resolve(options.home);
-  const client = connectLocal({ home, serverCommand: () => serverCommand(home) });
+  const client = connectLocal({ home, serverCommand: () => serverCommand(home), onSilence });
   return new Snug(client, { local: true, enclosingRun: enclosingRunOf(home) });
 }
 
@@ -39,7 +40,11 @@ function remoteOptions(server: string | string[], options: ConnectOptions): Remo
   const token = (options.token ?? env.SNUG_TOKEN)?.trim();
   if (!token) throw new InputError("a remote server needs a token; see snug token create");
   const caFile = options.caFile ?? (env.SNUG_CA_FILE || undefined);
-  return { servers: [server].flat().flatMap(splitAddresses), token, caFile };
+  return { servers: [server].flat().flatMap(splitAddresses), token, caFile, onSilence };
+}
+
+function onSilence({ message }: Silence): void {
+  process.emitWarning(`${message}; waiting`, "SnugWarning");
 }
 
 async function serverCommand(home: string): Promise<string[]> {

@@ -19,6 +19,11 @@ export function ownerPath(home: string): string {
   return join(home, "server.json");
 }
 
+/** Whoever has it locked owns the home. */
+export function databasePath(home: string): string {
+  return join(home, "snug.db");
+}
+
 export function serverLogPath(home: string): string {
   return join(home, "server.log");
 }

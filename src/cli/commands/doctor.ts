@@ -1,6 +1,8 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
+import type { StatusView } from "../../api/views.js";
+import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
 import { formatBytes, MIB } from "../../core/units.js";
@@ -43,8 +45,7 @@ export function define(command: Command): void {
       await check("home", () => checkHome(home)),
       await check("database", () => checkState(join(home, "snug.db"))),
       await check("config", checkConfig),
-      await check("server", checkServer),
-      await check("surroundings", checkSurroundings),
+      ...(await checkServer()),
       await check("logout", checkLogout),
       ...(await diagnose(home).catch((error: unknown) => [{ name: "worker", ...broken(error) }])),
     ];
@@ -135,8 +136,23 @@ async function checkConfig(): Promise<Finding> {
   return ok(files.map(({ path }) => path).join(", ") || "no snug.toml, and none is needed");
 }
 
-async function checkServer(): Promise<Finding> {
-  const status = await serverStatus();
+async function checkServer(): Promise<Check[]> {
+  let isSlow = false;
+  try {
+    const status = await serverStatus(({ message, halted }) => {
+      isSlow = !halted;
+      throw new ServerSilent(message);
+    });
+    return [
+      { name: "server", ...describeServer(status) },
+      await check("surroundings", () => checkSurroundings(status?.surroundings)),
+    ];
+  } catch (error) {
+    return [{ name: "server", ...broken(error), status: isSlow ? "limited" : "broken" }];
+  }
+}
+
+function describeServer(status: StatusView | null): Finding {
   if (status === null) return ok("not running; the first command starts it");
   const limits = status.workers
     .slice(0, 1)
@@ -146,8 +162,7 @@ async function checkServer(): Promise<Finding> {
 }
 
 /** What the running server inherited and could not undo, held against this shell's own. */
-async function checkSurroundings(): Promise<Finding> {
-  const own = (await serverStatus())?.surroundings;
+function checkSurroundings(own: StatusView["surroundings"]): Finding {
   const all = ok("commands get this shell's niceness, limits, CPUs and groups");
   if (own === undefined) return all;
   const wanted = callerSurroundings();

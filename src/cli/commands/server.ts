@@ -14,7 +14,7 @@ import { valuesOf, type Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { passwordOf, withoutPassword } from "../../system/database-url.js";
-import { localHome, serverCommand, serverStatus } from "../connect.js";
+import { failIfHalted, localHome, serverCommand, serverStatus } from "../connect.js";
 import { addFlags, parseFlag, type Flags } from "../flags.js";
 import { printJson, printLines, say } from "../output/print.js";
 import { startedText, statusFacts } from "../output/server-text.js";
@@ -82,7 +82,7 @@ async function startServer(flags: Flags<ServerConfig>, options: StartOptions): P
   const { status, started } =
     executor === "slurm"
       ? await startAsJob(home, settings, args)
-      : await startLocal(home, await serverCommand(args));
+      : await startLocal(home, await serverCommand(args), failIfHalted);
   const own = status.workers.find((worker) => worker.embedded && worker.state !== "away");
   const unmet = started ? [] : unmetFlags(given, own);
   if (unmet.length > 0) {
@@ -126,9 +126,8 @@ function unmetFlags(given: Layer<ServerConfig>, worker: WorkerView | undefined):
 }
 
 async function stopServer(options: { cancel?: boolean; json?: boolean }): Promise<void> {
-  const { stopped, leftRunning } = await stopLocal(localHome(), {
-    cancel: options.cancel === true,
-  });
+  const cancel = options.cancel === true;
+  const { stopped, leftRunning } = await stopLocal(localHome(), { cancel }, failIfHalted);
   if (options.json) return printJson({ stopped, left_running: leftRunning });
   if (!stopped) return say("no server is running");
   const left = `; ${count(leftRunning, "run")} will go on, for the next server to adopt`;
