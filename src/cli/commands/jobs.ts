@@ -4,7 +4,7 @@ import type { JobView } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { formatDuration, formatMib } from "../../core/units.js";
-import { connect } from "../connect.js";
+import { connect, failIfHalted } from "../connect.js";
 import { printJson, printLines, say } from "../output/print.js";
 import { bytesCell } from "../output/run-table.js";
 import { listLines, type Cell, type ColumnOf } from "../output/table.js";
@@ -39,7 +39,7 @@ export function define(command: Command): void {
     .option("--json", "print JSON");
   addExamples(command, "snug jobs", "snug config show 'python train.py'    # one job, and why");
   command.action(async (options: { json?: boolean }) => {
-    const jobs = await connect().jobs();
+    const jobs = await connect(failIfHalted).jobs();
     if (options.json) return printJson(jobs);
     if (jobs.length === 0) return say("no jobs yet; snug learns from each snug run -- COMMAND");
     const notes = jobs.flatMap(({ job, learned }) =>

@@ -3,7 +3,7 @@ import { LIMITS } from "../../api/limits.js";
 import type { Client, RunFilter } from "../../client/client.js";
 import { choice, listOf, wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
-import { connect } from "../connect.js";
+import { connect, failIfHalted } from "../connect.js";
 import { parseFlag } from "../flags.js";
 import { printJson, printLines, say } from "../output/print.js";
 import { runTableLines } from "../output/run-table.js";
@@ -32,7 +32,7 @@ export function define(command: Command): void {
   addExamples(command, "snug ls --state waiting,running", "snug ls b7 --state failed");
   command.action(async (batch: string | undefined, options: Options) => {
     const filter = filterOf(batch, options);
-    const client = connect();
+    const client = connect(failIfHalted);
     if (!options.json) return printTable(client, filter, options.limit === undefined);
     const runs = await client.runs(filter);
     printJson(runs);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { QueueView } from "../../api/views.js";
 import { formatDuration } from "../../core/units.js";
-import { connect } from "../connect.js";
+import { connect, failIfHalted } from "../connect.js";
 import { labelsText } from "../output/labels.js";
 import { printJson, printLines, say } from "../output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../output/table.js";
@@ -28,7 +28,7 @@ export function define(command: Command): void {
     .option("--json", "print JSON");
   addExamples(command, "snug queues");
   command.action(async (options: { json?: boolean }) => {
-    const queues = await connect().queues();
+    const queues = await connect(failIfHalted).queues();
     if (options.json) return printJson(queues);
     if (queues.length === 0) return say("no queues yet; snug submit --on KEY=VALUE makes one");
     printLines(listLines(COLUMNS, queues));

@@ -7,7 +7,7 @@ import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
-import { connect } from "../connect.js";
+import { connect, failIfHalted } from "../connect.js";
 import { labelsText } from "../output/labels.js";
 import { printJson, printJsonArray, printLines, say } from "../output/print.js";
 import { bytesCell, runTableLines, stateText } from "../output/run-table.js";
@@ -43,7 +43,7 @@ export function define(command: Command): void {
   addExamples(command, "snug show 57", "snug show 57 --json | jq .attempts[-1].peak_memory_bytes");
   command.action(async (word: string, options: Options) => {
     const { kind, id } = parseTarget(word);
-    await (kind === "run" ? showRun : showBatch)(connect(), id, options);
+    await (kind === "run" ? showRun : showBatch)(connect(failIfHalted), id, options);
   });
 }
 

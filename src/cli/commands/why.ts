@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
-import { connect } from "../connect.js";
+import { connect, failIfHalted } from "../connect.js";
 import { printJson, printLines } from "../output/print.js";
 import { tallyText } from "../output/run-text.js";
 import { addExamples } from "../program.js";
@@ -18,7 +18,7 @@ export function define(command: Command): void {
   addExamples(command, "snug why 57", "snug why b7    # its first run that waits");
   command.action(async (word: string, options: { json?: boolean }) => {
     const { kind, id } = parseTarget(word);
-    const client = connect();
+    const client = connect(failIfHalted);
     const subject = kind === "run" ? { id, heading: null } : await tellingRun(client, id);
     const why = await client.why(subject.id);
     if (options.json) return printJson(why);
