@@ -6,7 +6,7 @@ import { bootId } from "../../src/system/process-identity.js";
 import { filesIn, PACKAGE, RECORDED } from "../../test/compatibility/stored-home.js";
 
 /** Nothing reads these again. */
-const LEFT_OUT = /(ballast|server\.log|-journal|nodes\.txt|partitions\.txt)$/;
+const LEFT_OUT = /(ballast|reserve\/\d|server\.log|-journal|nodes\.txt|partitions\.txt)$/;
 const NO_BOOT = "00000000-0000-0000-0000-000000000000";
 const SQLITE_MARK = "SQLite format 3\0";
 

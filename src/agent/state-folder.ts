@@ -3,6 +3,9 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { InputError } from "../core/errors.js";
+import { OTHER_HOME } from "../system/home-database.js";
+import { DatabaseFault, expendableFile, explainSqlite, isLocked } from "../system/sqlite-fault.js";
+import { errorMessage } from "../system/system-error.js";
 
 export interface StateFolder {
   path: string;
@@ -17,9 +20,10 @@ export interface StateFolder {
  */
 export function takeStateFolder(home: string, name: string): StateFolder {
   const path = join(home, "workers", name);
+  const file = expendableFile(join(path, "worker.db"));
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });
-    const database = new DatabaseSync(join(path, "worker.db"));
+    const database = new DatabaseSync(file.path);
     database.exec("pragma locking_mode = exclusive; begin exclusive");
     database.exec("create table if not exists folder (id text not null)");
     database
@@ -29,10 +33,12 @@ export function takeStateFolder(home: string, name: string): StateFolder {
     const { id } = database.prepare("select id from folder").get() as { id: string };
     return { path, id, release: () => database.close() };
   } catch (error) {
-    const { message } = error as Error;
-    if (/database is locked/.test(message)) {
+    const fault = explainSqlite(error, { ...file, elsewhere: OTHER_HOME });
+    if (fault instanceof DatabaseFault) throw fault;
+    if (isLocked(fault)) {
       throw new InputError(`a worker named ${name} is already running here; give another --name`);
     }
+    const message = errorMessage(error);
     throw new InputError(`cannot keep the worker's state in ${path} (${message}); set SNUG_HOME`);
   }
 }

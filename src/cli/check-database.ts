@@ -1,12 +1,26 @@
-/** Looks for damage in a home's SQLite file. */
-import { constants, copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+/** Looks for damage in an SQLite file. */
+import {
+  closeSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  mkdtempSync,
+  openSync,
+  readSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { errorMessage, systemCause } from "../system/system-error.js";
+import { MIB } from "../core/units.js";
+import { isDamage } from "../system/sqlite-fault.js";
+import { errorCode, errorMessage, systemCause } from "../system/system-error.js";
 
 export type DatabaseCheck =
-  { kind: "sound" } | { kind: "damaged"; cause: string } | { kind: "unchecked"; cause: string };
+  | { kind: "sound" }
+  | { kind: "damaged" | "unchecked"; cause: string }
+  | { kind: "unreadable"; code: string };
 
 /** The file, and the logs that complete it. */
 const SUFFIXES = ["", "-wal", "-journal"];
@@ -24,7 +38,25 @@ export function checkDatabase(path: string): DatabaseCheck {
     }
     return { kind: "unchecked", cause: "it keeps changing" };
   } catch (error) {
+    const code = SUFFIXES.map((suffix) => tryReading(path + suffix)).find(Boolean);
+    if (code) return { kind: "unreadable", code };
     return { kind: "unchecked", cause: `copying it to ${tmpdir()}: ${systemCause(error)}` };
+  }
+}
+
+/** Returns the system's refusal, or null. */
+function tryReading(path: string): string | null {
+  if (!existsSync(path)) return null;
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    const bytes = Buffer.alloc(MIB);
+    for (let at = 0; readSync(descriptor, bytes, 0, MIB, at) > 0; at += MIB);
+    return null;
+  } catch (error) {
+    return errorCode(error) ?? null;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 
@@ -51,12 +83,32 @@ function damageIn(path: string): string | null {
   const database = new DatabaseSync(path);
   try {
     const row = database.prepare("pragma quick_check(1)").get() as { quick_check: string };
-    return row.quick_check === "ok" ? null : (row.quick_check.split("\n").at(-1) ?? "");
+    return row.quick_check === "ok"
+      ? brokenValueIn(database)
+      : (row.quick_check.split("\n").at(-1) ?? "");
   } catch (error) {
-    const message = errorMessage(error);
-    if (/not a database|malformed|unsupported file format/.test(message)) return message;
+    if (isDamage(error)) return errorMessage(error);
     throw error;
   } finally {
     database.close();
   }
+}
+
+/** The page that holds the end of a long value has no structure that SQLite could check. */
+function brokenValueIn(database: InstanceType<typeof DatabaseSync>): string | null {
+  const columns = database
+    .prepare(
+      `select tables.name as "table", columns.name as "column"
+      from sqlite_master as tables, pragma_table_info(tables.name) as columns
+      where tables.type = 'table' and columns.name glob '*_json'`,
+    )
+    .all() as { table: string; column: string }[];
+  const broken = columns.find(({ table, column }) =>
+    database
+      .prepare(
+        `select 1 from "${table}" where not json_valid("${column}") and "${column}" is not null`,
+      )
+      .get(),
+  );
+  return broken ? `a value of ${broken.table} is cut short` : null;
 }

@@ -3,6 +3,7 @@ import { closeSync, mkdirSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { StatusView } from "../api/views.js";
 import { OWN_NODE_OPTIONS } from "../system/caller.js";
+import { diskFullText, isDiskFull } from "../system/disk-full.js";
 import { holdUpOf } from "../system/hold-up.js";
 import { lockHolder } from "../system/lock-holder.js";
 import { databasePath, HOME_IN_USE, serverLogPath } from "../system/owner.js";
@@ -103,6 +104,7 @@ function openLog(home: string): number {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     return openSync(serverLogPath(home), "a", 0o600);
   } catch (error) {
+    if (isDiskFull(error)) throw new ServerUnavailable(diskFullText(home, error));
     const cause = (error as Error).message;
     throw new ServerUnavailable(`cannot use ${home} as snug's home (${cause}); set SNUG_HOME`);
   }

@@ -2,6 +2,7 @@
 import { stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Domain } from "../core/storage/domain.js";
+import { DatabaseFault } from "../system/sqlite-fault.js";
 import { systemCause } from "../system/system-error.js";
 import { currentUid, isAlive, type Holder } from "./holders.js";
 import { inTransaction, lockDatabase, type Database } from "./locked-database.js";
@@ -60,6 +61,7 @@ export async function withLedger<Result>(
       return work(new Ledger(database));
     });
   } catch (error) {
+    if (error instanceof DatabaseFault) throw new Error(`the ledger ${error.message}`);
     throw new Error(`the ledger ${ledgerPath}: ${systemCause(error)}`);
   }
 }

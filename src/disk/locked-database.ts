@@ -5,11 +5,14 @@
 import { closeSync, fchmodSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
+import { DatabaseFault, expendableFile, explainSqlite, isLocked } from "../system/sqlite-fault.js";
 import { errorCode } from "../system/system-error.js";
 
 export type Database = InstanceType<typeof DatabaseSync>;
 
 const LONGEST_PAUSE_MS = 100;
+/** A filesystem without locks looks busy for ever, so that is ruled out once, early on. */
+const TRIES_BEFORE_DOUBT = 20;
 
 export class LockBusy extends Error {
   override name = "LockBusy";
@@ -21,17 +24,23 @@ export class LockBusy extends Error {
  */
 export async function lockDatabase(path: string, waitMs: number, mode = 0o600): Promise<Database> {
   createIfMissing(path, mode);
-  const database = new DatabaseSync(path, { timeout: 0 });
   const deadline = performance.now() + waitMs;
+  let database: Database | undefined;
   try {
-    for (let tries = 1; !tryLock(database); tries += 1) {
-      if (performance.now() >= deadline) throw new LockBusy("another process keeps it locked");
+    database = new DatabaseSync(path, { timeout: 0 });
+    for (let tries = 1, busy; (busy = tryLock(database)) !== null; tries += 1) {
+      const isLate = performance.now() >= deadline;
+      if (isLate || tries === TRIES_BEFORE_DOUBT) {
+        const fault = explainSqlite(busy, expendableFile(path));
+        if (fault instanceof DatabaseFault) throw fault;
+      }
+      if (isLate) throw new LockBusy("another process keeps it locked");
       await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, tries * 4));
     }
     return database;
   } catch (error) {
-    database.close();
-    throw error;
+    database?.close();
+    throw explainSqlite(error, expendableFile(path));
   }
 }
 
@@ -44,18 +53,21 @@ export async function inTransaction<Result>(
     const result = await work();
     database.exec("commit");
     return result;
+  } catch (error) {
+    throw explainSqlite(error, expendableFile(database.location() ?? ""));
   } finally {
     database.close();
   }
 }
 
-function tryLock(database: Database): boolean {
+/** Returns null, or the error that says that it is locked. */
+function tryLock(database: Database): unknown {
   try {
     // This journal stays in place between writes, so a write never needs a free inode.
     database.exec("pragma journal_mode = truncate; pragma temp_store = memory; begin exclusive");
-    return true;
+    return null;
   } catch (error) {
-    if (error instanceof Error && error.message.includes("database is locked")) return false;
+    if (isLocked(error)) return error;
     throw error;
   }
 }

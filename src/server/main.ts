@@ -3,7 +3,9 @@ import { limitText, type LimitName } from "../core/surroundings.js";
 import { MIB } from "../core/units.js";
 import { LeadLost } from "../store/errors.js";
 import { passwordOf } from "../system/database-url.js";
+import { diskFullText, isDiskFull } from "../system/disk-full.js";
 import { ENDING_SIGNALS } from "../system/hang-up.js";
+import { DatabaseFault } from "../system/sqlite-fault.js";
 import { closeInheritedFiles, ownBounds } from "../system/surroundings.js";
 import { VERSION } from "../system/version.js";
 import { watchOwner } from "./home/ownership.js";
@@ -32,13 +34,21 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   process.stderr.on("error", () => undefined);
   process.on("uncaughtExceptionMonitor", (err) => log.fatal({ err }, "the server failed"));
   process.on("unhandledRejection", (error) => {
+    if (error instanceof DatabaseFault) {
+      // The scheduler cannot go on without what it was reading. The server's starter shows this line.
+      log.fatal(error.message);
+      process.stderr.write(`snug: ${error.message}\n`);
+      process.exit(1);
+    }
     // Whatever a term was doing fails when it loses the database, and is dropped with it.
     if (!(error instanceof LeadLost)) throw error;
   });
   process.umask(0o077);
 
   const settings = { ...options.settings, database: takePassword(options.settings.database) };
-  const server = await Server.start({ ...options, settings, log });
+  const server = await Server.start({ ...options, settings, log }).catch((error: unknown) => {
+    throw isDiskFull(error) ? new Error(diskFullText(options.home, error)) : error;
+  });
   log.info({ pid: process.pid, version: VERSION, home: options.home }, "started");
   for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => void server.stop({ cancel: false }));

@@ -1,34 +1,71 @@
+import { existsSync } from "node:fs";
 import { backup, DatabaseSync } from "@photostructure/sqlite";
-import { Kysely, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
+import { Kysely, sql, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
 import { InputError } from "../core/errors.js";
+import { isDiskFull } from "../system/disk-full.js";
+import { homeDatabase, refuseForeignLog } from "../system/home-database.js";
 import { HOME_IN_USE } from "../system/owner.js";
+import {
+  damaged,
+  explainSqlite,
+  isDamage,
+  isLocked,
+  type SqliteFile,
+} from "../system/sqlite-fault.js";
+import { errorMessage, orNull } from "../system/system-error.js";
 import { breathing } from "./breathing.js";
-import { migrate } from "./migrations.js";
+import { checkFormat, migrate } from "./migrations.js";
 import type { Tables } from "./schema.js";
 import { Store } from "./store.js";
+import type { Transact } from "./transact.js";
 
 type Database = InstanceType<typeof DatabaseSync>;
+type Row = Record<string, unknown>;
 
 const CACHED_STATEMENTS = 300;
+/** A value as long as this may end on a page of its own, whose loss SQLite does not notice. */
+const LONG_VALUE = 400;
 
 export async function openSqlite(path: string, options: { networked: boolean }): Promise<Store> {
-  const file = lockSqlite(path, options);
-  const database = adapt(file);
+  const database = lockSqlite(path, options);
+  const db = queriesOn(database, path, () => tidyAndClose(database));
   try {
-    const db = new Kysely<Tables>({
-      dialect: new SqliteDialect({ database }),
-      plugins: [breathing()],
-    });
     await migrate(db, "integer");
-    return new Store(
-      db,
-      (work) => db.transaction().execute(work),
-      "like",
-      (to) => backup(file, to),
-    );
   } catch (error) {
-    database.close();
-    throw explain(error, path);
+    tidyAndClose(database);
+    throw error;
+  }
+  const transact: Transact = async (work) => {
+    try {
+      return await db.transaction().execute(work);
+    } catch (error) {
+      // The log grows to megabytes before it is used again. Emptied now, its room may be enough.
+      if (isDiskFull(error)) orNull(() => database.exec("pragma wal_checkpoint(restart)"));
+      throw error;
+    }
+  };
+  return new Store(db, transact, "like", (to) => backup(database, to));
+}
+
+/** A store that only reads, and so needs no room. Null if it is a server's, or has no runs yet. */
+export async function readSqlite(path: string): Promise<Store | null> {
+  if (!existsSync(path)) return null;
+  let database: Database;
+  try {
+    database = openLocked(path, "");
+  } catch (error) {
+    if (error instanceof InputError) return null;
+    throw error;
+  }
+  const db = queriesOn(database, path, () => release(database));
+  try {
+    const { rows } = await sql<{ version: number }>`select version from format`.execute(db);
+    checkFormat(rows);
+    return new Store(db, () => Promise.reject(new Error(`${path} is open for reading`)));
+  } catch (error) {
+    release(database);
+    if (errorMessage(error).includes("no such table")) return null;
+    throw error;
   }
 }
 
@@ -37,60 +74,93 @@ export async function openSqlite(path: string, options: { networked: boolean }):
  * one server the owner of a home.
  */
 export function lockSqlite(path: string, options: { networked: boolean }): Database {
-  const database = new DatabaseSync(path);
+  return openLocked(
+    path,
+    `pragma journal_mode = ${options.networked ? "truncate" : "wal"};
+    pragma synchronous = full; pragma journal_size_limit = 8388608;`,
+  );
+}
+
+function openLocked(path: string, pragmas: string): Database {
+  refuseForeignLog(path);
+  let database: Database | undefined;
   try {
-    database.exec("pragma locking_mode = exclusive");
-    database.exec(`pragma journal_mode = ${options.networked ? "truncate" : "wal"}`);
-    database.exec("pragma synchronous = full; pragma journal_size_limit = 8388608");
+    database = new DatabaseSync(path);
+    database.exec(`pragma locking_mode = exclusive; ${pragmas}`);
     database.exec("pragma temp_store = memory; begin exclusive; commit");
     return database;
   } catch (error) {
-    database.close();
-    throw explain(error, path);
+    database?.close();
+    const fault = explainSqlite(error, homeDatabase(path));
+    throw isLocked(fault) ? new InputError(`${HOME_IN_USE} (${path})`) : fault;
   }
 }
 
-function explain(error: unknown, path: string): unknown {
-  const { message } = error as Error;
-  if (/database is locked/.test(message)) return new InputError(`${HOME_IN_USE} (${path})`);
-  if (/not a database|malformed/.test(message)) {
-    return new InputError(`${path}: ${message}; restore it from a backup, or move it away`);
-  }
-  return error;
+function tidyAndClose(database: Database): void {
+  // This leaves everything in the one file, for whoever copies it. On a full disk the log stays,
+  // and the next start reads it.
+  orNull(() => database.exec("pragma journal_mode = delete"));
+  release(database);
 }
 
-/** Gives the database the shape that Kysely's SQLite dialect expects. */
-function adapt(database: Database): SqliteDatabase {
+function release(database: Database): void {
+  // Closing keeps the lock until every statement has been collected. A read now drops it.
+  orNull(() => database.exec("pragma locking_mode = normal; select 1 from sqlite_master"));
+  database.close();
+}
+
+function queriesOn(database: Database, path: string, close: () => void): Kysely<Tables> {
+  const file = homeDatabase(path);
   const cache = new Map<string, SqliteStatement>();
-  return {
-    close() {
-      try {
-        // This leaves everything in the one file, for whoever copies it.
-        database.exec("pragma journal_mode = delete");
-        // Closing keeps the lock until every statement has been collected. A read now drops it.
-        database.exec("pragma locking_mode = normal; select 1 from sqlite_master");
-      } catch {
-        // On a full disk the log stays, and the next start reads it.
-      }
-      database.close();
-    },
+  const adapted: SqliteDatabase = {
+    close,
     prepare(text) {
       // SQLite rolls back by itself on a full disk, and a second rollback would hide that error.
-      if (text === "rollback" && !database.isTransaction) return prepare(database, "select 1");
-      const statement = cache.get(text) ?? prepare(database, text);
+      if (text === "rollback" && !database.isTransaction)
+        return prepare(database, "select 1", file);
+      const statement = cache.get(text) ?? prepare(database, text, file);
       if (cache.size >= CACHED_STATEMENTS) cache.clear();
       cache.set(text, statement);
       return statement;
     },
   };
+  return new Kysely<Tables>({
+    plugins: [breathing()],
+    dialect: new SqliteDialect({ database: adapted }),
+  });
 }
 
-function prepare(database: Database, text: string): SqliteStatement {
-  const statement = database.prepare(text);
+function prepare(database: Database, text: string, file: SqliteFile): SqliteStatement {
+  const explaining = <Result>(work: () => Result): Result => {
+    try {
+      return work();
+    } catch (error) {
+      // A backup's caller names the file that could not be written.
+      const isOfCopy = text.startsWith("vacuum into") && !isDamage(error);
+      throw isOfCopy ? error : explainSqlite(error, file);
+    }
+  };
+  const statement = explaining(() => database.prepare(text));
   return {
     reader: /^(select|with) | returning /.test(text),
-    all: (parameters) => statement.all(...parameters) as unknown[],
-    run: (parameters) => statement.run(...parameters),
+    all: (parameters) =>
+      whole(
+        explaining(() => statement.all(...parameters) as Row[]),
+        file,
+      ),
+    run: (parameters) => explaining(() => statement.run(...parameters)),
     iterate: (parameters) => statement.iterate(...parameters),
   };
+}
+
+function whole(rows: Row[], file: SqliteFile): Row[] {
+  for (const column in rows[0]) {
+    if (!column.endsWith("_json")) continue;
+    if (rows.some((row) => isCutShort(row[column]))) throw damaged(file, `${column} is cut short`);
+  }
+  return rows;
+}
+
+function isCutShort(json: unknown): boolean {
+  return typeof json === "string" && json.length >= LONG_VALUE && !'}]"'.includes(json.slice(-1));
 }

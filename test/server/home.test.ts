@@ -1,27 +1,14 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { identify, isRunning } from "../../src/system/process-identity.js";
 import { VERSION } from "../../src/system/version.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home } from "../support/home.js";
 import { needProgram, needRoot } from "../support/needs.js";
-import { appears, killServer, until } from "./support.js";
-
-/** Mounts a filesystem as the home, and unmounts it once its server has stopped. */
-function mountHome(home: Home, program: string, args: string[]) {
-  const path = home.env.SNUG_HOME!;
-  mkdirSync(path);
-  execFileSync(program, [...args, path]);
-  onTestFinished(async () => {
-    await home.snug(["server", "stop", "--cancel"]);
-    execFileSync("umount", ["--lazy", path]);
-  });
-  return path;
-}
+import { appears, killServer, mountHome, until } from "./support.js";
 
 describe("the server", () => {
   it("is one, however many calls race to start it, in a private home", async () => {

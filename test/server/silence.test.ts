@@ -6,7 +6,7 @@ import { it, type TestContext } from "vitest";
 import { ownCgroups } from "../../src/worker/cgroups/locate.js";
 import { Home } from "../support/home.js";
 import { need, needProgram, needRoot } from "../support/needs.js";
-import { until } from "./support.js";
+import { mountHome, until } from "./support.js";
 
 const SDK = join(import.meta.dirname, "../../dist/sdk.js");
 
@@ -20,16 +20,6 @@ async function served({ onTestFinished }: TestContext, prepare?: (home: Home) =>
     onTestFinished(() => void (existsSync(`/proc/${pid}`) && process.kill(pid, "SIGCONT")));
   };
   return { home, pid, halt };
-}
-
-/** Makes the home a mount point until its server has stopped. */
-function mountHome({ onTestFinished }: TestContext, home: Home, [program, ...args]: string[]) {
-  mkdirSync(home.env.SNUG_HOME!);
-  execFileSync(program!, [...args, home.env.SNUG_HOME!]);
-  onTestFinished(async () => {
-    await home.snug(["server", "stop", "--cancel"]);
-    execFileSync("umount", ["--lazy", home.env.SNUG_HOME!]);
-  });
 }
 
 it.concurrent("a stopped server fails questions, and work waits for it", async (context) => {
@@ -113,7 +103,7 @@ it.runIf(canMount && needProgram("mkfs.ext4", "e2fsprogs")).concurrent(
     const { expect } = context;
     const { home, pid } = await served(context, (home) => {
       execFileSync("/usr/sbin/mkfs.ext4", ["-q", home.write("disk", ""), "32m"]);
-      mountHome(context, home, ["mount", "-o", "loop", home.path("disk")]);
+      mountHome(home, "mount", ["-o", "loop", home.path("disk")], context.onTestFinished);
     });
     const freeze = (flag: string) =>
       execFileSync("/usr/sbin/fsfreeze", [flag, home.env.SNUG_HOME!]);
@@ -123,8 +113,10 @@ it.runIf(canMount && needProgram("mkfs.ext4", "e2fsprogs")).concurrent(
     try {
       await expect.poll(() => readFileSync(`/proc/${pid}/status`, "utf8")).toMatch(/^State:\sD/m);
       calls.push(home.startSnug(["ls"]));
-      const { checks } = await home.json("doctor");
-      expect(checks).toContainEqual(
+      // A poll fails by itself, where a call that hangs would leave the disk frozen.
+      const doctor = home.startSnug(["doctor", "--json"]);
+      await expect.poll(() => doctor.child.exitCode).toBe(0);
+      expect(JSON.parse((await doctor.done).stdout).checks).toContainEqual(
         expect.objectContaining({ status: "limited", detail: expect.stringContaining(words) }),
       );
       for (const { output } of calls) await expect.poll(() => output.stderr).toContain(words);
@@ -140,7 +132,7 @@ it.runIf(canMount && needProgram("bindfs", "bindfs")).concurrent(
   async (context) => {
     const { home, pid, halt } = await served(context, (home) => {
       mkdirSync(home.path("export"), { mode: 0o700 });
-      mountHome(context, home, ["bindfs", home.path("export")]);
+      mountHome(home, "bindfs", [home.path("export")], context.onTestFinished);
     });
     halt();
     const hosts = home.write("hosts", `127.0.0.1 ${hostname()}\n`);

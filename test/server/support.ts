@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { expect, onTestFinished } from "vitest";
 import { connectLocal } from "../../src/client/local.js";
 import { isRunning, identify } from "../../src/system/process-identity.js";
 import type { Home } from "../support/home.js";
@@ -23,6 +24,23 @@ export async function killServer(home: Home) {
   const server = identify((await home.json("server", "status")).pid)!;
   process.kill(server.pid, "SIGKILL");
   await expect.poll(() => isRunning(server)).toBe(false);
+}
+
+/** Mounts a filesystem as the home, and unmounts it once its server has stopped. */
+export function mountHome(
+  home: Home,
+  program: string,
+  args: string[],
+  onFinished = onTestFinished,
+) {
+  const path = home.env.SNUG_HOME!;
+  mkdirSync(path);
+  execFileSync(program, [...args, path]);
+  onFinished(async () => {
+    await home.snug(["server", "stop", "--cancel"]);
+    execFileSync("umount", ["--lazy", path]);
+  });
+  return path;
 }
 
 /** A client of a server that is already up. */

@@ -51,7 +51,7 @@ export class Database {
       const result = await this.db.transaction().execute(async (transaction) => {
         const written = await work(transaction);
         const fails = clock.now < this.fullUntil || this.world.mishap("failed commit");
-        if (fails) throw new Error("database or disk is full");
+        if (fails) throw Object.assign(new Error("its disk is full"), { code: "ENOSPC" });
         return written;
       });
       this.stored = await this.read();

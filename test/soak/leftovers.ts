@@ -9,7 +9,8 @@ import type { Site } from "./site.js";
 /** Idle connections come and go. */
 const SPARE_DESCRIPTORS = 8;
 /** The server keeps logs. A worker keeps nothing but its identity. */
-const LASTING_FILES = /^(snug\.db.*|server\.(json|log.*)|ballast|logs\/\d+\/.*|worker\.db.*)$/;
+const LASTING_FILES =
+  /^(snug\.db.*|server\.(json|log.*)|ballast|reserve\/\d|logs\/\d+\/.*|worker\.db.*)$/;
 const LASTING_WORKER_FILES = /^worker\.db/;
 
 export function leftFiles(site: Site) {

@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import type { StatusView } from "../../api/views.js";
@@ -6,9 +6,21 @@ import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
 import { formatBytes, MIB } from "../../core/units.js";
+import { diskFullText, isDiskFull } from "../../system/disk-full.js";
 import { homeFolder } from "../../system/home.js";
+import { homeDatabase, refuseForeignLog } from "../../system/home-database.js";
+import { databasePath } from "../../system/owner.js";
+import {
+  accessRefusal,
+  expendableFile,
+  noLocks,
+  systemFault,
+  tryLocks,
+  tryWriting,
+  type SqliteFile,
+} from "../../system/sqlite-fault.js";
 import { callerSurroundings } from "../../system/surroundings.js";
-import { systemCause } from "../../system/system-error.js";
+import { orNull, systemCause } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
 import { diagnose } from "../../worker/diagnose.js";
 import { RESTART_REMEDY } from "../../worker/inheritance.js";
@@ -40,12 +52,15 @@ export function define(command: Command): void {
   addExamples(command, "snug doctor");
   command.action(async (options: { json?: boolean }) => {
     const home = homeFolder();
+    const server = await checkServer();
+    // Whatever holds up the server, such as a frozen disk, would hold up a trial write too.
+    const mayWrite = server[0]?.status !== "limited";
     const checks = [
       await check("node", checkNode),
-      await check("home", () => checkHome(home)),
-      await check("database", () => checkState(join(home, "snug.db"))),
+      await check("home", () => checkHome(home, mayWrite)),
+      await check("database", () => checkState(home)),
       await check("config", checkConfig),
-      ...(await checkServer()),
+      ...server,
       await check("logout", checkLogout),
       ...(await diagnose(home).catch((error: unknown) => [{ name: "worker", ...broken(error) }])),
     ];
@@ -86,14 +101,16 @@ function checkNode(): Finding {
   return { status: "limited", detail, remedy };
 }
 
-function checkHome(home: string): Finding {
+function checkHome(home: string, mayWrite: boolean): Finding {
   let existing = home;
   while (!existsSync(existing)) existing = dirname(existing);
   const elsewhere = "set SNUG_HOME to another folder";
-  if (!isWritableFolder(existing)) {
+  if (!statSync(existing).isDirectory() || accessRefusal(existing) === "EACCES") {
     const detail = `${existing} is not a folder that you may write to`;
     return { status: "broken", detail, remedy: elsewhere };
   }
+  const fault = mayWrite ? tryFilesystem(home, existing) : null;
+  if (fault !== null) return findingOf(fault);
   if (existing === home && (statSync(home).mode & 0o077) !== 0) {
     return { status: "limited", detail: `${home} is open to others`, remedy: `chmod 700 ${home}` };
   }
@@ -103,26 +120,48 @@ function checkHome(home: string): Finding {
   return { status: "limited", detail, remedy: `run snug gc --older-than 1d, or ${elsewhere}` };
 }
 
-function isWritableFolder(path: string): boolean {
-  try {
-    accessSync(path, constants.W_OK | constants.X_OK);
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
+/** Writes and locks a file in the home, or in the folder that will hold it. Returns what fails. */
+function tryFilesystem(home: string, existing: string): string | null {
+  const folder = { ...homeDatabase(databasePath(home)), path: existing };
+  const code = tryWriting(existing);
+  if (code !== null) {
+    const fault = systemFault(folder, code);
+    return isDiskFull(fault) ? diskFullText(home, fault) : fault.message;
   }
+  const refusal = tryLocks(existing);
+  return refusal === null ? null : noLocks(folder, refusal).message;
 }
 
-function checkState(path: string): Finding {
-  if (!existsSync(path)) return ok("none yet");
+/** From a message of the form `cause; remedy`. */
+function findingOf(message: string): Finding {
+  const [detail = "", ...remedy] = message.split("; ");
+  return { status: "broken", detail, remedy: remedy.join("; ") };
+}
+
+function checkState(home: string): Finding {
+  const path = databasePath(home);
+  refuseForeignLog(path);
+  const workers = orNull(() => readdirSync(join(home, "workers"))) ?? [];
+  const others = ["steps.db", ...workers.map((name) => join("workers", name, "worker.db"))];
+  const files = [homeDatabase(path), ...others.map((name) => expendableFile(join(home, name)))];
+  const findings = files.filter((file) => existsSync(file.path)).map(checkFile);
+  return findings.find(({ status }) => status !== "ok") ?? findings[0] ?? ok("none yet");
+}
+
+function checkFile(file: SqliteFile): Finding {
+  const { path } = file;
+  if (accessRefusal(path) === "EACCES") return findingOf(systemFault(file, "EACCES").message);
   const result = checkDatabase(path);
   switch (result.kind) {
     case "sound":
       return ok(`${path}, ${formatBytes(statSync(path).size)}`);
     case "unchecked":
       return { status: "limited", detail: `${path} is not checked: ${result.cause}`, remedy: null };
+    case "unreadable":
+      return findingOf(systemFault(file, result.code).message);
     case "damaged": {
-      const remedy = "run snug server stop, then restore it from a backup or move it away";
-      return { status: "broken", detail: `${path} is damaged: ${result.cause}`, remedy };
+      const detail = `${path} is damaged: ${result.cause}`;
+      return { status: "broken", detail, remedy: file.afterDamage };
     }
   }
 }

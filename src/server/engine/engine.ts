@@ -8,6 +8,7 @@ import { ROWS_PER_STATEMENT } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Meta } from "../../store/schema.js";
 import type { Store } from "../../store/store.js";
+import { DatabaseDamage } from "../../system/sqlite-fault.js";
 import type { WorkerLink } from "../launch/worker-link.js";
 import { HeadStart } from "./head-start.js";
 import { Journal, type Effect } from "./journal.js";
@@ -22,6 +23,8 @@ export interface Surroundings {
   /** These runs were stored as they are now. */
   committed(runs: Run[], journal: Journal): void;
   cancelAll(which: { tiedTo: number } | { waitingIn: Batch }): void;
+  /** `Engine.damage` has been set. */
+  damaged(): void;
 }
 
 /** How long a commit that nobody waits for gathers more changes. */
@@ -38,6 +41,8 @@ export class Engine {
   journal = new Journal();
   /** While set, results are recorded but nothing starts. */
   halted = true;
+  /** While set, what has happened cannot be stored, so waiting for it is in vain. */
+  damage: DatabaseDamage | null = null;
 
   private readonly headStart = new HeadStart();
   private steps: (() => Promise<void> | void)[] = [];
@@ -169,6 +174,7 @@ export class Engine {
     if (journal.changed) this.around.issued(this.meta);
     this.journal = new Journal();
     this.headStart.committed(cleared);
+    this.damage = null;
     for (const effect of journal.effects) this.carryOut(effect);
     for (const waiter of journal.waiters) waiter.resolve();
     this.around.committed(changes.runs, journal);
@@ -191,6 +197,11 @@ export class Engine {
     this.around.log.error({ err: error }, "commit failed");
     const { journal } = this;
     for (const waiter of journal.waiters.splice(0)) waiter.reject(error);
+    // Without the submissions the next try may succeed.
+    if (error instanceof DatabaseDamage && journal.intakes.length === 0) {
+      this.damage = error;
+      this.around.damaged();
+    }
     journal.intakes = [];
     // Stopping a command may be what frees the disk.
     for (const effect of journal.effects) if (effect.kind === "stop") this.carryOut(effect);

@@ -1,6 +1,7 @@
 /** Carries one call of one route: who asks, what they give, and the answer. */
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { DatabaseFault } from "../../system/sqlite-fault.js";
 import { VERSION } from "../../system/version.js";
 import type { Caller } from "../access/caller.js";
 import type { Tokens } from "../access/tokens.js";
@@ -19,6 +20,13 @@ export interface Exchange {
 /** A newer client needs these two to replace this server. */
 const FOR_ANY_VERSION = new Set(["/v1/status", "/v1/stop"]);
 const KEEP_ALIVE_MS = 1000;
+const MOST_CUT_SHORT = 1000;
+
+/**
+ * Streams that the database failed once they had begun. Their callers ask again, and would be cut
+ * off at the same place for ever, so the repeat is refused with the cause.
+ */
+const cutShort = new Map<string, DatabaseFault>();
 
 export async function answer(
   route: Route,
@@ -45,7 +53,18 @@ export async function answer(
   if ("json" in route) return sendJson(outgoing, 200, await route.json(call));
 
   if (remote && route.contentType === LINES) keepAlive(outgoing);
-  await send(route.stream(call), route.contentType, outgoing, gone.signal);
+  const asked = (): string => JSON.stringify([route.path, input]);
+  const earlier = cutShort.size > 0 && cutShort.get(asked());
+  if (earlier && cutShort.delete(asked())) throw earlier;
+  try {
+    await send(route.stream(call), route.contentType, outgoing, gone.signal);
+  } catch (error) {
+    if (error instanceof DatabaseFault && outgoing.headersSent) {
+      if (cutShort.size >= MOST_CUT_SHORT) cutShort.clear();
+      cutShort.set(asked(), error);
+    }
+    throw error;
+  }
 }
 
 export function sendJson(outgoing: ServerResponse, status: number, value: unknown): void {

@@ -63,6 +63,7 @@ export class Term {
         endHook.ended(journal.ended);
         logTrouble(log, journal);
       },
+      damaged: () => watches.all.forEach((watch) => watch.nudge()),
       cancelAll: (which) => {
         cancelAll(engine, which).catch((err: unknown) =>
           log.warn({ err }, "cancel not yet stored"),

@@ -3,8 +3,8 @@ import { mkdir, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { LIMITS } from "../../api/limits.js";
 import { formatBytes } from "../../core/units.js";
+import { isDiskFull } from "../../system/disk-full.js";
 import type { Context } from "../context.js";
-import { isDiskFull } from "../home/state-disk.js";
 import { Refusal } from "../refusal.js";
 
 export function stdinFolder(home: string): string {
@@ -33,7 +33,7 @@ export async function storeStdin(
     return { path };
   } catch (error) {
     await rm(path, { force: true });
-    throw isDiskFull(error) ? disk.full((error as Error).message) : error;
+    throw isDiskFull(error) ? disk.full(error) : error;
   } finally {
     await file.close();
   }

@@ -61,6 +61,7 @@ export async function* follow(
         progressDue = false;
         yield [progressOf(engine.state, watch.open, Date.now())];
       } else {
+        if (engine.damage !== null) throw engine.damage;
         await watch.changed();
       }
     }
