@@ -65,7 +65,7 @@ export class Pruning {
   }
 
   /** Those of these runs that may go together: no run that stays comes after one of them. */
-  async withoutAwaited(runs: Run[]): Promise<Run[]> {
+  async withoutAwaited<Item extends { id: number }>(runs: Item[]): Promise<Item[]> {
     if (runs.length === 0) return runs;
     const ids = runs.map((run) => run.id);
     const isAwaited = sql<boolean>`exists (select 1 from dependencies

@@ -53,8 +53,10 @@ function createOrRead(path: string): string {
     writeFileSync(path, hostname(), { flag: "wx", flush: true });
     return hostname();
   } catch (error) {
-    if (errorCode(error) !== "EEXIST") throw error;
-    return readFileSync(path, "utf8");
+    if (errorCode(error) === "EEXIST") return readFileSync(path, "utf8");
+    // A full disk may make the file and refuse its text, which would then pass for another host's.
+    if (orNull(() => statSync(path).size) === 0) rmSync(path, { force: true });
+    throw error;
   }
 }
 
