@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Fleet, history, kill } from "../support/fleet.js";
@@ -111,7 +111,7 @@ describe("a fleet", () => {
 
   it("quarantines a worker that cannot launch, at no cost to the run", async () => {
     const fleet = await Fleet.start();
-    await fleet.join("broken");
+    const broken = await fleet.join("broken");
     for (let tries = 0; tries < 3; tries += 1) {
       const missing = await fleet.submit("", {}, { commands: [{ argv: ["no-such-program"] }] });
       expect((await fleet.ended(missing)).exit_code).toBe(127);
@@ -127,11 +127,16 @@ describe("a fleet", () => {
     await fleet.join("sound");
     const lost = Array(3).fill("broken:lost");
     expect(history(await fleet.ended(id))).toEqual([...lost, "sound:succeeded"]);
+
+    await kill(broken);
+    rmSync(claims);
+    await fleet.join("broken");
+    expect((await fleet.worker("broken")).state).toBe("ready");
   });
 
-  it("gives a quarantined worker another chance when it restarts, and only then", async () => {
+  it("gives a quarantined worker another chance by itself, also after a restart", async () => {
     const fleet = await Fleet.start();
-    const remote = await fleet.join("a");
+    await fleet.join("a");
     const own = (await fleet.client.workers()).find((worker) => worker.embedded)!.name;
     const folders = [join(fleet.workersHome, "workers/a"), fleet.home.env.SNUG_HOME!];
     const claims = folders.map((folder) => join(folder, "attempts"));
@@ -146,16 +151,23 @@ describe("a fleet", () => {
     for (const name of ["a", own]) {
       await expect.poll(async () => (await fleet.worker(name)).state).toBe("quarantined");
     }
-    expect((await fleet.client.why(here)).text).toContain(`snug workers resume ${own}`);
-    for (const path of claims) rmSync(path);
+    const retry = new RegExp(`tries again in \\d+s, or at once after .snug workers resume ${own}`);
+    await expect.poll(async () => (await fleet.client.why(here)).text).toMatch(retry);
+    await expect.poll(() => fleet.home.ok(["workers"])).toMatch(retry);
+
+    const mend = (path: string) => {
+      rmSync(path);
+      mkdirSync(path);
+    };
+    mend(claims[1]!);
+    expect((await fleet.ended(here)).state).toBe("succeeded");
+    expect(await fleet.worker(own)).toMatchObject({ state: "ready", trial_in_ms: null });
 
     await fleet.killServer();
+    mend(claims[0]!);
     await fleet.startServer();
-    expect((await fleet.ended(here)).state).toBe("succeeded");
-    await expect.poll(async () => (await fleet.worker("a")).state).toBe("quarantined");
-    await kill(remote);
-    await fleet.join("a");
     expect((await fleet.ended(there)).state).toBe("succeeded");
+    expect((await fleet.worker("a")).state).toBe("ready");
   });
 
   it("refuses a run by naming what every worker is short of", async () => {

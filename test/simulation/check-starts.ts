@@ -34,6 +34,13 @@ export function checkStart(world: World, user: User, execution: Execution) {
     const fits = granted <= machine.capacity[resource];
     insist("promise 4", fits, () => `${key} makes ${granted} ${resource} on ${machine.name}`);
   }
+  const held = running.filter((one) => one.machine === machine).length;
+  const hasPlace = held <= (machine.places?.most ?? Infinity);
+  insist(
+    "promise 4",
+    hasPlace,
+    () => `${key} is one more than ${machine.name} has descriptors for`,
+  );
   const siblings = running.filter((one) => submissionOf(one).job.name === job.name).length;
   const capped = siblings <= (options!.max_running ?? Infinity);
   insist("promise 4", capped, () => `${key} makes ${siblings} running of ${job.name}`);

@@ -55,11 +55,6 @@ export const FAULTS: Record<string, (world: World, machine: Machine) => void> = 
     machine.faultyLaunches = random.pick([1, 2, 3, 4, Infinity]);
   },
 
-  "few descriptors"({ random }, machine) {
-    machine.places = { most: random.between(1, 2), by: "nofile", limit: 64 };
-    machine.worker?.roomChanged();
-  },
-
   "outside use"({ random }, machine) {
     machine.outside = { cpus: random.between(0, 1), memoryMib: random.pick([0, 300, 800]) };
     machine.worker?.roomChanged();
@@ -69,6 +64,9 @@ export const FAULTS: Record<string, (world: World, machine: Machine) => void> = 
 /** Plans some faults of some kinds, each at a time up to `untilMs` or just after a start. */
 export function planFaults(world: World, untilMs: number) {
   const { clock, random } = world;
+  for (const machine of world.machines.filter(() => random.chance(0.2))) {
+    machine.places = { most: 2, by: "nofile", limit: 48 };
+  }
   const kinds = ["kill -9", ...Object.keys(FAULTS).filter(() => random.chance(0.5))];
   for (let left = random.between(2, 12); left > 0; left--) {
     const kind = random.pick(kinds);
@@ -89,7 +87,6 @@ export function endFaults(world: World) {
   world.calm = true;
   for (const machine of world.machines) {
     machine.faultyLaunches = 0;
-    machine.places = undefined;
     machine.outside = { cpus: 0, memoryMib: 0 };
     machine.worker?.roomChanged();
   }

@@ -6,6 +6,7 @@ import { Reporter } from "../../src/agent/reporter.js";
 import * as conclusions from "../../src/core/scheduler/conclude.js";
 import { Lanes } from "../../src/core/scheduler/lanes.js";
 import * as ledgers from "../../src/core/scheduler/ledger.js";
+import * as quarantines from "../../src/core/scheduler/quarantine.js";
 import * as reservations from "../../src/core/scheduler/reservation.js";
 import { Engine } from "../../src/server/engine/engine.js";
 import { Leases } from "../../src/server/fleet/leases.js";
@@ -117,6 +118,16 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "a worker never forgets an attempt",
     /the end: .* keeps the claims/,
     () => wrap(Attempts.prototype, "forget", () => {}),
+  ],
+  [
+    "descriptors do not count as room",
+    /promise 4: .* has descriptors for/,
+    () => wrap(FakeWorker.prototype, "room", (real) => ({ ...real(), places: undefined })),
+  ],
+  [
+    "a quarantine never ends",
+    /the end: .* is quarantined/,
+    () => wrap(quarantines, "openTrials", () => {}),
   ],
 ];
 

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { restoreWorker, workerJoined } from "../../../src/core/scheduler/fleet.js";
 import { awaitsTrials, openTrials } from "../../../src/core/scheduler/quarantine.js";
 import type { Run } from "../../../src/core/scheduler/run.js";
+import { workerRow } from "../../../src/store/rows.js";
 import { room, World } from "./world.js";
 
 const FAULT = { ending: { kind: "worker_fault", message: "no claims" } } as const;
@@ -76,7 +77,7 @@ describe("a quarantined worker", () => {
   });
 
   it("gets its trial from a server that has only the stored record", () => {
-    const { trial: _, ...record } = quarantined().worker;
+    const record = JSON.parse(workerRow(quarantined().worker).record_json);
     const world = new World();
     const worker = restoreWorker(world.state, record);
     workerJoined(world.state, record);
