@@ -1,6 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync, unlinkSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { WORKER_LIMITS } from "../api/worker-protocol.js";
 import type { AttemptId } from "../core/scheduler/attempt.js";
+import { lacksDescriptors } from "../system/descriptors.js";
 import { KEPT_LATER_SEGMENTS, segmentPath, type LogStream } from "../system/log-files.js";
 import { orNull } from "../system/system-error.js";
 import { laterOffsets } from "../worker/kept-output.js";
@@ -65,7 +67,11 @@ export class LogShipper {
       const later = this.laterOffsets();
       this.release(later);
       const chunk = this.nextChunk(later);
-      if (chunk === null && this.totalBytes !== null) return;
+      if (chunk === null && this.totalBytes !== null) {
+        // Without a descriptor, output that is there looks as if it were not.
+        if (!lacksDescriptors()) return;
+        await sleep(LONGEST_PAUSE_MS);
+      }
       idle = chunk === null ? idle + 1 : 0;
       if (chunk !== null) await this.send(chunk);
       if ((chunk?.bytes.length ?? 0) < TRICKLE_BYTES) await this.pause(idle + 1);

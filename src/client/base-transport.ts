@@ -2,6 +2,8 @@
 import { ConnectionBroken } from "./errors.js";
 
 export const MOST_TRIES = 8;
+/** A crowded server cuts waits in turn, so clients that came back at once would keep it busy. */
+const LONGEST_RESUME_PAUSE_MS = 3000;
 
 export abstract class BaseTransport<Bytes extends Uint8Array> {
   abstract json<Answer>(method: string, path: string, body?: unknown): Promise<Answer>;
@@ -31,13 +33,13 @@ export abstract class BaseTransport<Bytes extends Uint8Array> {
 
   /** Reads a stream to its end, opening it again whenever its connection breaks. */
   async *resumed<Item>(open: () => Promise<AsyncIterable<Item>>): AsyncGenerator<Item> {
-    for (;;) {
+    for (let pauseMs = 100; ; pauseMs = Math.min(2 * pauseMs, LONGEST_RESUME_PAUSE_MS)) {
       try {
         yield* await this.repeatable(open);
         return;
       } catch (error) {
         if (!(error instanceof ConnectionBroken)) throw error;
-        await pause(100);
+        await pause(pauseMs);
       }
     }
   }

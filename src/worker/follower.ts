@@ -1,4 +1,5 @@
 /** Learns the fate of attempts whose keepers cannot tell this worker, by reading their claims. */
+import { lacksDescriptors } from "../system/descriptors.js";
 import { bootId, isRunning } from "../system/process-identity.js";
 import { readClaim, type Claim } from "./keepers/claim.js";
 import type { RunningAttempt } from "./running-attempt.js";
@@ -31,6 +32,8 @@ export class Follower {
       const latest = readClaim(attempt.claimPath);
       const claim = typeof latest === "string" ? first : latest;
       if (keeperRuns && claim.result === null) continue;
+      // Without a descriptor, a keeper looks dead and its claim damaged.
+      if (claim.result === null && (lacksDescriptors() || isKept(first))) continue;
       this.followed.delete(attempt);
       this.over(attempt, claim);
     }

@@ -10,6 +10,7 @@ import {
   type MemoryKill,
 } from "../core/scheduler/attempt.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
 import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
@@ -18,15 +19,18 @@ import { readClaim, type Claim, type Terms } from "./keepers/claim.js";
 import { deliverOrder, mergeOrders } from "./keepers/orders.js";
 import type { KeeperPool, Reply } from "./keepers/pool.js";
 import type { KeeperResult } from "./keepers/protocol.js";
+import { LaunchLine } from "./launch-line.js";
 import type { Adopted, Launch, WorkerListener } from "./launch.js";
 import type { Overseer } from "./overseer.js";
 import { findFlaw, requestOf } from "./prepare.js";
 import { describeErrno, reportResult, reportWithoutResult } from "./report.js";
+import type { Lack } from "./room/places.js";
 import { adoptedAttempt, newAttempt, type RunningAttempt } from "./running-attempt.js";
 import { withScratch, type Scratch } from "./scratch/scratch.js";
 import type { StartFolders } from "./start-folders.js";
 
-const { EAGAIN, EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
+const { EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
+const LACKS: Lack[] = ["EMFILE", "ENFILE", "EAGAIN"];
 
 /** How often a start is tried when keepers die before claiming, or a rival's claim is half made. */
 const START_TRIES = 4;
@@ -42,6 +46,7 @@ export class Lifecycle {
   private readonly running = new Map<string, RunningAttempt>();
   private readonly follower = new Follower((attempt, claim) => this.concludeClaim(attempt, claim));
   private readonly timers = new Set<NodeJS.Timeout>();
+  private readonly line = new LaunchLine();
   private closed = false;
 
   constructor(
@@ -87,11 +92,13 @@ export class Lifecycle {
       peakBytes: attempt.meter.peakBytes,
     });
     this.deliver(attempt);
+    this.later(0, () => this.line.call(key));
   }
 
   async close(): Promise<void> {
     this.closed = true;
     this.follower.close();
+    this.line.close();
     this.timers.forEach(clearTimeout);
     // A keeper that is hung up on before it has begun drops its attempt, so give it time to begin.
     const giveUpAtMs = performance.now() + CLOSE_WAIT_MS;
@@ -134,8 +141,11 @@ export class Lifecycle {
     attempt.keeperPid = this.pool.run(requestOf(launch, attempt, this.logs), (reply) => {
       if (this.closed) attempt.keeperPid = null;
       else if (reply.event !== "ended") this.recover(attempt, launch, triesLeft, reply);
-      else if (this.wasCrowdedOut(attempt, reply)) this.sendWhenOthersLeaveRoom(attempt, launch);
-      else this.conclude(attempt, reply);
+      else if (!this.wasCrowdedOut(attempt, reply)) this.conclude(attempt, reply);
+      else {
+        rmSync(attempt.claimPath, { force: true });
+        this.sendWhenOthersLeaveRoom(attempt, launch, lackOf(reply));
+      }
     });
     this.overseer.add(attempt);
   }
@@ -156,18 +166,21 @@ export class Lifecycle {
     this.later(FULL_DISK_RETRY_MS, () => this.send(attempt, launch, triesLeft));
   }
 
-  /** The kernel had no memory or process left for the launch, and other attempts hold some. */
-  private wasCrowdedOut(attempt: RunningAttempt, { failedStep, errno }: KeeperResult): boolean {
-    const scarce = failedStep !== null && (errno === ENOMEM || errno === EAGAIN);
+  /** A lack of memory may be the command's own, so it is waited out only beside others, for a while. */
+  private wasCrowdedOut(attempt: RunningAttempt, result: KeeperResult): boolean {
+    if (result.failedStep === null) return false;
+    if (lackOf(result) !== undefined) return true;
     const patient = Date.now() - attempt.startedAt < CROWDED_WAIT_MS;
-    return scarce && patient && this.running.size > 1;
+    return result.errno === ENOMEM && patient && this.running.size > 1;
   }
 
-  private sendWhenOthersLeaveRoom(attempt: RunningAttempt, launch: Launch): void {
+  private sendWhenOthersLeaveRoom(attempt: RunningAttempt, launch: Launch, lack?: Lack): void {
     this.overseer.remove(attempt, null);
     attempt.keeperPid = null;
-    rmSync(attempt.claimPath, { force: true });
-    this.later(START_RETRY_MS, () => this.send(attempt, launch, START_TRIES));
+    void this.pool.retireIdle();
+    if (lack !== undefined) this.overseer.noteLack(lack);
+    if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
+    this.line.join(attempt.key, () => this.send(attempt, launch, START_TRIES));
   }
 
   /** The keeper died, or could not make the claim. What is on disk decides what happens next. */
@@ -177,7 +190,12 @@ export class Lifecycle {
     triesLeft: number,
     reply: Exclude<Reply, KeeperResult>,
   ): void {
+    const lack = lackOf(reply);
+    if (lack !== undefined) return this.sendWhenOthersLeaveRoom(attempt, launch, lack);
     const claim = readClaim(attempt.claimPath);
+    if (claim === "unreadable" && lacksDescriptors()) {
+      return this.later(START_RETRY_MS, () => this.recover(attempt, launch, triesLeft, reply));
+    }
     if (typeof claim !== "string" && claim.keeper.pid === attempt.keeperPid && !isKept(claim)) {
       return this.concludeClaim(attempt, claim);
     }
@@ -193,6 +211,8 @@ export class Lifecycle {
     const errno = reply.event === "unclaimed" ? reply.errno : null;
     if (isFullDisk(errno)) {
       this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
+    } else if (errno === null && this.overseer.lacksTasks()) {
+      this.sendWhenOthersLeaveRoom(attempt, launch, "EAGAIN");
     } else if ((errno === null || errno === EEXIST) && triesLeft > 1) {
       this.later(START_RETRY_MS, () => this.send(attempt, launch, triesLeft - 1));
     } else {
@@ -260,6 +280,14 @@ export class Lifecycle {
     }, delayMs);
     this.timers.add(timer);
   }
+}
+
+/** What the kernel had none of for a launch that any command would have needed it for. */
+function lackOf(reply: Reply): Lack | undefined {
+  if (reply.event === "died") return LACKS.find((lack) => lack === reply.code);
+  const lack = LACKS.find((name) => constants.errno[name] === reply.errno);
+  const isOwnStep = reply.event === "unclaimed" || reply.failedStep === "spawn";
+  return isOwnStep || lack === "ENFILE" ? lack : undefined;
 }
 
 function isFullDisk(errno: number | null): boolean {

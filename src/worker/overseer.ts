@@ -8,6 +8,7 @@ import type { KeeperResult } from "./keepers/protocol.js";
 import type { WorkerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
 import { MemoryGuard, type GuardActions } from "./memory-guard.js";
+import type { Lack } from "./room/places.js";
 import { differs, RoomGauge, type RoomOptions } from "./room/room-gauge.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
@@ -97,6 +98,15 @@ export class Overseer {
     this.refreshRoom();
   }
 
+  noteLack(lack: Lack): void {
+    this.gauge.places.noteRefusal(lack, this.attempts.size);
+    this.refreshRoom();
+  }
+
+  lacksTasks(): boolean {
+    return this.gauge.places.lacksTasks();
+  }
+
   close(): void {
     this.closed = true;
     clearInterval(this.roomTimer);
@@ -113,11 +123,13 @@ export class Overseer {
   private readRoom(): Room {
     let memoryBytes = 0;
     let cpuMs = this.endedCpuMs;
+    let begun = 0;
     for (const { meter } of this.attempts.values()) {
       memoryBytes += meter.memoryBytes ?? 0;
       cpuMs += meter.cpuMs;
+      if (meter.memoryBytes !== null) begun += 1;
     }
-    return this.gpuWatch.addTo(this.gauge.read(memoryBytes, cpuMs));
+    return this.gpuWatch.addTo(this.gauge.read(memoryBytes, cpuMs, begun));
   }
 
   private afterRound(sampled: RunningAttempt[]): void {

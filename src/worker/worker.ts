@@ -82,9 +82,14 @@ export class Worker {
       (key) => existsSync(this.claimPath(key)),
     );
     this.removeLeftoverCgroups();
-    this.overseer = new Overseer(options, cgroup, listener, (attempt, graceMs, cause) => {
-      this.lifecycle.stop(attempt.key, graceMs, cause);
-    });
+    this.overseer = new Overseer(
+      { ...options, launcher: program.launcher },
+      cgroup,
+      listener,
+      (attempt, graceMs, cause) => {
+        this.lifecycle.stop(attempt.key, graceMs, cause);
+      },
+    );
     const pool = new KeeperPool(program, cgroup?.folders() ?? []);
     this.lifecycle = new Lifecycle(
       { ...options, home: options.sharedHome ?? options.home },

@@ -7,6 +7,8 @@ import { hostname } from "node:os";
 import type { ListenSettings } from "../../api/defaults.js";
 import { LIMITS } from "../../api/limits.js";
 import { InputError } from "../../core/errors.js";
+import { descriptorShares } from "../../system/descriptors.js";
+import { takeTurns } from "./take-turns.js";
 
 export interface Port {
   http: Server;
@@ -45,6 +47,7 @@ export function cameBySocket(incoming: IncomingMessage): boolean {
 export async function listenOnSocket(path: string, listener: RequestListener): Promise<Server> {
   const http = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, listener);
   http.on("connection", trustAsOwner);
+  takeTurns(http, descriptorShares()?.connections ?? Infinity);
   rmSync(path, { force: true });
   await once(http.listen({ path, backlog: BACKLOG }), "listening");
   return http;

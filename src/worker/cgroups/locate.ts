@@ -14,6 +14,7 @@ export interface OwnCgroups {
   unified: OwnCgroup | null;
   memoryV1: OwnCgroup | null;
   cpuV1: OwnCgroup | null;
+  pidsV1: OwnCgroup | null;
 }
 
 export function ownCgroups(): OwnCgroups {
@@ -26,6 +27,7 @@ export function parseOwnCgroups(memberships: string, mountinfo: string): OwnCgro
     unified: find(memberships, mountinfo, null),
     memoryV1: find(memberships, mountinfo, "memory"),
     cpuV1: find(memberships, mountinfo, "cpu"),
+    pidsV1: find(memberships, mountinfo, "pids"),
   };
 }
 

@@ -1,11 +1,13 @@
 /** The keepers that this worker started. Each takes one attempt at a time, and is then reused. */
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
-import { errorMessage } from "../../system/system-error.js";
-import type { KeeperProgram } from "./program.js";
+import { errorCode, errorMessage } from "../../system/system-error.js";
+import { holdKeeper, type KeeperProgram } from "./program.js";
 import { encodeRequest, QUIT, type KeeperEvent, type KeeperRequest } from "./protocol.js";
 
-export type Reply = KeeperEvent | { event: "died"; cause: string };
+/** `code` is that of the error, for a keeper that could not be started. */
+type Death = { event: "died"; cause: string; code?: string };
+export type Reply = KeeperEvent | Death;
 
 interface Keeper {
   process: ChildProcess;
@@ -23,12 +25,15 @@ export class KeeperPool {
   /** The longest idle comes first. */
   private idle: Keeper[] = [];
   private retireTimer: NodeJS.Timeout | null = null;
+  private readonly commandLine: () => [string, ...string[]];
 
   /** A keeper that outlives the worker removes `leftFolders` at its end, if they are empty. */
   constructor(
-    private readonly program: KeeperProgram,
+    program: KeeperProgram,
     private readonly leftFolders: string[],
-  ) {}
+  ) {
+    this.commandLine = holdKeeper(program);
+  }
 
   /** Returns the keeper's pid, if it has one. The one reply always comes later. */
   run(request: KeeperRequest, onReply: (reply: Reply) => void): number | null {
@@ -36,7 +41,7 @@ export class KeeperPool {
     try {
       keeper = this.idle.pop() ?? this.spawn();
     } catch (error) {
-      setImmediate(onReply, { event: "died", cause: errorMessage(error) });
+      setImmediate(onReply, stillborn(error));
       return null;
     }
     this.busy.add(keeper);
@@ -56,21 +61,29 @@ export class KeeperPool {
       keeper.process.unref();
     }
     this.busy.clear();
+    await this.retireIdle();
+  }
+
+  /** Gives back the processes and descriptors of the idle keepers. */
+  async retireIdle(): Promise<void> {
     await Promise.all(this.idle.splice(0).map(retire));
   }
 
   private spawn(): Keeper {
+    const [program, ...args] = this.commandLine();
     const { PATH, LD_LIBRARY_PATH } = process.env;
-    const child = spawn(this.program.path, [...this.program.args, ...this.leftFolders], {
+    const child = spawn(program, [...args, ...this.leftFolders], {
       cwd: "/",
       env: { PATH, LD_LIBRARY_PATH },
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });
-    const exited = new Promise<string>((settle) => {
-      child.on("error", (error) => settle(errorMessage(error)));
-      child.on("close", (status, signal) => settle(signal ?? `exit status ${status}`));
-    }).then((cause) => this.died(keeper, cause));
+    const exited = new Promise<Death>((settle) => {
+      child.on("error", (error) => settle(stillborn(error)));
+      child.on("close", (status, signal) =>
+        settle({ event: "died", cause: signal ?? `exit status ${status}` }),
+      );
+    }).then((death) => this.died(keeper, death));
     const keeper: Keeper = { process: child, env: null, onReply: null, idleSince: 0, exited };
     // A broken pipe means that the keeper died, which `close` reports.
     child.stdin?.on("error", () => {});
@@ -98,10 +111,10 @@ export class KeeperPool {
     onReply(event);
   }
 
-  private died(keeper: Keeper, cause: string): void {
+  private died(keeper: Keeper, death: Death): void {
     this.busy.delete(keeper);
     this.idle = this.idle.filter((other) => other !== keeper);
-    keeper.onReply?.({ event: "died", cause });
+    keeper.onReply?.(death);
   }
 
   private retireLater(): void {
@@ -113,6 +126,10 @@ export class KeeperPool {
       if (this.idle.length > 0) this.retireLater();
     }, IDLE_MS);
   }
+}
+
+function stillborn(error: unknown): Death {
+  return { event: "died", cause: errorMessage(error), code: errorCode(error) };
 }
 
 function retire(keeper: Keeper): Promise<void> {

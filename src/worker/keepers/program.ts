@@ -4,6 +4,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { errorCode, errorMessage, orNull } from "../../system/system-error.js";
+import { holdProgram, KEEP_SCRIPT_PATH } from "./held-program.js";
 import { compiledKeeperPath, packagedKeeperPath, packagePath } from "./locate.js";
 
 export interface KeeperProgram {
@@ -30,9 +31,18 @@ export async function chooseKeeper(
   throw new InputError(`launcher "keeper": ${found.problem}; use "auto" or "node"`);
 }
 
+/** Returns what gives the command line of a keeper of this build, whatever becomes of the package. */
+export function holdKeeper({ launcher, path, args }: KeeperProgram): () => [string, ...string[]] {
+  const held = holdProgram(launcher === "node" ? nodeKeeperPath() : path);
+  return () => (launcher === "node" ? [path, KEEP_SCRIPT_PATH, held()] : [held(), ...args]);
+}
+
+function nodeKeeperPath(): string {
+  return packagePath("dist/cli/node-keeper.cjs");
+}
+
 function nodeKeeper(fallbackReason: string | null): KeeperProgram {
-  const args = [packagePath("dist/cli/node-keeper.cjs")];
-  return { launcher: "node", path: process.execPath, args, fallbackReason };
+  return { launcher: "node", path: process.execPath, args: [nodeKeeperPath()], fallbackReason };
 }
 
 async function findOrCompile(home: string): Promise<{ path: string } | { problem: string }> {

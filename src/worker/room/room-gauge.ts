@@ -2,6 +2,7 @@
 import { totalmem } from "node:os";
 import type { Resources, Room } from "../../core/scheduler/attempt.js";
 import { MIB } from "../../core/units.js";
+import { orNull } from "../../system/system-error.js";
 import { readUse } from "../cgroups/files.js";
 import { ownCgroups } from "../cgroups/locate.js";
 import { detectCapacity, type Capacity } from "./capacity.js";
@@ -14,6 +15,7 @@ import {
   type Pressure,
 } from "./host.js";
 import { OutsideLoad, UsualLeast } from "./outside.js";
+import { PlaceGauge, placesDiffer } from "./places.js";
 
 export interface RoomOptions {
   home: string;
@@ -21,6 +23,7 @@ export interface RoomOptions {
   memoryMib: number | null;
   /** Something else kills at the limit that this process is under, so nearing that is no distress. */
   confined?: boolean;
+  launcher?: "auto" | "keeper" | "node";
 }
 
 /** The memory that attempts may use in all. */
@@ -37,6 +40,7 @@ const REFUSED_WRITE_MS = 2000;
 export class RoomGauge {
   readonly detected: Capacity = detectCapacity(ownCgroups(), process.env);
   readonly capacity: Resources;
+  readonly places: PlaceGauge;
   private readonly reserveBytes = this.detected.reserveMib * MIB;
   private readonly allowedCpus = readAllowedCpus();
   private readonly outsideLoad = new OutsideLoad();
@@ -46,22 +50,28 @@ export class RoomGauge {
 
   constructor(private readonly options: RoomOptions) {
     const { cpus, memoryMib, reserveMib } = this.detected;
+    this.places = new PlaceGauge(options.launcher === "node" ? "node" : "keeper");
     this.capacity = {
       cpus: options.cpus ?? cpus.amount,
       memoryMib: options.memoryMib ?? memoryMib.amount - reserveMib,
     };
   }
 
-  /** Takes the memory that attempts use now, and all the CPU time of them and their keepers. */
-  read(attemptBytes: number, attemptCpuMs: number): Room {
-    // The reserve is there for snug itself, as far as it goes.
-    this.serverBytes = Math.min(process.memoryUsage.rss(), this.reserveBytes / 2);
+  /**
+   * Takes the memory that attempts use now, all the CPU time of them and their keepers, and how
+   * many of them have been seen to run.
+   */
+  read(attemptBytes: number, attemptCpuMs: number, begun = 0): Room {
+    // The reserve is there for snug itself, as far as it goes. Even this reading needs a descriptor.
+    const ownBytes = orNull(() => process.memoryUsage.rss()) ?? this.serverBytes;
+    this.serverBytes = Math.min(ownBytes, this.reserveBytes / 2);
     const memory = this.readMemory(attemptBytes);
     const memoryMib = this.capacity.memoryMib - Math.floor(memory.roomBytes / MIB);
     return {
       capacity: this.capacity,
       outside: { cpus: this.readOutsideCpus(attemptCpuMs), memoryMib },
       usualOutsideMemoryMib: Math.min(this.usualOutsideMib.least(), memoryMib),
+      places: this.places.read(begun),
       pause: this.readDiskPause() ?? this.readMemoryPause(memory),
     };
   }
@@ -149,6 +159,7 @@ export function differs(before: Room, after: Room): boolean {
   const stepMib = Math.min(256, Math.max(16, after.capacity.memoryMib / 100));
   return (
     before.pause?.kind !== after.pause?.kind ||
+    placesDiffer(before.places, after.places) ||
     before.gpuDevices?.busy.join() !== after.gpuDevices?.busy.join() ||
     before.outside.cpus !== after.outside.cpus ||
     Math.abs(before.outside.memoryMib - after.outside.memoryMib) >= stepMib ||
