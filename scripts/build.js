@@ -1,6 +1,8 @@
 // Bundles the command, the Node launcher, the library and the dashboard into dist/.
 import { chmodSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "rolldown";
+import { saveBytecode } from "./build-bytecode.js";
+import { packChunks } from "./build-chunks.js";
 import { buildWeb } from "./build-web.js";
 import { writeLicences } from "./licences.js";
 
@@ -14,13 +16,22 @@ const output = {
   chunkFileNames: "[name]-[hash].cjs",
   dynamicImportInCjs: false,
 };
-const command = await build({
-  ...shared,
-  input: { main: "src/cli/main.ts", "node-keeper": "src/worker/node-keeper/main.ts" },
-  output,
-});
-await import("./build-bytecode.js");
-await build({ ...shared, input: { snug: "src/cli/start.ts" }, output });
+
+// The package may be replaced under a running process, so no chunk is left as a file of its own.
+async function buildChunked(program, bundle, input) {
+  const built = await build({ ...shared, input: { [bundle]: input }, output });
+  packChunks(bundle, built.output);
+  saveBytecode(bundle);
+  const transform = { define: { BUNDLE: JSON.stringify(bundle) } };
+  await build({ ...shared, input: { [program]: "src/cli/start.ts" }, transform, output });
+  return built;
+}
+
+function buildWhole(input, place = output) {
+  return build({ ...shared, input, output: { ...place, codeSplitting: false } });
+}
+
+const command = await buildChunked("snug", "main", "src/cli/main.ts");
 // The command begins as a shell script, in a line that is a comment to Node.
 const record = readFileSync("src/cli/record-caller.sh", "utf8").replace(/^#.*\n/gm, "");
 const head = `#!/bin/sh\n':' //; ${record.replace(/\s+/g, " ")}exec node -- "$0" "$@"\n`;
@@ -29,20 +40,16 @@ chmodSync("dist/cli/snug.cjs", 0o755);
 copyFileSync("src/cli/record-caller.sh", "dist/cli/record-caller.sh");
 
 // Bundled with the command, the hooks would split the code of `snug run` into shared chunks.
-await build({ ...shared, input: { hook: "src/cli/integrations/hook.ts" }, output });
-await build({ ...shared, input: { "scratch-warden": "src/cli/scratch-warden.ts" }, output });
-await build({ ...shared, input: { "slurm-attempt": "src/slurm/node/main.ts" }, output });
-await build({ ...shared, input: { "slurm-pilot": "src/agent/pilot.ts" }, output });
+await buildChunked("hook", "tools", "src/cli/integrations/hook.ts");
+await buildWhole({ "node-keeper": "src/worker/node-keeper/main.ts" });
+await buildWhole({ "scratch-warden": "src/cli/scratch-warden.ts" });
+await buildWhole({ "slurm-attempt": "src/slurm/node/main.ts" });
+await buildWhole({ "slurm-pilot": "src/agent/pilot.ts" });
 copyFileSync("src/cli/integrations/make/snug-sh", "dist/cli/snug-sh");
 chmodSync("dist/cli/snug-sh", 0o755);
 
-await build({ ...shared, input: "src/index.ts", output: { dir: "dist", format: "esm" } });
-// Its chunks stay beside it, as it finds the command by a path from its own.
-await build({
-  ...shared,
-  input: "src/sdk.ts",
-  output: { dir: "dist", format: "esm", chunkFileNames: "sdk-[hash].js" },
-});
+await buildWhole("src/index.ts", { dir: "dist", format: "esm" });
+await buildWhole("src/sdk.ts", { dir: "dist", format: "esm" });
 
 writeLicences("dist/THIRD-PARTY-LICENSES.txt", [
   ...command.output.flatMap((chunk) => chunk.moduleIds ?? []),

@@ -54,6 +54,7 @@ export function failIfHalted(silence: Silence): void {
 
 /** The command that runs a server in the foreground. */
 export async function serverCommand(flags: string[]): Promise<string[]> {
+  await (await import("../system/await-package.js")).awaitPackage();
   const { freshStart } = await import("../worker/fresh-start.js");
   const own = ownCommand("server", "start", "--foreground", ...flags);
   return [...(await freshStart(homeFolder())), ...own];

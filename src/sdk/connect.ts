@@ -5,6 +5,7 @@ import { connectLocal } from "../client/local.js";
 import { connectRemote, type RemoteOptions } from "../client/remote.js";
 import type { Silence } from "../client/silence.js";
 import { InputError } from "../core/errors.js";
+import { awaitPackage } from "../system/await-package.js";
 import { homeFolder } from "../system/home.js";
 import { enclosingRunOf } from "../system/enclosing-run.js";
 import { Snug } from "./snug.js";
@@ -51,5 +52,6 @@ async function serverCommand(home: string): Promise<string[]> {
   const { freshStart } = await import("../worker/fresh-start.js");
   // This module is bundled into dist/.
   const snug = fileURLToPath(new URL("cli/snug.cjs", import.meta.url));
+  await awaitPackage(snug);
   return [...(await freshStart(home)), process.execPath, snug, "server", "start", "--foreground"];
 }

@@ -1,7 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { fstatSync } from "node:fs";
+import { existsSync, fstatSync } from "node:fs";
+import { awaitPackage } from "../system/await-package.js";
 import { homeFolder } from "../system/home.js";
-import { compiledKeeperPath, packagedKeeperPath } from "./keepers/locate.js";
+import { compiledKeeperPath, packagedKeeperPath, packagePath } from "./keepers/locate.js";
+
+/** Waits for `rewindFile`'s keeper, if an upgrade has taken it away. */
+export async function awaitRewinder(): Promise<void> {
+  if (!existsSync(packagedKeeperPath())) await awaitPackage(packagePath("dist/cli/snug.cjs"));
+}
 
 /**
  * Cuts a regular file back to `offset`, and moves the position that every holder of the descriptor

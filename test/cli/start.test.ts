@@ -10,7 +10,7 @@ it("starts from its bytecode, and from its source if that is unfit or missing", 
   const cli = copyBuild(join(new Home().root, "copy"));
   const bytecode = join(
     cli,
-    readdirSync(cli).find((name) => name.endsWith(".bytecode"))!,
+    readdirSync(cli).find((name) => /^main-.*\.bytecode$/.test(name))!,
   );
   const printedVersion = () =>
     execFileSync(process.execPath, [join(cli, "snug.cjs"), "--version"], { encoding: "utf8" });

@@ -55,7 +55,8 @@ export class Destination {
     const { span } = this;
     this.span = null;
     if (span === null || !span.hasStdout) return true;
-    const { rewindFile } = await import("../../worker/rewind.js");
+    const { awaitRewinder, rewindFile } = await import("../../worker/rewind.js");
+    await awaitRewinder();
     if (fstatSync(STDOUT).size !== span.startBytes + span.writtenBytes) return false;
     if (this.isShared) this.isMidLine = false;
     return rewindFile(STDOUT, span.startBytes);

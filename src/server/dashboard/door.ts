@@ -1,15 +1,19 @@
 /** What the dashboard's port answers: its own files to anyone on loopback, and data to its pages. */
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { orNull } from "../../system/system-error.js";
 import { packagePath } from "../../worker/keepers/locate.js";
 import { proofsOf, type Secrets } from "./keys.js";
 
+/** Read as the server starts, so that its pages match its API whatever becomes of the package. */
 const FILES = new Map([
-  ["/", { name: "index.html", type: "text/html; charset=utf-8" }],
-  ["/app.js", { name: "app.js", type: "text/javascript; charset=utf-8" }],
-  ["/app.css", { name: "app.css", type: "text/css; charset=utf-8" }],
-  ["/icon.svg", { name: "icon.svg", type: "image/svg+xml" }],
+  ["/", webFile("index.html", "text/html; charset=utf-8")],
+  ["/app.js", webFile("app.js", "text/javascript; charset=utf-8")],
+  ["/app.css", webFile("app.css", "text/css; charset=utf-8")],
+  ["/icon.svg", webFile("icon.svg", "image/svg+xml")],
 ]);
+
+const MISSING = "the dashboard's files are missing; install snug again, and restart the server";
 
 const CONTENT_POLICY = [
   "default-src 'none'",
@@ -47,11 +51,13 @@ export function dashboardListener(secrets: Secrets, api: RequestListener): Reque
     if (challenge) return sendText(outgoing, 200, proofsOf(secrets, challenge).join("\n"));
     const file = FILES.get(path);
     if (file === undefined) return sendText(outgoing, 404, "not found");
-    readFile(packagePath(`dist/web/${file.name}`)).then(
-      (bytes) => outgoing.writeHead(200, { "content-type": file.type }).end(bytes),
-      () => sendText(outgoing, 500, "the dashboard's files are missing; install snug again"),
-    );
+    if (file.bytes === null) return sendText(outgoing, 500, MISSING);
+    outgoing.writeHead(200, { "content-type": file.type }).end(file.bytes);
   };
+}
+
+function webFile(name: string, type: string): { bytes: Buffer | null; type: string } {
+  return { bytes: orNull(() => readFileSync(packagePath(`dist/web/${name}`))), type };
 }
 
 /** A link from elsewhere may lead to the page itself, which holds no data. */

@@ -1,18 +1,22 @@
 /** Where the keepers are. This is on the path of `snug run`, so it imports little. */
-import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { VERSION } from "../../system/version.js";
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 
-/** A path in the installed package or the checkout, whether this code is bundled or not. */
+/** Found without a look at the disk, from which an upgrade takes the package for a while. */
+const ROOT = dirname(fileURLToPath(import.meta.url)).replace(
+  /\/(dist|dist\/cli|src\/worker\/keepers)$/,
+  "",
+);
+
+/**
+ * A path in the installed package or the checkout, whether this code is bundled or not. A process
+ * that lasts must read the file as it begins, or keep it with `holdProgram`.
+ */
 export function packagePath(path: string): string {
-  let folder = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(folder, "package.json")) && folder !== dirname(folder)) {
-    folder = dirname(folder);
-  }
-  return join(folder, path);
+  return join(ROOT, path);
 }
 
 export function packagedKeeperPath(): string {

@@ -1,8 +1,12 @@
 /** A worker's connection to its warden, which runs only while there is work for it. */
 import { spawn, type ChildProcess } from "node:child_process";
+import { createRequire } from "node:module";
+import { delimiter } from "node:path";
+import { holdProgram, KEEP_SCRIPT_PATH } from "../keepers/held-program.js";
 import { packagePath } from "../keepers/locate.js";
 import type { Reply, Request } from "./protocol.js";
 
+const PROGRAM = "dist/cli/scratch-warden.cjs";
 const RESTART_MS = 1000;
 const IDLE_MS = 5000;
 
@@ -18,6 +22,7 @@ export class WardenLink {
   private restart: NodeJS.Timeout | null = null;
   private idle: NodeJS.Timeout | null = null;
   private closed = false;
+  private readonly program = holdProgram(packagePath(PROGRAM));
 
   constructor(
     private readonly home: string,
@@ -44,8 +49,10 @@ export class WardenLink {
   }
 
   private spawn(): ChildProcess {
-    const program = packagePath("dist/cli/scratch-warden.cjs");
-    const child = spawn(process.execPath, [program, this.home], {
+    // A held program has no folder of its own from which to find SQLite.
+    const libraries = createRequire(packagePath(PROGRAM)).resolve.paths("@photostructure/sqlite");
+    const child = spawn(process.execPath, [KEEP_SCRIPT_PATH, this.program(), this.home], {
+      env: { ...process.env, NODE_PATH: libraries?.join(delimiter) },
       cwd: "/",
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
