@@ -17,6 +17,8 @@ export interface Party {
 
 const FIRST_BACKOFF_MS = 50;
 const LONGEST_BACKOFF_MS = 2000;
+/** Before its first welcome a worker does not know its lease, which may be a single second. */
+const LONGEST_FIRST_BACKOFF_MS = 400;
 const FIRST_LEASE_MS = 30_000;
 /** A welcome waits for a commit, so under a short lease it gets longer than other orders. */
 const LEAST_WELCOME_WAIT_MS = 5000;
@@ -30,6 +32,7 @@ export class Connection {
   private waiting: ((session: Session) => void)[] = [];
   private leaseMs = FIRST_LEASE_MS;
   private backoffMs = FIRST_BACKOFF_MS;
+  private longestBackoffMs = LONGEST_FIRST_BACKOFF_MS;
 
   constructor(
     private readonly remote: RemoteOptions,
@@ -48,7 +51,7 @@ export class Connection {
       this.party.cutOff(cause);
       // The spread keeps a whole fleet from coming back in the same instant.
       await pause(this.backoffMs * (0.5 + Math.random()), this.closed.signal);
-      this.backoffMs = Math.min(2 * this.backoffMs, LONGEST_BACKOFF_MS, this.leaseMs / 10);
+      this.backoffMs = Math.min(2 * this.backoffMs, this.longestBackoffMs);
     }
   }
 
@@ -104,6 +107,7 @@ export class Connection {
   private welcomed(session: Session, welcome: { session: string; leaseMs: number }): void {
     session.id = welcome.session;
     this.leaseMs = welcome.leaseMs;
+    this.longestBackoffMs = Math.min(LONGEST_BACKOFF_MS, welcome.leaseMs / 10);
     this.backoffMs = FIRST_BACKOFF_MS;
     this.reporter.connected(session, welcome.leaseMs * LEASE_SHARES.renewal);
     for (const resolve of this.waiting.splice(0)) resolve(session);
