@@ -36,14 +36,23 @@ export function exportBlocks(entry: keyof typeof ENTRIES) {
 
 /** A block for each shape that a command or its sub-commands can print, or write to a file. */
 export function jsonBlocks() {
-  const [printJson] = exportNamed("src/cli/output/print.ts", "printJson").declarations!;
+  const printers = ["printJson", "printJsonArray"].map(
+    (name) => exportNamed("src/cli/output/print.ts", name).valueDeclaration,
+  );
   return COMMANDS.flatMap(({ name }) => {
     const define = exportNamed(`src/cli/commands/${name}.ts`, "define");
-    const shapes = valuesReached(define.declarations!, printJson).map((value) =>
-      typeLines.of(name, checker.getTypeAtLocation(value)).join("\n"),
+    const shapes = valuesReached(define.declarations!, printers).map((value) =>
+      typeLines.of(name, printedType(value)).join("\n"),
     );
     return [...new Set(shapes)].sort().map((shape) => shape.split("\n"));
   });
+}
+
+/** Pages are printed as one array of their own type. */
+function printedType(value: ts.Node) {
+  const type = checker.getTypeAtLocation(value);
+  const isPages = type.symbol?.name === "AsyncGenerator";
+  return isPages ? checker.getTypeArguments(type as ts.TypeReference)[0] : type;
 }
 
 /** The server answers the scheduler's own reason for a wait, with its keys in snake case. */
@@ -55,10 +64,10 @@ export function reasonLines() {
 }
 
 /**
- * What is given to `printJson`, and each document that has a `schema_version`: in the starting
+ * What is given to a printer, and each document that has a `schema_version`: in the starting
  * declarations, and in all of `src/cli` that they name.
  */
-function valuesReached(start: ts.Node[], printJson: ts.Node) {
+function valuesReached(start: ts.Node[], printers: unknown[]) {
   const reached = new Set(start);
   const values: ts.Node[] = [];
   const visit = (node: ts.Node) => {
@@ -75,7 +84,7 @@ function valuesReached(start: ts.Node[], printJson: ts.Node) {
     if (ts.isPropertyAccessExpression(parent) && parent.name === node) return;
     const symbol = checker.getSymbolAtLocation(node);
     const declared = symbol && original(symbol).valueDeclaration;
-    if (declared === printJson) values.push((parent as ts.CallExpression).arguments[0]);
+    if (printers.includes(declared)) values.push((parent as ts.CallExpression).arguments[0]);
     else if (declared && isCommandCode(declared)) reached.add(declared);
   };
   for (const declaration of reached) visit(declaration);
