@@ -197,3 +197,6 @@ struct watch {
 
 // Follows a started command until its tree is gone. Returns false if part of it would not die.
 bool watch_command(struct watch *watch, struct result *result);
+// A shutdown signals processes one by one, so the keeper's turn may come after the command has
+// failed of it. Waits a moment for that, and then marks the result.
+void watch_for_shutdown(struct result *result);

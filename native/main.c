@@ -137,6 +137,7 @@ static bool run_attempt(const struct request *request) {
   bool fit = result.failed_step || run_command(request, claim_fd, cgroup_fd, &result);
   if (cgroup_fd >= 0) cgroup_read_kills(request, cgroup_fd, &result);
   result.ended_at_ms = unix_ms();
+  watch_for_shutdown(&result);
   result.keeper_cpu_us = own_cpu_since_last_us();
   claim_finish(claim_fd, &result);
   close(claim_fd);

@@ -1,6 +1,7 @@
 // Follows a running command: its output, its deadline, orders to stop, and the end of its tree.
 #include "keeper.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +13,8 @@
 #define NEVER INT64_MAX
 
 enum { READER_POLL_MS = 5, LINGER_MS = 100, KILL_AGAIN_MS = 50, GIVE_UP_MS = 60000 };
+// src/worker/node-keeper/shutdown.ts has the same rule.
+enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
 
 struct state {
   bool main_ended, tree_gone;
@@ -65,16 +68,19 @@ static void stop(const struct watch *watch, struct state *state, struct result *
   signal_tree(watch->child, SIGCONT);
 }
 
+static bool has_failed(const struct result *result) {
+  return !result->stopped_by && !result->failed_step && result->exit_code != 0;
+}
+
 static void take_signals(const struct watch *watch, struct state *state, struct result *result) {
   struct signalfd_siginfo signals[8];
   ssize_t bytes = read(watch->signal_fd, signals, sizeof signals);
-  bool was_running = !state->main_ended && !result->stopped_by;
   // A command that has already ended by itself keeps its own status.
   reap(watch, state, result);
   for (ssize_t index = 0; index < bytes / (ssize_t)sizeof *signals; index++) {
     if (signals[index].ssi_signo == SIGTERM) {
       // But a shutdown signals the command too, which may be why it has just failed.
-      if (was_running && state->main_ended && result->exit_code != 0) result->stopped_by = "signal";
+      if (state->main_ended && has_failed(result)) result->stopped_by = "signal";
       stop(watch, state, result, "signal", watch->request->grace_ms);
     } else if (signals[index].ssi_signo == SIGUSR2) {
       int64_t grace_ms = claim_read_order(watch->claim_fd);
@@ -126,4 +132,22 @@ bool watch_command(struct watch *watch, struct result *result) {
     state.kill_at_ms = steady_ms() + KILL_AGAIN_MS;
     state.give_up_at_ms = earlier(state.give_up_at_ms, steady_ms() + GIVE_UP_MS);
   }
+}
+
+void watch_for_shutdown(struct result *result) {
+  if (!has_failed(result) || result->oom_kills > 0) return;
+  int64_t number = result->signal != NONE ? result->signal : result->exit_code - SHELL_SIGNAL_BASE;
+  int64_t wait_ms = SHUTDOWN_WAIT_MS;
+  // Any status may come from a handler, but quick failures must stay quick.
+  if (number != SIGTERM && number != SIGHUP && number != SIGKILL) {
+    wait_ms = earlier(wait_ms, (result->ended_at_ms - result->started_at_ms) / RUNTIME_PER_WAIT);
+  }
+  sigset_t term;
+  sigemptyset(&term);
+  sigaddset(&term, SIGTERM);
+  struct timespec wait = {.tv_nsec = wait_ms > 0 ? wait_ms * 1000000 : 0};
+  int taken;
+  // Being stopped and continued interrupts the wait.
+  while ((taken = sigtimedwait(&term, NULL, &wait)) < 0 && errno == EINTR) continue;
+  if (taken == SIGTERM) result->stopped_by = "signal";
 }

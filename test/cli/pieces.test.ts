@@ -3,7 +3,6 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { logoutWarning } from "../../src/cli/logout.js";
 import { compileTemplate } from "../../src/cli/map/template.js";
 import { safeJson } from "../../src/cli/output/safe-json.js";
 import { tableLines } from "../../src/cli/output/table.js";
@@ -80,23 +79,5 @@ describe("the size of inputs", () => {
     const root = folderOf({ one: "1" });
     expect(new InputSizer(root, true).totalBytes(["one", "later"])).toBeUndefined();
     expect(() => new InputSizer(root, false).totalBytes(["later"])).toThrow("no such file");
-  });
-});
-
-describe("logging out", () => {
-  const MAIN = "etc/systemd/logind.conf";
-  const KILLS = { [MAIN]: "[Login]\nKillUserProcesses=yes\n" };
-
-  test.each([
-    ["kills under KillUserProcesses", KILLS, "ada", true],
-    ["kills where that is built in", { [MAIN]: "#KillUserProcesses=yes\n" }, "ada", true],
-    ["kills a user who is singled out", { [MAIN]: "KillOnlyUsers=bob ada\n" }, "ada", true],
-    ["spares by default", {}, "ada", false],
-    ["spares root", KILLS, "root", false],
-    ["spares one who lingers", { ...KILLS, "var/lib/systemd/linger/ada": "" }, "ada", false],
-    ["obeys a drop-in", { ...KILLS, [`${MAIN}.d/a.conf`]: "KillUserProcesses=no" }, "ada", false],
-  ])("%s", (_, files, user, kills) => {
-    const warning = logoutWarning(folderOf({ "run/systemd/system/x": "", ...files }), user);
-    expect(warning?.remedy.includes("enable-linger") ?? false).toBe(kills);
   });
 });

@@ -50,9 +50,13 @@ describe.runIf(canBoot)("cgroup v2, in a guest kernel", () => {
     expect(JSON.stringify(line("shared").findings)).toContain("processes that are not snug's");
   });
 
-  test("a scope is asked for only if a trial finds it delegated", () => {
-    expect(line("scope-given").scope.join(" ")).toMatch(/^systemd-run --user .*Delegate=yes --$/);
-    expect([line("scope-useless").scope, line("shared").scope]).toEqual([[], []]);
+  test.each(["cgroup2", "watchdog"])("%s: a slice's memory.high bounds the room", (limits) => {
+    const { room, ending } = line(`high-${limits}`);
+    expect(room.capacity.memoryMib).toBe(600 - 128);
+    expect(room.outside.memoryMib).toBeGreaterThan(130);
+    expect(room.outside.memoryMib).toBeLessThan(260);
+    // The kernel would only slow it down, and the worker with it.
+    expect(ending.kind).toBe("out_of_memory");
   });
 
   test("every cgroup is as it was afterwards", () => {

@@ -21,13 +21,17 @@ delegated "$@" cases cgroup2 keeper "above its limit" | label delegated
 delegated "$@" describe | label alone
 delegated sh -c '"$@"; true' beside-a-shell "$@" describe | label shared
 
-# A stand-in for systemd-run, which runs its command where it is: in the delegated cgroup.
-mkdir -p /tmp/user/systemd
-printf '#!/bin/sh\nuntil [ "$1" = -- ]; do shift; done; shift; exec "$@"\n' > /tmp/user/systemd-run
-chmod 755 /tmp/user/systemd-run
-session="env XDG_RUNTIME_DIR=/tmp/user PATH=/tmp/user:$PATH"
-delegated $session "$@" describe | label scope-given
-$nobody $session "$@" describe | label scope-useless
+# A slice that slows its processes down above 600 MB, of which a neighbour holds 200.
+mkdir -p $top/slice/ours $top/slice/neighbour
+echo 600M > $top/slice/memory.high
+echo +memory > $top/slice/cgroup.subtree_control
+within() { sh -c 'echo $$ > "$0/cgroup.procs" && exec "$@"' "$@"; }
+within $top/slice/neighbour bin/hog 200 280000 --ready /tmp/ready --until /tmp/done &
+until test -e /tmp/ready; do sleep 0.1; done
+for limits in cgroup2 watchdog; do within $top/slice/ours "$@" outgrow $limits | label high-$limits; done
+touch /tmp/done
+wait
+rmdir $top/slice/ours $top/slice/neighbour $top/slice
 
 cgroups=$(find $top -mindepth 1 -type d | xargs)
 passed=$(cat $top/delegated/cgroup.subtree_control)

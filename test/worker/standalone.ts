@@ -2,9 +2,9 @@
 //
 //   standalone HOG cases LIMITS LAUNCHER [NAME]   a mode's cases, or those with NAME in their names
 //   standalone HOG describe                       what a worker and the doctor make of this machine
+//   standalone HOG outgrow LIMITS                 its room, and the end of a command that wants 700 MB
 //   standalone HOG serve HOME LIMITS LAUNCHER     start the launch on stdin, then stay until killed
 import { readFileSync } from "node:fs";
-import { scopeCommand } from "../../src/worker/delegation.js";
 import { diagnose } from "../../src/worker/diagnose.js";
 import { Worker } from "../../src/worker/worker.js";
 import { casesFor } from "./cases/index.js";
@@ -30,7 +30,15 @@ async function describe() {
   await rig.close();
   const findings = await diagnose(rig.home);
   await rig.dispose();
-  console.log(JSON.stringify({ measuredBy, launcher, room, findings, scope: scopeCommand() }));
+  console.log(JSON.stringify({ measuredBy, launcher, room, findings }));
+}
+
+async function outgrow(limits: Mode["limits"]) {
+  const rig = new Rig({ limits, launcher: "keeper" }, hog);
+  const room = (await rig.open({ memoryMib: null })).room();
+  const { ending } = await rig.run("hog 700 60000 --step-ms 10");
+  await rig.dispose();
+  console.log(JSON.stringify({ room, ending }));
 }
 
 async function serve(home: string, mode: Mode) {
@@ -45,4 +53,5 @@ function modeOf([limits, launcher]: string[]) {
 
 if (command === "cases") void runCases(modeOf(args), args[2] ?? "");
 else if (command === "serve") void serve(args[0]!, modeOf(args.slice(1)));
+else if (command === "outgrow") void outgrow(args[0] as Mode["limits"]);
 else void describe();

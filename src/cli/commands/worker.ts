@@ -17,6 +17,7 @@ import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
 import { enterScope } from "../../worker/delegation.js";
 import { addFlags } from "../flags.js";
+import { workerLogoutWarning } from "../logout.js";
 import { say } from "../output/print.js";
 import { addExamples } from "../program.js";
 
@@ -56,7 +57,9 @@ async function work(options: Options, settings: ServerSettings): Promise<void> {
   const { labels, cpus, memoryMib, limits, launcher } = settings;
   const given = { name, labels, cpus, memoryMib, limits, launcher, remote: remoteOf(options) };
   process.umask(0o077);
-  if (limits === "auto" || limits === "cgroup2") await enterScope();
+  if (limits === "auto" || limits === "cgroup2" || workerLogoutWarning()) await enterScope();
+  const warning = workerLogoutWarning();
+  if (warning !== null) say(`${warning.detail}; ${warning.remedy}`);
   const agent = await Agent.open({ ...given, home: homeFolder(), tell: say });
   for (const signal of ENDING_SIGNALS) process.on(signal, () => agent.stop());
 

@@ -34,6 +34,15 @@ export function readLimitBytes(path: string, version: 1 | 2): number | null {
   return numberAfter(readKernelFile(`${path}/${limitFile(version)}`), "");
 }
 
+/**
+ * The most that a cgroup's processes can use and still work, or Infinity. Above `memory.high` the
+ * kernel kills nothing, but slows all of them, a server among them, almost to a stop.
+ */
+export function readUsableBytes(path: string, version: 1 | 2): number {
+  const highBytes = version === 2 ? numberAfter(readKernelFile(`${path}/memory.high`), "") : null;
+  return Math.min(readLimitBytes(path, version) ?? Infinity, highBytes ?? Infinity);
+}
+
 /** The settings that limit a new cgroup, swap included. */
 export function limitSettings(cgroup: MemoryCgroup, limitBytes: number): [string, number][] {
   const limit: [string, number] = [limitFile(cgroup.version), limitBytes];

@@ -2,7 +2,7 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { identify } from "../../system/process-identity.js";
 import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { readProcess } from "../measure/proc.js";
@@ -11,12 +11,11 @@ import { applySettings, readKernelKills, removeCgroup, spawnInside } from "./cgr
 import type { ClaimFile } from "./claim-file.js";
 import { inStep, spawnCommand, StartFailure, whyNotSpawned } from "./command.js";
 import { openOutputs, type Output } from "./output.js";
+import { shutdownWaitMs } from "./shutdown.js";
 import { Tree } from "./tree.js";
 
 /** `setTimeout` fires at once when given more than about 24 days. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** Node may report the command's SIGTERM before the one that this process got with it. */
-const OWN_SIGNAL_WAIT_MS = 500;
 /** What a command leaves running gets this long, in case it is ending anyway. */
 const LINGER_MS = 100;
 const GRACE_POLL_MS = 20;
@@ -66,17 +65,22 @@ export class Run {
       result.errno = error.errno;
     }
     clearTimeout(this.deadlineTimer);
-    clearTimeout(this.killTimer);
     await this.tree?.remove();
     for (const output of outputs) output.finish();
     if (request.cgroup !== null) {
       if (result.oomKills === null) Object.assign(result, readKernelKills(request.cgroup));
       removeCgroup(request.cgroup);
     }
+    result.endedAt = Date.now();
+    // The tree is gone, and its numbers may pass to strangers.
+    this.tree = null;
+    clearTimeout(this.killTimer);
+    const waitMs = shutdownWaitMs(result);
+    // Timers run before signals are read, so one that came in time needs a further turn.
+    if (waitMs > 0) await sleep(waitMs).then(() => nextTurn());
     const { user, system } = process.cpuUsage(ownCpuBefore);
     return {
       ...result,
-      endedAt: Date.now(),
       keeperCpuUs: user + system,
       stdoutBytes: outputs[0]?.segments.totalBytes ?? 0,
       stderrBytes: outputs[1]?.segments.totalBytes ?? 0,
@@ -85,17 +89,17 @@ export class Run {
   }
 
   stop(cause: NonNullable<KeeperResult["stoppedBy"]>, graceMs: number): void {
-    const { tree } = this;
+    const { tree, result } = this;
+    // A shutdown signals the command too, which may be why it has just failed.
+    if (cause === "signal" && this.mainEnded && result.exitCode !== 0) result.stoppedBy ??= cause;
     if (tree === null) return;
     if (performance.now() + graceMs < this.killAtMs) {
       this.killAtMs = performance.now() + graceMs;
       clearTimeout(this.killTimer);
       this.killTimer = setTimeout(() => tree.signal("SIGKILL"), graceMs);
     }
-    // A shutdown signals the command too, which may be why it has just failed.
-    const mayHaveCausedEnd = cause === "signal" && this.result.exitCode !== 0;
-    if (this.result.stoppedBy !== null || (this.mainEnded && !mayHaveCausedEnd)) return;
-    this.result.stoppedBy = cause;
+    if (result.stoppedBy !== null || this.mainEnded) return;
+    result.stoppedBy = cause;
     // A suspended process could not act on SIGTERM alone.
     if (graceMs > 0) tree.signal("SIGTERM", "SIGCONT");
   }
@@ -130,7 +134,6 @@ export class Run {
     result.signal = signal === null ? null : constants.signals[signal];
     const reapedMs = reapedCpuMs();
     if (reapedMs !== null) result.cpuUs = (reapedMs - (reapedBeforeMs ?? 0)) * 1000;
-    if (signal === "SIGTERM" && result.stoppedBy === null) await sleep(OWN_SIGNAL_WAIT_MS);
     if (result.stoppedBy === null) this.killAtMs = performance.now() + LINGER_MS;
     // During a stop the others keep their grace, as a shell dies sooner than what it started.
     while (performance.now() < this.killAtMs) {

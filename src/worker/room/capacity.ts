@@ -1,7 +1,7 @@
 /** The most that a worker could grant here, and what sets that. */
 import { cpus as hostCpus, totalmem } from "node:os";
 import { MIB } from "../../core/units.js";
-import { readLimitBytes } from "../cgroups/files.js";
+import { readUsableBytes } from "../cgroups/files.js";
 import { lineage, type OwnCgroups } from "../cgroups/locate.js";
 import { readKernelFile } from "../kernel-files.js";
 import { readAllowedCpus } from "./host.js";
@@ -76,7 +76,7 @@ function findLimitedCgroups(own: OwnCgroups): LimitedCgroup[] {
   if (cgroup === null) return [];
   const { version } = cgroup;
   return lineage(cgroup)
-    .map((path) => ({ path, version, limitBytes: readLimitBytes(path, version) ?? Infinity }))
+    .map((path) => ({ path, version, limitBytes: readUsableBytes(path, version) }))
     .filter(({ limitBytes }) => limitBytes < totalmem());
 }
 

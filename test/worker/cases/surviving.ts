@@ -145,6 +145,34 @@ export const surviving: Case[] = [
       assert.equal((await rig.ended(id)).ending.kind, "lost");
     },
   },
+  ...(["SIGTERM", "SIGHUP", "SIGKILL"] as const).map((signal) => ({
+    name: `reports it as lost when a shutdown reaches the keeper after its ${signal} has worked`,
+    async run(rig: Rig) {
+      const id = rig.start(["sleep", "120"]);
+      shutDownCommandFirst(await rig.claim(id), signal);
+      assert.equal((await rig.ended(id)).ending.kind, "lost");
+    },
+  })),
+  {
+    name: "reports it as lost when the command answers a shutdown with a status of its own",
+    when: (mode) => mode.limits === "watchdog",
+    async run(rig) {
+      // After five seconds of running, any failure gets the keeper's whole wait.
+      const id = rig.start(`trap 'exit 3' TERM; sleep 5; touch ready; while :; do sleep 0.02; done`);
+      await rig.appears("ready");
+      shutDownCommandFirst(await rig.claim(id), "SIGTERM");
+      assert.equal((await rig.ended(id)).ending.kind, "lost");
+    },
+  },
+  {
+    name: "leaves its own status to a command that is terminated alone",
+    async run(rig) {
+      const id = rig.start(["sleep", "120"]);
+      process.kill((await rig.claim(id)).child!.pid, "SIGTERM");
+      const report = await rig.ended(id);
+      assert.deepEqual([report.ending.kind, report.signal], ["exited", 15]);
+    },
+  },
   {
     name: "replaces a keeper that died while idle",
     async run(rig) {
@@ -186,3 +214,10 @@ export const surviving: Case[] = [
     },
   },
 ];
+
+/** Signals the command, and its keeper only once that has reaped it. */
+function shutDownCommandFirst({ child, keeper }: Claim, signal: NodeJS.Signals) {
+  process.kill(child!.pid, signal);
+  while (existsSync(`/proc/${child!.pid}`)) assert.ok(isRunning(keeper));
+  process.kill(keeper.pid, "SIGTERM");
+}

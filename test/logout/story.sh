@@ -1,0 +1,101 @@
+#!/bin/bash
+# Four users log in and out of the system that boot.sh has started. What each step shows is left in
+# a file of the folder $1, for logout.test.ts to judge. Each start of Node takes seconds here.
+set -euo pipefail
+seen=$1
+mkdir "$seen"
+
+program() { { echo '#!/bin/sh -e'; cat; } >"/run/bin/$1" && chmod 755 "/run/bin/$1"; }
+await() { until "$@"; do sleep 0.5; done; }
+has_no_manager() { [[ ! -e /run/user/$(id -u "$1") ]]; }
+has_no_session() { [[ -z $(loginctl show-user "$1" -p Sessions --value) ]]; }
+has_no_login() { ! loginctl show-user "$1" -p State 2>&1 | grep -qE 'opening|online|active'; }
+
+# login USER STEP SCRIPT: from logging in, through pam_systemd, to logging out.
+login() {
+  systemd-run --quiet --wait --pipe -p KillMode=process runuser --login "$1" \
+    --command "PATH=/run/bin:\$PATH; set -e; $3" </dev/null 2>&1 | cat >"$seen/$1.$2" ||
+    { echo "$1 failed at $2: $(<"$seen/$1.$2")" >&2; false; }
+  await has_no_login "$1"
+  echo "$SECONDS s: $1 $2"
+}
+
+# note_fate USER NAME: the cgroup of that task or worker, or "dead".
+note_fate() {
+  cat "/proc/$(<"/home/$1/$2.pid")/cgroup" >"$seen/$1.$2.fate" 2>/dev/null || echo dead >"$seen/$1.$2.fate"
+}
+
+# Its first attempt waits, and any later one succeeds.
+program task <<'END'
+if test -e "$1.pid"; then exit; fi
+if test "$1" = trapping; then trap 'exit 3' TERM; fi
+echo $$ >"$1.pid"
+sleep 7777 &
+wait
+END
+
+# On a busy host, an emulated server can take longer to start than its first caller waits.
+program begin <<'END'
+name=$1; shift
+submit() { snug submit --key "$name" --job "$name" --cpus 0.1 --memory 20M "$@" -- task "$name"; }
+submit "$@" || { until test -e .local/state/snug/server.json; do sleep 0.5; done; submit "$@"; }
+until test -s "$name.pid"; do sleep 0.5; done
+END
+
+# A worker settles where it runs before it makes its home, so its server need never answer.
+busybox nc -ll -p 7070 -e sleep 7777 </dev/null >/dev/null 2>&1 &
+program worker <<'END'
+SNUG_HOME=$PWD/$1 setsid snug worker --server http://127.0.0.1:7070 --token none >"$1.log" 2>&1 &
+echo $! >"$1.pid"
+until test -e "$1"; do kill -0 $!; sleep 0.5; done
+cat "$1.log" /proc/$!/cgroup
+END
+
+without_linger() {
+  login ada submit 'begin plain'
+  login ada doctor 'snug doctor || true'
+  login cyd terminal 'systemd-run --user --quiet --scope worker terminal'
+  await has_no_manager cyd
+  note_fate cyd terminal
+  login cyd shell 'worker shell'
+  note_fate cyd shell
+  note_fate ada plain
+  loginctl kill-user --signal KILL ada cyd
+}
+
+with_linger() {
+  loginctl enable-linger bob
+  login bob submit 'begin plain; begin trapping; begin once --no-rerun'
+  note_fate bob plain
+
+  # The end of linger lets the next logout stop the scope, just as a shutdown does.
+  login bob doctor 'touch in; while test -e /var/lib/systemd/linger/bob; do sleep 0.5; done
+    snug doctor || true' &
+  await test -e /home/bob/in
+  loginctl disable-linger bob
+  wait $!
+  await has_no_manager bob
+}
+
+under_kill_user_processes() {
+  login dee doomed 'worker doomed'
+  await has_no_manager dee
+  note_fate dee doomed
+  loginctl enable-linger dee
+  login dee sheltered 'worker sheltered'
+  await has_no_session dee
+  note_fate dee sheltered
+}
+
+await systemctl --quiet is-active systemd-logind
+without_linger &
+others=$!
+with_linger
+wait $others
+
+printf '[Login]\nKillUserProcesses=yes\n' >/run/systemd/logind.conf.d/kill.conf
+systemctl restart systemd-logind
+under_kill_user_processes &
+login bob runs 'snug server start >/dev/null 2>&1 || until test -e .local/state/snug/server.json; do sleep 0.5; done
+  snug wait 1 2 3 >/dev/null 2>&1 || true; snug ls --json'
+wait $!
