@@ -4,6 +4,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
 const LONGEST = [
   "test/worker/cgroup2.test.ts",
+  "test/logout/logout.test.ts",
   "test/simulation/seeds.test.ts",
   "test/web/browser.test.ts",
   "test/worker/worker.test.ts",

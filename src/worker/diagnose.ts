@@ -3,8 +3,9 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { count, formatMib } from "../core/units.js";
+import { hasUserManager, lingers } from "../system/logind.js";
 import { openHomeCgroup } from "./cgroups/home-cgroup.js";
-import { scopeCommand } from "./delegation.js";
+import { scopeGivesLimits } from "./delegation.js";
 import { searchGpus, type GpuSearch } from "./gpus.js";
 import { compiledKeeperPath } from "./keepers/locate.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
@@ -17,10 +18,6 @@ export interface Finding {
   detail: string;
   remedy: string | null;
 }
-
-const DELEGATE_REMEDY =
-  "start the server in a cgroup of its own: " +
-  "systemd-run --user --scope -p Delegate=yes snug server start --foreground";
 
 /** Tries each thing for real, and leaves nothing behind. */
 export async function diagnose(home: string): Promise<Finding[]> {
@@ -74,7 +71,7 @@ function tryLimits(home: string): Finding[] {
     }
     return [limits, noWeights("have the cpu controller delegated to this user as well")];
   }
-  if (scopeCommand().length > 0) {
+  if (scopeGivesLimits()) {
     return [
       ok("limits", "cgroup v2, in a scope that the server asks systemd for"),
       ok("cpu weights", "shared in proportion to grants, if systemd delegates the cpu controller"),
@@ -85,7 +82,13 @@ function tryLimits(home: string): Finding[] {
     return [limited("limits", detail, null), noWeights(null)];
   }
   const detail = "the watchdog, which samples memory, so a command can briefly pass its limit";
-  return [limited("limits", [detail, ...passedOver].join("; "), DELEGATE_REMEDY), noWeights(null)];
+  return [limited("limits", [detail, ...passedOver].join("; "), cgroupRemedy()), noWeights(null)];
+}
+
+function cgroupRemedy(): string {
+  if (!hasUserManager()) return "start the server in a delegated cgroup that holds nothing else";
+  if (lingers()) return "have systemd delegate the memory controller to user@.service";
+  return "run loginctl enable-linger, then snug server stop; a scope without linger ends at logout";
 }
 
 function noWeights(remedy: string | null): Finding {

@@ -7,7 +7,7 @@ mkdir "$seen"
 
 program() { { echo '#!/bin/sh -e'; cat; } >"/run/bin/$1" && chmod 755 "/run/bin/$1"; }
 await() { until "$@"; do sleep 0.5; done; }
-has_no_manager() { [[ ! -e /run/user/$(id -u "$1") ]]; }
+has_nothing_left() { ! pgrep --euid "$1" >/dev/null && [[ ! -e /run/user/$(id -u "$1") ]]; }
 has_no_session() { [[ -z $(loginctl show-user "$1" -p Sessions --value) ]]; }
 has_no_login() { ! loginctl show-user "$1" -p State 2>&1 | grep -qE 'opening|online|active'; }
 
@@ -31,7 +31,7 @@ if test -e "$1.pid"; then exit; fi
 if test "$1" = trapping; then trap 'exit 3' TERM; fi
 echo $$ >"$1.pid"
 sleep 7777 &
-wait
+wait $!
 END
 
 # On a busy host, an emulated server can take longer to start than its first caller waits.
@@ -40,6 +40,13 @@ name=$1; shift
 submit() { snug submit --key "$name" --job "$name" --cpus 0.1 --memory 20M "$@" -- task "$name"; }
 submit "$@" || { until test -e .local/state/snug/server.json; do sleep 0.5; done; submit "$@"; }
 until test -s "$name.pid"; do sleep 0.5; done
+END
+
+# Starts a server anew, and lists its runs once they have ended.
+program outcomes <<'END'
+snug server start >/dev/null 2>&1 || until test -e .local/state/snug/server.json; do sleep 0.5; done
+snug wait "$@" >/dev/null 2>&1 || true
+snug ls --json
 END
 
 # A worker settles where it runs before it makes its home, so its server need never answer.
@@ -52,35 +59,38 @@ cat "$1.log" /proc/$!/cgroup
 END
 
 without_linger() {
-  login ada submit 'begin plain'
-  login ada doctor 'snug doctor || true'
-  login cyd terminal 'systemd-run --user --quiet --scope worker terminal'
-  await has_no_manager cyd
-  note_fate cyd terminal
-  login cyd shell 'worker shell'
+  login ada submit 'export SNUG_SERVER_LAUNCHER=node; begin plain; begin trapping'
+  login ada doctor 'snug doctor --json'
+  login cyd worker 'worker shell'
   note_fate cyd shell
   note_fate ada plain
-  loginctl kill-user --signal KILL ada cyd
+  pgrep --count --euid ada --full node-keeper >"$seen/ada.keepers"
+  # A shutdown stops the slices of users, and each session in them by SIGTERM and SIGHUP.
+  systemctl stop "user-$(id -u ada).slice" "user-$(id -u cyd).slice"
+  await has_nothing_left ada
+  login ada runs 'outcomes 1 2'
 }
 
 with_linger() {
   loginctl enable-linger bob
   login bob submit 'begin plain; begin trapping; begin once --no-rerun'
+  await has_no_session bob
+  login bob doctor 'snug doctor --json'
   note_fate bob plain
 
   # The end of linger lets the next logout stop the scope, just as a shutdown does.
-  login bob doctor 'touch in; while test -e /var/lib/systemd/linger/bob; do sleep 0.5; done
-    snug doctor || true' &
+  login bob doomed 'touch in; while test -e /var/lib/systemd/linger/bob; do sleep 0.5; done
+    snug doctor --json' &
   await test -e /home/bob/in
   loginctl disable-linger bob
   wait $!
-  await has_no_manager bob
+  await has_nothing_left bob
+  login bob runs 'outcomes 1 2 3'
 }
 
 under_kill_user_processes() {
   login dee doomed 'worker doomed'
-  await has_no_manager dee
-  note_fate dee doomed
+  await has_nothing_left dee
   loginctl enable-linger dee
   login dee sheltered 'worker sheltered'
   await has_no_session dee
@@ -95,7 +105,4 @@ wait $others
 
 printf '[Login]\nKillUserProcesses=yes\n' >/run/systemd/logind.conf.d/kill.conf
 systemctl restart systemd-logind
-under_kill_user_processes &
-login bob runs 'snug server start >/dev/null 2>&1 || until test -e .local/state/snug/server.json; do sleep 0.5; done
-  snug wait 1 2 3 >/dev/null 2>&1 || true; snug ls --json'
-wait $!
+under_kill_user_processes

@@ -2,18 +2,13 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { cpSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { needProgram } from "../support/needs.js";
+import { canBootGuest, GUEST } from "../support/guest.js";
 import { casesFor } from "./cases/index.js";
 import { CHECKOUT, PackageCopy } from "./package-copy.js";
 
 const GUEST_TIMEOUT_S = 1200;
 
-const canBoot =
-  needProgram("qemu-system-x86_64", "qemu-system-x86") &&
-  needProgram("busybox", "busybox-static") &&
-  needProgram("depmod", "kmod");
-
-describe.runIf(canBoot)("cgroup v2, in a guest kernel", () => {
+describe.runIf(canBootGuest())("cgroup v2, in a guest kernel", () => {
   let copy: PackageCopy;
   let lines;
   const line = (setting: string) => lines.find((it) => it.setting === setting);
@@ -22,9 +17,8 @@ describe.runIf(canBoot)("cgroup v2, in a guest kernel", () => {
     async () => {
       copy = await PackageCopy.make();
       cpSync(join(CHECKOUT, "test/worker/guest.sh"), join(copy.root, "guest.sh"));
-      const guest = join(CHECKOUT, "test/support/cgroup2-guest");
       const env = { HOME: homedir(), CGROUP2_GUEST_TIMEOUT: String(GUEST_TIMEOUT_S) };
-      lines = await copy.run([guest, "sh", "guest.sh", ...copy.standalone], env);
+      lines = await copy.run([GUEST, "sh", "guest.sh", ...copy.standalone], env);
     },
     (GUEST_TIMEOUT_S + 60) * 1000,
   );

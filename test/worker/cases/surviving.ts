@@ -158,7 +158,9 @@ export const surviving: Case[] = [
     when: (mode) => mode.limits === "watchdog",
     async run(rig) {
       // After five seconds of running, any failure gets the keeper's whole wait.
-      const id = rig.start(`trap 'exit 3' TERM; sleep 5; touch ready; while :; do sleep 0.02; done`);
+      const id = rig.start(
+        `trap 'exit 3' TERM; sleep 5; touch ready; while :; do sleep 0.02; done`,
+      );
       await rig.appears("ready");
       shutDownCommandFirst(await rig.claim(id), "SIGTERM");
       assert.equal((await rig.ended(id)).ending.kind, "lost");
