@@ -9,7 +9,7 @@ import { ownCgroups, type OwnCgroup } from "./cgroups/locate.js";
 import { readKernelFile } from "./kernel-files.js";
 
 const SCOPE = ["systemd-run", "--user", "--scope", "--quiet", "--collect", "-p", "Delegate=yes"];
-/** As long as systemd's own tools wait. A busy moment must not decide where a server spends its life. */
+/** As long as systemd's own tools wait, so that a busy moment does not cost a server its scope. */
 const SYSTEMD_TIMEOUT_MS = 25_000;
 const MANAGER = [
   "org.freedesktop.systemd1",

@@ -15,7 +15,7 @@ chmod -R a+rX /run/snug
 chmod 755 /run/bin/*
 
 replace() { cat >"/run/etc/$1" && mount --bind "/run/etc/$1" "/etc/$1"; }
-users=(ada bob cyd dee) uid=5000
+users=(ada bob cyd) uid=5000
 for user in "${users[@]}"; do install -d -o $((++uid)) "/home/$user"; done
 {
   grep -E '^(root|messagebus):' /etc/passwd

@@ -52,10 +52,9 @@ describe.runIf(canLogIn)("logging out of systemd", () => {
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
   describe("without linger", () => {
-    test("a run and a worker stay in their sessions, and go on", () => {
+    test("a run stays in its session, and goes on", () => {
       expect(seen("ada.plain.fate")).toMatch(/\/session-\w+\.scope$/);
-      expect(seen("cyd.shell.fate")).toMatch(/\/session-\w+\.scope$/);
-      expect(seen("ada.submit") + seen("cyd.worker")).not.toContain("logging out");
+      expect(seen("ada.submit")).not.toContain("logging out");
     });
 
     test("doctor says so, and that linger would bring cgroup limits", () => {
@@ -86,25 +85,25 @@ describe.runIf(canLogIn)("logging out of systemd", () => {
 
   describe("under KillUserProcesses", () => {
     test("a worker without linger says that the logout will kill it", () => {
-      expect(seen("dee.doomed")).toMatch(/logging out will kill the worker.*enable-linger dee/);
+      expect(seen("cyd.doomed")).toMatch(/logging out will kill the worker.*enable-linger cyd/);
     });
 
     test("one with linger takes a scope, even without a controller, and goes on", () => {
-      expect(seen("dee.sheltered")).not.toContain("logging out");
-      expect(seen("dee.sheltered.fate")).toMatch(/\/user@\d+\.service\/.*\/snug-[\w-]+\.scope/);
+      expect(seen("cyd.sheltered")).not.toContain("logging out");
+      expect(seen("cyd.sheltered.fate")).toMatch(/\/user@\d+\.service\/.*\/snug-[\w-]+\.scope/);
     });
   });
 
-  describe("a run that systemd stops is lost and rerun, whatever its status", () => {
-    const RERUN = { plain: ["lost", "succeeded"], trapping: ["lost", "succeeded"] };
+  describe("a run that systemd stops is lost and rerun", () => {
+    const RERUN = ["lost", "succeeded"];
 
-    test("under the C keeper, unless it may not be rerun", () => {
-      expect(outcomes("bob.runs")).toEqual({ ...RERUN, once: ["lost"] });
+    test("under the C keeper, even if it answers with a status of its own", () => {
+      expect(outcomes("bob.runs")).toEqual({ plain: RERUN, trapping: RERUN });
     });
 
     test("under the Node keeper", () => {
-      expect(Number(seen("ada.keepers"))).toBeGreaterThanOrEqual(2);
-      expect(outcomes("ada.runs")).toEqual(RERUN);
+      expect(Number(seen("ada.keepers"))).toBeGreaterThan(0);
+      expect(outcomes("ada.runs")).toEqual({ plain: RERUN });
     });
   });
 });

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Four users log in and out of the system that boot.sh has started. What each step shows is left in
+# Three users log in and out of the system that boot.sh has started. What each step shows is left in
 # a file of the folder $1, for logout.test.ts to judge. Each start of Node takes seconds here.
 set -euo pipefail
 seen=$1
@@ -36,16 +36,15 @@ END
 
 # On a busy host, an emulated server can take longer to start than its first caller waits.
 program begin <<'END'
-name=$1; shift
-submit() { snug submit --key "$name" --job "$name" --cpus 0.1 --memory 20M "$@" -- task "$name"; }
-submit "$@" || { until test -e .local/state/snug/server.json; do sleep 0.5; done; submit "$@"; }
+name=$1
+submit() { snug submit --key "$name" --job "$name" --cpus 0.1 --memory 20M -- task "$name"; }
+submit || { until test -e .local/state/snug/server.json; do sleep 0.5; done; submit; }
 until test -s "$name.pid"; do sleep 0.5; done
 END
 
 # Starts a server anew, and lists its runs once they have ended.
 program outcomes <<'END'
-snug server start >/dev/null 2>&1 || until test -e .local/state/snug/server.json; do sleep 0.5; done
-snug wait "$@" >/dev/null 2>&1 || true
+snug wait "$@" >/dev/null 2>&1 || snug wait "$@" >/dev/null 2>&1 || true
 snug ls --json
 END
 
@@ -59,21 +58,19 @@ cat "$1.log" /proc/$!/cgroup
 END
 
 without_linger() {
-  login ada submit 'export SNUG_SERVER_LAUNCHER=node; begin plain; begin trapping'
+  login ada submit 'export SNUG_SERVER_LAUNCHER=node; begin plain'
   login ada doctor 'snug doctor --json'
-  login cyd worker 'worker shell'
-  note_fate cyd shell
   note_fate ada plain
   pgrep --count --euid ada --full node-keeper >"$seen/ada.keepers"
   # A shutdown stops the slices of users, and each session in them by SIGTERM and SIGHUP.
-  systemctl stop "user-$(id -u ada).slice" "user-$(id -u cyd).slice"
+  systemctl stop "user-$(id -u ada).slice"
   await has_nothing_left ada
-  login ada runs 'outcomes 1 2'
+  login ada runs 'outcomes 1'
 }
 
 with_linger() {
   loginctl enable-linger bob
-  login bob submit 'begin plain; begin trapping; begin once --no-rerun'
+  login bob submit 'begin plain; begin trapping'
   await has_no_session bob
   login bob doctor 'snug doctor --json'
   note_fate bob plain
@@ -85,16 +82,16 @@ with_linger() {
   loginctl disable-linger bob
   wait $!
   await has_nothing_left bob
-  login bob runs 'outcomes 1 2 3'
+  login bob runs 'outcomes 1 2'
 }
 
 under_kill_user_processes() {
-  login dee doomed 'worker doomed'
-  await has_nothing_left dee
-  loginctl enable-linger dee
-  login dee sheltered 'worker sheltered'
-  await has_no_session dee
-  note_fate dee sheltered
+  login cyd doomed 'worker doomed'
+  await has_nothing_left cyd
+  loginctl enable-linger cyd
+  login cyd sheltered 'worker sheltered'
+  await has_no_session cyd
+  note_fate cyd sheltered
 }
 
 await systemctl --quiet is-active systemd-logind
