@@ -1,6 +1,6 @@
 /** What a release says about its home, as far as every later one must say the same. */
 
-const LISTINGS = ["ls", "jobs", "workers", "queues", "token ls", "schedule ls", "show 1 --env"];
+const LISTINGS = ["ls", "jobs", "workers", "queues", "token ls", "schedule ls"];
 const JOBS = ["adaptive", "percentile", "ALIGN", "raised", "unpack"];
 
 /** Sentences that are composed anew, and facts of the present moment or machine. */
@@ -16,6 +16,8 @@ export async function lastingReports(snug: (args: string[]) => Promise<string>) 
     );
   const reports = {};
   for (const command of LISTINGS) reports[command] = await json(command);
+  const showFirst = `show ${reports["ls"][0].id} --env`;
+  reports[showFirst] = await json(showFirst);
   for (const job of JOBS) {
     const { learned } = await json(`config show ${job}`);
     reports[`config show ${job}`] = { learned };
