@@ -2,8 +2,8 @@
 import { hostname } from "node:os";
 import { homeFolder } from "../system/home.js";
 import { doomedUnitOf, hasUserManager, lingers, type DoomedUnit } from "../system/logind.js";
-import { identify } from "../system/process-identity.js";
 import { readOwner } from "../system/owner.js";
+import { identify } from "../system/process-identity.js";
 
 export interface LogoutWarning {
   detail: string;

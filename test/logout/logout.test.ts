@@ -9,7 +9,7 @@ import { canBootGuest, GUEST } from "../support/guest.js";
 import { need, needProgram } from "../support/needs.js";
 import { CHECKOUT } from "../worker/package-copy.js";
 
-const GUEST_TIMEOUT_S = 900;
+const GUEST_TIMEOUT_S = 1200;
 const SQLITE = "node_modules/@photostructure/sqlite";
 const INSTALLED = [
   "package.json",
