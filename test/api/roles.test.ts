@@ -19,6 +19,8 @@ const ALLOWED: Record<string, string[]> = {
   "POST /v1/watch": LOOK,
   "GET /v1/jobs": LOOK,
   "GET /v1/job": LOOK,
+  "GET /v1/job/pruned": LOOK,
+  "GET /v1/batches/:id": LOOK,
   "GET /v1/queues": LOOK,
   "GET /v1/workers": LOOK,
   "GET /v1/overview": LOOK,

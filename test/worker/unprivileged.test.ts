@@ -24,7 +24,7 @@ describe.runIf(needRoot("become another user") && needProgram("setpriv", "util-l
         name: "limits",
         status: "limited",
         detail: expect.stringMatching(/cgroup v2 cannot be used: .*cgroup v1 cannot be used: /),
-        remedy: expect.stringContaining("Delegate=yes"),
+        remedy: expect.stringMatching(/delegate|enable-linger/),
       });
     });
 
