@@ -9,7 +9,10 @@ type Condition = RunQuery[];
 
 /** Each page is the query, narrowed to some ids. A page may match nothing. `limit` is ignored. */
 export async function* pagesOf(db: Kysely<Tables>, query: RunQuery): AsyncGenerator<RunQuery> {
-  if (query.ids !== undefined) return yield query;
+  if (query.ids !== undefined) {
+    yield query;
+    return;
+  }
   const conditions = await conditionsOf(db, query);
   const { newestFirst } = query;
   for (let { above, below } = query; ;) {

@@ -164,8 +164,8 @@ async function* stretches(
       .limit(1)
       .offset(SCANNED_ROWS - 1)
       .executeTakeFirst();
-    if (last === undefined) return yield below;
-    yield sql`(${below} and ${key} >= ${last.key})`;
+    yield last === undefined ? below : sql`(${below} and ${key} >= ${last.key})`;
+    if (last === undefined) return;
     below = sql`${key} < ${last.key}`;
   }
 }
