@@ -48,8 +48,12 @@ function waitAloud({ message }: Silence): void {
 
 /** For a command that leaves nothing half done. A server that is only slow is still waited for. */
 export function failIfHalted(silence: Silence): void {
-  if (silence.halted) throw new ServerSilent(silence.message);
+  throwIfHalted(silence);
   waitAloud(silence);
+}
+
+export function throwIfHalted({ halted, message }: Silence): void {
+  if (halted) throw new ServerSilent(message);
 }
 
 /** The command that runs a server in the foreground. */

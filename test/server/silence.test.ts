@@ -60,6 +60,22 @@ it.concurrent("a stopped server fails questions, and work waits for it", async (
   expect((await home.json("server", "status")).pid).toBe(pid);
 });
 
+it.concurrent("one signal ends a run or a map whose server is stopped", async (context) => {
+  const { expect } = context;
+  const { home, halt } = await served(context);
+  const before = home.startSnug(["run", "-c", `echo began; ${until("go")}`]);
+  await expect.poll(() => before.output.stdout).toBe("began\n");
+  halt();
+  for (const { child, output, done } of [before, home.startSnug(["map", "echo", ":::", "a"])]) {
+    await expect.poll(() => output.stderr).toContain("does not answer");
+    child.kill("SIGTERM");
+    expect(await done).toMatchObject({
+      status: 143,
+      stderr: expect.stringContaining("the work may go on"),
+    });
+  }
+});
+
 it.concurrent(
   "a stopped server that cannot even be reached is named by its lock",
   async (context) => {

@@ -2,8 +2,10 @@
 import { isatty } from "node:tty";
 import type { Selection } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
+import { ServerSilent } from "../../client/errors.js";
 import { ENDING_SIGNALS, hasHungUp } from "../../system/hang-up.js";
 import { errorMessage } from "../../system/system-error.js";
+import { serverStatus, throwIfHalted } from "../connect.js";
 import { BROKEN_PIPE, signalStatus } from "../exit-status.js";
 import { isWriting, OutputError, say, stalledMs, STDERR } from "../output/print.js";
 
@@ -50,6 +52,7 @@ export async function attach<Submitted extends Work>(
     }
     // Whoever insists is not kept waiting, even by a server that does not answer.
     if (cancels.length > 2) endAs(signal);
+    void endIfServerHalted(signal);
     const isRepeat = cancels.length > 1;
     const work = await submitted;
     if (signal === "SIGHUP") return detach(work);
@@ -92,6 +95,14 @@ function detach(work: Work): never {
 function giveUp(signal: Signal, error: unknown): never {
   say(`could not cancel: ${errorMessage(error)}`);
   return endAs(signal);
+}
+
+/** Such a server would never confirm a cancel, and `timeout` sends only one signal. */
+async function endIfServerHalted(signal: Signal): Promise<void> {
+  const error = await serverStatus(throwIfHalted).catch((error: unknown) => error);
+  if (!(error instanceof ServerSilent)) return;
+  say(`${error.message}; the work may go on, so look at snug ls afterwards`);
+  endAs(signal);
 }
 
 /** A reader such as a pager may never take the rest of the output. */
