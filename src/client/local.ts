@@ -2,7 +2,7 @@ import type { RequestOptions } from "node:https";
 import { hostname } from "node:os";
 import { dirname } from "node:path";
 import type { StatusView } from "../api/views.js";
-import { isPrivateFolder, readOwner } from "../system/owner.js";
+import { isOwnerOf, isPrivateFolder, readOwner } from "../system/owner.js";
 import { pause } from "./base-transport.js";
 import { Client } from "./client.js";
 import { throughDoor } from "./door-agent.js";
@@ -78,7 +78,7 @@ function reach({ home, onSilence = ignore }: Local): Omit<Endpoint, "restore"> {
 function locate(home: string): RequestOptions | null {
   const owner = readOwner(home);
   if (owner?.door && owner.door.host !== hostname()) return throughDoor(owner.door);
-  const socketPath = owner?.socket ?? null;
+  const socketPath = owner !== null && isOwnerOf(owner, home) ? owner.socket : null;
   // Environments are sent here, so it must not be a socket that another user could have put there.
   if (socketPath === null || !isPrivateFolder(dirname(socketPath))) return null;
   // Without a server name Node tests whether the host is an IPv6 address, which takes it 5 ms.

@@ -57,6 +57,9 @@ const SILENCE_MS = 1500;
 export class Transport extends BaseTransport<Buffer> {
   private readonly agent = new Agent({ keepAlive: true });
   private reached = false;
+  /** That of the database that last answered. While runs are followed, no other may answer. */
+  private lineage: string | undefined;
+  private following = 0;
 
   constructor(private readonly endpoint: Endpoint) {
     super();
@@ -82,6 +85,16 @@ export class Transport extends BaseTransport<Buffer> {
     return chunksOf(await this.call(call), signal);
   }
 
+  override async *resumed<Item>(open: () => Promise<AsyncIterable<Item>>): AsyncGenerator<Item> {
+    this.following += 1;
+    try {
+      yield* super.resumed(open);
+    } finally {
+      this.following -= 1;
+      if (this.following === 0) this.lineage = undefined;
+    }
+  }
+
   close(): void {
     this.agent.destroy();
     this.endpoint.close?.();
@@ -96,6 +109,7 @@ export class Transport extends BaseTransport<Buffer> {
         continue;
       }
       this.reached = true;
+      this.lineage = (response.headers["snug-lineage"] as string | undefined) ?? this.lineage;
       if ((response.statusCode ?? 500) < 400) return response;
       const refusal = await readRefusal(response);
       const absence = ABSENCES[refusal.code];
@@ -111,7 +125,8 @@ export class Transport extends BaseTransport<Buffer> {
     const { method, path, body } = call;
     const signal = call.stream?.signal;
     return new Promise((resolve, reject) => {
-      const headers = { ...place.headers, "snug-version": VERSION };
+      const pin = this.following > 0 && this.lineage ? { "snug-lineage": this.lineage } : {};
+      const headers = { ...place.headers, ...pin, "snug-version": VERSION };
       const options = { agent: this.agent, ...place, method, path, signal, headers };
       const outgoing = request(options, resolve);
       if (this.endpoint.answers) this.cutIfDead(outgoing, place, call, reject);

@@ -53,10 +53,9 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => void server.stop({ cancel: false }));
   }
-  watchOwner(options.home, (successor) => {
-    // An orderly stop would remove the socket and the cgroups that are now the successor's.
-    if (successor) process.exit(1);
-    void server.stop({ cancel: false });
+  // Closing the socket and the database would remove their files by name, from the next home.
+  watchOwner(options.home, () => {
+    if (!server.isStopping) void server.forsake().finally(() => process.exit(1));
   });
   await server.closed();
   log.info("stopped");

@@ -134,6 +134,15 @@ export class Server implements Control {
     return this.stopping;
   }
 
+  get isStopping(): boolean {
+    return this.stopping !== null;
+  }
+
+  /** For a home that is no longer at its path. The process must then exit, and close nothing. */
+  async forsake(): Promise<void> {
+    await this.leadership.term()?.abandon();
+  }
+
   private take(incoming: IncomingMessage, outgoing: ServerResponse): void {
     const term = this.leadership.term();
     (term === null ? this.standby : this.listenerOf(term))(incoming, outgoing);

@@ -1,4 +1,4 @@
-import { lstatSync, readFileSync } from "node:fs";
+import { lstatSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Door } from "./door.js";
 
@@ -6,6 +6,8 @@ import type { Door } from "./door.js";
 export interface Owner {
   pid: number;
   socket: string;
+  /** The home's real path, as the server saw it. */
+  home?: string;
   /** Set where other hosts may mount the home. */
   door?: Door;
   /** The flags it was started with, which a restart after a crash or an upgrade repeats. */
@@ -34,6 +36,13 @@ export function readOwner(home: string): Owner | null {
   } catch {
     return null;
   }
+}
+
+/** False for a record that came along when a home was moved or copied, and names another's socket. */
+export function isOwnerOf(owner: Owner, home: string): boolean {
+  if (owner.home === undefined || owner.home === home) return true;
+  const [its, ours] = [owner.home, home].map((path) => statSync(path, { throwIfNoEntry: false }));
+  return its?.dev === ours?.dev && its?.ino === ours?.ino;
 }
 
 /** Whether a folder is this user's and closed to all others. */

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { identify } from "../../src/system/process-identity.js";
 import { Home } from "../support/home.js";
 import { appears, killServer, linesOf, until } from "./support.js";
 
@@ -49,6 +50,7 @@ describe("after a backup is put back", () => {
     await putBack(home, "copy.db");
     expect(await home.ok(["run", "--", "echo", "new"])).toBe("new\n");
     expect(await home.json("ls")).toMatchObject([{ id: 2 }]);
+    expect((await home.snug(["wait", "1"])).stderr).toContain("database has been replaced");
     home.write("go", "");
   });
 
@@ -76,6 +78,42 @@ describe("after a backup is put back", () => {
     await home.shell("cp copy.db $SNUG_HOME/snug.db");
     expect((await home.snug(["logs", "1"])).stderr).toContain("is another home's");
   });
+});
+
+it("a home that is moved under a waiting client spoils neither it nor the next home", async () => {
+  const home = await Home.withServer();
+  const { pid } = await home.json("server", "status");
+  const waiting = home.startSnug(["run", "-c", `echo old; ${until("go")}; exit 3`]);
+  await expect.poll(() => waiting.output.stdout).toBe("old\n");
+  await home.shell("mv $SNUG_HOME old");
+  await home.startServer();
+  expect(await home.ok(["run", "--", "echo", "a longer line"])).toBe("a longer line\n");
+  expect(await waiting.done).toMatchObject({
+    status: 125,
+    stdout: "old\n",
+    stderr: expect.stringContaining("home was moved or replaced"),
+  });
+  home.write("go", "");
+  await expect.poll(() => identify(pid)).toBeNull();
+
+  await killServer(home);
+  expect(await home.json("ls")).toMatchObject([{ id: 1, state: "succeeded" }]);
+  const env = { SNUG_HOME: home.path("old") };
+  await home.snug(["wait", "1"], { env });
+  const old = await home.ok(["show", "1", "--json"], { env });
+  await home.ok(["server", "stop"], { env });
+  expect(JSON.parse(old).exit_code).toBe(3);
+});
+
+it("a copy of a home in use gets a server of its own, and a link to it does not", async () => {
+  const home = await Home.withServer();
+  await home.shell("cp -a $SNUG_HOME copy; ln -s $SNUG_HOME link");
+  const [copy, link] = ["copy", "link"].map((name) => ({ env: { SNUG_HOME: home.path(name) } }));
+  await home.ok(["run", "--", "true"], link);
+  const listed = await home.ok(["ls", "--json"], copy);
+  await home.ok(["server", "stop"], copy);
+  expect(JSON.parse(listed)).toEqual([]);
+  expect(await home.json("ls")).toHaveLength(1);
 });
 
 describe.each(["keeper", "node"])("with --launcher %s", (launcher) => {

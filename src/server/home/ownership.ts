@@ -69,19 +69,17 @@ export function socketPathFor(home: string, networked: boolean): string {
 }
 
 export function writeOwner(home: string, owner: Owner): void {
-  replaceJson(ownerPath(home), owner);
+  replaceJson(ownerPath(home), { ...owner, home: realpathSync(home) });
 }
 
 /**
  * Calls back when this server's record is removed, as by `rm -r` or `mv` of the home. No client can
- * find it after that. `successor` says that another server has already taken the path.
+ * find it after that.
  */
-export function watchOwner(home: string, lost: (successor: boolean) => void): void {
+export function watchOwner(home: string, lost: () => void): void {
   const check = (): void => {
     const owner = readOwner(home);
-    if (owner === null ? !existsSync(ownerPath(home)) : owner.pid !== process.pid) {
-      lost(owner !== null);
-    }
+    if (owner === null ? !existsSync(ownerPath(home)) : owner.pid !== process.pid) lost();
   };
   try {
     watch(ownerPath(home), { persistent: false }, check).on("error", () => undefined);

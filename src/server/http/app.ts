@@ -27,6 +27,8 @@ interface App {
   /** The refusal of a call that no route takes. */
   unrouted(incoming: IncomingMessage, path: string): Refusal | Promise<Refusal>;
   tokens: Tokens | null;
+  /** Of its database. */
+  lineage?: string | null;
   log: Logger;
 }
 
@@ -38,6 +40,7 @@ export function leaderListener(context: Context, control: Control): RequestListe
       cameBySocket(incoming) ? OWNER : tokens.identify(incoming.headers.authorization),
     unrouted: ({ method = "" }, path) => noRoute(method, path),
     tokens,
+    lineage: context.engine.meta.lineage,
     log,
   });
 }
@@ -82,6 +85,7 @@ function listenerOf(app: App): RequestListener {
       const [[found]] = router.match(method === "HEAD" ? "GET" : method, pathname);
       if (found === undefined) throw await app.unrouted(incoming, pathname);
       caller = app.identify(incoming);
+      if (app.lineage) checkLineage(app.lineage, incoming, outgoing);
       // Of a repeated key the first counts.
       const query = { ...Object.fromEntries([...searchParams].reverse()), ...found[1] };
       await answer(found[0], { incoming, outgoing, query, caller }, app.tokens);
@@ -95,6 +99,15 @@ function listenerOf(app: App): RequestListener {
     if (incoming.method === "POST" && !incoming.readableEnded) discardBody(incoming);
   };
   return (incoming, outgoing) => void take(incoming, outgoing);
+}
+
+/** A new home numbers its runs from 1, so a client that follows an old one's must not get these. */
+function checkLineage(lineage: string, incoming: IncomingMessage, outgoing: ServerResponse): void {
+  if ((incoming.headers["snug-lineage"] ?? lineage) !== lineage) {
+    const cause = "snug's home was moved or replaced, and this one does not have these runs";
+    throw new Refusal("refused", `${cause}; to see them, set SNUG_HOME to the old one`);
+  }
+  outgoing.setHeader("snug-lineage", lineage);
 }
 
 function parseTarget(target: string): URL {

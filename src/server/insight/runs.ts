@@ -27,7 +27,7 @@ export async function runDetail(
   id: number,
 ): Promise<RunDetail> {
   const [run] = await parts.store.runs({ ids: [id] });
-  if (run === undefined) throw noSuchRun(id);
+  if (run === undefined) throw await noSuchRun(parts.store, id);
   const traces = await parts.traces.ofRun(id);
   const attempts = run.attempts
     .slice(-DETAILED_ATTEMPTS)

@@ -30,7 +30,7 @@ export async function* streamLog(
 ): AsyncGenerator<Buffer> {
   const { home, engine, readers } = parts;
   const [run] = await engine.step(() => engine.currentRuns({ ids: [runId] }));
-  if (run === undefined) throw noSuchRun(runId);
+  if (run === undefined) throw await noSuchRun(engine.store, runId);
   const attempt = run.attempts[query.attempt - 1];
   if (attempt === undefined) {
     const had = count(run.attempts.length, "attempt");

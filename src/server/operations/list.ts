@@ -40,7 +40,8 @@ export async function countBatch(
     for await (const page of store.pages({ batch })) {
       for (const { state } of await store.states(page)) counts[state] += 1;
     }
-    if (sumOf(counts) + counts.running + counts.waiting === 0) throw noSuchBatch(batch);
+    if (sumOf(counts) + counts.running + counts.waiting === 0)
+      throw await noSuchBatch(store, batch);
     return { id: `b${batch}`, counts, pruned };
   } finally {
     release();

@@ -12,12 +12,13 @@ export async function queriesFor(store: Store, selection: Selection): Promise<Ru
   for (const ids of chunks(new Set(selection.runs))) {
     const found = new Set((await store.states({ ids })).map((run) => run.id));
     const missing = ids.find((id) => !found.has(id));
-    if (missing !== undefined) throw noSuchRun(missing);
+    if (missing !== undefined) throw await noSuchRun(store, missing);
     queries.push({ ids });
   }
   for (const batch of new Set(selection.batches)) {
     const isGone = (await store.states({ batch, limit: 1 })).length === 0;
-    if (isGone && sumOf(await store.pruned.counts(batch)) === 0) throw noSuchBatch(batch);
+    if (isGone && sumOf(await store.pruned.counts(batch)) === 0)
+      throw await noSuchBatch(store, batch);
     queries.push({ batch });
   }
   return queries;

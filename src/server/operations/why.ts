@@ -24,7 +24,7 @@ const LISTED_DEPENDENCIES = 5;
 export function why(parts: Parts, id: number): Promise<WhyView> {
   return parts.engine.step(async () => {
     const [run] = await parts.engine.currentRuns({ ids: [id] });
-    if (run === undefined) throw noSuchRun(id);
+    if (run === undefined) throw await noSuchRun(parts.store, id);
     const known = { id, state: run.state, sizing: describeSizing(run) };
     if (run.state !== "waiting") {
       return { ...known, text: `${run.state}: ${describeProgress(run)}`, reason: null };

@@ -118,7 +118,7 @@ async function batchFor({ engine, store }: Parts, { batch }: Submission): Promis
     return store.catalog.newBatch(engine.meta.lastBatchId, batch.max_failures ?? null);
   }
   const known = await store.catalog.batch(batch.id);
-  if (known === undefined) throw noSuchBatch(batch.id);
+  if (known === undefined) throw await noSuchBatch(store, batch.id);
   return known;
 }
 

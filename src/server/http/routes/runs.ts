@@ -70,7 +70,7 @@ export function runRoutes(context: Context): Route[] {
       json: async ({ input, caller }) => {
         refuseIfReader(caller, { env: input.env });
         const [run] = await context.store.runs({ ids: [input.id] });
-        if (run === undefined) throw noSuchRun(input.id);
+        if (run === undefined) throw await noSuchRun(context.store, input.id);
         const view = runView(run);
         for (const [index, attempt] of view.attempts.entries()) {
           Object.assign(attempt, missingOutput(context, run.attempts[index] as Attempt));
