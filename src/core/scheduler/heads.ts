@@ -3,7 +3,8 @@ import type { Job, Run } from "./run.js";
 import { gistOf, leastOf, type Gist, type Sieve } from "./sieve.js";
 import { firstIndex } from "./sorted.js";
 
-const MOST_IN_BLOCK = 128;
+/** A pass looks at every block, so with small ones it would spend most of its time there. */
+const MOST_IN_BLOCK = 512;
 
 /** Negative when `a` goes first: children that a running parent waits for, then priority, then age. */
 export function compareRuns(a: Run, b: Run): number {

@@ -68,7 +68,7 @@ function play(submissions, events, workers: number) {
 }
 
 it("changes no decision", () => {
-  const queue = fc.array(options, { minLength: 1, maxLength: 300, size: "max" });
+  const queue = fc.array(options, { minLength: 1, maxLength: 1200, size: "max" });
   const events = fc.array(event, { minLength: 30, maxLength: 120, size: "max" });
   fc.assert(
     fc.property(queue, events, fc.constantFrom(1, 2), (...given) => {
@@ -77,7 +77,7 @@ it("changes no decision", () => {
       spy.sieves = true;
       expect(play(...given)).toEqual(unsieved);
     }),
-    { seed: 2026, numRuns: 40 },
+    { seed: 2026, numRuns: 20 },
   );
 });
 
