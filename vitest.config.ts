@@ -11,6 +11,9 @@ const LONGEST = [
   "test/server/learning.test.ts",
   "test/shell/tutorial.test.ts",
   "test/shell/streams.test.ts",
+  "test/shell/memory.test.ts",
+  "test/shell/reruns.test.ts",
+  "test/compatibility/homes.test.ts",
 ];
 
 function isLong(file: TestSpecification): boolean {
@@ -30,9 +33,10 @@ export default defineConfig({
     // Tests wait for states, so these only bound a failure.
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    // Many polls start a process each time, and would take a whole core with a shorter pause.
+    expect: { poll: { timeout: 30_000, interval: 100 } },
     // Many tests mostly wait on real processes, so this is more than there may be cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
     sequence: { sequencer: LongestFirst },
   },
 });

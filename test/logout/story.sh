@@ -6,7 +6,7 @@ seen=$1
 mkdir "$seen"
 
 program() { { echo '#!/bin/sh -e'; cat; } >"/run/bin/$1" && chmod 755 "/run/bin/$1"; }
-await() { until "$@"; do sleep 0.5; done; }
+await() { until "$@"; do sleep 1; done; }
 has_nothing_left() { ! pgrep --euid "$1" >/dev/null && [[ ! -e /run/user/$(id -u "$1") ]]; }
 has_no_session() { [[ -z $(loginctl show-user "$1" -p Sessions --value) ]]; }
 has_no_login() { ! loginctl show-user "$1" -p State 2>&1 | grep -qE 'opening|online|active'; }

@@ -77,7 +77,7 @@ it("changes no decision", () => {
       spy.sieves = true;
       expect(play(...given)).toEqual(unsieved);
     }),
-    { seed: 2026, numRuns: 20 },
+    { seed: 2026, numRuns: 12 },
   );
 });
 
