@@ -10,7 +10,7 @@ import type { Site } from "./site.js";
 const SPARE_DESCRIPTORS = 8;
 /** The server keeps logs. A worker keeps nothing but its identity. */
 const LASTING_FILES =
-  /^(snug\.db.*|server\.(json|log.*)|ballast|reserve\/\d|logs\/\d+\/.*|worker\.db.*)$/;
+  /^(snug\.db.*|server\.(json|log.*)|ballast|issued\.json|reserve\/\d|logs\/\d+\/.*|worker\.db.*)$/;
 const LASTING_WORKER_FILES = /^worker\.db/;
 
 export function leftFiles(site: Site) {
