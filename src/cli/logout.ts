@@ -1,8 +1,7 @@
 /** Says beforehand that a logout would end the server or a worker, and the runs with it. */
-import { hostname } from "node:os";
 import { homeFolder } from "../system/home.js";
 import { doomedUnitOf, hasUserManager, lingers, type DoomedUnit } from "../system/logind.js";
-import { readOwner } from "../system/owner.js";
+import { otherHostOf, readOwner } from "../system/owner.js";
 import { identify } from "../system/process-identity.js";
 
 export interface LogoutWarning {
@@ -15,7 +14,7 @@ const RESTARTS = { server: "run snug server stop", worker: "restart the worker" 
 /** Goes by where the server is now, or else by where this process would start it. */
 export function logoutWarning(): LogoutWarning | null {
   const owner = readOwner(homeFolder());
-  const isElsewhere = owner?.door !== undefined && owner.door.host !== hostname();
+  const isElsewhere = owner !== null && otherHostOf(owner) !== null;
   if (process.env.SNUG_SERVER || isElsewhere) return null;
   if (owner !== null && identify(owner.pid) !== null) {
     return describe(doomedUnitOf(owner.pid), "server");

@@ -1,8 +1,7 @@
 import type { RequestOptions } from "node:https";
-import { hostname } from "node:os";
 import { dirname } from "node:path";
 import type { StatusView } from "../api/views.js";
-import { isOwnerOf, isPrivateFolder, readOwner } from "../system/owner.js";
+import { isOwnerOf, isPrivateFolder, otherHostOf, readOwner } from "../system/owner.js";
 import { pause } from "./base-transport.js";
 import { Client } from "./client.js";
 import { throughDoor } from "./door-agent.js";
@@ -77,7 +76,7 @@ function reach({ home, onSilence = ignore }: Local): Omit<Endpoint, "restore"> {
 
 function locate(home: string): RequestOptions | null {
   const owner = readOwner(home);
-  if (owner?.door && owner.door.host !== hostname()) return throughDoor(owner.door);
+  if (owner?.door && otherHostOf(owner) !== null) return throughDoor(owner.door);
   const socketPath = owner !== null && isOwnerOf(owner, home) ? owner.socket : null;
   // Environments are sent here, so it must not be a socket that another user could have put there.
   if (socketPath === null || !isPrivateFolder(dirname(socketPath))) return null;

@@ -1,8 +1,7 @@
 /** Notices a home's server that has a call and does not answer, and says why. */
 import type { RequestOptions } from "node:http";
-import { hostname } from "node:os";
 import { holdUpOf, type HoldUp } from "../system/hold-up.js";
-import { readOwner, type Owner } from "../system/owner.js";
+import { otherHostOf, readOwner, type Owner } from "../system/owner.js";
 import { pause } from "./base-transport.js";
 import { ping } from "./ping.js";
 import type { Endpoint } from "./transport.js";
@@ -98,8 +97,4 @@ async function awaitPing(
 
 function holdUpOfOwner(owner: Owner): HoldUp | null {
   return otherHostOf(owner) === null ? holdUpOf(owner.pid) : null;
-}
-
-function otherHostOf({ door }: Owner): string | null {
-  return door && door.host !== hostname() ? door.host : null;
 }

@@ -25,6 +25,14 @@ export class Pruning {
     private readonly transact: Transact,
   ) {}
 
+  /** What is due now under a server's settings, or past another age. */
+  async rule(keep: { keepRuns: number; keepMs: number }, olderThanMs?: number): Promise<PruneRule> {
+    return {
+      throughId: await this.newestBeyond(keep.keepRuns),
+      endedBefore: Date.now() - (olderThanMs ?? keep.keepMs),
+    };
+  }
+
   /** The newest ended run that is not among the newest `keep`; 0 if there is none. */
   async newestBeyond(keep: number): Promise<number> {
     let left = keep;

@@ -5,13 +5,7 @@ import { InputError } from "../core/errors.js";
 import { isDiskFull } from "../system/disk-full.js";
 import { homeDatabase, refuseForeignLog } from "../system/home-database.js";
 import { HOME_IN_USE } from "../system/owner.js";
-import {
-  damaged,
-  explainSqlite,
-  isDamage,
-  isLocked,
-  type SqliteFile,
-} from "../system/sqlite-fault.js";
+import { damaged, explainSqlite, isLocked, type SqliteFile } from "../system/sqlite-fault.js";
 import { errorMessage, orNull } from "../system/system-error.js";
 import { breathing } from "./breathing.js";
 import { checkFormat, migrate } from "./migrations.js";
@@ -135,9 +129,7 @@ function prepare(database: Database, text: string, file: SqliteFile): SqliteStat
     try {
       return work();
     } catch (error) {
-      // A backup's caller names the file that could not be written.
-      const isOfCopy = text.startsWith("vacuum into") && !isDamage(error);
-      throw isOfCopy ? error : explainSqlite(error, file);
+      throw explainSqlite(error, file);
     }
   };
   const statement = explaining(() => database.prepare(text));

@@ -1,4 +1,5 @@
 import { lstatSync, readFileSync, statSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import type { Door } from "./door.js";
 
@@ -36,6 +37,11 @@ export function readOwner(home: string): Owner | null {
   } catch {
     return null;
   }
+}
+
+/** The host that the server is on, or null if it is this one. */
+export function otherHostOf({ door }: Owner): string | null {
+  return door && door.host !== hostname() ? door.host : null;
 }
 
 /** False for a record that came along when a home was moved or copied, and names another's socket. */

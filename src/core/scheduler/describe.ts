@@ -5,6 +5,7 @@ import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
 import { NONE } from "./resources.js";
+import { hasFallenShort } from "./run.js";
 
 const KINDS = ["cpus", "memoryMib", "gpus"] as const;
 
@@ -119,7 +120,7 @@ function describePlaces({ most, by, limit }: Places): string {
 }
 
 function describeDependencies({ runs, total }: Reason & { kind: "dependencies" }): string {
-  const stuck = runs.find((run) => run.state === "failed" || run.state === "cancelled");
+  const stuck = runs.find(hasFallenShort);
   if (stuck) {
     const what = stuck.state === "failed" ? "failed" : "was cancelled";
     return `comes after run ${stuck.id}, which ${what}; \`snug retry ${stuck.id}\` lets it go on`;

@@ -37,10 +37,7 @@ async function prunable(
   settings: ServerSettings,
   olderThanMs: number | undefined,
 ): Promise<Set<number>> {
-  const rule = {
-    throughId: await pruning.newestBeyond(settings.keepRuns),
-    endedBefore: Date.now() - (olderThanMs ?? settings.keepMs),
-  };
+  const rule = await pruning.rule(settings, olderThanMs);
   const ids = new Set<number>();
   for await (const page of pruning.candidates(rule)) {
     for (const { id } of await pruning.withoutAwaited(page.map((id) => ({ id })))) ids.add(id);

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { openSqlite } from "../../store/sqlite.js";
+import { databasePath } from "../../system/owner.js";
 import { checkUnbound } from "../home/binding.js";
 import type { Basis, Leadership } from "./leadership.js";
 import { Term } from "./term.js";
@@ -7,7 +7,7 @@ import { Term } from "./term.js";
 /** With SQLite, whoever holds the file leads until it stops. */
 export async function leadAlone(basis: Basis, networked: boolean): Promise<Leadership> {
   const { home, disk } = basis;
-  const store = await disk.guard(() => openSqlite(join(home, "snug.db"), { networked }));
+  const store = await disk.guard(() => openSqlite(databasePath(home), { networked }));
   checkUnbound(home);
   let term: Term | null = null;
   return {

@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../core/errors.js";
 import { LeadLost } from "../../store/errors.js";
@@ -8,6 +7,7 @@ import { Seat, type PresentPeer } from "../../store/postgres/seat.js";
 import { lockSqlite } from "../../store/sqlite.js";
 import type { Store } from "../../store/store.js";
 import { withoutPassword } from "../../system/database-url.js";
+import { databasePath } from "../../system/owner.js";
 import { bindHome } from "../home/binding.js";
 import { embeddedName } from "../launch/local-worker.js";
 import type { Basis, Leadership } from "./leadership.js";
@@ -34,7 +34,7 @@ export class Elected implements Leadership {
     networked: boolean,
   ) {
     // The file stays empty. Its lock keeps every other server out of this home.
-    this.lock = lockSqlite(join(basis.home, "snug.db"), { networked });
+    this.lock = lockSqlite(databasePath(basis.home), { networked });
   }
 
   begin(address: string | null): Promise<void> {

@@ -20,10 +20,7 @@ const UNUSED_STDIN_MS = 10 * 60 * 1000;
 /** Removes ended runs past the kept count or age, with their logs. What jobs learned stays. */
 export async function prune(parts: Parts, olderThanMs?: number): Promise<PruneResult> {
   const { engine, store, disk, settings } = parts;
-  const rule = {
-    throughId: await store.pruning.newestBeyond(settings.keepRuns),
-    endedBefore: Date.now() - (olderThanMs ?? settings.keepMs),
-  };
+  const rule = await store.pruning.rule(settings, olderThanMs);
   let removed = 0;
   for await (const ids of store.pruning.candidates(rule)) {
     removed += await engine.step(() => prunePage(parts, ids));
