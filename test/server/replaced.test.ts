@@ -1,6 +1,7 @@
 /** A home whose database is moved away or put back, or that is itself replaced. */
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, it } from "vitest";
 import { identify } from "../../src/system/process-identity.js";
 import { Home } from "../support/home.js";
@@ -38,6 +39,21 @@ describe("after the database is moved away", () => {
     await home.ok(["gc", "--older-than", "0s"]);
     expect(existsSync(inState(home, "logs/0"))).toBe(false);
   });
+});
+
+it("a damaged database gives no backup", async () => {
+  const home = await Home.withServer();
+  await home.ok(["server", "stop"]);
+  const database = new DatabaseSync(inState(home, "snug.db"));
+  const sql = "select rootpage from sqlite_master where name = 'memory_traces'";
+  const { rootpage } = database.prepare(sql).get();
+  database.close();
+  await home.shell(
+    `dd if=/dev/zero of=$SNUG_HOME/snug.db bs=4096 seek=${rootpage - 1} count=1 conv=notrunc`,
+  );
+  const { status, stderr } = await home.snug(["backup", "copy.db"]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining("snug.db is damaged")]);
+  expect(existsSync(home.path("copy.db"))).toBe(false);
 });
 
 describe("after a backup is put back", () => {

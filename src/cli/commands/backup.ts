@@ -1,5 +1,10 @@
+import { rmSync } from "node:fs";
 import type { Command } from "commander";
 import { formatBytes } from "../../core/units.js";
+import { homeDatabase } from "../../system/home-database.js";
+import { databasePath } from "../../system/owner.js";
+import { damaged } from "../../system/sqlite-fault.js";
+import { checkDatabase } from "../check-database.js";
 import { connect, localHome } from "../connect.js";
 import { parsePath } from "../flags.js";
 import { printJson, say } from "../output/print.js";
@@ -20,8 +25,14 @@ export function define(command: Command): void {
   );
   command.action(async (file: string, options: { json?: boolean }) => {
     // The server writes the file, so it must be this machine's.
-    localHome();
+    const home = localHome();
     const written = await connect().backup(parsePath("the file", file));
+    // Pages are copied unread, and to read them all would hold up the server.
+    const checked = checkDatabase(written.path);
+    if (checked.kind === "damaged") {
+      rmSync(written.path);
+      throw damaged(homeDatabase(databasePath(home)), checked.cause);
+    }
     if (options.json) printJson(written);
     else say(`wrote ${written.path} (${formatBytes(written.bytes)})`);
   });
