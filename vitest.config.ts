@@ -2,22 +2,10 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
-const LONGEST = [
-  "test/worker/cgroup2.test.ts",
-  "test/logout/logout.test.ts",
-  "test/simulation/seeds.test.ts",
-  "test/web/browser.test.ts",
-  "test/worker/worker.test.ts",
-  "test/server/learning.test.ts",
-  "test/shell/tutorial.test.ts",
-  "test/shell/streams.test.ts",
-  "test/shell/memory.test.ts",
-  "test/shell/reruns.test.ts",
-  "test/compatibility/homes.test.ts",
-];
+const LONGEST = /\/(cgroup2|logout|seeds|browser|worker|learning|tutorial|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
-  return LONGEST.some((path) => file.moduleId.endsWith(path));
+  return LONGEST.test(file.moduleId);
 }
 
 class LongestFirst extends BaseSequencer {
@@ -27,9 +15,16 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** A file's name gives its tier. docs/testing.md says what belongs in each. */
+const TIERS = [
+  { name: "quick", include: ["test/**/*.test.ts"], exclude: ["**/*.{process,system}.test.ts"] },
+  { name: "process", include: ["test/**/*.process.test.ts"] },
+  { name: "system", include: ["test/**/*.system.test.ts"] },
+];
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    projects: TIERS.map((tier) => ({ extends: true, test: tier })),
     // Tests wait for states, so these only bound a failure.
     testTimeout: 90_000,
     hookTimeout: 90_000,

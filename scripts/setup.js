@@ -43,7 +43,7 @@ if (!isInstalled()) {
   // The flags undo what a global or production install of this package passes down.
   run("npm", ["ci", "--ignore-scripts", "--include=dev", "--global=false", "--dry-run=false"]);
 }
-if (!isBuilt()) {
+if (!process.argv.includes("--no-build") && !isBuilt()) {
   rmSync(join(root, "dist"), { recursive: true, force: true });
   run(process.execPath, ["scripts/build.js"]);
   run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"]);

@@ -1,4 +1,4 @@
-/** Real programs are in test/shell/memory.test.ts. These are readings that they seldom give. */
+/** Real programs are in test/shell/memory.system.test.ts. These are readings that they seldom give. */
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MIB } from "../../src/core/units.js";
