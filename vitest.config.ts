@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
-const LONGEST = /\/(cgroup2|logout|seeds|browser|worker|learning|tutorial|streams|homes)\.[^/]*$/;
+const LONGEST = /\/(cgroup2|logout|seeds|browser|runner|learning|tutorial|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
   return LONGEST.test(file.moduleId);

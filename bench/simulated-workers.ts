@@ -1,4 +1,4 @@
-import { Connection } from "../src/agent/connection.js";
+import { Connection } from "../src/worker/connection.js";
 import type { RemoteOptions } from "../src/client/remote.js";
 import { unfinishedReport, type AttemptId } from "../src/core/scheduler/attempt.js";
 import { helloOf } from "../test/support/hello.js";

@@ -40,12 +40,12 @@ chmodSync("dist/cli/snug.cjs", 0o755);
 copyFileSync("src/cli/record-caller.sh", "dist/cli/record-caller.sh");
 
 // Bundled with the command, the hooks would split the code of `snug run` into shared chunks.
-await buildChunked("hook", "tools", "src/cli/integrations/hook.ts");
-await buildWhole({ "node-keeper": "src/worker/node-keeper/main.ts" });
-await buildWhole({ "scratch-warden": "src/cli/scratch-warden.ts" });
+await buildChunked("hook", "tools", "src/integrations/hook.ts");
+await buildWhole({ "node-keeper": "src/runner/node-keeper/main.ts" });
+await buildWhole({ "scratch-warden": "src/scratch/main.ts" });
 await buildWhole({ "slurm-attempt": "src/slurm/node/main.ts" });
-await buildWhole({ "slurm-pilot": "src/agent/pilot.ts" });
-copyFileSync("src/cli/integrations/make/snug-sh", "dist/cli/snug-sh");
+await buildWhole({ "slurm-pilot": "src/worker/pilot.ts" });
+copyFileSync("src/integrations/make/snug-sh", "dist/cli/snug-sh");
 chmodSync("dist/cli/snug-sh", 0o755);
 
 await buildWhole("src/index.ts", { dir: "dist", format: "esm" });

@@ -1,7 +1,7 @@
 /** `snug-scheduler/client`: runs commands under a snug server from a program. */
-export { connect, type ConnectOptions } from "./sdk/connect.js";
-export { Snug, type LogOptions, type WaitOptions } from "./sdk/snug.js";
-export type { SubmitOptions } from "./sdk/submission.js";
+export { connect, type ConnectOptions } from "./client/sdk/connect.js";
+export { Snug, type LogOptions, type WaitOptions } from "./client/sdk/snug.js";
+export type { SubmitOptions } from "./client/sdk/submission.js";
 export type { Client } from "./client/client.js";
 export { ApiError, IncompleteOutput, ServerUnavailable, Untrusted } from "./client/errors.js";
 export { InputError } from "./core/errors.js";

@@ -1,5 +1,5 @@
 /** A domain as a submission carries it. */
-import type { Domain } from "../core/storage/domain.js";
+import type { Domain } from "../core/inodes/domain.js";
 
 export interface DomainOptions extends Pick<Domain, "name" | "path" | "scope" | "quota"> {
   margin_inodes: number;

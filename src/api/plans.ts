@@ -1,5 +1,5 @@
 /** Plans that were run on this server, and their receipts. */
-import type { Decision } from "../core/storage/placement.js";
+import type { Decision } from "../core/plans/placement.js";
 import type { RunState } from "./views.js";
 
 export interface PhaseView {

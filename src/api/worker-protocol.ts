@@ -5,7 +5,7 @@
  */
 import type { AttemptId, AttemptReport, MeasuredBy, Room } from "../core/scheduler/attempt.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
-import type { ScratchAnswer } from "../core/storage/scratch.js";
+import type { ScratchAnswer } from "../core/inodes/scratch.js";
 
 export const PROTOCOL = 2;
 /** A worker of an earlier protocol would pass over `--stdout`, `--stderr` and `--creates`. */

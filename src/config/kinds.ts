@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError } from "../core/errors.js";
-import { STORAGE_LIMITS } from "../core/storage/limits.js";
+import { STORAGE_LIMITS } from "../core/plans/limits.js";
 import { didYouMean } from "../system/suggest.js";
 import { durationText, parseDurationMs } from "./duration.js";
 

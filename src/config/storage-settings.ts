@@ -8,8 +8,8 @@ import {
   type Domain,
   type Execution,
   type QuotaFormat,
-} from "../core/storage/domain.js";
-import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../core/storage/limits.js";
+} from "../core/inodes/domain.js";
+import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../core/plans/limits.js";
 import { MINUTE_MS } from "../core/units.js";
 import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";

@@ -12,7 +12,7 @@ import type { LocalWorker } from "./launch/local-worker.js";
 import type { Readers } from "./logs/readers.js";
 import type { Tally } from "./metrics/tally.js";
 import type { Schedules } from "./schedules/schedules.js";
-import type { SlurmGate } from "./slurm/gate.js";
+import type { SlurmGate } from "../slurm/executor/gate.js";
 import type { Watches } from "./watch/watches.js";
 
 /** The parts of a running server. Each operation takes only those it uses. */

@@ -24,7 +24,7 @@ import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
 import { describeLearned, expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
-import { describeLessons, scratchNeed } from "../core/storage/scratch.js";
+import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Bounds } from "../core/surroundings.js";
 
 // Reversed, so that of two names for one number the usual one wins.

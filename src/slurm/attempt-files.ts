@@ -7,7 +7,7 @@ import { join } from "node:path";
 import type { AttemptReport } from "../core/scheduler/attempt.js";
 import { replaceJson } from "../system/replace-file.js";
 import { errorCode, orNull } from "../system/system-error.js";
-import type { Launch } from "../worker/launch.js";
+import type { Launch } from "../runner/launch.js";
 
 interface Contents {
   /** From the server, before it calls `sbatch`. A job that finds none runs nothing. */

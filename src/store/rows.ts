@@ -11,7 +11,7 @@ import {
   type Spent,
 } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
-import type { ScratchUse } from "../core/storage/scratch.js";
+import type { ScratchUse } from "../core/inodes/scratch.js";
 import type { AttemptRow, RunRow, Tables } from "./schema.js";
 
 export function runRow(run: Run): RunRow {

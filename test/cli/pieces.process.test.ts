@@ -3,10 +3,10 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { compileTemplate } from "../../src/cli/map/template.js";
-import { safeJson } from "../../src/cli/output/safe-json.js";
-import { tableLines } from "../../src/cli/output/table.js";
-import { InputSizer } from "../../src/cli/submit/input-size.js";
+import { compileTemplate } from "../../src/shell/map/template.js";
+import { safeJson } from "../../src/shell/output/safe-json.js";
+import { tableLines } from "../../src/shell/output/table.js";
+import { InputSizer } from "../../src/shell/submit/input-size.js";
 import { safeText } from "../../src/core/safe-text.js";
 import { folderOf } from "../config/folder.js";
 

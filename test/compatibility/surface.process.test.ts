@@ -8,7 +8,7 @@ import { join } from "node:path";
 import type { Argument, Option } from "commander";
 import { expect, it } from "vitest";
 import { definedCommands } from "../../scripts/reference/commands.js";
-import { SBATCH_OPTIONS } from "../../src/cli/integrations/sbatch/options.js";
+import { SBATCH_OPTIONS } from "../../src/integrations/sbatch/options.js";
 import { RUN_SETTINGS } from "../../src/config/run-settings.js";
 import { SCHEDULE_SETTINGS } from "../../src/config/schedule-settings.js";
 import { SERVER_SETTINGS } from "../../src/config/server-settings.js";

@@ -37,7 +37,7 @@ export function exportBlocks(entry: keyof typeof ENTRIES) {
 /** A block for each shape that a command or its sub-commands can print, or write to a file. */
 export function jsonBlocks() {
   const printers = ["printJson", "printJsonArray"].map(
-    (name) => exportNamed("src/cli/output/print.ts", name).valueDeclaration,
+    (name) => exportNamed("src/shell/output/print.ts", name).valueDeclaration,
   );
   return COMMANDS.flatMap(({ name }) => {
     const define = exportNamed(`src/cli/commands/${name}.ts`, "define");

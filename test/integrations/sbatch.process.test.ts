@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { Options, requestOf } from "../../src/cli/integrations/sbatch/request.js";
-import { parseScript } from "../../src/cli/integrations/sbatch/script.js";
+import { Options, requestOf } from "../../src/integrations/sbatch/request.js";
+import { parseScript } from "../../src/integrations/sbatch/script.js";
 import { contentOf, refusal, untilFile } from "../cli/support.js";
 import { hogPath } from "../support/hog.js";
 import { Home } from "../support/home.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parseJobScript, ruleJobName } from "../../src/cli/integrations/snakemake/job-script.js";
+import { parseJobScript, ruleJobName } from "../../src/integrations/snakemake/job-script.js";
 import { contentOf, fileAppears, refusal } from "../cli/support.js";
 import { hogPath } from "../support/hog.js";
 import { needProgram } from "../support/needs.js";

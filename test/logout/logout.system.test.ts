@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { canBootGuest, GUEST } from "../support/guest.js";
 import { need, needProgram } from "../support/needs.js";
-import { CHECKOUT } from "../worker/package-copy.js";
+import { CHECKOUT } from "../runner/package-copy.js";
 
 const GUEST_TIMEOUT_S = 1200;
 const SQLITE = "node_modules/@photostructure/sqlite";

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { followPage, succeed } from "../integrations/support.js";
 import { Home } from "../support/home.js";
 import { need, needProgram, needRoot } from "../support/needs.js";
-import { AS_NOBODY } from "../worker/package-copy.js";
+import { AS_NOBODY } from "../runner/package-copy.js";
 import { CHECKOUT, Installed } from "./install.js";
 
 const NOBODY = 65534;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { WatchEvent } from "../../src/api/views.js";
 import { connectLocal } from "../../src/client/local.js";
-import { ownCgroups } from "../../src/worker/cgroups/locate.js";
+import { ownCgroups } from "../../src/runner/cgroups/locate.js";
 import { Fleet } from "../support/fleet.js";
 import { Home, type CallOptions } from "../support/home.js";
 import { need, needProgram, needRoot } from "../support/needs.js";

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync }
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { it, type TestContext } from "vitest";
-import { ownCgroups } from "../../src/worker/cgroups/locate.js";
+import { ownCgroups } from "../../src/runner/cgroups/locate.js";
 import { Home } from "../support/home.js";
 import { need, needProgram, needRoot } from "../support/needs.js";
 import { mountHome, until } from "./support.js";

@@ -1,5 +1,5 @@
 import { attemptKey, unfinishedReport, type AttemptId } from "../../src/core/scheduler/attempt.js";
-import type { Launch, WorkerListener } from "../../src/worker/launch.js";
+import type { Launch, WorkerListener } from "../../src/runner/launch.js";
 import type { Claim, Machine } from "./machine.js";
 import { stage } from "./stage.js";
 

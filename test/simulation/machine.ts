@@ -8,7 +8,7 @@ import {
   type Resources,
 } from "../../src/core/scheduler/attempt.js";
 import { MIB } from "../../src/core/units.js";
-import type { Launch } from "../../src/worker/launch.js";
+import type { Launch } from "../../src/runner/launch.js";
 import type { Process } from "./clock.js";
 import type { FakeWorker } from "./fake-worker.js";
 import type { World } from "./world.js";

@@ -1,8 +1,8 @@
 /** The simulator is only worth what it catches. Each test breaks the real code in one way. */
 import { simulate } from "./simulate.js";
 import { afterEach, expect, test, vi } from "vitest";
-import { Attempts } from "../../src/agent/attempts.js";
-import { Reporter } from "../../src/agent/reporter.js";
+import { Attempts } from "../../src/worker/attempts.js";
+import { Reporter } from "../../src/worker/reporter.js";
 import * as conclusions from "../../src/core/scheduler/conclude.js";
 import { Lanes } from "../../src/core/scheduler/lanes.js";
 import * as ledgers from "../../src/core/scheduler/ledger.js";

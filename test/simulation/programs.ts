@@ -1,6 +1,6 @@
 /** Starts the production server and the production worker inside a simulated process. */
 import { pino } from "pino";
-import { Agent } from "../../src/agent/agent.js";
+import { Agent } from "../../src/worker/agent.js";
 import { SERVER_DEFAULTS } from "../../src/api/defaults.js";
 import { workerRoutes } from "../../src/server/fleet/routes.js";
 import { Term } from "../../src/server/lead/term.js";

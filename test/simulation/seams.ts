@@ -2,7 +2,7 @@
 import { vi } from "vitest";
 import { stage } from "./stage.js";
 
-vi.mock("../../src/worker/worker.js", async () => ({
+vi.mock("../../src/runner/worker.js", async () => ({
   Worker: (await import("./fake-worker.js")).FakeWorker,
 }));
 
@@ -11,7 +11,7 @@ vi.mock("../../src/client/transport.js", async (original) => ({
   Transport: (await import("./fake-transport.js")).FakeTransport,
 }));
 
-vi.mock("../../src/agent/state-folder.js", () => ({
+vi.mock("../../src/worker/state-folder.js", () => ({
   takeStateFolder: (home, name) => ({ path: `${home}/${name}`, id: name, release() {} }),
 }));
 

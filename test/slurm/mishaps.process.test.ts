@@ -2,9 +2,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { pino } from "pino";
 import { afterEach, expect, test, vi } from "vitest";
-import { Flight } from "../../src/server/slurm/flight.js";
-import { SlurmJob } from "../../src/server/slurm/job.js";
-import { Site } from "../../src/server/slurm/site.js";
+import { Flight } from "../../src/slurm/executor/flight.js";
+import { SlurmJob } from "../../src/slurm/executor/job.js";
+import { Site } from "../../src/slurm/executor/site.js";
 import { AttemptFiles, slurmFolder } from "../../src/slurm/attempt-files.js";
 import { partitionRoom } from "../../src/core/scheduler/partition.js";
 import { World } from "../core/scheduler/world.js";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { signalIfRunning } from "../../src/system/process-identity.js";
-import { readClaim } from "../../src/worker/keepers/claim.js";
+import { readClaim } from "../../src/runner/keepers/claim.js";
 import type { Random } from "../simulation/random.js";
 import type { Load } from "./load.js";
 import { LEASE_MS, WORKERS, type Site } from "./site.js";

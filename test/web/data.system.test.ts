@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { RunSearch } from "../../src/api/insight.js";
-import { POLICY_FLAGS, SHARD, writeBuild, writePolicy } from "../disk/support.js";
+import { POLICY_FLAGS, SHARD, writeBuild, writePolicy } from "../plans/support.js";
 import { clientOf } from "../server/support.js";
 import { hogPath } from "../support/hog.js";
 import { Home } from "../support/home.js";

@@ -4,8 +4,8 @@ import { LIMITS } from "../../api/limits.js";
 import * as kinds from "../../config/kinds.js";
 import { assert, InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
-import { verdictJson, verdictText, type Verdict } from "../../core/storage/admission.js";
-import type { Domain } from "../../core/storage/domain.js";
+import { verdictJson, verdictText, type Verdict } from "../../core/inodes/admission.js";
+import type { Domain } from "../../core/inodes/domain.js";
 import {
   Hold,
   liveHolders,
@@ -13,16 +13,16 @@ import {
   reserveAll,
   wouldAdmit,
   type Claim,
-} from "../../disk/index.js";
+} from "../../inodes/index.js";
 import { identify } from "../../system/process-identity.js";
 import { systemCause } from "../../system/system-error.js";
-import { REFUSED } from "../exit-status.js";
-import { flagParser } from "../flags.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { tableLines, titled } from "../output/table.js";
-import { chooseDomain, type DomainChoice } from "../plan/admit/choose-domain.js";
-import { sendHeartbeats, startHeartbeat } from "../plan/admit/heartbeat.js";
-import { Foreground } from "../plan/child.js";
+import { REFUSED } from "../../shell/exit-status.js";
+import { flagParser } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { tableLines, titled } from "../../shell/output/table.js";
+import { chooseDomain, type DomainChoice } from "../choose-domain.js";
+import { sendHeartbeats, startHeartbeat } from "../../inodes/heartbeat.js";
+import { Foreground } from "../../shell/child.js";
 import { addExamples } from "../program.js";
 
 interface Options extends DomainChoice {

@@ -13,9 +13,9 @@ import {
 } from "../../history/advice/settings.js";
 import { reportHtml } from "../../history/report/report.js";
 import { systemCause } from "../../system/system-error.js";
-import { adviceTable } from "../history/advice-table.js";
-import { addReading, readOptions, sayTally, type ReadingFlags } from "../history/reading.js";
-import { print, printJson, printLines, say } from "../output/print.js";
+import { adviceTable } from "../text/advice-table.js";
+import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
+import { print, printJson, printLines, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 interface Flags extends ReadingFlags {

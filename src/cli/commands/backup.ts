@@ -4,10 +4,10 @@ import { formatBytes } from "../../core/units.js";
 import { homeDatabase } from "../../system/home-database.js";
 import { databasePath } from "../../system/owner.js";
 import { damaged } from "../../system/sqlite-fault.js";
-import { checkDatabase } from "../check-database.js";
-import { connect, localHome } from "../connect.js";
-import { parsePath } from "../flags.js";
-import { printJson, say } from "../output/print.js";
+import { checkDatabase } from "../../system/check-database.js";
+import { connect, localHome } from "../../shell/connect.js";
+import { parsePath } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 export function define(command: Command): void {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
-import { connect } from "../connect.js";
-import { parseFlag } from "../flags.js";
-import { reportChange } from "../output/changed.js";
+import { connect } from "../../shell/connect.js";
+import { parseFlag } from "../../shell/flags.js";
+import { reportChange } from "../text/changed.js";
 import { addExamples } from "../program.js";
-import { parseSelection } from "../selection.js";
+import { parseSelection } from "../../shell/selection.js";
 
 interface Options {
   all?: boolean;

@@ -7,12 +7,18 @@ import {
   type CapacityReport,
 } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
-import { CAPACITY_FLAGS } from "../capacity/flags.js";
-import { requestOfJob } from "../capacity/job-request.js";
-import { askFile, askSlurm, askWorkers, type Asked, type Question } from "../capacity/question.js";
-import { reportLines } from "../capacity/report-text.js";
-import { addFlags } from "../flags.js";
-import { printJson, printLines } from "../output/print.js";
+import { CAPACITY_FLAGS } from "../capacity-flags.js";
+import { requestOfJob } from "../../capacity/job-request.js";
+import {
+  askFile,
+  askSlurm,
+  askWorkers,
+  type Asked,
+  type Question,
+} from "../../capacity/question.js";
+import { reportLines } from "../text/capacity-report.js";
+import { addFlags } from "../../shell/flags.js";
+import { printJson, printLines } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 interface Options {

@@ -4,7 +4,7 @@ import { bashScript } from "../completions/bash.js";
 import { fishScript } from "../completions/fish.js";
 import { outline } from "../completions/outline.js";
 import { zshScript } from "../completions/zsh.js";
-import { print } from "../output/print.js";
+import { print } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };

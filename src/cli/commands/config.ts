@@ -10,16 +10,16 @@ import { resolveServerConfig } from "../../config/server-config.js";
 import { SERVER_SETTINGS } from "../../config/server-settings.js";
 import { valuesOf, type Layer } from "../../config/setting.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
-import { connect } from "../connect.js";
-import { currentFolder } from "../encoding.js";
-import { addFlags } from "../flags.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { settingsJson, settingsLines } from "../output/settings.js";
-import { factLines, type Cell } from "../output/table.js";
+import { connect } from "../../shell/connect.js";
+import { currentFolder } from "../../shell/encoding.js";
+import { addFlags } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { settingsJson, settingsLines } from "../text/settings.js";
+import { factLines, type Cell } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
-import { currentConfig, ignoredFileNotice } from "../project.js";
-import { InputSizer } from "../submit/input-size.js";
-import { isKnownJob, unknownJobText } from "../unknown-job.js";
+import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
+import { InputSizer } from "../../shell/submit/input-size.js";
+import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
 
 export function define(command: Command): void {
   addExamples(command.description("Show the configuration."), "snug config show train");

@@ -22,15 +22,15 @@ import {
 import { callerSurroundings } from "../../system/surroundings.js";
 import { orNull, systemCause } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
-import { diagnose } from "../../worker/diagnose.js";
-import { RESTART_REMEDY } from "../../worker/inheritance.js";
-import { checkDatabase } from "../check-database.js";
-import { serverStatus } from "../connect.js";
-import { logoutWarning } from "../logout.js";
-import { printJson, printLines } from "../output/print.js";
-import { tableLines, titled, type Cell } from "../output/table.js";
+import { diagnose } from "../../runner/diagnose.js";
+import { RESTART_REMEDY } from "../../runner/inheritance.js";
+import { checkDatabase } from "../../system/check-database.js";
+import { serverStatus } from "../../shell/connect.js";
+import { logoutWarning } from "../../shell/logout.js";
+import { printJson, printLines } from "../../shell/output/print.js";
+import { tableLines, titled, type Cell } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
-import { currentConfig, ignoredFileNotice } from "../project.js";
+import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */

@@ -6,13 +6,13 @@ import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { didYouMean } from "../../system/suggest.js";
-import { connect } from "../connect.js";
-import { addFlags } from "../flags.js";
-import { printJson, printLines, say } from "../output/print.js";
+import { connect } from "../../shell/connect.js";
+import { addFlags } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 import { projectFile, readSchedule, scheduledJobs } from "../schedules/configured.js";
 import { periodsWithin } from "../schedules/span.js";
-import { warnOfLogout } from "../submit/detached.js";
+import { warnOfLogout } from "../../shell/submit/detached.js";
 
 interface FillOptions {
   from: string;

@@ -2,11 +2,11 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
-import { connect } from "../connect.js";
-import { printJson, say } from "../output/print.js";
+import { connect } from "../../shell/connect.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
-import { currentProject } from "../project.js";
-import { isKnownJob, unknownJobText } from "../unknown-job.js";
+import { currentProject } from "../../shell/project.js";
+import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
 
 export function define(command: Command): void {
   command

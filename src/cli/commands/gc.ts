@@ -11,9 +11,9 @@ import { DISK_FULL_REMEDY } from "../../system/disk-full.js";
 import { homeFolder } from "../../system/home.js";
 import { readOwner } from "../../system/owner.js";
 import { errorMessage } from "../../system/system-error.js";
-import { connect, remoteOptions } from "../connect.js";
-import { addFlags, parseFlag } from "../flags.js";
-import { printJson, say } from "../output/print.js";
+import { connect, remoteOptions } from "../../shell/connect.js";
+import { addFlags, parseFlag } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 export function define(command: Command): void {

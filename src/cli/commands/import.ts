@@ -5,11 +5,11 @@ import { count } from "../../core/units.js";
 import { tallyJson } from "../../history/advice/json.js";
 import { readImportedRuns } from "../../history/held-runs.js";
 import { Tally } from "../../history/tally.js";
-import { connect } from "../connect.js";
-import { addReading, readOptions, sayTally, type ReadingFlags } from "../history/reading.js";
-import { printJson, say } from "../output/print.js";
+import { connect } from "../../shell/connect.js";
+import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
-import { currentProject } from "../project.js";
+import { currentProject } from "../../shell/project.js";
 
 export function define(command: Command): void {
   command.description(

@@ -4,10 +4,10 @@ import type { JobView } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { formatDuration, formatMib } from "../../core/units.js";
-import { connect, failIfHalted } from "../connect.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { bytesCell } from "../output/run-table.js";
-import { listLines, type Cell, type ColumnOf } from "../output/table.js";
+import { connect, failIfHalted } from "../../shell/connect.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { bytesCell } from "../text/run-table.js";
+import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
 
 const BARS = "▁▂▃▄▅▆▇█";

@@ -4,19 +4,19 @@ import type { Client } from "../../client/client.js";
 import { wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
-import { connect, enclosingRun } from "../connect.js";
-import { parseFlag } from "../flags.js";
-import { DESCRIPTORS, STREAMS, type Stream } from "../follow/attempt-output.js";
-import { WaitNotice } from "../follow/wait-notice.js";
-import { say, writeBytes } from "../output/print.js";
+import { connect, enclosingRun } from "../../shell/connect.js";
+import { parseFlag } from "../../shell/flags.js";
+import { DESCRIPTORS, STREAMS, type Stream } from "../../shell/follow/attempt-output.js";
+import { WaitNotice } from "../../shell/follow/wait-notice.js";
+import { say, writeBytes } from "../../shell/output/print.js";
 import {
   blockedNotice,
   missingOutputNotices,
   prunedNotice,
   retryNotice,
-} from "../output/run-text.js";
+} from "../../shell/output/run-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget } from "../selection.js";
+import { parseTarget } from "../../shell/selection.js";
 
 export function define(command: Command): void {
   command

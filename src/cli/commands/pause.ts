@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { count } from "../../core/units.js";
-import { connect } from "../connect.js";
-import { printJson, say } from "../output/print.js";
+import { connect } from "../../shell/connect.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 export function define(command: Command): void {

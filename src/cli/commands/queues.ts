@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { QueueView } from "../../api/views.js";
 import { formatDuration } from "../../core/units.js";
-import { connect, failIfHalted } from "../connect.js";
-import { labelsText } from "../output/labels.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { listLines, type Cell, type ColumnOf } from "../output/table.js";
+import { connect, failIfHalted } from "../../shell/connect.js";
+import { labelsText } from "../text/labels.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
 
 const COLUMNS: ColumnOf<QueueView>[] = [

@@ -10,16 +10,16 @@ import { count, formatMib, MIB } from "../../core/units.js";
 import { tallyJson } from "../../history/advice/json.js";
 import { readReplayRows } from "../../history/held-runs.js";
 import { Tally } from "../../history/tally.js";
-import { addReading, readOptions, sayTally, type ReadingFlags } from "../history/reading.js";
+import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
 import {
   BASELINE,
   replayJson,
   replayLines,
   type FileReplay,
   type Totals,
-} from "../history/replay-output.js";
-import { printJson, printLines } from "../output/print.js";
-import { safeJson } from "../output/safe-json.js";
+} from "../text/replay-output.js";
+import { printJson, printLines } from "../../shell/output/print.js";
+import { safeJson } from "../../shell/output/safe-json.js";
 import { addExamples } from "../program.js";
 
 interface Flags extends ReadingFlags {

@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import { timeLimit } from "../../config/run-kinds.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { valuesOf } from "../../config/setting.js";
-import { connect } from "../connect.js";
-import { addFlags } from "../flags.js";
-import { reportChange } from "../output/changed.js";
+import { connect } from "../../shell/connect.js";
+import { addFlags } from "../../shell/flags.js";
+import { reportChange } from "../text/changed.js";
 import { addExamples } from "../program.js";
-import { parseIds } from "../selection.js";
+import { parseIds } from "../../shell/selection.js";
 
 /** What a retry may change. With no flag a run keeps its own value, so none is built in. */
 const CHANGES = {

@@ -4,18 +4,18 @@ import type { Client } from "../../client/client.js";
 import { jobNameOf } from "../../config/job-name.js";
 import { InputError } from "../../core/errors.js";
 import { nearest } from "../../system/suggest.js";
-import { connect } from "../connect.js";
-import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "../exit-status.js";
-import { attach } from "../follow/attach.js";
-import { Destination } from "../follow/destination.js";
-import { CannotRewind, RunFollower } from "../follow/run-follower.js";
-import { unsaidOf } from "../output/notices.js";
-import { isRemarkable, lostOutputNotice, summaryOf } from "../output/run-text.js";
+import { connect } from "../../shell/connect.js";
+import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "../../shell/exit-status.js";
+import { attach } from "../../shell/follow/attach.js";
+import { Destination } from "../../shell/follow/destination.js";
+import { CannotRewind, RunFollower } from "../../shell/follow/run-follower.js";
+import { unsaidOf } from "../../shell/output/notices.js";
+import { isRemarkable, lostOutputNotice, summaryOf } from "../../shell/output/run-text.js";
 import { addExamples } from "../program.js";
-import { addRunOptions, type Plan } from "../submit/plan.js";
-import { mentionReceipt } from "../submit/receipt-notices.js";
-import { foregroundInput } from "../submit/stdin.js";
-import { singleSubmission } from "../submit/submission.js";
+import { addRunOptions, type Plan } from "../../shell/submit/plan.js";
+import { mentionReceipt } from "../../shell/submit/receipt-notices.js";
+import { foregroundInput } from "../../shell/submit/stdin.js";
+import { singleSubmission } from "../../shell/submit/submission.js";
 
 export function define(command: Command): void {
   command
@@ -37,7 +37,7 @@ export function define(command: Command): void {
       );
     }
     if (detach) {
-      const { submitDetached } = await import("../submit/detached.js");
+      const { submitDetached } = await import("../../shell/submit/detached.js");
       await submitDetached(plan, false);
     } else {
       process.exitCode = await runAttached(connect(), plan);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { sbatch } from "../integrations/sbatch/submit.js";
-import { SBATCH_HELP } from "../integrations/sbatch/usage.js";
+import { sbatch } from "../../integrations/sbatch/submit.js";
+import { SBATCH_HELP } from "../../integrations/sbatch/usage.js";
 
 /** sbatch's options have rules of their own, so all the words go to the parser that knows them. */
 export function define(command: Command): void {

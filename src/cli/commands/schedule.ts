@@ -3,13 +3,13 @@ import type { Command } from "commander";
 import type { Schedule, ScheduleView } from "../../api/schedules.js";
 import type { ConfigFile } from "../../config/file.js";
 import { InputError } from "../../core/errors.js";
-import { connect } from "../connect.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { listLines, type Cell, type ColumnOf } from "../output/table.js";
+import { connect } from "../../shell/connect.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
-import { currentProject, ignoredFileNotice } from "../project.js";
+import { currentProject, ignoredFileNotice } from "../../shell/project.js";
 import { projectFile, readSchedule, scheduledJobs } from "../schedules/configured.js";
-import { warnOfLogout } from "../submit/detached.js";
+import { warnOfLogout } from "../../shell/submit/detached.js";
 
 const HOW = 'give a [jobs.NAME] table of snug.toml a command and schedule = "30 2 * * *"';
 

@@ -14,10 +14,10 @@ import { valuesOf, type Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { passwordOf, withoutPassword } from "../../system/database-url.js";
-import { failIfHalted, localHome, serverCommand, serverStatus } from "../connect.js";
-import { addFlags, parseFlag, type Flags } from "../flags.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { startedText, statusFacts } from "../output/server-text.js";
+import { failIfHalted, localHome, serverCommand, serverStatus } from "../../shell/connect.js";
+import { addFlags, parseFlag, type Flags } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { startedText, statusFacts } from "../text/server-text.js";
 import { addExamples } from "../program.js";
 
 interface StartOptions {
@@ -139,6 +139,6 @@ async function showStatus(options: { json?: boolean }): Promise<void> {
   if (status === null) throw new Error("no server is running; any command starts one");
   if (options.json) return printJson(status);
   // The server is this same module, and has no use for tables.
-  const { factLines } = await import("../output/table.js");
+  const { factLines } = await import("../../shell/output/table.js");
   printLines(factLines(statusFacts(status)));
 }

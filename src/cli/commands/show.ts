@@ -7,16 +7,16 @@ import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
-import { connect, failIfHalted } from "../connect.js";
-import { labelsText } from "../output/labels.js";
-import { printJson, printJsonArray, printLines, say } from "../output/print.js";
-import { bytesCell, runTableLines, stateText } from "../output/run-table.js";
-import * as words from "../output/run-text.js";
-import { factLines, tableLines, type Cell, type Column } from "../output/table.js";
-import { timeText } from "../output/time.js";
-import { receiptOf, receiptText } from "../plan/receipt-text.js";
+import { connect, failIfHalted } from "../../shell/connect.js";
+import { labelsText } from "../text/labels.js";
+import { printJson, printJsonArray, printLines, say } from "../../shell/output/print.js";
+import { bytesCell, runTableLines, stateText } from "../text/run-table.js";
+import * as words from "../../shell/output/run-text.js";
+import { factLines, tableLines, type Cell, type Column } from "../../shell/output/table.js";
+import { timeText } from "../text/time.js";
+import { receiptOf, receiptText } from "../../plans/receipt-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget } from "../selection.js";
+import { parseTarget } from "../../shell/selection.js";
 
 interface Options {
   env?: boolean;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { jobNameOf } from "../../config/job-name.js";
 import { addExamples } from "../program.js";
-import { submitDetached } from "../submit/detached.js";
-import { addRunOptions } from "../submit/plan.js";
+import { submitDetached } from "../../shell/submit/detached.js";
+import { addRunOptions } from "../../shell/submit/plan.js";
 
 export function define(command: Command): void {
   command

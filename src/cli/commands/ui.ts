@@ -4,9 +4,9 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { Option, type Command } from "commander";
 import { wholeNumber } from "../../config/kinds.js";
-import { connect, localHome } from "../connect.js";
-import { parseFlag } from "../flags.js";
-import { printJson, printLines, say } from "../output/print.js";
+import { connect, localHome } from "../../shell/connect.js";
+import { parseFlag } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 interface Options {

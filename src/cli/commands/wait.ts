@@ -1,15 +1,15 @@
 import type { Command } from "commander";
 import type { Selection } from "../../api/submission.js";
 import type { RunView } from "../../api/views.js";
-import { connect, enclosingRun } from "../connect.js";
-import { Progress } from "../follow/progress.js";
-import { Tally } from "../follow/tally.js";
-import { WaitNotice } from "../follow/wait-notice.js";
-import { unsaidOf } from "../output/notices.js";
-import { printJson, say } from "../output/print.js";
-import { blockedNotice, isRemarkable, summaryOf } from "../output/run-text.js";
+import { connect, enclosingRun } from "../../shell/connect.js";
+import { Progress } from "../../shell/follow/progress.js";
+import { Tally } from "../../shell/follow/tally.js";
+import { WaitNotice } from "../../shell/follow/wait-notice.js";
+import { unsaidOf } from "../../shell/output/notices.js";
+import { printJson, say } from "../../shell/output/print.js";
+import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { addExamples } from "../program.js";
-import { parseSelection } from "../selection.js";
+import { parseSelection } from "../../shell/selection.js";
 
 interface Options {
   all?: boolean;

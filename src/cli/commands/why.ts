@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
-import { connect, failIfHalted } from "../connect.js";
-import { printJson, printLines } from "../output/print.js";
-import { tallyText } from "../output/run-text.js";
+import { connect, failIfHalted } from "../../shell/connect.js";
+import { printJson, printLines } from "../../shell/output/print.js";
+import { tallyText } from "../../shell/output/run-text.js";
 import { addExamples } from "../program.js";
-import { parseTarget } from "../selection.js";
+import { parseTarget } from "../../shell/selection.js";
 
 const MOST_TELLING_FIRST = ["waiting", "running", "failed", "cancelled", "succeeded"] as const;
 

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { Agent } from "../../agent/agent.js";
+import { Agent } from "../../worker/agent.js";
 import type { ServerSettings } from "../../api/defaults.js";
 import { WORKER_NAME, WORKER_NAME_RULE } from "../../api/worker-protocol.js";
 import { splitAddresses } from "../../client/address.js";
@@ -15,10 +15,10 @@ import { count } from "../../core/units.js";
 import { ENDING_SIGNALS } from "../../system/hang-up.js";
 import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
-import { enterScope } from "../../worker/delegation.js";
-import { addFlags } from "../flags.js";
-import { workerLogoutWarning } from "../logout.js";
-import { say } from "../output/print.js";
+import { enterScope } from "../../runner/delegation.js";
+import { addFlags } from "../../shell/flags.js";
+import { workerLogoutWarning } from "../../shell/logout.js";
+import { say } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 
 interface Options {

@@ -4,11 +4,11 @@ import { ApiError } from "../../client/errors.js";
 import { safeText } from "../../core/safe-text.js";
 import { describeTrial } from "../../core/scheduler/describe.js";
 import { count, formatMib } from "../../core/units.js";
-import { connect } from "../connect.js";
-import { reportFailure } from "../failure.js";
-import { labelsText } from "../output/labels.js";
-import { printJson, printLines, say } from "../output/print.js";
-import { listLines, type ColumnOf } from "../output/table.js";
+import { connect } from "../../shell/connect.js";
+import { reportFailure } from "../../shell/failure.js";
+import { labelsText } from "../text/labels.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { listLines, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../program.js";
 
 const COLUMNS: ColumnOf<WorkerView>[] = [

@@ -12,9 +12,9 @@ import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { Periods } from "../../system/periods.js";
 import { localZoneName, TimeZone } from "../../system/time-zone.js";
-import { currentConfig } from "../project.js";
-import { makePlan } from "../submit/plan.js";
-import { checkArguments, environmentBytes, sharedPart } from "../submit/submission.js";
+import { currentConfig } from "../../shell/project.js";
+import { makePlan } from "../../shell/submit/plan.js";
+import { checkArguments, environmentBytes, sharedPart } from "../../shell/submit/submission.js";
 
 /** The current project's own file, if it has one. */
 export async function projectFile(): Promise<ConfigFile | undefined> {

@@ -1,5 +1,5 @@
 /** What a scheduler and a worker tell each other about attempts. All of it is plain data. */
-import type { ScratchUse } from "../storage/scratch.js";
+import type { ScratchUse } from "../inodes/scratch.js";
 
 export interface Resources {
   cpus: number;

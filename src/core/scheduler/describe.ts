@@ -1,5 +1,5 @@
 /** The sentences for reasons, written once so that every client says the same. */
-import { describeRefusals } from "../storage/scratch.js";
+import { describeRefusals } from "../inodes/scratch.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
 import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";

@@ -1,7 +1,7 @@
 import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
-import type { ScratchSettings, ScratchUse } from "../storage/scratch.js";
+import type { ScratchSettings, ScratchUse } from "../inodes/scratch.js";
 import type { Surroundings } from "../surroundings.js";
 import type { AttemptId, Leftover, Outcome, Resources, Usage } from "./attempt.js";
 

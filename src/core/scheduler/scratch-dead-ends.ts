@@ -1,5 +1,5 @@
 /** Tells when waiting can never get a run its scratch. */
-import type { ScratchAnswer } from "../storage/scratch.js";
+import type { ScratchAnswer } from "../inodes/scratch.js";
 import { declaredNeed } from "./largest.js";
 import { ancestorsOf } from "./ledger.js";
 import { covers } from "./resources.js";

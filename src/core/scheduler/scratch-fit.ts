@@ -1,5 +1,5 @@
 /** What a run's scratch adds to its fit on a worker. */
-import { describeRefusals, type DomainRefusal } from "../storage/scratch.js";
+import { describeRefusals, type DomainRefusal } from "../inodes/scratch.js";
 import type { Resources } from "./attempt.js";
 import type { Obstacle } from "./fit.js";
 import { laneKey } from "./lane-key.js";

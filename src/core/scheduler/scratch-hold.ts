@@ -2,7 +2,7 @@
  * A run that waits for other runs' scratch to go holds those domains against the runs behind it.
  * Otherwise a stream of small ones would take each inode as it came free.
  */
-import type { AwaitedDomain } from "../storage/scratch.js";
+import type { AwaitedDomain } from "../inodes/scratch.js";
 import { laneKey } from "./lane-key.js";
 import { compareRuns } from "./heads.js";
 import type { Run } from "./run.js";

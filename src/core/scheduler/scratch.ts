@@ -7,7 +7,7 @@ import {
   type ScratchAnswer,
   type ScratchNeed,
   type ScratchSettings,
-} from "../storage/scratch.js";
+} from "../inodes/scratch.js";
 import { laneKey, queueIdOfLane } from "./lane-key.js";
 import type { Run } from "./run.js";
 import { reviewHold } from "./scratch-hold.js";

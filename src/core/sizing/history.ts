@@ -1,4 +1,4 @@
-import type { InodeLesson } from "../storage/scratch.js";
+import type { InodeLesson } from "../inodes/scratch.js";
 import { MIB } from "../units.js";
 import { sustainedCpus } from "./adaptive/cpus.js";
 import { openKill, retryMib, settleKills, type OpenKill } from "./adaptive/open-kills.js";

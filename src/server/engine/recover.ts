@@ -6,7 +6,7 @@ import { beginAttempt, runningAttempt, track } from "../../core/scheduler/lifecy
 import type { Assignment, Attempt, Run } from "../../core/scheduler/run.js";
 import type { WorkerRecord, WorkerState } from "../../core/scheduler/state.js";
 import { bootId } from "../../system/process-identity.js";
-import type { Adopted } from "../../worker/launch.js";
+import type { Adopted } from "../../runner/launch.js";
 import type { Context } from "../context.js";
 import type { LocalWorker } from "../launch/local-worker.js";
 import { setAsideUnrecorded } from "../logs/unrecorded.js";

@@ -9,7 +9,7 @@ import { removeWorker } from "../../core/scheduler/fleet.js";
 import { attemptEnded } from "../../core/scheduler/lifecycle.js";
 import type { Attempt } from "../../core/scheduler/run.js";
 import type { WorkerState } from "../../core/scheduler/state.js";
-import { writtenBytes } from "../../worker/kept-output.js";
+import { writtenBytes } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 
 type Parts = Pick<Context, "home" | "engine">;

@@ -2,8 +2,8 @@
 import { appendFileSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
-import { laterOffsets } from "../../worker/kept-output.js";
-import type { Overflow } from "../../worker/launch.js";
+import { laterOffsets } from "../../runner/kept-output.js";
+import type { Overflow } from "../../runner/launch.js";
 import { trim, type Log } from "../logs/segments.js";
 
 export interface Keeping {

@@ -16,8 +16,8 @@ import {
 } from "../../api/worker-protocol.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import type { AttemptReport, Ending, Room } from "../../core/scheduler/attempt.js";
-import { STORAGE_LIMITS } from "../../core/storage/limits.js";
-import type { ScratchAnswer } from "../../core/storage/scratch.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
+import type { ScratchAnswer } from "../../core/inodes/scratch.js";
 import { VERSION } from "../../system/version.js";
 
 const ID_LENGTH = 128;

@@ -6,7 +6,7 @@ import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
 import { attemptEnded } from "../../core/scheduler/lifecycle.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { ScratchOrder } from "../../core/scheduler/scratch.js";
-import type { LaunchOrder } from "../../worker/launch-order.js";
+import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Context } from "../context.js";
 import { launchOf } from "../launch/order.js";
 import type { WorkerLink } from "../launch/worker-link.js";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type * as Insight from "../../api/insight.js";
 import type { PlanView } from "../../api/plans.js";
-import { DECISIONS } from "../../core/storage/placement.js";
+import { DECISIONS } from "../../core/plans/placement.js";
 import { receiptView } from "../insight/receipt.js";
 import { job, NAMED, run, why, worker } from "./answers.js";
 

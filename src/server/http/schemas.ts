@@ -5,8 +5,8 @@ import { LIMITS } from "../../api/limits.js";
 import type * as Api from "../../api/submission.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
-import { QUOTA_FORMATS } from "../../core/storage/domain.js";
-import { STORAGE_LIMITS } from "../../core/storage/limits.js";
+import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { CPU_LIST, LIMIT_NAMES } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
 

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
 import type { Run } from "../../core/scheduler/run.js";
-import { DECISIONS } from "../../core/storage/placement.js";
+import { DECISIONS } from "../../core/plans/placement.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
 import { timeText } from "../views.js";

@@ -2,7 +2,7 @@
 import type { AttemptDetail, RunDetail, RunPage, RunSearch } from "../../api/insight.js";
 import type { MemoryTrace } from "../../core/memory-trace.js";
 import type { Attempt } from "../../core/scheduler/run.js";
-import { writtenBytes } from "../../worker/kept-output.js";
+import { writtenBytes } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 import { why } from "../operations/why.js";
 import { noSuchRun } from "../refusal.js";

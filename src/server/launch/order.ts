@@ -1,8 +1,8 @@
 import { inWholeCpus } from "../../core/scheduler/resources.js";
 import { mayGrow, type Attempt, type OutputMode, type Run } from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
-import type { LaunchOrder } from "../../worker/launch-order.js";
-import type { Overflow } from "../../worker/launch.js";
+import type { LaunchOrder } from "../../runner/launch-order.js";
+import type { Overflow } from "../../runner/launch.js";
 
 export const OVERFLOW: Record<OutputMode, Overflow> = {
   kept: "drop",

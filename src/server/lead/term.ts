@@ -16,7 +16,7 @@ import { Readers } from "../logs/readers.js";
 import { Tally } from "../metrics/tally.js";
 import { cancel, cancelAll, payCancel } from "../operations/steer.js";
 import { Schedules } from "../schedules/schedules.js";
-import { SlurmGate } from "../slurm/gate.js";
+import { SlurmGate } from "../../slurm/executor/gate.js";
 import { Upkeep } from "../upkeep/upkeep.js";
 import { Watches } from "../watch/watches.js";
 import type { Basis } from "./leadership.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Attempt } from "../../core/scheduler/run.js";
 import { segmentPath, type LogStream } from "../../system/log-files.js";
-import { laterOffsets } from "../../worker/kept-output.js";
+import { laterOffsets } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 
 /** Whether an attempt's output went to another home of the same database, and none of it here. */

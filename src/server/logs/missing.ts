@@ -1,6 +1,6 @@
 import type { AttemptView } from "../../api/views.js";
 import type { Attempt } from "../../core/scheduler/run.js";
-import { missingBytes } from "../../worker/kept-output.js";
+import { missingBytes } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 import { isElsewhere } from "./elsewhere.js";
 import { STREAMS } from "./segments.js";

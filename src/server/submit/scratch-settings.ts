@@ -1,6 +1,6 @@
 import { domainFrom, wantsScratch } from "../../api/domains.js";
 import type { RunOptions } from "../../api/submission.js";
-import type { ScratchSettings } from "../../core/storage/scratch.js";
+import type { ScratchSettings } from "../../core/inodes/scratch.js";
 import { Refusal } from "../refusal.js";
 
 export function scratchSettingsOf(options: RunOptions): ScratchSettings | undefined {

@@ -3,11 +3,11 @@ import { utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import type { AttemptReport } from "../../core/scheduler/attempt.js";
 import { errorCode, orNull } from "../../system/system-error.js";
-import { readOomKills } from "../../worker/cgroups/files.js";
-import { ownCgroups } from "../../worker/cgroups/locate.js";
-import type { Launch } from "../../worker/launch.js";
-import { looksKilled } from "../../worker/looks-killed.js";
-import { Worker } from "../../worker/worker.js";
+import { readOomKills } from "../../runner/cgroups/files.js";
+import { ownCgroups } from "../../runner/cgroups/locate.js";
+import type { Launch } from "../../runner/launch.js";
+import { looksKilled } from "../../runner/looks-killed.js";
+import { Worker } from "../../runner/worker.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */

@@ -1,0 +1,110 @@
+/** A run's scratch folder: how many inodes it asks for, and what its use teaches. */
+import { shortDigest } from "../queues/hash.js";
+import { appendBounded } from "../sizing/sample.js";
+import { count } from "../units.js";
+import { verdictText, type Verdict } from "./admission.js";
+import type { Domain } from "./domain.js";
+import { DEFAULT_STEP_INODES } from "../plans/limits.js";
+
+export interface ScratchSettings {
+  /** Null learns it. */
+  inodes: number | null;
+  /** The submitter's, for runs on its own machine. Null takes the worker's. */
+  domains: Domain[] | null;
+}
+
+export interface ScratchNeed {
+  wantInodes: number;
+  /** What it settles for when it has a domain to itself; null if nothing is known of it. */
+  leastInodes: number | null;
+}
+
+export interface DomainRefusal {
+  domain: string;
+  verdict: Verdict;
+}
+
+/** A domain that may admit a need once the runs that have scratch there have ended. */
+export type AwaitedDomain = Pick<Domain, "name" | "scope">;
+
+/** A worker's word on a need. It goes on trying after a refusal, and says so if that changes. */
+export type ScratchAnswer =
+  | { kind: "admitted" }
+  | { kind: "refused"; refusals: DomainRefusal[]; awaited?: AwaitedDomain[] }
+  | { kind: "never"; message: string };
+
+export interface ScratchUse {
+  /** These two are null in the temporary folder, which has no budget. */
+  domain: string | null;
+  reservedInodes: number | null;
+  /** With the folder itself. */
+  peakInodes: number;
+  /** Some of it went uncounted, so the peak is only a lower bound. */
+  isPartial: boolean;
+  /** Its domain had no inode left when it ended. */
+  filledDomain: boolean;
+}
+
+/** One attempt's peak, and the footprint that it calls for. */
+export interface InodeLesson {
+  peakInodes: number;
+  wantInodes: number;
+}
+
+const LESSONS = 20;
+const HEADROOM = 1.25;
+/** Samples miss short-lived files, which matters most where few were seen. */
+const LEAST_HEADROOM_INODES = 100;
+const RAISE_FACTOR = 2;
+
+export function scratchNeed(declared: number | null, lessons: readonly InodeLesson[]): ScratchNeed {
+  if (declared !== null) return { wantInodes: declared, leastInodes: declared };
+  if (lessons.length === 0) return { wantInodes: DEFAULT_STEP_INODES, leastInodes: null };
+  return {
+    wantInodes: Math.max(...lessons.map((lesson) => lesson.wantInodes)),
+    leastInodes: Math.max(...lessons.map((lesson) => lesson.peakInodes)),
+  };
+}
+
+/** The same for runs that one reservation would suit. */
+export function scratchKey({ inodes, domains }: ScratchSettings): string {
+  return `scratch:${inodes ?? "auto"}:${shortDigest(domains)}`;
+}
+
+/** Only a success that was counted whole may lower a footprint. Returns `lessons` if none is new. */
+export function withScratchUse(
+  lessons: readonly InodeLesson[],
+  use: ScratchUse,
+  succeeded: boolean,
+): readonly InodeLesson[] {
+  const wasCutShort = use.filledDomain && !succeeded;
+  // The inode that it was refused counts too, so that the next does not settle for the same room.
+  const peakInodes = use.peakInodes + Number(wasCutShort);
+  const factor = wasCutShort ? RAISE_FACTOR : HEADROOM;
+  let wantInodes = Math.max(Math.ceil(peakInodes * factor), peakInodes + LEAST_HEADROOM_INODES);
+  if (!succeeded || use.isPartial) {
+    const earlierInodes = use.reservedInodes ?? scratchNeed(null, lessons).wantInodes;
+    if (!wasCutShort && peakInodes <= earlierInodes) return lessons;
+    wantInodes = Math.max(wantInodes, earlierInodes);
+  }
+  return appendBounded(lessons, { peakInodes, wantInodes }, LESSONS);
+}
+
+export function describeLessons(lessons: readonly InodeLesson[]): string | null {
+  if (lessons.length === 0) return null;
+  const { wantInodes, leastInodes } = scratchNeed(null, lessons);
+  const runs = count(lessons.length, "run");
+  return `learned from ${runs}: ${wantInodes} inodes, for a highest peak of ${leastInodes}`;
+}
+
+export function describeRefusals(refusals: DomainRefusal[]): string {
+  return refusals
+    .map(({ domain, verdict }) => `domain ${domain}: ${verdictText(verdict)}`)
+    .join("; ");
+}
+
+/** What the user of a failed attempt should know about its scratch. */
+export function filledNotice(use: ScratchUse | undefined): string | null {
+  if (!use?.filledDomain) return null;
+  return `domain ${use.domain} ran out of inodes, with ${use.peakInodes} in this run's scratch`;
+}

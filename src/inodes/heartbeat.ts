@@ -1,0 +1,34 @@
+/** A script that reserves and goes on cannot send heartbeats, so a process does that for it. */
+import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Domain } from "../core/inodes/domain.js";
+import { prolong } from "./gate.js";
+import { heartbeatMs, type Claim } from "./index.js";
+import { identify, isRunning } from "../system/process-identity.js";
+
+const LOOK_MS = 500;
+
+interface Orders {
+  domain: Domain;
+  claim: Claim;
+}
+
+export function startHeartbeat(orders: Orders): void {
+  const args = [...process.argv.slice(1, 2), "admit", "--heartbeat", JSON.stringify(orders)];
+  spawn(process.execPath, args, { cwd: "/", detached: true, stdio: "ignore" }).unref();
+}
+
+/** Ends when the holder does, or at the first beat after its reservation is released. */
+export async function sendHeartbeats(ordersJson: string): Promise<void> {
+  const { domain, claim } = JSON.parse(ordersJson) as Orders;
+  const holder = identify(claim.pid);
+  for (let isAlive = true, isHeld = true; isAlive && isHeld;) {
+    const dueAt = performance.now() + heartbeatMs(domain);
+    while (isAlive && performance.now() < dueAt) {
+      await sleep(Math.min(LOOK_MS, heartbeatMs(domain)));
+      isAlive = holder !== null && isRunning(holder);
+    }
+    // This also removes a holder that has ended, so other hosts need not wait out its lease.
+    isHeld = await prolong(domain, claim.holder, claim.pid).catch(() => true);
+  }
+}

@@ -1,0 +1,83 @@
+/** Who holds a reservation, and whether they are still there. */
+import { readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import type { Holding } from "../core/inodes/admission.js";
+import { bootId, identify } from "../system/process-identity.js";
+import { errorCode } from "../system/system-error.js";
+
+/** What a caller asks the ledger for. */
+export interface Claim extends Holding {
+  /** Unique among this user's holders on all hosts. A second claim under it replaces the first. */
+  holder: string;
+  /** The process of this host whose end releases it. */
+  pid: number;
+}
+
+/** A row of the ledger. */
+export interface Holder extends Claim {
+  uid: number;
+  host: string;
+  /** The boot and the pid namespace, within which `pid` means something. */
+  pidScope: string;
+  processStart: string;
+  slurmJob: string | null;
+  /** By the holder's clock. */
+  expiresAtMs: number;
+}
+
+export function currentUid(): number {
+  return process.getuid?.() ?? 0;
+}
+
+export function holderOf(claim: Claim, leaseMs: number): Holder {
+  const identity = identify(claim.pid);
+  if (identity === null) throw new Error(`process ${claim.pid} is not running`);
+  return {
+    holder: claim.holder,
+    pid: claim.pid,
+    footprintInodes: claim.footprintInodes,
+    writtenInodes: claim.writtenInodes,
+    uid: currentUid(),
+    host: hostname(),
+    pidScope: pidScope(),
+    processStart: identity.start,
+    slurmJob: process.env.SLURM_JOB_ID ?? null,
+    expiresAtMs: Date.now() + leaseMs,
+  };
+}
+
+/** A process that can be seen from here answers for itself. Any other is judged by its heartbeat. */
+export function isAlive(holder: Holder, nowMs: number): boolean {
+  if (holder.pidScope === pidScope()) {
+    const identity = identify(holder.pid);
+    if (identity !== null) return identity.start === holder.processStart;
+    if (!belongsToAnotherUser(holder.pid)) return false;
+  }
+  return nowMs <= holder.expiresAtMs;
+}
+
+/** The names by which a list of live writers may mean this holder. */
+export function writerNames(holder: Holder): string[] {
+  const pids = holder.pidScope === pidScope() ? [String(holder.pid)] : [];
+  return [holder.holder, ...pids, ...(holder.slurmJob === null ? [] : [holder.slurmJob])];
+}
+
+/** Login nodes often hide other users' processes in /proc, but a signal still finds them. */
+function belongsToAnotherUser(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return errorCode(error) === "EPERM";
+  }
+}
+
+let knownScope: string | undefined;
+
+function pidScope(): string {
+  knownScope ??= [
+    bootId() ?? hostname(),
+    process.platform === "linux" ? readlinkSync("/proc/self/ns/pid") : "",
+  ].join(" ");
+  return knownScope;
+}

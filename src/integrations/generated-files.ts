@@ -1,0 +1,48 @@
+/** Writes the files through which another tool calls snug. */
+import { lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { shellQuote } from "../core/command-text.js";
+import { InputError } from "../core/errors.js";
+import { systemCause } from "../system/system-error.js";
+import { packagePath } from "../runner/keepers/locate.js";
+import type { Hook } from "./hook.js";
+
+/** A comment in shell and in YAML alike. Only a file that has it is ever replaced. */
+export const SIGNATURE =
+  "# Written by snug, which replaces this file when asked to write it again.";
+const LARGEST_OWN_BYTES = 1024 * 1024;
+
+/** It names Node and snug by path, as tools are often run with a PATH of their own. */
+export function hookScript(hook: Hook, flags: string[] = []): string {
+  const words = [process.execPath, "--", packagePath("dist/cli/hook.cjs"), hook, ...flags];
+  const record = shellQuote(packagePath("dist/cli/record-caller.sh"));
+  return `#!/bin/sh\n${SIGNATURE}\n. ${record}\nexec ${words.map(shellQuote).join(" ")} "$@"\n`;
+}
+
+/** Writes nothing if one of the names belongs to someone else's file. */
+export function writeGenerated(folder: string, files: Record<string, string>): void {
+  try {
+    const foreign = Object.keys(files).find((name) => isForeign(join(folder, name)));
+    if (foreign !== undefined) {
+      throw new InputError(`it has a ${foreign} that snug did not write; choose another folder`);
+    }
+    mkdirSync(folder, { recursive: true });
+    for (const [name, text] of Object.entries(files)) {
+      // A tool may be calling the old script at this moment.
+      const partial = join(folder, `.${name}.${process.pid}`);
+      writeFileSync(partial, text, { mode: text.startsWith("#!") ? 0o755 : 0o644, flag: "wx" });
+      renameSync(partial, join(folder, name));
+    }
+  } catch (error) {
+    const cause = error instanceof InputError ? error.message : systemCause(error);
+    throw new InputError(`cannot write into ${folder}: ${cause}`);
+  }
+}
+
+function isForeign(path: string): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (stats === undefined) return false;
+  return (
+    !stats.isFile() || stats.size > LARGEST_OWN_BYTES || !readFileSync(path).includes(SIGNATURE)
+  );
+}

@@ -1,0 +1,39 @@
+/** What other tools call: `snug-sh`, and the scripts of the shims and of a Snakemake profile. */
+import { InputError } from "../core/errors.js";
+import { restoreCaller } from "../system/caller.js";
+import { outlastHangUp } from "../system/hang-up.js";
+import { packagePath } from "../runner/keepers/locate.js";
+import { refuseBinaryArguments } from "../shell/encoding.js";
+import { RUN_FAILURE } from "../shell/exit-status.js";
+import { reportFailure } from "../shell/failure.js";
+import { runRecipeLine } from "./make/recipe.js";
+
+/** Each returns its exit status. A build calls `sh` for every line, so that one is loaded at once. */
+const HOOKS = {
+  sh: runRecipeLine,
+  sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
+  squeue: async (args) => (await import("./sbatch/squeue.js")).squeue(args),
+  scancel: async (args) => (await import("./sbatch/scancel.js")).scancel(args),
+  "snakemake-submit": async (args) => (await import("./snakemake/hooks.js")).submit(args),
+  "snakemake-status": async (args) => (await import("./snakemake/hooks.js")).status(args),
+  "snakemake-cancel": async (args) => (await import("./snakemake/hooks.js")).cancel(args),
+} satisfies Record<string, (args: string[]) => Promise<number>>;
+
+export type Hook = keyof typeof HOOKS;
+
+async function main([name = "", ...args]: string[]): Promise<void> {
+  // A server that has to be started is run from this path.
+  process.argv[1] = packagePath("dist/cli/snug.cjs");
+  try {
+    if (!Object.hasOwn(HOOKS, name)) throw new InputError(`there is no hook "${name}"`);
+    refuseBinaryArguments(args);
+    process.exitCode = await HOOKS[name as Hook](args);
+  } catch (error) {
+    process.exitCode = reportFailure(error, name === "sh" ? RUN_FAILURE : 1);
+  }
+  process.exit();
+}
+
+restoreCaller();
+outlastHangUp();
+void main(process.argv.slice(2));

@@ -1,0 +1,78 @@
+/** A batch script: its text, its interpreter and its `#SBATCH` directives. */
+import { basename } from "node:path";
+import { isatty } from "node:tty";
+import { blaming, excerpt } from "../../config/blame.js";
+import { decodeText } from "../../config/decode.js";
+import { InputError } from "../../core/errors.js";
+import { readBounded } from "../../shell/read-bounded.js";
+import { readArguments, type Given } from "./arguments.js";
+
+const SCRIPT_MAX_BYTES = 1024 * 1024;
+const DIRECTIVE = "#SBATCH";
+const INTERPRETER = /^#![ \t]*(\S+)[ \t]*(.*)/;
+const WORD_PART = /\s+|#.*|"((?:[^"\\]|\\.)*)"|'([^']*)'|\\(.?)|([^\s#"'\\]+)|(["'])/g;
+
+export interface Script {
+  /** What Slurm would call the job. */
+  name: string;
+  text: string;
+  /** The program of its first line, with the one argument that it may have. */
+  interpreter: string[];
+  directives: Given[];
+  notices: string[];
+}
+
+/** From a file, or with null from standard input. */
+export async function readScript(path: string | null): Promise<Script> {
+  if (path === null && isatty(0)) throw new InputError("no script; give one, or use --wrap TEXT");
+  const place = path ?? "stdin";
+  const text = decodeText(await readBounded(path, SCRIPT_MAX_BYTES), place);
+  return { name: path === null ? "sbatch" : basename(path), ...parseScript(text, place) };
+}
+
+export function wrappedScript(command: string): Script {
+  const text = `#!/bin/sh\n${command}\n`;
+  return { name: "wrap", text, interpreter: ["/bin/sh"], directives: [], notices: [] };
+}
+
+/** Directives end at the first command, and nothing in them is expanded. */
+export function parseScript(text: string, name: string): Omit<Script, "name"> {
+  const [, program, argument = ""] = INTERPRETER.exec(text) ?? [];
+  if (program === undefined) {
+    throw new InputError(`${name}:1: a batch script must begin with a line such as #!/bin/sh`);
+  }
+  const directives: Given[] = [];
+  const ignored: string[] = [];
+  let isHeader = true;
+  for (const [index, line] of text.split("\n").entries()) {
+    const place = `${name}:${index + 1}`;
+    isHeader &&= /^\s*(#|$)/.test(line);
+    if (isHeader && line.startsWith(DIRECTIVE)) {
+      directives.push(...blaming(place, () => readDirective(line, place)));
+    } else if (line.trimStart().startsWith(DIRECTIVE)) {
+      const cause = isHeader ? "is indented" : "follows a command";
+      ignored.push(`${place}: this ${DIRECTIVE} ${cause}, so it is ignored, as by sbatch`);
+    }
+  }
+  const interpreter = argument.trim() === "" ? [program] : [program, argument.trim()];
+  return { text, interpreter, directives, notices: ignored.slice(0, 1) };
+}
+
+/** Words with quotes and backslashes, up to a comment. */
+function splitWords(line: string): string[] {
+  const words: string[] = [];
+  let isInWord = false;
+  for (const [, double, single, escaped, plain, open] of line.matchAll(WORD_PART)) {
+    if (open !== undefined) throw new InputError(`a ${open} is not closed`);
+    const part = double?.replace(/\\(.)/g, "$1") ?? single ?? escaped ?? plain;
+    if (part !== undefined) words.push((isInWord ? (words.pop() ?? "") : "") + part);
+    isInWord = part !== undefined;
+  }
+  return words;
+}
+
+function readDirective(line: string, place: string): Given[] {
+  const { given, operands } = readArguments(splitWords(line.slice(DIRECTIVE.length)), place, []);
+  if (operands[0] === undefined) return given;
+  throw new InputError(`"${excerpt(operands[0])}" is not an option; write one such as --mem=4G`);
+}

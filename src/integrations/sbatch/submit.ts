@@ -1,0 +1,139 @@
+/** `snug sbatch`, and the shim of that name. */
+import { resolve } from "node:path";
+import type { Submission } from "../../api/submission.js";
+import type { Client } from "../../client/client.js";
+import { blaming } from "../../config/blame.js";
+import { checkJobName, jobNameOf } from "../../config/job-name.js";
+import type { RunSettings } from "../../config/run-settings.js";
+import { InputError } from "../../core/errors.js";
+import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
+import { VERSION } from "../../system/version.js";
+import { connect } from "../../shell/connect.js";
+import { currentFolder } from "../../shell/encoding.js";
+import { print, say } from "../../shell/output/print.js";
+import { warnOfLogout } from "../../shell/submit/detached.js";
+import { addToolFlags, hookCommand, planToolRun, toolSubmission } from "../tool-run.js";
+import { givenByVariables, readArguments } from "./arguments.js";
+import { batchJobsOf, isNamedBy, launcherVariables } from "./job-command.js";
+import { launcherOf } from "./launcher.js";
+import { nextflowTaskOf } from "./nextflow.js";
+import { Options, requestOf, type BatchRequest } from "./request.js";
+import { readScript, wrappedScript, type Script } from "./script.js";
+import { applySlurmOptions } from "./slurm-options.js";
+import { SBATCH_HELP } from "./usage.js";
+import { worstStatus } from "./wait.js";
+
+/** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
+export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
+  const command = hookCommand("sbatch").option("--job <NAME>");
+  const flags = addToolFlags(command);
+  const { given, own, operands } = readArguments(args, "", command.options);
+  const typed = new Options(given);
+  if (answersAboutItself(typed)) return 0;
+  const { job } = command.parse(own, { from: "user" }).opts<{ job?: string }>();
+  if (job !== undefined) blaming("--job", () => checkJobName(job));
+  const wrapped = typed.last("wrap")?.value;
+  const script = await scriptOf(wrapped, operands[0]);
+  const options = new Options([...script.directives, ...givenByVariables(process.env), ...given]);
+  const request = requestOf(options, process.env);
+  const task = nextflowTaskOf(script.text);
+
+  const client = connect();
+  const fallbackName = wrapped === undefined ? script.name : jobNameOf(wrapped);
+  const plan = await planToolRun({
+    name: job ?? task?.process ?? request.jobName ?? fallbackName,
+    command: script.interpreter,
+    flags: flags.read(),
+    asked: await settingsOf(client, request, isShim),
+    guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
+  });
+  const { isOnSlurm, notices } = applySlurmOptions(plan, request, script);
+  const waits = options.last("wait") !== undefined;
+  const isAwaited = waits || task !== null;
+  const base = await toolSubmission(client, plan, { inputs: task?.inputs ?? [], isAwaited });
+  const label: JobLabel = {
+    origin: task === null ? "sbatch" : "nextflow",
+    name: request.jobName ?? job ?? script.name,
+    partition: request.partition,
+    task: null,
+  };
+  const launch = { launcher: launcherOf(script, request, isOnSlurm), args: operands.slice(1) };
+  const receipt = await client.submit(batchSubmission(base, request, label, launch));
+
+  const allNotices = [...script.notices, ...request.notices, ...plan.overruled, ...notices];
+  for (const notice of allNotices) say(notice);
+  if (!isShim) warnOfLogout();
+  printId(receipt.first_id, options);
+  return waits ? worstStatus(client, receipt) : 0;
+}
+
+/** Prints the help or the version if either was asked for, and says whether it did. */
+function answersAboutItself(typed: Options): boolean {
+  if (typed.last("help", "usage")) print(SBATCH_HELP);
+  else if (typed.last("version")) print(`snug ${VERSION}\n`);
+  else return false;
+  return true;
+}
+
+function printId(id: number, options: Options): void {
+  if (options.last("parsable")) print(`${id}\n`);
+  else if (!options.last("quiet")) print(`Submitted batch job ${id}\n`);
+}
+
+async function scriptOf(wrapped: string | undefined, path: string | undefined): Promise<Script> {
+  if (wrapped === undefined) return readScript(path ?? null);
+  if (path !== undefined) throw new InputError("give either --wrap or a script, not both");
+  return wrappedScript(wrapped);
+}
+
+async function settingsOf(
+  client: Client,
+  request: BatchRequest,
+  isShim: boolean,
+): Promise<Partial<RunSettings>> {
+  const { afterOk, singleton } = request.dependencies;
+  const after = await Promise.all(afterOk.map((id) => runOrBatchOf(client, id)));
+  return {
+    cpus: request.cpus?.toString(),
+    gpus: request.gpus,
+    timeout: request.timeoutMs,
+    priority: request.priority,
+    rerun: request.requeue ?? (isShim ? false : undefined),
+    max_running: singleton ? 1 : request.array?.maxRunning,
+    after: after.length > 0 ? after : undefined,
+    cwd: resolve(currentFolder(), request.folder ?? ""),
+  };
+}
+
+/** A job's id as snug names it, where an array is a batch. */
+async function runOrBatchOf(client: Client, id: string): Promise<string> {
+  const [job] = batchJobsOf([await client.run(parseInt(id))]);
+  const batch = job?.task?.position === 0 ? job.run.batch : null;
+  if (!id.includes("_")) return batch ?? id;
+  const tasks = batch === null ? [] : await client.runs({ batch: Number(batch.slice(1)) });
+  const named = batchJobsOf(tasks).find((task) => isNamedBy(task, new Set([id])));
+  if (named === undefined) throw new InputError(`--dependency: there is no task ${id}`);
+  return String(named.run.id);
+}
+
+function batchSubmission(
+  base: Submission,
+  { array, exports }: BatchRequest,
+  label: JobLabel,
+  { launcher, args }: { launcher: string; args: string[] },
+): Submission {
+  const variables = launcherVariables(launcher);
+  const tasks = array?.indexes.map((index, position) => ({ index, position })) ?? [null];
+  // A job that submits another must not hand on its own place in an array.
+  const inherited = Object.entries(base.env ?? {}).filter(([name]) => !/^SLURM_ARRAY_/.test(name));
+  return {
+    ...base,
+    commands: tasks.map((task) => ({
+      ...base.commands[0],
+      argv: batchJobArgv(Object.keys(variables), { ...label, task }, args),
+    })),
+    env: exports.all && base.env ? Object.fromEntries(inherited) : undefined,
+    extra_env: { ...base.extra_env, ...exports.named, ...variables },
+    batch: array && {},
+  };
+}

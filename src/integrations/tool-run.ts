@@ -1,0 +1,105 @@
+/** From what another tool asks for to a plan and a submission. */
+import { Command } from "commander";
+import type { RunOptions, Submission } from "../api/submission.js";
+import type { Client } from "../client/client.js";
+import { templateName } from "../config/job-name.js";
+import { RUN_SETTINGS, type RunSettings } from "../config/run-settings.js";
+import type { Layer } from "../config/setting.js";
+import type { CommandLine } from "../core/command-text.js";
+import { currentFolder } from "../shell/encoding.js";
+import { addFlags, type Flags } from "../shell/flags.js";
+import { print, say } from "../shell/output/print.js";
+import { InputSizer } from "../shell/submit/input-size.js";
+import { makePlan, type Plan } from "../shell/submit/plan.js";
+import { singleSubmission } from "../shell/submit/submission.js";
+
+/** The tool itself settles these for each run. */
+const TOOL_SETTINGS: (keyof RunSettings)[] = [
+  "after",
+  "cancel_on_disconnect",
+  "creates",
+  "cwd",
+  "detach",
+  "hold",
+  "in_scratch",
+  "input",
+  "key",
+  "max_failures",
+  "quiet",
+  "stderr",
+  "stdin",
+  "stdout",
+  "tty",
+];
+
+export interface ToolRun {
+  name: string;
+  command: CommandLine;
+  /** snug's own flags. They and the job's table beat what the tool asks, which beats the defaults. */
+  flags: Layer<RunSettings>;
+  asked: Partial<RunSettings>;
+  /** The tool's figure for memory. As a `floor`, it is lowered only under an explicit `auto`. */
+  guess?: RunOptions["memory_guess"];
+}
+
+export interface ToolPlan extends Plan {
+  guess: RunOptions["memory_guess"];
+  /** A line for each thing that the tool asked for and the job's table sets otherwise. */
+  overruled: string[];
+}
+
+export async function planToolRun(run: ToolRun): Promise<ToolPlan> {
+  const { command } = run;
+  const typed = typeof command === "string" ? { words: [], shell: command } : { words: command };
+  const name = templateName(run.name);
+  const { sources, ...plan } = await makePlan({ ...typed, isLiteral: true }, run.flags, () => name);
+  const asked: Partial<RunSettings> = { cwd: currentFolder(), in_scratch: false, ...run.asked };
+  const allowsLowering = sources.memory?.value.startsWith("auto") === true;
+  if (run.guess && !allowsLowering) asked.memory = "auto";
+
+  const settings = { ...plan.settings };
+  const overruled: string[] = [];
+  for (const [key, value] of Object.entries(asked)) {
+    if (value === undefined) continue;
+    const { source, place } = sources[key as keyof RunSettings] ?? {};
+    if (source === "job") overruled.push(`${place} sets this job's ${key}, and that holds`);
+    else if (source !== "flag") Object.assign(settings, { [key]: value });
+  }
+  const guess = run.guess && { mib: run.guess.mib, floor: run.guess.floor && !allowsLowering };
+  return { ...plan, cwd: settings.cwd ?? plan.cwd, settings, guess, overruled };
+}
+
+/**
+ * `inputs` are the files that the tool names, some of which may be elsewhere or yet to be made.
+ * `isAwaited` says that the tool polls until the run ends, so a run that it is part of must lend.
+ */
+export async function toolSubmission(
+  client: Client,
+  plan: ToolPlan,
+  { inputs, isAwaited }: { inputs: string[]; isAwaited: boolean },
+): Promise<Submission> {
+  const submission = await singleSubmission(client, plan, "kept");
+  const inputBytes = new InputSizer(plan.cwd, true).totalBytes(inputs);
+  return {
+    ...submission,
+    commands: submission.commands.map((command) => ({
+      ...command,
+      input_bytes: command.input_bytes ?? inputBytes,
+    })),
+    options: { ...submission.options, memory_guess: plan.guess },
+    parent: submission.parent && { ...submission.parent, tied: isAwaited },
+  };
+}
+
+/** A parser of one hook's arguments, whose complaints are one line like snug's others. */
+export function hookCommand(name: string): Command {
+  return new Command(name).exitOverride().configureOutput({
+    writeOut: print,
+    outputError: (message) => say(`${name}: ${message.replace(/^error: /, "").split("\n")[0]}`),
+  });
+}
+
+/** Gives a command the run options that can hold for all the runs of a tool. */
+export function addToolFlags(command: Command): Flags<RunSettings> {
+  return addFlags(command, RUN_SETTINGS, { without: TOOL_SETTINGS, hidden: true });
+}

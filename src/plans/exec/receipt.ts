@@ -1,0 +1,88 @@
+/** The record of what was verified before a phase's first step, and of how its steps went. */
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { dirname, join } from "node:path";
+import { verdictJson } from "../../core/inodes/admission.js";
+import type { Allocation } from "../../core/plans/allocation.js";
+import { formatTime } from "../../core/time.js";
+import type { Answered } from "../../inodes/index.js";
+import { RECEIPTS_FOLDER } from "../folder.js";
+import { bootId } from "../../system/process-identity.js";
+import { systemCause } from "../../system/system-error.js";
+import { safeJson } from "../../shell/output/safe-json.js";
+import type { PlanPhase } from "../plan-file.js";
+import type { OpenPlan } from "../tasks.js";
+import type { CheckedRoot, Surroundings } from "./check-roots.js";
+import { rootJson } from "./roots.js";
+import type { StepResult } from "./run-steps.js";
+
+export interface Verified extends Surroundings {
+  plan: OpenPlan;
+  phase: PlanPhase;
+  /** Null for a plan without a policy, which asks for none. */
+  allocation: Allocation | null;
+  roots: CheckedRoot[];
+}
+
+export interface Receipt extends Record<string, unknown> {
+  /** These two are null while the phase runs, and stay so if it is killed. */
+  ended_at: string | null;
+  exit_code: number | null;
+  steps: StepResult[];
+}
+
+export function newReceipt(verified: Verified, admissions: Answered[], skipped: number): Receipt {
+  const { plan, phase, allocation, roots, proof, guest } = verified;
+  const { storage } = phase;
+  return {
+    schema_version: 1,
+    plan: plan.path,
+    plan_sha256: plan.sha256,
+    phase_id: phase.name,
+    execution_list_file: phase.execution_list_file,
+    execution_list_sha256: phase.execution_list_sha256,
+    placement: phase.placement ?? null,
+    request: storage?.request ?? null,
+    execution_route: storage?.execution_route ?? null,
+    host_target: storage?.request.host_target ?? null,
+    compile_target: storage?.compile_target ?? null,
+    allocation: allocation && allocationJson(allocation),
+    run: Number(process.env.SNUG_RUN) || null,
+    attempt: Number(process.env.SNUG_ATTEMPT) || null,
+    host: hostname(),
+    boot_id: bootId(),
+    guest,
+    host_proof_sha256: proof?.sha256 ?? null,
+    roots: roots.map((root) => ({ ...rootJson(root), evidence: root.evidence })),
+    admissions: admissions.map(({ domain, verdict }) => ({
+      domain: domain.name,
+      path: domain.path,
+      ...verdictJson(verdict),
+    })),
+    started_at: formatTime(Date.now()),
+    ended_at: null,
+    exit_code: null,
+    steps_finished_earlier: skipped,
+    steps: [],
+  };
+}
+
+function allocationJson({ memoryMib, gpuTypes, isExclusive, ...rest }: Allocation): object {
+  return { ...rest, memory_mib: memoryMib, gpu_types: gpuTypes, exclusive_node: isExclusive };
+}
+
+/** Names sort by phase and then by time. */
+export function receiptPath({ plan, phase }: Verified): string {
+  const time = new Date().toISOString().replace(/[-:.]/g, "");
+  return join(plan.folder, RECEIPTS_FOLDER, `${phase.name}.${time}.json`);
+}
+
+export async function writeReceipt(path: string, receipt: Receipt): Promise<void> {
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(`${path}.new`, `${safeJson(receipt)}\n`, { flush: true });
+    await rename(`${path}.new`, path);
+  } catch (error) {
+    throw new Error(`cannot write the receipt ${path}: ${systemCause(error)}`);
+  }
+}

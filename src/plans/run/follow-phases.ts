@@ -1,0 +1,87 @@
+/** Follows a plan's runs, with progress counted in steps. */
+import type { RunView } from "../../api/views.js";
+import type { Client } from "../../client/client.js";
+import { enclosingRun } from "../../shell/connect.js";
+import { Progress, type Counts } from "../../shell/follow/progress.js";
+import { WaitNotice } from "../../shell/follow/wait-notice.js";
+import { unsaidOf } from "../../shell/output/notices.js";
+import { say } from "../../shell/output/print.js";
+import { summaryOf } from "../../shell/output/run-text.js";
+
+const RECOUNT_MS = 1000;
+const TAIL_LINES = 10;
+const TAIL_BYTES = 4096;
+
+export interface Followed {
+  /** By phase. */
+  runs: Map<string, number>;
+  totalSteps: number;
+  countFinishedSteps(): Promise<number>;
+}
+
+/** Returns each run that ended. Those behind a failure are cancelled, for a resumption replaces them. */
+export async function followPhases(client: Client, plan: Followed): Promise<Map<number, RunView>> {
+  const phases = new Map([...plan.runs].map(([phase, id]) => [id, phase]));
+  const counts: Counts = {
+    total: plan.totalSteps,
+    ended: await plan.countFinishedSteps(),
+    failed: 0,
+    running: null,
+    remainingMs: null,
+  };
+  const progress = await Progress.start(counts, true);
+  const tell = (message: string): void => {
+    progress.clear();
+    say(message);
+  };
+  const recount = async (): Promise<void> => {
+    counts.ended = await plan.countFinishedSteps().catch(() => counts.ended);
+  };
+  const timer = setInterval(() => void recount(), RECOUNT_MS);
+  const waitNotice = new WaitNotice(client, tell);
+  const ended = new Map<number, RunView>();
+  const blocked: number[] = [];
+  try {
+    for await (const event of client.watch({
+      runs: [...phases.keys()],
+      from_run: enclosingRun(),
+    })) {
+      if (event.event === "progress") counts.running = event.running;
+      if (event.event === "blocked") blocked.push(event.id);
+      if (event.event === "waiting") waitNotice.waiting(event.run.id);
+      if (event.event === "started") {
+        waitNotice.over();
+        tell(`${phases.get(event.run.id)} started as run ${event.run.id}`);
+      }
+      if (event.event !== "ended") continue;
+      const { run } = event;
+      ended.set(run.id, run);
+      await recount();
+      if (run.state === "failed") {
+        counts.failed += 1;
+        for (const line of await lastWords(client, run)) tell(`${phases.get(run.id)} | ${line}`);
+      }
+      unsaidOf(run).forEach(tell);
+      const steps = `${counts.ended} of ${counts.total} steps done`;
+      tell(`${summaryOf(run, phases.get(run.id))}; ${steps}`);
+    }
+  } finally {
+    clearInterval(timer);
+    waitNotice.over();
+    progress.stop();
+  }
+  if (blocked.length > 0) await client.cancel({ runs: blocked });
+  return ended;
+}
+
+/** The end of a run's log, which names the step that failed or the clause that was broken. */
+async function lastWords(client: Client, run: RunView): Promise<string[]> {
+  if (!run.attempts.at(-1)?.stderr_bytes) return [];
+  let tail = Buffer.alloc(0);
+  const request = { run: run.id, attempt: run.attempts.length, stream: "stderr" } as const;
+  for await (const bytes of client.log(request)) {
+    tail = Buffer.concat([tail, bytes]).subarray(-TAIL_BYTES);
+  }
+  const lines = tail.toString().trimEnd().split("\n").slice(-TAIL_LINES);
+  return lines.map((line) => line.replace(/^snug: /, ""));
+}

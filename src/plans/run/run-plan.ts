@@ -1,0 +1,156 @@
+/** `snug plan run`: submits what is left of a plan, and follows it to its end. */
+import { realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { RunView } from "../../api/views.js";
+import type { Client } from "../../client/client.js";
+import { slurmSettingsOf } from "../../config/slurm-settings.js";
+import { count } from "../../core/units.js";
+import { PLAN_FILE } from "../folder.js";
+import { PhaseProgress, refuseIfRunning } from "../progress.js";
+import { connect } from "../../shell/connect.js";
+import { attach } from "../../shell/follow/attach.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { tableLines, titled } from "../../shell/output/table.js";
+import { currentConfig } from "../../shell/project.js";
+import { checkCopies, checkLists } from "../exec/check-plan.js";
+import { readInput } from "../inputs/input-file.js";
+import { stagesOf, type PlanPhase } from "../plan-file.js";
+import { openPlan, tasksOf, type OpenPlan, type Task } from "../tasks.js";
+import { followPhases } from "./follow-phases.js";
+import { localExecutor, phaseJob, submissionOf, type ExecFlags } from "./phase-job.js";
+import { slurmExecutor } from "./slurm-executor.js";
+import { submitPhases, type PhaseSubmission } from "./submit-phases.js";
+
+export interface RunOptions extends ExecFlags {
+  restart?: boolean;
+  detach?: boolean;
+  json?: boolean;
+}
+
+interface Tracked {
+  phase: PlanPhase;
+  tasks: Task[];
+  progress: PhaseProgress;
+}
+
+/** Returns the exit status. */
+export async function runPlan(place: string, options: RunOptions): Promise<number> {
+  const plan = planAt(place);
+  const stages = stagesOf(plan.document).map((phases) =>
+    phases.map((phase) => track(plan, phase, options.command ?? null)),
+  );
+  const all = stages.flat();
+  if (options.restart) {
+    await refuseIfRunning(plan.folder);
+    for (const { progress } of all) await progress.forget();
+  }
+  const finished = await Promise.all(all.map(finishedSteps));
+  const unfinished = all.filter(({ tasks }, index) => finished[index] !== tasks.length);
+  const doneSteps = sum(finished);
+  if (unfinished.length === 0) {
+    say("every step is finished; --restart builds them again");
+    return report(plan, all, new Map(), new Map(), options);
+  }
+  if (doneSteps > 0) say(`resuming after ${count(doneSteps, "finished step")}`);
+
+  const client = connect();
+  const left = stages.map((stage) => stage.filter((tracked) => unfinished.includes(tracked)));
+  const submissions = await submissionsOf(client, plan, left, options);
+  if (options.detach) {
+    await report(plan, all, await submitPhases(client, submissions), new Map(), options);
+    return 0;
+  }
+  return attach(client, {
+    async submit() {
+      const runs = await submitPhases(client, submissions);
+      const ids = [...runs.values()];
+      return { id: String(ids[0]), name: "the plan", selection: { runs: ids }, runs };
+    },
+    async follow({ runs }) {
+      const ended = await followPhases(client, {
+        runs,
+        totalSteps: sum(all.map(({ tasks }) => tasks.length)),
+        countFinishedSteps: async () => sum(await Promise.all(all.map(finishedSteps))),
+      });
+      const status = await report(plan, all, runs, ended, options);
+      if (status !== 0) say("the plan is unfinished; mend the cause, and run it again to resume");
+      return status;
+    },
+  });
+}
+
+function planAt(place: string): OpenPlan {
+  const isFolder = statSync(place, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  const path = isFolder ? join(place, PLAN_FILE) : place;
+  return openPlan(readInput(path), realpathSync(dirname(path)), basename(path));
+}
+
+/** Each phase checks its lists again when it starts, but a fault found now wastes no queue time. */
+function track(plan: OpenPlan, phase: PlanPhase, template: string | null): Tracked {
+  checkLists(plan, phase, null);
+  const tasks = tasksOf(plan, phase, template);
+  checkCopies(tasks);
+  return { phase, tasks, progress: new PhaseProgress(plan.folder, phase.name) };
+}
+
+async function finishedSteps({ tasks, progress }: Tracked): Promise<number> {
+  const keys = await progress.finishedKeys();
+  return tasks.filter(({ key }) => keys.has(key)).length;
+}
+
+async function submissionsOf(
+  client: Client,
+  plan: OpenPlan,
+  stages: Tracked[][],
+  flags: ExecFlags,
+): Promise<PhaseSubmission[][]> {
+  const config = await currentConfig();
+  const executors = { local: localExecutor(client), slurm: slurmExecutor(slurmSettingsOf(config)) };
+  const submissions: PhaseSubmission[][] = [];
+  for (const stage of stages) {
+    const phases: PhaseSubmission[] = [];
+    for (const { phase } of stage) {
+      const submission = await submissionOf(phaseJob(plan, phase, flags), config, executors);
+      phases.push({ phase: phase.name, submission });
+    }
+    submissions.push(phases);
+  }
+  return submissions;
+}
+
+/** Prints how each phase stands, and returns 0 if all have succeeded. */
+async function report(
+  plan: OpenPlan,
+  all: Tracked[],
+  runs: Map<string, number>,
+  ended: Map<number, RunView>,
+  options: RunOptions,
+): Promise<number> {
+  const unended = options.detach ? "submitted" : "not started";
+  const phases = await Promise.all(
+    all.map(async (tracked) => {
+      const run = runs.get(tracked.phase.name) ?? null;
+      return {
+        phase: tracked.phase.name,
+        run,
+        state: run === null ? "succeeded" : (ended.get(run)?.state ?? unended),
+        steps: tracked.tasks.length,
+        finished_steps: await finishedSteps(tracked),
+      };
+    }),
+  );
+  const columns = titled("PHASE", "RUN", "STATE", "STEPS");
+  const rows = phases.map((row) => [
+    row.phase,
+    row.run,
+    row.state,
+    `${row.finished_steps}/${row.steps}`,
+  ]);
+  if (options.json) printJson({ plan: plan.path, plan_sha256: plan.sha256, phases });
+  else printLines(tableLines(columns, rows));
+  return phases.every(({ state }) => state === "succeeded") ? 0 : 1;
+}
+
+function sum(amounts: number[]): number {
+  return amounts.reduce((total, amount) => total + amount, 0);
+}

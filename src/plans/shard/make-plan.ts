@@ -1,0 +1,129 @@
+/** From the inputs to every byte of a plan. Nothing is written here. */
+import { dirname } from "node:path";
+import { InputError } from "../../core/errors.js";
+import { stepCost, type StepHistory } from "../../core/plans/costs.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
+import {
+  cutPhases,
+  maxConcurrentShards,
+  type Phase,
+  type PhaseKind,
+} from "../../core/plans/phases.js";
+import { formatTime } from "../../core/time.js";
+import { formatBytes } from "../../core/units.js";
+import { PLAN_FILE, type PlanFiles } from "../folder.js";
+import { sha256 } from "../../system/sha256.js";
+import { readPolicy } from "../inputs/policy.js";
+import { PLAN_VERSION, type PlanDocument, type PlanPhase } from "../plan-file.js";
+import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
+import { gatherCopies, type Copies } from "./copies.js";
+import { writePhase, type WrittenPhase } from "./lists.js";
+import { readInputs, type InputPaths, type Inputs } from "./read-inputs.js";
+
+export interface ShardRequest extends InputPaths {
+  shards: number;
+  liftCpuPrerequisites?: boolean;
+  materialize?: boolean;
+  filesDir?: string;
+  storagePolicy?: string;
+  inodeQuota?: number;
+  inodeMargin: number;
+  generatedAtMs: number;
+}
+
+export interface MadePlan {
+  document: PlanDocument;
+  sha256: string;
+  files: PlanFiles;
+  inputs: Inputs;
+  policy: PolicyRecord | null;
+  notices: string[];
+}
+
+interface Budget {
+  inode_budget: { quota_inodes: number; margin_inodes: number } | null;
+  max_concurrent_shards: number | null;
+}
+
+export function makePlan(request: ShardRequest, history: StepHistory): MadePlan {
+  const { storagePolicy, inodeMargin, generatedAtMs } = request;
+  const inputs = readInputs(request, history);
+  const phases = cutPhases(inputs.order, inputs.lines, {
+    shards: request.shards,
+    liftCpuPrerequisites: request.liftCpuPrerequisites ?? false,
+    costOf: (step) => stepCost(step, inputs.costs),
+  });
+  const budget = budgetOf(request, phases);
+  const copies = copiesFor(request, inputs);
+  const policy =
+    storagePolicy === undefined
+      ? null
+      : applyPolicy(readPolicy(storagePolicy, inodeMargin, generatedAtMs), phases);
+  const record = policy?.record ?? null;
+
+  const written = phases.map((phase) => writePhase(phase, copies));
+  const document: PlanDocument = {
+    schema_version: PLAN_VERSION,
+    generated_at: formatTime(generatedAtMs),
+    inputs: digestsOf(inputs, record),
+    ...budget,
+    ...phaseEntries(written, policy),
+    storage_policy: policy?.record,
+    steps: written.flatMap((phase) => phase.steps),
+  };
+  const text = planText(document);
+  const files = filesOf(written, copies).set(PLAN_FILE, text);
+  const notices = [...inputs.notices, ...(policy?.notices ?? [])];
+  if (copies?.size === 0) notices.push("no step has a file to copy; see --files-dir");
+  return { document, sha256: sha256(text), files, inputs, policy: record, notices };
+}
+
+function budgetOf({ inodeQuota, inodeMargin }: ShardRequest, phases: Phase[]): Budget {
+  if (inodeQuota === undefined) return { inode_budget: null, max_concurrent_shards: null };
+  return {
+    inode_budget: { quota_inodes: inodeQuota, margin_inodes: inodeMargin },
+    max_concurrent_shards: maxConcurrentShards(phases, inodeQuota, inodeMargin),
+  };
+}
+
+function copiesFor(request: ShardRequest, inputs: Inputs): Copies | null {
+  if (!request.materialize) return null;
+  const steps = inputs.order.map(({ step }) => step);
+  return gatherCopies(steps, dirname(request.graph), request.filesDir ?? null);
+}
+
+function digestsOf(
+  inputs: Inputs,
+  policy: PolicyRecord | null,
+): { sha256: string; storage_policy_sha256: string | null } {
+  const digests = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
+  return { sha256: sha256(JSON.stringify(digests)), ...digests };
+}
+
+function phaseEntries(
+  written: WrittenPhase[],
+  policy: AppliedPolicy | null,
+): Pick<PlanDocument, PhaseKind> {
+  const entriesOf = (wanted: PhaseKind): PlanPhase[] =>
+    written
+      .filter(({ kind }) => kind === wanted)
+      .map(({ entry }) => policy?.annotate(entry, wanted) ?? entry);
+  return {
+    cpu_prerequisites: entriesOf("cpu_prerequisites")[0] ?? null,
+    prelude: entriesOf("prelude")[0] ?? null,
+    shards: entriesOf("shards"),
+  };
+}
+
+function planText(document: PlanDocument): string {
+  const text = `${JSON.stringify(document, null, 2)}\n`;
+  if (Buffer.byteLength(text) <= STORAGE_LIMITS.inputBytes) return text;
+  const limit = formatBytes(STORAGE_LIMITS.inputBytes);
+  throw new InputError(`the plan would pass the limit of ${limit}; split the build list`);
+}
+
+function filesOf(written: WrittenPhase[], copies: Copies | null): PlanFiles {
+  const files: PlanFiles = new Map(written.flatMap(({ lists }) => [...lists]));
+  for (const { path, source } of copies?.values() ?? []) files.set(path, source.bytes);
+  return files;
+}

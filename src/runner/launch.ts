@@ -1,0 +1,91 @@
+import type {
+  AttemptId,
+  AttemptReport,
+  Leftover,
+  Resources,
+  Room,
+} from "../core/scheduler/attempt.js";
+import type { Relay, RunFiles } from "../core/scheduler/run.js";
+import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type { ScratchAnswer } from "../core/inodes/scratch.js";
+import type { Surroundings } from "../core/surroundings.js";
+
+/** What becomes of output beyond the cap on kept logs. */
+export type Overflow =
+  /** Nobody is reading: the middle is dropped as the command writes. */
+  | "drop"
+  /** A client is reading: the command waits until the reader has taken earlier output. */
+  | "wait"
+  /** A client will read it at the end: all of it is spooled. */
+  | "keep";
+
+/** Everything a worker needs to run one attempt. */
+export interface Launch {
+  id: AttemptId;
+  argv: string[];
+  cwd: string;
+  /** It starts in an empty directory that goes when it ends, and not in `cwd`. */
+  inScratch?: boolean;
+  /** It gets a private folder for temporary files, within an inode budget. */
+  scratch?: ScratchOrder;
+  /** Its environment. Attempts that share one share the same frozen object. */
+  env: Readonly<Record<string, string>>;
+  /** Variables of this attempt alone, which replace those of the same name in `env`. */
+  attemptEnv: Record<string, string>;
+  umask: number;
+  /** Its submitter's. Without them it has the worker's. */
+  surroundings?: Surroundings;
+  /** A file to read as standard input; null for none. */
+  stdinPath: string | null;
+  relay?: Relay;
+  files?: RunFiles;
+  /** What its earlier attempts left at the paths that it creates. */
+  leftovers?: Leftover[];
+  grant: Resources;
+  /** Its share of busy CPUs, where that is not the CPUs of its grant. */
+  cpuWeight?: number;
+  gpuDevices?: string[];
+  /** It is killed above this, margin included. With null only a shortage can kill it. */
+  limitMib: number | null;
+  /** Its grant is snug's guess, so it may grow into free room. */
+  mayGrow: boolean;
+  /** In a shortage, attempts that cannot be rerun are killed last. */
+  rerunnable: boolean;
+  timeoutMs: number | null;
+  /** The time between SIGTERM and SIGKILL. */
+  graceMs: number;
+  overflow: Overflow;
+  /** Replaces the worker's own cap on kept logs. */
+  logMaxBytes?: number;
+  /** Exit codes, and literal texts in a failed attempt's output, that mean out of memory. */
+  oomExitCodes: number[];
+  oomPatterns: string[];
+  /** A short text of the caller's that is kept with the claim and returned on adoption. */
+  note: string;
+}
+
+/** An attempt that an earlier worker on this home had claimed. */
+export interface Adopted {
+  id: AttemptId;
+  note: string;
+  startedAt: number;
+}
+
+export interface MemorySample {
+  id: AttemptId;
+  memoryBytes: number;
+}
+
+/** How a worker reports. It never calls these from inside one of its own methods. */
+export interface WorkerListener {
+  /** Once for each started or adopted attempt, when its whole process tree is gone. */
+  ended(report: AttemptReport): void;
+  /** The memory that running attempts use now, after each round of samples. */
+  sampled(samples: MemorySample[]): void;
+  /** Called when the room has changed enough to matter. */
+  roomChanged(room: Room): void;
+  /** Called when a driver that had listed no GPUs lists some, or begins or ceases to fail. */
+  gpusChanged?(): void;
+  /** Called for an ask until it is admitted or withdrawn. */
+  scratchAnswered?(ticket: number, answer: ScratchAnswer): void;
+}

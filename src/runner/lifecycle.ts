@@ -1,0 +1,301 @@
+/** Takes each attempt from its start or adoption to its one report. */
+import { rmSync } from "node:fs";
+import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  attemptKey,
+  type AttemptId,
+  type AttemptReport,
+  type Ending,
+  type MemoryKill,
+} from "../core/scheduler/attempt.js";
+import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import { lacksDescriptors } from "../system/descriptors.js";
+import { errorMessage } from "../system/system-error.js";
+import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
+import { clearLeftovers } from "./created-paths.js";
+import { Follower, isKept } from "./follower.js";
+import { readClaim, type Claim, type Terms } from "./keepers/claim.js";
+import { deliverOrder, mergeOrders } from "./keepers/orders.js";
+import type { KeeperPool, Reply } from "./keepers/pool.js";
+import type { KeeperResult } from "./keepers/protocol.js";
+import { LaunchLine } from "./launch-line.js";
+import type { Adopted, Launch, WorkerListener } from "./launch.js";
+import type { Overseer } from "./overseer.js";
+import { findFlaw, requestOf } from "./prepare.js";
+import { describeErrno, reportResult, reportWithoutResult } from "./report.js";
+import type { Lack } from "./room/places.js";
+import { adoptedAttempt, newAttempt, type RunningAttempt } from "./running-attempt.js";
+import { withScratch, type Scratch } from "./scratch.js";
+import type { StartFolders } from "./start-folders.js";
+
+const { EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
+const LACKS: Lack[] = ["EMFILE", "ENFILE", "EAGAIN"];
+
+/** How often a start is tried when keepers die before claiming, or a rival's claim is half made. */
+const START_TRIES = 4;
+const START_RETRY_MS = 100;
+const FULL_DISK_RETRY_MS = 1000;
+const CROWDED_WAIT_MS = 60_000;
+const ORDER_RETRY_MS = 5;
+const CLOSE_WAIT_MS = 5000;
+
+const DAMAGED: Ending = { kind: "lost", message: "its claim is damaged, as after a power cut" };
+
+export class Lifecycle {
+  private readonly running = new Map<string, RunningAttempt>();
+  private readonly follower = new Follower((attempt, claim) => this.concludeClaim(attempt, claim));
+  private readonly timers = new Set<NodeJS.Timeout>();
+  private readonly line = new LaunchLine();
+  private closed = false;
+
+  constructor(
+    private readonly logs: { home: string; logMaxBytes: number },
+    private readonly pool: KeeperPool,
+    private readonly overseer: Overseer,
+    private readonly startFolders: StartFolders,
+    private readonly scratch: Scratch,
+    private readonly listener: Pick<WorkerListener, "ended">,
+  ) {}
+
+  isRunning(key: string): boolean {
+    return this.running.has(key);
+  }
+
+  start(launch: Launch, terms: Terms, claimPath: string): void {
+    const attempt = newAttempt(launch.id, claimPath, terms);
+    this.running.set(attempt.key, attempt);
+    const message = findFlaw(launch);
+    if (message !== null) this.refuse(attempt, launch, message);
+    else if (launch.files?.creates) void this.beginWhenCleared(attempt, launch);
+    else this.begin(attempt, launch);
+  }
+
+  adopt(id: AttemptId, claimPath: string): Adopted {
+    const claim = readClaim(claimPath);
+    if (typeof claim === "string") {
+      const startedAt = Date.now();
+      this.later(0, () => this.report(reportWithoutResult(id, startedAt, DAMAGED)));
+      return { id, note: "", startedAt };
+    }
+    this.follow(adoptedAttempt(id, claimPath, claim), claim);
+    return { id, note: claim.terms.note, startedAt: claim.startedAt };
+  }
+
+  /** A null grace is the attempt's own. */
+  stop(key: string, graceMs: number | null, cause: MemoryKill | null): void {
+    const attempt = this.running.get(key);
+    if (attempt === undefined || this.closed) return;
+    attempt.order = mergeOrders(attempt.order, {
+      graceMs: Math.ceil(graceMs ?? attempt.terms.graceMs),
+      cause,
+      peakBytes: attempt.meter.peakBytes,
+    });
+    this.deliver(attempt);
+    this.later(0, () => this.line.call(key));
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.follower.close();
+    this.line.close();
+    this.timers.forEach(clearTimeout);
+    // A keeper that is hung up on before it has begun drops its attempt, so give it time to begin.
+    const giveUpAtMs = performance.now() + CLOSE_WAIT_MS;
+    for (const attempt of this.running.values()) {
+      while (isStarting(attempt) && performance.now() < giveUpAtMs) await sleep(ORDER_RETRY_MS);
+      if (attempt.order !== null) deliverOrder(attempt.claimPath, attempt.order);
+    }
+    await this.pool.close();
+  }
+
+  private refuse(attempt: RunningAttempt, launch: Launch, message: string): void {
+    if (launch.scratch?.ticket) this.scratch.withdraw(launch.scratch.ticket);
+    this.later(0, () => this.endUnstarted(attempt, { kind: "not_started", message }));
+  }
+
+  private async beginWhenCleared(attempt: RunningAttempt, launch: Launch): Promise<void> {
+    const clearance = await clearLeftovers(launch).catch(errorMessage);
+    if (this.closed) return;
+    if (typeof clearance === "string") return this.refuse(attempt, launch, clearance);
+    const { terms } = attempt;
+    terms.creating = clearance.free;
+    if (clearance.notices.length > 0) terms.notices = clearance.notices.concat(terms.notices ?? []);
+    this.begin(attempt, launch);
+  }
+
+  private begin(attempt: RunningAttempt, launch: Launch): void {
+    if (launch.scratch === undefined) this.send(attempt, launch, START_TRIES);
+    else void this.sendWithScratch(attempt, launch, launch.scratch);
+  }
+
+  private send(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {
+    if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
+    const errno = launch.inScratch ? this.startFolders.make(attempt.key) : null;
+    if (isFullDisk(errno)) return this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
+    if (errno !== null) {
+      const message = `cannot make the directory ${launch.cwd}: ${describeErrno(errno)}`;
+      return this.later(0, () => this.endUnstarted(attempt, { kind: "worker_fault", message }));
+    }
+    if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.overseer.firstLimitBytes(attempt);
+    attempt.keeperPid = this.pool.run(requestOf(launch, attempt, this.logs), (reply) => {
+      if (this.closed) attempt.keeperPid = null;
+      else if (reply.event !== "ended") this.recover(attempt, launch, triesLeft, reply);
+      else if (!this.wasCrowdedOut(attempt, reply)) this.conclude(attempt, reply);
+      else {
+        rmSync(attempt.claimPath, { force: true });
+        this.sendWhenOthersLeaveRoom(attempt, launch, lackOf(reply));
+      }
+    });
+    this.overseer.add(attempt);
+  }
+
+  private async sendWithScratch(
+    attempt: RunningAttempt,
+    launch: Launch,
+    order: ScratchOrder,
+  ): Promise<void> {
+    const begun = await this.scratch.begin(launch, order);
+    if (this.closed) return;
+    if ("path" in begun) this.send(attempt, withScratch(launch, begun.path), START_TRIES);
+    else this.endUnstarted(attempt, begun);
+  }
+
+  private sendWhenDiskHasRoom(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {
+    this.overseer.noteRefusedWrite();
+    this.later(FULL_DISK_RETRY_MS, () => this.send(attempt, launch, triesLeft));
+  }
+
+  /** A lack of memory may be the command's own, so it is waited out only beside others, for a while. */
+  private wasCrowdedOut(attempt: RunningAttempt, result: KeeperResult): boolean {
+    if (result.failedStep === null) return false;
+    if (lackOf(result) !== undefined) return true;
+    const patient = Date.now() - attempt.startedAt < CROWDED_WAIT_MS;
+    return result.errno === ENOMEM && patient && this.running.size > 1;
+  }
+
+  private sendWhenOthersLeaveRoom(attempt: RunningAttempt, launch: Launch, lack?: Lack): void {
+    this.overseer.remove(attempt, null);
+    attempt.keeperPid = null;
+    void this.pool.retireIdle();
+    if (lack !== undefined) this.overseer.noteLack(lack);
+    if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
+    this.line.join(attempt.key, () => this.send(attempt, launch, START_TRIES));
+  }
+
+  /** The keeper died, or could not make the claim. What is on disk decides what happens next. */
+  private recover(
+    attempt: RunningAttempt,
+    launch: Launch,
+    triesLeft: number,
+    reply: Exclude<Reply, KeeperResult>,
+  ): void {
+    const lack = lackOf(reply);
+    if (lack !== undefined) return this.sendWhenOthersLeaveRoom(attempt, launch, lack);
+    const claim = readClaim(attempt.claimPath);
+    if (claim === "unreadable" && lacksDescriptors()) {
+      return this.later(START_RETRY_MS, () => this.recover(attempt, launch, triesLeft, reply));
+    }
+    if (typeof claim !== "string" && claim.keeper.pid === attempt.keeperPid && !isKept(claim)) {
+      return this.concludeClaim(attempt, claim);
+    }
+    this.overseer.remove(attempt, null);
+    attempt.keeperPid = null;
+    if (typeof claim !== "string") {
+      const adopted = adoptedAttempt(attempt.id, attempt.claimPath, claim);
+      if (attempt.order !== null) adopted.order = mergeOrders(adopted.order, attempt.order);
+      return this.follow(adopted, claim);
+    }
+    if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
+
+    const errno = reply.event === "unclaimed" ? reply.errno : null;
+    if (isFullDisk(errno)) {
+      this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
+    } else if (errno === null && this.overseer.lacksTasks()) {
+      this.sendWhenOthersLeaveRoom(attempt, launch, "EAGAIN");
+    } else if ((errno === null || errno === EEXIST) && triesLeft > 1) {
+      this.later(START_RETRY_MS, () => this.send(attempt, launch, triesLeft - 1));
+    } else {
+      const message =
+        reply.event === "died"
+          ? `cannot start a keeper for the command: ${reply.cause}`
+          : `cannot write ${attempt.claimPath}: ${describeErrno(reply.errno)}`;
+      this.endUnstarted(attempt, errno === EEXIST ? DAMAGED : { kind: "worker_fault", message });
+    }
+  }
+
+  private follow(attempt: RunningAttempt, claim: Claim): void {
+    this.running.set(attempt.key, attempt);
+    this.follower.follow(attempt, claim);
+    if (claim.result !== null || !isKept(claim)) return;
+    attempt.keeperPid = claim.keeper.pid;
+    this.overseer.add(attempt);
+    // The last worker may have died between writing an order and signalling it.
+    this.deliver(attempt);
+  }
+
+  private deliver(attempt: RunningAttempt): void {
+    if (attempt.order === null || this.running.get(attempt.key) !== attempt) return;
+    if (deliverOrder(attempt.claimPath, attempt.order)) return;
+    this.later(ORDER_RETRY_MS, () => this.deliver(attempt));
+  }
+
+  private concludeClaim(attempt: RunningAttempt, claim: Claim): void {
+    if (claim.result !== null) return this.conclude(attempt, claim.result);
+    this.overseer.remove(attempt, null);
+    void concludeLost(this.logs.home, attempt, claim).then((report) => this.report(report));
+  }
+
+  private conclude(attempt: RunningAttempt, result: KeeperResult): void {
+    this.overseer.remove(attempt, result);
+    if (result.outputLost) this.overseer.noteRefusedWrite();
+    const report = reportResult(attempt, result);
+    if (!needsOutputSearch(attempt, report)) return this.report(report);
+    void searchOutput(this.logs.home, attempt, report).then((searched) => this.report(searched));
+  }
+
+  private endUnstarted(attempt: RunningAttempt, ending: Ending): void {
+    this.report(reportWithoutResult(attempt.id, attempt.startedAt, ending));
+  }
+
+  private report(report: AttemptReport): void {
+    if (this.closed) return;
+    const key = attemptKey(report.id);
+    if (this.startFolders.has(key)) {
+      void this.startFolders.remove(key).then(() => this.report(report));
+      return;
+    }
+    if (this.scratch.isUnfinished(key)) {
+      void this.scratch.finish(report).then((finished) => this.report(finished));
+      return;
+    }
+    this.running.delete(key);
+    this.listener.ended(report);
+  }
+
+  private later(delayMs: number, action: () => void): void {
+    const timer = setTimeout(() => {
+      this.timers.delete(timer);
+      action();
+    }, delayMs);
+    this.timers.add(timer);
+  }
+}
+
+/** What the kernel had none of for a launch that any command would have needed it for. */
+function lackOf(reply: Reply): Lack | undefined {
+  if (reply.event === "died") return LACKS.find((lack) => lack === reply.code);
+  const lack = LACKS.find((name) => constants.errno[name] === reply.errno);
+  const isOwnStep = reply.event === "unclaimed" || reply.failedStep === "spawn";
+  return isOwnStep || lack === "ENFILE" ? lack : undefined;
+}
+
+function isFullDisk(errno: number | null): boolean {
+  return errno === ENOSPC || errno === EDQUOT;
+}
+
+function isStarting(attempt: RunningAttempt): boolean {
+  if (attempt.keeperPid === null) return false;
+  const claim = readClaim(attempt.claimPath);
+  return typeof claim === "string" || (claim.child === null && claim.result === null);
+}

@@ -1,0 +1,186 @@
+/** Launches, limits and measures attempts on this machine. */
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync, unlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
+import {
+  attemptKey,
+  type AttemptId,
+  type MeasuredBy,
+  type Room,
+} from "../core/scheduler/attempt.js";
+import { orNull } from "../system/system-error.js";
+import { openHomeCgroup, type HomeCgroup, type LimitMode } from "./cgroups/home-cgroup.js";
+import { detectLabels } from "./detect-labels.js";
+import { searchGpus, type GpuSearch } from "./gpus.js";
+import { Inheritance } from "./inheritance.js";
+import { claimPathIn, parseClaimName } from "./keepers/claim.js";
+import { KeeperPool } from "./keepers/pool.js";
+import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
+import type { Adopted, Launch, WorkerListener } from "./launch.js";
+import { Lifecycle } from "./lifecycle.js";
+import { Overseer } from "./overseer.js";
+import { termsOf } from "./prepare.js";
+import { Scratch } from "./scratch.js";
+import { StartFolders } from "./start-folders.js";
+
+export interface WorkerOptions {
+  home: string;
+  /** Where logs and a compiled keeper go, if not in `home`. */
+  sharedHome?: string;
+  /** As in `RoomOptions`. */
+  confined?: boolean;
+  /** It runs inside a server. */
+  embedded?: boolean;
+  /** These two replace the capacity that would be detected. */
+  cpus: number | null;
+  memoryMib: number | null;
+  limits: LimitMode;
+  launcher: "auto" | "keeper" | "node";
+  logMaxBytes: number;
+}
+
+export class Worker {
+  readonly measuredBy: MeasuredBy;
+  readonly launcher: "keeper" | "node";
+  readonly scratch: Scratch;
+  readonly inheritance: Inheritance;
+  private readonly home: string;
+  private readonly startFolders: StartFolders;
+  private readonly overseer: Overseer;
+  private readonly lifecycle: Lifecycle;
+  /** The attempts that were started or adopted, and not yet forgotten. */
+  private readonly known = new Set<string>();
+  private closing: Promise<void> | null = null;
+
+  /** Throws an `InputError` if a limit mode or launcher that was asked for cannot work here. */
+  static async open(given: WorkerOptions, listener: WorkerListener): Promise<Worker> {
+    const options = { ...given, home: resolve(given.home), gpus: await searchGpus() };
+    mkdirSync(join(options.home, "attempts"), { recursive: true, mode: 0o700 });
+    const program = await chooseKeeper(options.sharedHome ?? options.home, options.launcher);
+    // A home that was moved or removed may still have commands running, under the same run ids.
+    const identity = `${realpathSync(options.home)}\n${statSync(options.home).ino}`;
+    const { cgroup } = openHomeCgroup(identity, options.limits);
+    const worker = new Worker(options, listener, program, cgroup);
+    await worker.startFolders.removeLeftovers((key) => existsSync(worker.claimPath(key)));
+    await worker.overseer.checkGpus();
+    return worker;
+  }
+
+  private constructor(
+    options: WorkerOptions & { gpus: GpuSearch },
+    listener: WorkerListener,
+    program: KeeperProgram,
+    private readonly cgroup: HomeCgroup | null,
+  ) {
+    this.measuredBy = cgroup === null ? "watchdog" : `cgroup${cgroup.version}`;
+    this.launcher = program.launcher;
+    this.inheritance = new Inheritance(options.embedded ?? false);
+    this.home = options.home;
+    this.startFolders = new StartFolders(options.home);
+    this.scratch = new Scratch(
+      options.home,
+      (ticket, answer) => listener.scratchAnswered?.(ticket, answer),
+      (key) => existsSync(this.claimPath(key)),
+    );
+    this.removeLeftoverCgroups();
+    this.overseer = new Overseer(
+      { ...options, launcher: program.launcher },
+      cgroup,
+      listener,
+      (attempt, graceMs, cause) => {
+        this.lifecycle.stop(attempt.key, graceMs, cause);
+      },
+    );
+    const pool = new KeeperPool(program, cgroup?.folders() ?? []);
+    this.lifecycle = new Lifecycle(
+      { ...options, home: options.sharedHome ?? options.home },
+      pool,
+      this.overseer,
+      this.startFolders,
+      this.scratch,
+      listener,
+    );
+  }
+
+  /** What it has found out about its machine, as `key=value`. */
+  get labels(): string[] {
+    return detectLabels(this.overseer.gpuWatch.gpus);
+  }
+
+  get gpuTrouble(): string | null {
+    return this.overseer.gpuWatch.trouble;
+  }
+
+  room(): Room {
+    return this.overseer.room;
+  }
+
+  /** Reads the room anew, where `room` may be a few seconds old. */
+  refreshRoom(): Room {
+    if (this.closing === null) this.overseer.refreshRoom();
+    return this.overseer.room;
+  }
+
+  /** Takes over every claim on disk, running or ended. Each is reported later, like any other. */
+  adopt(): Adopted[] {
+    const adopted: Adopted[] = [];
+    for (const key of readdirSync(claimPathIn(this.home, ""))) {
+      const id = parseClaimName(key);
+      if (id === null || this.known.has(key)) continue;
+      this.known.add(key);
+      adopted.push(this.lifecycle.adopt(id, this.claimPath(key)));
+    }
+    return adopted;
+  }
+
+  /** Safe to repeat until `forget`: an id that is already claimed is adopted, not run again. */
+  start(given: Launch): void {
+    const key = attemptKey(given.id);
+    if (this.known.has(key) || this.closing !== null) return;
+    this.known.add(key);
+    const launch = given.inScratch ? startingIn(this.startFolders.pathOf(key), given) : given;
+    const inherited = this.inheritance.settle(launch.surroundings);
+    const terms = termsOf(launch, inherited, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
+    this.lifecycle.start(launch, terms, this.claimPath(key));
+  }
+
+  /** Sends the whole tree SIGTERM, and SIGKILL after the grace. A grace of 0 kills at once. */
+  stop(id: AttemptId, graceMs?: number): void {
+    this.lifecycle.stop(attemptKey(id), graceMs ?? null, null);
+  }
+
+  /** Removes an ended attempt's claim. Call it once the report is durable. */
+  forget(id: AttemptId): void {
+    const key = attemptKey(id);
+    if (this.lifecycle.isRunning(key)) return;
+    this.known.delete(key);
+    this.scratch.forget(key);
+    orNull(() => unlinkSync(this.claimPath(key)));
+  }
+
+  /** Running attempts go on, and a later worker can adopt them. Nothing more is reported. */
+  close(): Promise<void> {
+    this.closing ??= this.closeOnce();
+    return this.closing;
+  }
+
+  private async closeOnce(): Promise<void> {
+    this.overseer.close();
+    await this.lifecycle.close();
+    this.scratch.close();
+    // A keeper that was killed between attempts may have left its spare.
+    this.removeLeftoverCgroups();
+    this.cgroup?.close();
+  }
+
+  private removeLeftoverCgroups(): void {
+    this.cgroup?.removeLeftovers((key) => existsSync(this.claimPath(key)));
+  }
+
+  private claimPath(key: string): string {
+    return claimPathIn(this.home, key);
+  }
+}
+
+function startingIn(cwd: string, launch: Launch): Launch {
+  return { ...launch, cwd, attemptEnv: { ...launch.attemptEnv, PWD: cwd } };
+}

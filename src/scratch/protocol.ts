@@ -1,0 +1,21 @@
+/** What a worker and its warden say to each other. Every request is safe to repeat. */
+import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type { ScratchAnswer, ScratchUse } from "../core/inodes/scratch.js";
+
+export type Request =
+  /** Keep trying to reserve, until it is admitted or withdrawn. */
+  | { request: "ask"; order: ScratchOrder }
+  | { request: "withdraw"; ticket: number }
+  /** Make an attempt's folder: in its ticket's domain, or in `temporary` if there is none. */
+  | { request: "begin"; key: string; order: ScratchOrder; temporary: string }
+  /** The attempt has ended: count its folder, remove it and release its reservation. */
+  | { request: "finish"; key: string }
+  /** Its report is durable, so its record can go. */
+  | { request: "forget"; key: string };
+
+export type Begun = { path: string } | { kind: "not_started" | "lost"; message: string };
+
+export type Reply =
+  | { reply: "ask"; ticket: number; answer: ScratchAnswer }
+  | { reply: "begin"; key: string; begun: Begun }
+  | { reply: "finish"; key: string; use: ScratchUse | null; trouble: string | null };

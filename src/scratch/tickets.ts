@@ -1,0 +1,87 @@
+/** The warden's reservations for runs that have yet to start. */
+import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type { Domain } from "../core/inodes/domain.js";
+import type { ScratchAnswer } from "../core/inodes/scratch.js";
+import { Hold } from "../inodes/hold.js";
+import { placeScratch, type Placement, type Reserved } from "./place.js";
+import { systemCause } from "../system/system-error.js";
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 5000;
+
+interface Ticket {
+  order: ScratchOrder;
+  admitted: { reserved: Reserved | null; hold: Hold | null } | null;
+  /** Ends the pause before its next try. */
+  wake: () => void;
+}
+
+export class Tickets {
+  private readonly tickets = new Map<number, Ticket>();
+
+  constructor(
+    private readonly ownDomains: () => Promise<Domain[]>,
+    private readonly tell: (ticket: number, answer: ScratchAnswer) => void,
+  ) {}
+
+  async ask(id: number, order: ScratchOrder): Promise<void> {
+    const ticket: Ticket = { order, admitted: null, wake: () => {} };
+    this.tickets.set(id, ticket);
+    const isWanted = (): boolean => this.tickets.get(id) === ticket;
+    for (let pauseMs = FIRST_PAUSE_MS; isWanted(); pauseMs *= 1.25) {
+      // Made first, since room may come free while this try is under way.
+      const woken = new Promise<void>((resolve) => (ticket.wake = resolve));
+      const placement = await this.place(order);
+      if (placement.kind === "admitted") {
+        ticket.admitted = { reserved: placement.reserved, hold: holdOf(placement.reserved) };
+        return isWanted() ? this.tell(id, { kind: "admitted" }) : this.giveBack(ticket);
+      }
+      if (!isWanted()) return;
+      this.tell(id, placement);
+      const timer = setTimeout(ticket.wake, Math.min(pauseMs, LONGEST_PAUSE_MS)).unref();
+      await woken;
+      clearTimeout(timer);
+    }
+  }
+
+  async withdraw(id: number): Promise<void> {
+    const ticket = this.tickets.get(id);
+    this.tickets.delete(id);
+    if (ticket !== undefined) await this.giveBack(ticket);
+  }
+
+  withdrawAll(): void {
+    for (const id of this.tickets.keys()) void this.withdraw(id);
+  }
+
+  /** Hands over a ticket's reservation. Without one, as after a restart, it tries once. */
+  async take(order: ScratchOrder): Promise<Placement & { hold?: Hold | null }> {
+    const admitted = order.ticket === null ? null : this.tickets.get(order.ticket)?.admitted;
+    if (order.ticket !== null) this.tickets.delete(order.ticket);
+    return admitted ? { kind: "admitted", ...admitted } : this.place(order);
+  }
+
+  /** Some room has come free. */
+  wakeAll(): void {
+    for (const ticket of this.tickets.values()) ticket.wake();
+  }
+
+  private async giveBack({ admitted }: Ticket): Promise<void> {
+    if (!admitted?.hold) return;
+    await admitted.hold.release();
+    this.wakeAll();
+  }
+
+  private async place(order: ScratchOrder): Promise<Placement> {
+    try {
+      return await placeScratch(order.domains ?? (await this.ownDomains()), order);
+    } catch (error) {
+      return { kind: "never", message: `its worker's domains are unusable: ${systemCause(error)}` };
+    }
+  }
+}
+
+/** A heartbeat that fails is made good by the next, and a failed release by this process's end. */
+export function holdOf(reserved: Reserved | null): Hold | null {
+  return reserved && new Hold([reserved.domain], reserved.claim, () => {});
+}

@@ -1,0 +1,71 @@
+import { fstatSync } from "node:fs";
+import { isatty } from "node:tty";
+import type { OutputMode } from "../../api/submission.js";
+import type { RunSettings } from "../../config/run-settings.js";
+import { ownLine, STDERR, STDOUT, writeBytes, type Descriptor } from "../output/print.js";
+import { isDevNull, isSamePlace } from "../output/terminal.js";
+
+const NEWLINE = 0x0a;
+
+/** snug's own stdout and stderr, as the place where a run's output goes. */
+export class Destination {
+  readonly kind = stdoutKind();
+  /** Under `--tty`, takes the terminal back once all of an attempt's output is on it. */
+  beforeSaying = (): void => {};
+  private readonly isShared = isSamePlace(STDOUT, STDERR);
+  /** In a regular file: where this attempt's output began, and how much snug has added since. */
+  private span: { startBytes: number; writtenBytes: number; hasStdout: boolean } | null = null;
+  private isMidLine = false;
+  /** Something has gone down a pipe or the like, from where it cannot be taken back. */
+  private hasStreamed = false;
+
+  outputMode(settings: Partial<RunSettings>): OutputMode {
+    if (settings.hold || ((settings.retries ?? 0) > 0 && !settings.tty)) return "held";
+    return this.kind === "stream" ? "piped" : "live";
+  }
+
+  async write(descriptor: Descriptor, bytes: Buffer): Promise<void> {
+    if (bytes.length === 0) return;
+    this.hasStreamed ||= this.kind === "stream" && descriptor === STDOUT;
+    if (this.kind === "file" && (descriptor === STDOUT || this.isShared)) {
+      this.span ??= { startBytes: fstatSync(STDOUT).size, writtenBytes: 0, hasStdout: false };
+      this.span.writtenBytes += bytes.length;
+      this.span.hasStdout ||= descriptor === STDOUT;
+    }
+    if (descriptor === STDERR || (this.isShared && this.kind === "terminal")) {
+      this.isMidLine = bytes.at(-1) !== NEWLINE;
+    }
+    await writeBytes(descriptor, bytes);
+  }
+
+  /** One line of snug's own, on a line of its own. Losing it is no failure. */
+  async say(message: string): Promise<void> {
+    this.beforeSaying();
+    const line = ownLine(message);
+    const bytes = this.isMidLine ? Buffer.concat([Buffer.of(NEWLINE), line]) : line;
+    this.isMidLine = false;
+    if (this.span !== null && this.isShared) this.span.writtenBytes += bytes.length;
+    await writeBytes(STDERR, bytes).catch(() => {});
+  }
+
+  /** Takes back an attempt's output, so that a retry may follow. False if that cannot be done. */
+  async discardAttempt(): Promise<boolean> {
+    // A server that has taken over does not know what the one before it sent.
+    if (this.hasStreamed) return false;
+    const { span } = this;
+    this.span = null;
+    if (span === null || !span.hasStdout) return true;
+    const { awaitRewinder, rewindFile } = await import("../../runner/rewind.js");
+    await awaitRewinder();
+    if (fstatSync(STDOUT).size !== span.startBytes + span.writtenBytes) return false;
+    if (this.isShared) this.isMidLine = false;
+    return rewindFile(STDOUT, span.startBytes);
+  }
+}
+
+function stdoutKind(): "terminal" | "file" | "null" | "stream" {
+  if (isatty(STDOUT)) return "terminal";
+  const stats = fstatSync(STDOUT);
+  if (stats.isFile()) return "file";
+  return isDevNull(stats) ? "null" : "stream";
+}

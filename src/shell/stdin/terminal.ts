@@ -1,0 +1,70 @@
+/** `--tty`: joins this terminal to the one that the keeper gives the command. */
+import { spawnSync } from "node:child_process";
+import { openSync } from "node:fs";
+import type { Socket } from "node:net";
+import { Readable } from "node:stream";
+import { isatty, ReadStream } from "node:tty";
+import type { Relay } from "../../api/submission.js";
+import type { Client } from "../../client/client.js";
+import { InputError } from "../../core/errors.js";
+import { orNull } from "../../system/system-error.js";
+import { frameHeader, packedSize } from "../../runner/keepers/protocol.js";
+import type { Destination } from "../follow/destination.js";
+import { forwardInput, isBesideServer, listenForKeepers } from "./relay.js";
+
+const STDIN = 0;
+
+/** With `isRedirected`, standard input is data for the command, and keys come from `/dev/tty`. */
+export async function relayTerminal(
+  client: Client,
+  destination: Destination,
+  isRedirected: boolean,
+): Promise<Relay> {
+  const status = await client.status();
+  if (!isBesideServer(status)) throw new InputError("--tty needs a server on this machine");
+  const fd = isRedirected ? orNull(() => openSync("/dev/tty", "r")) : STDIN;
+  const keyboard = fd !== null && isatty(fd) ? new Keyboard(fd) : null;
+  const keepers = new Set<Socket>();
+  process.on("exit", () => keyboard?.setRaw(false));
+  destination.beforeSaying = () => keyboard?.setRaw(keepers.size > 0);
+
+  // Until an attempt begins the terminal is left as it is, so that Ctrl-C cancels a waiting run.
+  const serve = (keeper: Socket): void => {
+    const resize = (): void => void keeper.write(frameHeader("size", packedSize(windowSize())));
+    keepers.add(keeper);
+    keyboard?.setRaw(true);
+    resize();
+    ownTerminal()?.on("resize", resize);
+    forwardInput(keyboard?.keys ?? Readable.from([]), keeper);
+    keeper.once("close", () => {
+      ownTerminal()?.off("resize", resize);
+      keepers.delete(keeper);
+    });
+  };
+  return { socket: await listenForKeepers(status, serve), terminal: windowSize() };
+}
+
+class Keyboard {
+  readonly keys: ReadStream;
+
+  constructor(private readonly fd: number) {
+    this.keys = fd === STDIN ? process.stdin : new ReadStream(fd);
+  }
+
+  setRaw(isRaw: boolean): void {
+    if (this.keys.isRaw === isRaw) return;
+    orNull(() => this.keys.setRawMode(isRaw));
+    // Node's raw mode still rewrites line ends, which is now for the command's terminal to do.
+    if (isRaw) spawnSync("stty", ["-opost"], { stdio: [this.fd, "ignore", "ignore"] });
+  }
+}
+
+function ownTerminal(): NodeJS.WriteStream | null {
+  if (isatty(1)) return process.stdout;
+  return isatty(2) ? process.stderr : null;
+}
+
+function windowSize(): NonNullable<Relay["terminal"]> {
+  const terminal = ownTerminal();
+  return { rows: terminal?.rows || 24, columns: terminal?.columns || 80 };
+}

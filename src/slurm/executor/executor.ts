@@ -1,0 +1,182 @@
+/** Runs attempts as Slurm jobs. To the engine it is the link to every partition. */
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { clamp } from "../../core/clamp.js";
+import { assert } from "../../core/errors.js";
+import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
+import { workerJoined } from "../../core/scheduler/fleet.js";
+import type { Attempt, Run, Settings, SlurmRequest } from "../../core/scheduler/run.js";
+import { jobSurroundings } from "../propagated-limits.js";
+import { slurmFolder } from "../attempt-files.js";
+import { orNull } from "../../system/system-error.js";
+import { loseAttempts } from "../../server/engine/unreported.js";
+import type { WorkerLink } from "../../server/launch/worker-link.js";
+import { describeWait } from "./describe.js";
+import { Flight } from "./flight.js";
+import type { SlurmParts, SlurmWait } from "./gate.js";
+import { ordersFor, submitterEnvironment } from "./orders.js";
+import { Partitions } from "./partitions.js";
+import { pilotPool } from "./pilot-orders.js";
+import { Pilots } from "./pilots.js";
+import { checkFits, checkRequest, choiceOfPool } from "./placement.js";
+import { Site, siteKey } from "./site.js";
+
+/** The folder is listed a tenth of the time since the last news later, within these bounds. */
+const TICK_MS = { least: 100, most: 2000, quietShare: 0.1 };
+const ATTEMPT_FILE = /^(\d+\.\d+-\w+)\./;
+
+export class SlurmExecutor implements WorkerLink {
+  readonly startsAhead = false;
+  /** By attempt key, until the result is durable. */
+  private readonly flights = new Map<string, Flight>();
+  private readonly sites = new Map<string, Site>();
+  private readonly partitions: Partitions;
+  private readonly pilots: Pilots;
+  private timer: { handle: NodeJS.Timeout; atMs: number } | null = null;
+  private newsAtMs = 0;
+  private closed = false;
+
+  constructor(private readonly parts: SlurmParts) {
+    mkdirSync(slurmFolder(parts.home), { recursive: true, mode: 0o700 });
+    this.partitions = new Partitions(parts);
+    this.pilots = new Pilots(parts, (env) => this.siteOf(env));
+  }
+
+  /** Within a step. */
+  resume(): void {
+    const { engine, homeId } = this.parts;
+    for (const worker of [...engine.state.workers.values()]) {
+      if (worker.room.partition === undefined) continue;
+      if (worker.identity.home !== homeId) {
+        loseAttempts(this.parts, worker, "its Slurm job reports to another home");
+        worker.identity = { ...worker.identity, home: homeId };
+      }
+      engine.links.set(worker.name, this);
+      workerJoined(engine.state, worker);
+      for (const { run, attempt } of worker.running.values()) {
+        this.start(run, attempt);
+        if (run.cancelling) this.stop(attempt.id, run.spec.settings.graceMs);
+      }
+    }
+    this.pilots.resume();
+    this.stir();
+  }
+
+  async place(
+    settings: Settings,
+    request: SlurmRequest,
+    given: Record<string, string> | undefined,
+  ): Promise<Settings> {
+    const { engine, address } = this.parts;
+    checkRequest(request, address);
+    const env = submitterEnvironment(given);
+    const facts = await this.partitions.find(
+      env,
+      request.partition ?? env.SBATCH_PARTITION ?? null,
+    );
+    const slurm = { ...request, partition: facts.identity.partition };
+    assert(facts.room.partition, `${facts.name} is a partition`);
+    checkFits(settings, slurm.partition, facts.room.partition);
+    await engine.step(() => {
+      engine.links.set(facts.name, this);
+      if (engine.state.workers.get(facts.name)?.room !== facts.room)
+        workerJoined(engine.state, facts);
+    });
+    const choices: Settings["choices"] = [choiceOfPool(facts.name)];
+    if (slurm.pilots > 0) choices.push(choiceOfPool(pilotPool(slurm, env, settings)));
+    const withheld = facts.identity.withheld?.split(",") ?? [];
+    const surroundings = settings.surroundings && jobSurroundings(settings.surroundings, withheld);
+    return { ...settings, slurm, choices, surroundings };
+  }
+
+  start(run: Run, attempt: Attempt): void {
+    const { engine } = this.parts;
+    const key = attemptKey(attempt.id);
+    const partition = engine.state.workers.get(attempt.worker)?.room.partition;
+    if (this.closed || this.flights.has(key) || attempt.result !== null || !partition) return;
+    const orders = ordersFor(this.parts, run, attempt, partition);
+    const flight = new Flight(run, attempt, orders, this.siteOf(orders.job.env), engine);
+    this.flights.set(key, flight);
+    flight.site.add(flight.job);
+    this.stir();
+  }
+
+  stop(id: AttemptId, graceMs: number): void {
+    this.flights.get(attemptKey(id))?.stop(graceMs);
+    this.stir();
+  }
+
+  forget(id: AttemptId): void {
+    this.flights.get(attemptKey(id))?.orders.files.remove();
+    this.flights.delete(attemptKey(id));
+  }
+
+  explain(run: Run): SlurmWait | null {
+    const flight = this.flights.get(attemptKey({ run: run.id, number: run.attempts.length }));
+    if (flight === undefined || flight.ended) return this.pilots.explain(run);
+    flight.site.hurry();
+    return describeWait(flight.job, flight.row, flight.site);
+  }
+
+  /** Runs may have come that need pilots. */
+  committed(runs: Run[]): void {
+    this.pilots.committed(runs);
+    this.tickWithin(TICK_MS.least);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.timer?.handle);
+    await this.pilots.close();
+    await Promise.all([...this.sites.values()].map((site) => site.close()));
+  }
+
+  private siteOf(env: NodeJS.ProcessEnv): Site {
+    const site = this.sites.get(siteKey(env)) ?? new Site(env, this.parts.log);
+    this.sites.set(siteKey(env), site);
+    return site;
+  }
+
+  private stir(): void {
+    this.newsAtMs = performance.now();
+    this.tickWithin(TICK_MS.least);
+  }
+
+  private tickWithin(delayMs: number): void {
+    const atMs = performance.now() + delayMs;
+    if (this.closed || (this.timer?.atMs ?? Infinity) <= atMs) return;
+    clearTimeout(this.timer?.handle);
+    const handle = setTimeout(() => this.parts.engine.post(() => this.tick()), delayMs);
+    this.timer = { handle, atMs };
+  }
+
+  private tick(): void {
+    this.timer = null;
+    if (this.closed) return;
+    this.readFolder();
+    const hasPilots = this.pilots.tick();
+    for (const site of this.sites.values()) site.tick();
+    if (!hasPilots && [...this.sites.values()].every((site) => site.isIdle)) return;
+    const quietMs = (performance.now() - this.newsAtMs) * TICK_MS.quietShare;
+    this.tickWithin(clamp(quietMs, TICK_MS.least, TICK_MS.most));
+  }
+
+  private readFolder(): void {
+    const folder = slurmFolder(this.parts.home);
+    const listed = new Set(orNull(() => readdirSync(folder)));
+    const tokens = new Set<string>();
+    for (const flight of this.flights.values()) {
+      tokens.add(flight.orders.files.token);
+      if (!flight.ended && flight.look(listed)) this.newsAtMs = performance.now();
+    }
+    // A crash leaves these, and so does a duplicate that starts after its attempt has ended.
+    const leftOver = [...listed].filter((name) => {
+      const token = ATTEMPT_FILE.exec(name)?.[1];
+      return token !== undefined && !tokens.has(token);
+    });
+    const isLaunch = (name: string): number => Number(name.endsWith(".launch"));
+    for (const name of leftOver.sort((a, b) => isLaunch(b) - isLaunch(a))) {
+      orNull(() => rmSync(join(folder, name), { recursive: true, force: true }));
+    }
+  }
+}
