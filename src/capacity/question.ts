@@ -19,7 +19,7 @@ import { connect } from "../shell/connect.js";
 import { say } from "../shell/output/print.js";
 import { safeJson } from "../shell/output/safe-json.js";
 import { readSavedFile, snapshotIn } from "./files.js";
-import type { CapacityFlags } from "../cli/capacity-flags.js";
+import type { CapacityFlags } from "./flags.js";
 import { currentSlurmSettings, observeSlurm } from "./live-slurm.js";
 
 export type Asked = Partial<CapacityFlags>;

@@ -10,7 +10,7 @@ import { currentFolder } from "../shell/encoding.js";
 import { addFlags, type Flags } from "../shell/flags.js";
 import { print, say } from "../shell/output/print.js";
 import { InputSizer } from "../shell/submit/input-size.js";
-import { makePlan, type Plan } from "../shell/submit/plan.js";
+import { makePlan, type Plan } from "../shell/submit/invocation.js";
 import { singleSubmission } from "../shell/submit/submission.js";
 
 /** The tool itself settles these for each run. */

@@ -12,11 +12,11 @@ import type { Hold } from "../inodes/hold.js";
 import { renew } from "../inodes/index.js";
 import type { Reserved } from "./place.js";
 import { orNull, systemCause } from "../system/system-error.js";
-import { isKept } from "../runner/follower.js";
+import { isKept } from "../runner/claim-poller.js";
 import { readClaim } from "../runner/keepers/claim.js";
 import type { Begun, Reply, Request } from "./protocol.js";
 import { isLookedAfter, Records, thisWarden, type ScratchRecord } from "./records.js";
-import { tend } from "./tend.js";
+import { tend } from "./watch-folder.js";
 import { holdOf, Tickets } from "./tickets.js";
 
 const LOOK_MS = 250;

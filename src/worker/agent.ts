@@ -7,7 +7,7 @@ import type { RemoteOptions } from "../client/remote.js";
 import { count, formatMib } from "../core/units.js";
 import { bootId } from "../system/process-identity.js";
 import { ownEnvironment } from "../runner/launch-order.js";
-import { Worker, type WorkerOptions } from "../runner/worker.js";
+import { Worker, type WorkerOptions } from "../runner/runner.js";
 import { Attempts } from "./attempts.js";
 import { Connection, type Party } from "./connection.js";
 import type { WorkerOrder } from "./session.js";

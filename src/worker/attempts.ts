@@ -8,7 +8,7 @@ import { completeLaunch } from "../runner/launch-order.js";
 import type { Launch } from "../runner/launch.js";
 import { looksKilled } from "../runner/looks-killed.js";
 import { reportWithoutResult } from "../runner/report.js";
-import type { Worker } from "../runner/worker.js";
+import type { Worker } from "../runner/runner.js";
 import type { Connection } from "./connection.js";
 import { fetchStdin } from "./fetch-stdin.js";
 import { LogShipper } from "./log-shipper.js";

@@ -20,7 +20,7 @@ import { segmentPath, type LogStream } from "../../src/system/log-files.js";
 import { identify, isRunning } from "../../src/system/process-identity.js";
 import { readClaim } from "../../src/runner/keepers/claim.js";
 import type { Launch } from "../../src/runner/launch.js";
-import { Worker, type WorkerOptions } from "../../src/runner/worker.js";
+import { Worker, type WorkerOptions } from "../../src/runner/runner.js";
 
 export interface Mode {
   limits: "cgroup2" | "cgroup1" | "watchdog";

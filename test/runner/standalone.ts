@@ -6,7 +6,7 @@
 //   standalone HOG serve HOME LIMITS LAUNCHER     start the launch on stdin, then stay until killed
 import { readFileSync } from "node:fs";
 import { diagnose } from "../../src/runner/diagnose.js";
-import { Worker } from "../../src/runner/worker.js";
+import { Worker } from "../../src/runner/runner.js";
 import { casesFor } from "./cases/index.js";
 import { Rig, runCase, type Mode } from "./rig.js";
 

@@ -2,7 +2,7 @@
 import { vi } from "vitest";
 import { stage } from "./stage.js";
 
-vi.mock("../../src/runner/worker.js", async () => ({
+vi.mock("../../src/runner/runner.js", async () => ({
   Worker: (await import("./fake-worker.js")).FakeWorker,
 }));
 

@@ -6,7 +6,7 @@ import { onTestFinished, vi } from "vitest";
 import { newRun } from "../../src/core/scheduler/run.js";
 import { Journal } from "../../src/server/engine/journal.js";
 import { settingsOf } from "../../src/server/submit/settings.js";
-import { Seat } from "../../src/store/postgres/seat.js";
+import { Seat } from "../../src/store/postgres/session.js";
 import { openSqlite } from "../../src/store/sqlite.js";
 import type { Store } from "../../src/store/store.js";
 import type { Changes } from "../../src/store/write.js";

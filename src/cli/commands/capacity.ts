@@ -7,7 +7,7 @@ import {
   type CapacityReport,
 } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
-import { CAPACITY_FLAGS } from "../capacity-flags.js";
+import { CAPACITY_FLAGS } from "../../capacity/flags.js";
 import { requestOfJob } from "../../capacity/job-request.js";
 import {
   askFile,

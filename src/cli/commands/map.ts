@@ -22,7 +22,7 @@ import { readRows, readsStdin, splitSources } from "../../shell/map/sources.js";
 import { print, printLines, say, STDOUT } from "../../shell/output/print.js";
 import { addExamples } from "../program.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
-import { addRunOptions, type Plan } from "../../shell/submit/plan.js";
+import { addRunOptions, type Plan } from "../../shell/submit/invocation.js";
 import { mentionReceipt } from "../../shell/submit/receipt-notices.js";
 import { mentionUnreadStdin, prepareStdin } from "../../shell/submit/stdin.js";
 import { sharedPart } from "../../shell/submit/submission.js";

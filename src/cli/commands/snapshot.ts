@@ -9,7 +9,7 @@ import { readPendingJobs } from "../../slurm/read/jobs.js";
 import { readNodes } from "../../slurm/read/nodes.js";
 import { readPartitions } from "../../slurm/read/partitions.js";
 import { readSavedFile, type SavedFile } from "../../capacity/files.js";
-import { timeMs } from "../capacity-flags.js";
+import { timeMs } from "../../capacity/flags.js";
 import { currentSlurmSettings, observeSlurm } from "../../capacity/live-slurm.js";
 import { parseFlag } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";

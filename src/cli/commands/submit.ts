@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { jobNameOf } from "../../config/job-name.js";
 import { addExamples } from "../program.js";
 import { submitDetached } from "../../shell/submit/detached.js";
-import { addRunOptions } from "../../shell/submit/plan.js";
+import { addRunOptions } from "../../shell/submit/invocation.js";
 
 export function define(command: Command): void {
   command

@@ -13,7 +13,7 @@ import { InputError } from "../../core/errors.js";
 import { Periods } from "../../system/periods.js";
 import { localZoneName, TimeZone } from "../../system/time-zone.js";
 import { currentConfig } from "../../shell/project.js";
-import { makePlan } from "../../shell/submit/plan.js";
+import { makePlan } from "../../shell/submit/invocation.js";
 import { checkArguments, environmentBytes, sharedPart } from "../../shell/submit/submission.js";
 
 /** The current project's own file, if it has one. */

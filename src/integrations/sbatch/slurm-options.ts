@@ -2,7 +2,7 @@
 import { blaming } from "../../config/blame.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
-import type { Plan } from "../../shell/submit/plan.js";
+import type { Plan } from "../../shell/submit/invocation.js";
 import { describeGiven, type Given } from "./arguments.js";
 import type { BatchRequest } from "./request.js";
 import type { Script } from "./script.js";

@@ -10,7 +10,7 @@ import { ORDER_SIGNAL, type KeeperEvent, type KeeperRequest } from "../keepers/p
 import { ClaimFile } from "./claim-file.js";
 import { errnoOf } from "./command.js";
 import { RequestReader } from "./request-reader.js";
-import { Run } from "./run.js";
+import { Run } from "./kept-attempt.js";
 
 const STDIN = 0;
 const STDOUT = 1;

@@ -9,7 +9,7 @@ import { insightRoutes } from "../http/routes/insight.js";
 import { jobRoutes } from "../http/routes/jobs.js";
 import { runRoutes } from "../http/routes/runs.js";
 import { Refusal } from "../refusal.js";
-import { dashboardListener } from "./door.js";
+import { dashboardListener } from "./listener.js";
 import { callerOf, newSecrets, readKeys, removeKeys, writeKeys, type Keys } from "./keys.js";
 
 /** A link cannot submit a command or read an environment, so one that leaks does less harm. */

@@ -12,7 +12,7 @@ import type { WorkerFacts } from "../../core/scheduler/state.js";
 import { bootId } from "../../system/process-identity.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
 import type { WorkerListener } from "../../runner/launch.js";
-import { Worker } from "../../runner/worker.js";
+import { Worker } from "../../runner/runner.js";
 import type { Engine } from "../engine/engine.js";
 import { launchOf } from "./order.js";
 import type { WorkerLink } from "./worker-link.js";

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../core/errors.js";
 import { LeadLost } from "../../store/errors.js";
-import { Seat, type PresentPeer } from "../../store/postgres/seat.js";
+import { Seat, type PresentPeer } from "../../store/postgres/session.js";
 import { lockSqlite } from "../../store/sqlite.js";
 import type { Store } from "../../store/store.js";
 import { withoutPassword } from "../../system/database-url.js";
@@ -11,7 +11,7 @@ import { databasePath } from "../../system/owner.js";
 import { bindHome } from "../home/binding.js";
 import { embeddedName } from "../launch/local-worker.js";
 import type { Basis, Leadership } from "./leadership.js";
-import { Strays } from "./strays.js";
+import { Strays } from "./leftovers.js";
 import { Term } from "./term.js";
 
 const ROUND_MS = 250;

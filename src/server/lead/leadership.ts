@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { ServerSettings } from "../../api/defaults.js";
-import type { Peer, PresentPeer } from "../../store/postgres/seat.js";
+import type { Peer, PresentPeer } from "../../store/postgres/session.js";
 import type { StateDisk } from "../home/state-disk.js";
 import type { Term } from "./term.js";
 

@@ -5,7 +5,7 @@ import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
 import { errorMessage } from "../../system/system-error.js";
 import { InputSizer } from "../submit/input-size.js";
-import type { Plan } from "../submit/plan.js";
+import type { Plan } from "../submit/invocation.js";
 import {
   checkArguments,
   environmentBytes,

@@ -3,7 +3,7 @@ import { runFilesOf } from "../../config/run-options.js";
 import { InputError } from "../../core/errors.js";
 import { PathClaims } from "../../core/path-claims.js";
 import type { RunFiles } from "../../core/scheduler/run.js";
-import type { Plan } from "../submit/plan.js";
+import type { Plan } from "../submit/invocation.js";
 import type { Row } from "./placeholders.js";
 import { compileWords } from "./template.js";
 

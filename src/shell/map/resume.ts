@@ -5,7 +5,7 @@ import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { commandDigest } from "../../system/command-digest.js";
 import { say } from "../output/print.js";
-import type { Plan } from "../submit/plan.js";
+import type { Plan } from "../submit/invocation.js";
 import type { Rows } from "./sources.js";
 import { compileTemplate } from "./template.js";
 

@@ -9,7 +9,7 @@ import type { Client } from "../../client/client.js";
 import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
 import { orNull } from "../../system/system-error.js";
 import { say } from "../output/print.js";
-import type { Plan } from "../submit/plan.js";
+import type { Plan } from "../submit/invocation.js";
 import { forwardInput, isBesideServer, listenForKeepers, sendData } from "./relay.js";
 import { comesFromSnug, stdinOwner } from "./stdin-owner.js";
 

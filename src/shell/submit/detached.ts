@@ -1,7 +1,7 @@
 import { connect } from "../connect.js";
 import { logoutWarning } from "../logout.js";
 import { print, printJson, say } from "../output/print.js";
-import type { Plan } from "./plan.js";
+import type { Plan } from "./invocation.js";
 import { mentionReceipt } from "./receipt-notices.js";
 import { mentionUnreadStdin } from "./stdin.js";
 import { singleSubmission } from "./submission.js";

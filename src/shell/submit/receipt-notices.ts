@@ -5,7 +5,7 @@ import type { Receipt } from "../../api/submission.js";
 import { withoutShims } from "../../system/shims.js";
 import { unsaid } from "../output/notices.js";
 import { say } from "../output/print.js";
-import type { Plan } from "./plan.js";
+import type { Plan } from "./invocation.js";
 
 const LOGIN_NODE_NOTICE =
   "this runs here, on what looks like a Slurm login node; --executor slurm runs it on the cluster";

@@ -7,7 +7,7 @@ import type { Destination } from "../follow/destination.js";
 import { errorCode, orNull, systemCause } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import { isDevNull } from "../output/terminal.js";
-import type { Plan } from "./plan.js";
+import type { Plan } from "./invocation.js";
 
 const STDIN = 0;
 /** Paths that mean something else in any other process. */

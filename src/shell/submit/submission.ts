@@ -15,7 +15,7 @@ import { enclosingRun, remoteOptions } from "../connect.js";
 import { exactEnvironment } from "../encoding.js";
 import { parseIds } from "../selection.js";
 import { InputSizer } from "./input-size.js";
-import type { Plan } from "./plan.js";
+import type { Plan } from "./invocation.js";
 import { prepareStdin } from "./stdin.js";
 
 /** All of a submission that its runs share. */

@@ -7,7 +7,7 @@ import { readOomKills } from "../../runner/cgroups/files.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
-import { Worker } from "../../runner/worker.js";
+import { Worker } from "../../runner/runner.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */

@@ -1,6 +1,6 @@
 import type { ServerSettings } from "../../api/defaults.js";
 import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
-import { Worker } from "../../runner/worker.js";
+import { Worker } from "../../runner/runner.js";
 import { hasClaims } from "../home/binding.js";
 
 /**

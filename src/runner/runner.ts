@@ -17,7 +17,7 @@ import { KeeperPool } from "./keepers/pool.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
 import type { Adopted, Launch, WorkerListener } from "./launch.js";
 import { Lifecycle } from "./lifecycle.js";
-import { Overseer } from "./overseer.js";
+import { Overseer } from "./monitor.js";
 import { termsOf } from "./prepare.js";
 import { Scratch } from "./scratch.js";
 import { StartFolders } from "./start-folders.js";
