@@ -1,48 +1,77 @@
+import { dirname, join, relative } from "node:path";
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
-/** Imports point inward: each folder of `src` may use only the folders listed for it. */
+const COMMON = ["core", "api", "system", "input"];
+const CALLER = [...COMMON, "config", "client", "shell"];
+
+/**
+ * Imports point inward: each part of `src` may use itself and the parts listed for it. A file belongs
+ * to the longest name that holds it, so `slurm` does not include `slurm/executor`.
+ */
 const MAY_IMPORT = {
   core: [],
   api: ["core"],
   system: ["core"],
-  config: ["core", "api", "system"],
-  history: ["core", "api"],
-  slurm: ["core", "api", "system", "worker"],
-  disk: ["core", "api", "system"],
-  store: ["core", "system"],
-  worker: ["core", "system", "disk"],
-  server: ["core", "api", "system", "store", "worker", "slurm", "disk"],
-  client: ["core", "api", "system"],
+  input: ["core", "system"],
+  config: COMMON,
+  history: COMMON,
+  inodes: COMMON,
+  store: COMMON,
+  client: COMMON,
   web: ["core", "api", "client"],
-  sdk: ["core", "api", "system", "config", "client", "worker"],
-  agent: ["core", "api", "system", "client", "worker", "disk"],
-  cli: ["core", "api", "system", "config", "history", "client", "agent", "worker", "slurm", "disk"],
+  "runner/keepers": [...COMMON, "runner"],
+  scratch: [...COMMON, "config", "inodes", "runner/keepers"],
+  runner: [...COMMON, "runner/keepers", "scratch"],
+  slurm: [...COMMON, "runner", "runner/keepers"],
+  worker: [...COMMON, "client", "runner", "runner/keepers"],
+  "plans/folder.ts": COMMON,
+  server: [...COMMON, "store", "runner", "runner/keepers", "plans/folder.ts", "slurm/executor"],
+  "slurm/executor": [...COMMON, "store", "runner", "runner/keepers", "slurm", "server"],
+  "client/sdk": [...COMMON, "config", "client", "runner"],
+  shell: [...COMMON, "config", "client", "runner", "runner/keepers"],
+  capacity: [...CALLER, "slurm", "history"],
+  plans: [...CALLER, "plans/folder.ts", "inodes", "capacity", "history"],
+  integrations: [...CALLER, "slurm"],
+  cli: [
+    ...CALLER,
+    "history",
+    "inodes",
+    "runner",
+    "worker",
+    "slurm",
+    "capacity",
+    "plans",
+    "plans/folder.ts",
+    "integrations",
+  ],
 };
 
-function importRule(folder, allowed) {
-  const forbidden = Object.keys(MAY_IMPORT).filter(
-    (other) => other !== folder && !allowed.includes(other),
-  );
-  const patterns = [
-    {
-      regex: `^(\\.\\./)+(${forbidden.join("|")})/`,
-      message: `src/${folder} may import only from: ${allowed.join(", ") || "itself"}.`,
-    },
-  ];
-  if (folder === "core") {
-    patterns.push({ regex: "^[^.]", message: "The core uses no package and no Node module." });
-  }
-  const dynamic = {
-    selector: `ImportExpression[source.value=/${patterns[0].regex.replaceAll("/", "\\u002f")}/]`,
-    message: patterns[0].message,
-  };
-  return {
-    "no-restricted-imports": ["error", { patterns }],
-    "no-restricted-syntax": ["error", dynamic],
-  };
+const SOURCE = join(import.meta.dirname, "src");
+const PARTS = Object.keys(MAY_IMPORT).sort((a, b) => b.length - a.length);
+
+/** The library's entry points are in no part: they may import any, and none imports them. */
+function partOf(path) {
+  const name = relative(SOURCE, path).replace(/\.js$/, ".ts");
+  return PARTS.find((part) => `${name}/`.startsWith(`${part}/`));
 }
+
+const inward = {
+  create(context) {
+    const part = partOf(context.filename);
+    const check = ({ source }) => {
+      if (part === undefined || !source?.value?.startsWith(".")) return;
+      const allowed = [part, ...MAY_IMPORT[part]];
+      if (allowed.includes(partOf(join(dirname(context.filename), source.value)))) return;
+      context.report({ node: source, message: `This may import only from ${allowed.join(", ")}.` });
+    };
+    return {
+      ":matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)":
+        check,
+    };
+  },
+};
 
 export default defineConfig(
   { ignores: ["dist", "test/fixtures"] },
@@ -61,13 +90,18 @@ export default defineConfig(
       ],
     },
   },
-  Object.entries(MAY_IMPORT).map(([folder, allowed]) => ({
-    files: [`src/${folder}/**/*.{ts,tsx}`],
-    rules: importRule(folder, allowed),
-  })),
+  {
+    files: ["src/**/*.{ts,tsx}"],
+    plugins: { snug: { rules: { inward } } },
+    rules: { "snug/inward": "error" },
+  },
   {
     files: ["src/core/**/*.ts"],
     rules: {
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "^[^.]", message: "The core uses no package and no Node module." }] },
+      ],
       "no-restricted-globals": ["error", "process", "Date", "performance", "setTimeout", "Buffer"],
       "no-restricted-properties": ["error", { object: "Math", property: "random" }],
     },

@@ -29,12 +29,6 @@ export async function createProgram(
   return program;
 }
 
-/** Ends a command's help with examples. */
-export function addExamples(command: Command, ...examples: string[]): Command {
-  const heading = examples.length === 1 ? "Example:" : "Examples:";
-  return command.addHelpText("after", `\n${[heading, ...examples].join("\n  ")}`);
-}
-
 /** Fits a terminal of 24 lines by 80 columns. */
 function overview(all: CommandEntry[]): string {
   const lines = [...new Set(all.map(({ group }) => group))].flatMap((group) => {

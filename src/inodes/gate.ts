@@ -3,7 +3,7 @@ import { decideAdmission, type Verdict } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../core/plans/limits.js";
 import { systemCause } from "../system/system-error.js";
-import { currentUid, holderOf, writerNames, type Claim, type Holder } from "./holders.js";
+import { currentUid, holderOf, writerNames, type InodeRequest, type Holder } from "./holders.js";
 import { withLedger, type Ledger } from "./ledger.js";
 import { liveWriters, observeDomain } from "./observe.js";
 
@@ -14,32 +14,32 @@ export interface Judgement {
 }
 
 /**
- * Reserves the claim if it is admitted. A refusal leaves the holder's earlier reservation as it
+ * Reserves the request if it is admitted. A refusal leaves the holder's earlier reservation as it
  * was, and any failure is a refusal.
  */
-export async function reserve(domain: Domain, claim: Claim): Promise<Verdict> {
-  return (await reserveBeside(domain, claim)).verdict;
+export async function reserve(domain: Domain, request: InodeRequest): Promise<Verdict> {
+  return (await reserveBeside(domain, request)).verdict;
 }
 
 /** As `reserve`, for a caller that must know who is in its way. */
-export function reserveBeside(domain: Domain, claim: Claim): Promise<Judgement> {
-  return judge(domain, claim, (ledger, holder) => ledger.put(holder));
+export function reserveBeside(domain: Domain, request: InodeRequest): Promise<Judgement> {
+  return judge(domain, request, (ledger, holder) => ledger.put(holder));
 }
 
 /** What `reserve` would answer now. */
-export async function wouldAdmit(domain: Domain, claim: Claim): Promise<Verdict> {
-  return (await judge(domain, claim, () => {})).verdict;
+export async function wouldAdmit(domain: Domain, request: InodeRequest): Promise<Verdict> {
+  return (await judge(domain, request, () => {})).verdict;
 }
 
 /**
- * The heartbeat of an admitted claim, which also records what it has written and which process
+ * The heartbeat of an admitted request, which also records what it has written and which process
  * holds it. It is restored if it had expired, since its work is going on all the same.
  */
-export function renew(domain: Domain, claim: Claim): Promise<void> {
-  return withLedger(domain, (ledger) => ledger.put(holderOf(claim, domain.leaseMs)));
+export function renew(domain: Domain, request: InodeRequest): Promise<void> {
+  return withLedger(domain, (ledger) => ledger.put(holderOf(request, domain.leaseMs)));
 }
 
-/** The heartbeat of a claim that another process may release. Says whether it is still held. */
+/** The heartbeat of a request that another process may release. Says whether it is still held. */
 export function prolong(domain: Domain, holder: string, pid: number): Promise<boolean> {
   return withLedger(domain, (ledger) => {
     const held = ledger.live().find((other) => isOwn(other, holder) && other.pid === pid);
@@ -59,21 +59,21 @@ export function liveHolders(domain: Domain): Promise<Holder[]> {
 
 async function judge(
   domain: Domain,
-  claim: Claim,
+  request: InodeRequest,
   onAdmitted: (ledger: Ledger, holder: Holder) => void,
 ): Promise<Judgement> {
   try {
     const writers = await liveWriters(domain);
     return await withLedger(domain, async (ledger) => {
-      const others = ledger.live().filter((other) => !isOwn(other, claim.holder));
+      const others = ledger.live().filter((other) => !isOwn(other, request.holder));
       if (others.length >= STORAGE_LIMITS.holders) {
         throw new Error(`it is at its limit of ${STORAGE_LIMITS.holders} holders`);
       }
       const observation = await observeDomain(domain);
-      const holder = holderOf(claim, domain.leaseMs);
+      const holder = holderOf(request, domain.leaseMs);
       const covered = new Set([holder, ...others].flatMap(writerNames));
       const verdict = decideAdmission(observation, {
-        ...claim,
+        ...request,
         marginInodes: domain.marginInodes,
         others,
         writers: writers.filter((name) => !covered.has(name)).length,

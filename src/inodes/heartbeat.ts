@@ -3,14 +3,14 @@ import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Domain } from "../core/inodes/domain.js";
 import { prolong } from "./gate.js";
-import { heartbeatMs, type Claim } from "./index.js";
+import { heartbeatMs, type InodeRequest } from "./index.js";
 import { identify, isRunning } from "../system/process-identity.js";
 
 const LOOK_MS = 500;
 
 interface Orders {
   domain: Domain;
-  claim: Claim;
+  request: InodeRequest;
 }
 
 export function startHeartbeat(orders: Orders): void {
@@ -20,8 +20,8 @@ export function startHeartbeat(orders: Orders): void {
 
 /** Ends when the holder does, or at the first beat after its reservation is released. */
 export async function sendHeartbeats(ordersJson: string): Promise<void> {
-  const { domain, claim } = JSON.parse(ordersJson) as Orders;
-  const holder = identify(claim.pid);
+  const { domain, request } = JSON.parse(ordersJson) as Orders;
+  const holder = identify(request.pid);
   for (let isAlive = true, isHeld = true; isAlive && isHeld;) {
     const dueAt = performance.now() + heartbeatMs(domain);
     while (isAlive && performance.now() < dueAt) {
@@ -29,6 +29,6 @@ export async function sendHeartbeats(ordersJson: string): Promise<void> {
       isAlive = holder !== null && isRunning(holder);
     }
     // This also removes a holder that has ended, so other hosts need not wait out its lease.
-    isHeld = await prolong(domain, claim.holder, claim.pid).catch(() => true);
+    isHeld = await prolong(domain, request.holder, request.pid).catch(() => true);
   }
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isWorthWaiting, type Verdict } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import { release, renew, reserve } from "./gate.js";
-import type { Claim } from "./holders.js";
+import type { InodeRequest } from "./holders.js";
 
 const BEATS_PER_LEASE = 5;
 const FIRST_PAUSE_MS = 100;
@@ -30,12 +30,12 @@ export function heartbeatMs(domain: Domain): number {
 /** Reserves in every domain or in none, so two that wait can never block each other. */
 export async function reserveAll(
   domains: Domain[],
-  claim: Claim,
+  request: InodeRequest,
   patience: Patience = { waitMs: 0 },
 ): Promise<Admission> {
   const deadline = performance.now() + patience.waitMs;
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs *= 1.25) {
-    const admission = await tryAll(domains, claim);
+    const admission = await tryAll(domains, request);
     const leftMs = deadline - performance.now();
     if (admission.kind === "admitted") return admission;
     if (leftMs <= 0 || !isWorthWaiting(admission.verdict)) return admission;
@@ -44,12 +44,12 @@ export async function reserveAll(
   }
 }
 
-async function tryAll(domains: Domain[], claim: Claim): Promise<Admission> {
+async function tryAll(domains: Domain[], request: InodeRequest): Promise<Admission> {
   const answers: Answered[] = [];
   for (const domain of domains) {
-    const verdict = await reserve(domain, claim);
+    const verdict = await reserve(domain, request);
     if (verdict.kind !== "admitted") {
-      await Promise.allSettled(answers.map((held) => release(held.domain, claim.holder)));
+      await Promise.allSettled(answers.map((held) => release(held.domain, request.holder)));
       return { kind: "refused", domain, verdict };
     }
     answers.push({ domain, verdict });
@@ -57,7 +57,7 @@ async function tryAll(domains: Domain[], claim: Claim): Promise<Admission> {
   return { kind: "admitted", answers };
 }
 
-/** Keeps an admitted claim alive until it is released. */
+/** Keeps an admitted request alive until it is released. */
 export class Hold {
   private readonly written = new Map<Domain, number>();
   private readonly timers: NodeJS.Timeout[];
@@ -66,7 +66,7 @@ export class Hold {
 
   constructor(
     private readonly domains: Domain[],
-    private readonly claim: Claim,
+    private readonly request: InodeRequest,
     private readonly onTrouble: (error: unknown) => void,
   ) {
     this.timers = domains.map((domain) =>
@@ -83,16 +83,17 @@ export class Hold {
 
   async release(): Promise<void> {
     for (const timer of this.timers) clearInterval(timer);
-    for (const domain of this.domains) await this.inTurn(() => release(domain, this.claim.holder));
+    for (const domain of this.domains)
+      await this.inTurn(() => release(domain, this.request.holder));
   }
 
   private writtenIn(domain: Domain): number {
-    return this.written.get(domain) ?? this.claim.writtenInodes;
+    return this.written.get(domain) ?? this.request.writtenInodes;
   }
 
   private beat(domain: Domain): Promise<unknown> {
     return this.inTurn(() =>
-      renew(domain, { ...this.claim, writtenInodes: this.writtenIn(domain) }),
+      renew(domain, { ...this.request, writtenInodes: this.writtenIn(domain) }),
     );
   }
 

@@ -6,15 +6,15 @@ import { bootId, identify } from "../system/process-identity.js";
 import { errorCode } from "../system/system-error.js";
 
 /** What a caller asks the ledger for. */
-export interface Claim extends Holding {
-  /** Unique among this user's holders on all hosts. A second claim under it replaces the first. */
+export interface InodeRequest extends Holding {
+  /** Unique among this user's holders on all hosts. A second request under it replaces the first. */
   holder: string;
   /** The process of this host whose end releases it. */
   pid: number;
 }
 
 /** A row of the ledger. */
-export interface Holder extends Claim {
+export interface Holder extends InodeRequest {
   uid: number;
   host: string;
   /** The boot and the pid namespace, within which `pid` means something. */
@@ -29,14 +29,14 @@ export function currentUid(): number {
   return process.getuid?.() ?? 0;
 }
 
-export function holderOf(claim: Claim, leaseMs: number): Holder {
-  const identity = identify(claim.pid);
-  if (identity === null) throw new Error(`process ${claim.pid} is not running`);
+export function holderOf(request: InodeRequest, leaseMs: number): Holder {
+  const identity = identify(request.pid);
+  if (identity === null) throw new Error(`process ${request.pid} is not running`);
   return {
-    holder: claim.holder,
-    pid: claim.pid,
-    footprintInodes: claim.footprintInodes,
-    writtenInodes: claim.writtenInodes,
+    holder: request.holder,
+    pid: request.pid,
+    footprintInodes: request.footprintInodes,
+    writtenInodes: request.writtenInodes,
     uid: currentUid(),
     host: hostname(),
     pidScope: pidScope(),

@@ -2,7 +2,7 @@
 export { countInodes, type InodeCount } from "./count-inodes.js";
 export { liveHolders, release, renew, reserve, wouldAdmit } from "./gate.js";
 export { heartbeatMs, Hold, reserveAll, type Admission, type Answered } from "./hold.js";
-export type { Claim, Holder } from "./holders.js";
+export type { InodeRequest, Holder } from "./holders.js";
 export { domainsHolding } from "./membership.js";
 export { observeDomain } from "./observe.js";
 export { removeTree } from "./remove-tree.js";

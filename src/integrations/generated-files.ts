@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
 import { systemCause } from "../system/system-error.js";
-import { packagePath } from "../runner/keepers/locate.js";
+import { packagePath } from "../system/package-path.js";
 import type { Hook } from "./hook.js";
 
 /** A comment in shell and in YAML alike. Only a file that has it is ever replaced. */

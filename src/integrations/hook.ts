@@ -2,7 +2,7 @@
 import { InputError } from "../core/errors.js";
 import { restoreCaller } from "../system/caller.js";
 import { outlastHangUp } from "../system/hang-up.js";
-import { packagePath } from "../runner/keepers/locate.js";
+import { packagePath } from "../system/package-path.js";
 import { refuseBinaryArguments } from "../shell/encoding.js";
 import { RUN_FAILURE } from "../shell/exit-status.js";
 import { reportFailure } from "../shell/failure.js";

@@ -1,4 +1,4 @@
-/** From what another tool asks for to a plan and a submission. */
+/** From what another tool asks for to an invocation and a submission. */
 import { Command } from "commander";
 import type { RunOptions, Submission } from "../api/submission.js";
 import type { Client } from "../client/client.js";
@@ -10,7 +10,7 @@ import { currentFolder } from "../shell/encoding.js";
 import { addFlags, type Flags } from "../shell/flags.js";
 import { print, say } from "../shell/output/print.js";
 import { InputSizer } from "../shell/submit/input-size.js";
-import { makePlan, type Plan } from "../shell/submit/invocation.js";
+import { makeInvocation, type Invocation } from "../shell/submit/invocation.js";
 import { singleSubmission } from "../shell/submit/submission.js";
 
 /** The tool itself settles these for each run. */
@@ -42,22 +42,26 @@ export interface ToolRun {
   guess?: RunOptions["memory_guess"];
 }
 
-export interface ToolPlan extends Plan {
+export interface ToolInvocation extends Invocation {
   guess: RunOptions["memory_guess"];
   /** A line for each thing that the tool asked for and the job's table sets otherwise. */
   overruled: string[];
 }
 
-export async function planToolRun(run: ToolRun): Promise<ToolPlan> {
+export async function toolInvocation(run: ToolRun): Promise<ToolInvocation> {
   const { command } = run;
   const typed = typeof command === "string" ? { words: [], shell: command } : { words: command };
   const name = templateName(run.name);
-  const { sources, ...plan } = await makePlan({ ...typed, isLiteral: true }, run.flags, () => name);
+  const { sources, ...invocation } = await makeInvocation(
+    { ...typed, isLiteral: true },
+    run.flags,
+    () => name,
+  );
   const asked: Partial<RunSettings> = { cwd: currentFolder(), in_scratch: false, ...run.asked };
   const allowsLowering = sources.memory?.value.startsWith("auto") === true;
   if (run.guess && !allowsLowering) asked.memory = "auto";
 
-  const settings = { ...plan.settings };
+  const settings = { ...invocation.settings };
   const overruled: string[] = [];
   for (const [key, value] of Object.entries(asked)) {
     if (value === undefined) continue;
@@ -66,7 +70,7 @@ export async function planToolRun(run: ToolRun): Promise<ToolPlan> {
     else if (source !== "flag") Object.assign(settings, { [key]: value });
   }
   const guess = run.guess && { mib: run.guess.mib, floor: run.guess.floor && !allowsLowering };
-  return { ...plan, cwd: settings.cwd ?? plan.cwd, settings, guess, overruled };
+  return { ...invocation, cwd: settings.cwd ?? invocation.cwd, settings, guess, overruled };
 }
 
 /**
@@ -75,18 +79,18 @@ export async function planToolRun(run: ToolRun): Promise<ToolPlan> {
  */
 export async function toolSubmission(
   client: Client,
-  plan: ToolPlan,
+  invocation: ToolInvocation,
   { inputs, isAwaited }: { inputs: string[]; isAwaited: boolean },
 ): Promise<Submission> {
-  const submission = await singleSubmission(client, plan, "kept");
-  const inputBytes = new InputSizer(plan.cwd, true).totalBytes(inputs);
+  const submission = await singleSubmission(client, invocation, "kept");
+  const inputBytes = new InputSizer(invocation.cwd, true).totalBytes(inputs);
   return {
     ...submission,
     commands: submission.commands.map((command) => ({
       ...command,
       input_bytes: command.input_bytes ?? inputBytes,
     })),
-    options: { ...submission.options, memory_guess: plan.guess },
+    options: { ...submission.options, memory_guess: invocation.guess },
     parent: submission.parent && { ...submission.parent, tied: isAwaited },
   };
 }

@@ -1,32 +1,31 @@
 /** Learns the fate of attempts whose keepers cannot tell this worker, by reading their claims. */
 import { lacksDescriptors } from "../system/descriptors.js";
-import { bootId, isRunning } from "../system/process-identity.js";
-import { readClaim, type Claim } from "./keepers/claim.js";
+import { isKept, readClaim, type Claim } from "./keepers/claim.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
 const SHORTEST_POLL_MS = 50;
 const POLL_MS_PER_ATTEMPT = 10;
 
-export class Follower {
-  private readonly followed = new Map<RunningAttempt, Claim>();
+export class ClaimPoller {
+  private readonly polled = new Map<RunningAttempt, Claim>();
   private timer: NodeJS.Timeout | null = null;
 
   /** `over` gets the claim's last state, in which the result is null if the attempt is lost. */
   constructor(private readonly over: (attempt: RunningAttempt, claim: Claim) => void) {}
 
-  follow(attempt: RunningAttempt, claim: Claim): void {
-    this.followed.set(attempt, claim);
+  add(attempt: RunningAttempt, claim: Claim): void {
+    this.polled.set(attempt, claim);
     this.timer ??= setTimeout(() => this.poll(), 0);
   }
 
   close(): void {
-    this.followed.clear();
+    this.polled.clear();
     if (this.timer !== null) clearTimeout(this.timer);
   }
 
   private poll(): void {
     this.timer = null;
-    for (const [attempt, first] of this.followed) {
+    for (const [attempt, first] of this.polled) {
       // In this order, a keeper that writes its result and exits in between is not taken for dead.
       const keeperRuns = isKept(first);
       const latest = readClaim(attempt.claimPath);
@@ -34,16 +33,11 @@ export class Follower {
       if (keeperRuns && claim.result === null) continue;
       // Without a descriptor, a keeper looks dead and its claim damaged.
       if (claim.result === null && (lacksDescriptors() || isKept(first))) continue;
-      this.followed.delete(attempt);
+      this.polled.delete(attempt);
       this.over(attempt, claim);
     }
-    if (this.followed.size === 0) return;
-    const pollMs = Math.max(SHORTEST_POLL_MS, this.followed.size * POLL_MS_PER_ATTEMPT);
+    if (this.polled.size === 0) return;
+    const pollMs = Math.max(SHORTEST_POLL_MS, this.polled.size * POLL_MS_PER_ATTEMPT);
     this.timer ??= setTimeout(() => this.poll(), pollMs);
   }
-}
-
-/** Whether the keeper that made a claim still runs. */
-export function isKept(claim: Claim): boolean {
-  return claim.terms.boot === bootId() && isRunning(claim.keeper);
 }

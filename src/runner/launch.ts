@@ -77,7 +77,7 @@ export interface MemorySample {
 }
 
 /** How a worker reports. It never calls these from inside one of its own methods. */
-export interface WorkerListener {
+export interface RunnerListener {
   /** Once for each started or adopted attempt, when its whole process tree is gone. */
   ended(report: AttemptReport): void;
   /** The memory that running attempts use now, after each round of samples. */

@@ -14,14 +14,14 @@ import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
 import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
-import { Follower, isKept } from "./claim-poller.js";
-import { readClaim, type Claim, type Terms } from "./keepers/claim.js";
+import { ClaimPoller } from "./claim-poller.js";
+import { isKept, readClaim, type Claim, type Terms } from "./keepers/claim.js";
 import { deliverOrder, mergeOrders } from "./keepers/orders.js";
 import type { KeeperPool, Reply } from "./keepers/pool.js";
 import type { KeeperResult } from "./keepers/protocol.js";
 import { LaunchLine } from "./launch-line.js";
-import type { Adopted, Launch, WorkerListener } from "./launch.js";
-import type { Overseer } from "./monitor.js";
+import type { Adopted, Launch, RunnerListener } from "./launch.js";
+import type { Monitor } from "./monitor.js";
 import { findFlaw, requestOf } from "./prepare.js";
 import { describeErrno, reportResult, reportWithoutResult } from "./report.js";
 import type { Lack } from "./room/places.js";
@@ -44,7 +44,9 @@ const DAMAGED: Ending = { kind: "lost", message: "its claim is damaged, as after
 
 export class Lifecycle {
   private readonly running = new Map<string, RunningAttempt>();
-  private readonly follower = new Follower((attempt, claim) => this.concludeClaim(attempt, claim));
+  private readonly claimPoller = new ClaimPoller((attempt, claim) =>
+    this.concludeClaim(attempt, claim),
+  );
   private readonly timers = new Set<NodeJS.Timeout>();
   private readonly line = new LaunchLine();
   private closed = false;
@@ -52,10 +54,10 @@ export class Lifecycle {
   constructor(
     private readonly logs: { home: string; logMaxBytes: number },
     private readonly pool: KeeperPool,
-    private readonly overseer: Overseer,
+    private readonly monitor: Monitor,
     private readonly startFolders: StartFolders,
     private readonly scratch: Scratch,
-    private readonly listener: Pick<WorkerListener, "ended">,
+    private readonly listener: Pick<RunnerListener, "ended">,
   ) {}
 
   isRunning(key: string): boolean {
@@ -97,7 +99,7 @@ export class Lifecycle {
 
   async close(): Promise<void> {
     this.closed = true;
-    this.follower.close();
+    this.claimPoller.close();
     this.line.close();
     this.timers.forEach(clearTimeout);
     // A keeper that is hung up on before it has begun drops its attempt, so give it time to begin.
@@ -137,7 +139,7 @@ export class Lifecycle {
       const message = `cannot make the directory ${launch.cwd}: ${describeErrno(errno)}`;
       return this.later(0, () => this.endUnstarted(attempt, { kind: "worker_fault", message }));
     }
-    if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.overseer.firstLimitBytes(attempt);
+    if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.monitor.firstLimitBytes(attempt);
     attempt.keeperPid = this.pool.run(requestOf(launch, attempt, this.logs), (reply) => {
       if (this.closed) attempt.keeperPid = null;
       else if (reply.event !== "ended") this.recover(attempt, launch, triesLeft, reply);
@@ -147,7 +149,7 @@ export class Lifecycle {
         this.sendWhenOthersLeaveRoom(attempt, launch, lackOf(reply));
       }
     });
-    this.overseer.add(attempt);
+    this.monitor.add(attempt);
   }
 
   private async sendWithScratch(
@@ -162,7 +164,7 @@ export class Lifecycle {
   }
 
   private sendWhenDiskHasRoom(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {
-    this.overseer.noteRefusedWrite();
+    this.monitor.noteRefusedWrite();
     this.later(FULL_DISK_RETRY_MS, () => this.send(attempt, launch, triesLeft));
   }
 
@@ -175,10 +177,10 @@ export class Lifecycle {
   }
 
   private sendWhenOthersLeaveRoom(attempt: RunningAttempt, launch: Launch, lack?: Lack): void {
-    this.overseer.remove(attempt, null);
+    this.monitor.remove(attempt, null);
     attempt.keeperPid = null;
     void this.pool.retireIdle();
-    if (lack !== undefined) this.overseer.noteLack(lack);
+    if (lack !== undefined) this.monitor.noteLack(lack);
     if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
     this.line.join(attempt.key, () => this.send(attempt, launch, START_TRIES));
   }
@@ -199,7 +201,7 @@ export class Lifecycle {
     if (typeof claim !== "string" && claim.keeper.pid === attempt.keeperPid && !isKept(claim)) {
       return this.concludeClaim(attempt, claim);
     }
-    this.overseer.remove(attempt, null);
+    this.monitor.remove(attempt, null);
     attempt.keeperPid = null;
     if (typeof claim !== "string") {
       const adopted = adoptedAttempt(attempt.id, attempt.claimPath, claim);
@@ -211,7 +213,7 @@ export class Lifecycle {
     const errno = reply.event === "unclaimed" ? reply.errno : null;
     if (isFullDisk(errno)) {
       this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
-    } else if (errno === null && this.overseer.lacksTasks()) {
+    } else if (errno === null && this.monitor.lacksTasks()) {
       this.sendWhenOthersLeaveRoom(attempt, launch, "EAGAIN");
     } else if ((errno === null || errno === EEXIST) && triesLeft > 1) {
       this.later(START_RETRY_MS, () => this.send(attempt, launch, triesLeft - 1));
@@ -226,10 +228,10 @@ export class Lifecycle {
 
   private follow(attempt: RunningAttempt, claim: Claim): void {
     this.running.set(attempt.key, attempt);
-    this.follower.follow(attempt, claim);
+    this.claimPoller.add(attempt, claim);
     if (claim.result !== null || !isKept(claim)) return;
     attempt.keeperPid = claim.keeper.pid;
-    this.overseer.add(attempt);
+    this.monitor.add(attempt);
     // The last worker may have died between writing an order and signalling it.
     this.deliver(attempt);
   }
@@ -242,13 +244,13 @@ export class Lifecycle {
 
   private concludeClaim(attempt: RunningAttempt, claim: Claim): void {
     if (claim.result !== null) return this.conclude(attempt, claim.result);
-    this.overseer.remove(attempt, null);
+    this.monitor.remove(attempt, null);
     void concludeLost(this.logs.home, attempt, claim).then((report) => this.report(report));
   }
 
   private conclude(attempt: RunningAttempt, result: KeeperResult): void {
-    this.overseer.remove(attempt, result);
-    if (result.outputLost) this.overseer.noteRefusedWrite();
+    this.monitor.remove(attempt, result);
+    if (result.outputLost) this.monitor.noteRefusedWrite();
     const report = reportResult(attempt, result);
     if (!needsOutputSearch(attempt, report)) return this.report(report);
     void searchOutput(this.logs.home, attempt, report).then((searched) => this.report(searched));

@@ -5,7 +5,7 @@ import { LateWeights } from "./cgroups/weights.js";
 import { GpuWatch } from "./gpu-watch.js";
 import type { GpuSearch } from "./gpus.js";
 import type { KeeperResult } from "./keepers/protocol.js";
-import type { WorkerListener } from "./launch.js";
+import type { RunnerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
 import { MemoryGuard, type GuardActions } from "./memory-guard.js";
 import type { Lack } from "./room/places.js";
@@ -14,7 +14,7 @@ import type { RunningAttempt } from "./running-attempt.js";
 
 const ROOM_CHECK_MS = 3000;
 
-export class Overseer {
+export class Monitor {
   room: Room;
   readonly gpuWatch: GpuWatch;
   private readonly attempts = new Map<string, RunningAttempt>();
@@ -31,7 +31,7 @@ export class Overseer {
   constructor(
     options: RoomOptions & { gpus: GpuSearch },
     cgroup: HomeCgroup | null,
-    private readonly listener: Pick<WorkerListener, "sampled" | "roomChanged" | "gpusChanged">,
+    private readonly listener: Pick<RunnerListener, "sampled" | "roomChanged" | "gpusChanged">,
     stop: GuardActions["stop"],
   ) {
     this.gauge = new RoomGauge(options);

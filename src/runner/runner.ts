@@ -15,14 +15,14 @@ import { Inheritance } from "./inheritance.js";
 import { claimPathIn, parseClaimName } from "./keepers/claim.js";
 import { KeeperPool } from "./keepers/pool.js";
 import { chooseKeeper, type KeeperProgram } from "./keepers/program.js";
-import type { Adopted, Launch, WorkerListener } from "./launch.js";
+import type { Adopted, Launch, RunnerListener } from "./launch.js";
 import { Lifecycle } from "./lifecycle.js";
-import { Overseer } from "./monitor.js";
+import { Monitor } from "./monitor.js";
 import { termsOf } from "./prepare.js";
 import { Scratch } from "./scratch.js";
 import { StartFolders } from "./start-folders.js";
 
-export interface WorkerOptions {
+export interface RunnerOptions {
   home: string;
   /** Where logs and a compiled keeper go, if not in `home`. */
   sharedHome?: string;
@@ -38,36 +38,36 @@ export interface WorkerOptions {
   logMaxBytes: number;
 }
 
-export class Worker {
+export class Runner {
   readonly measuredBy: MeasuredBy;
   readonly launcher: "keeper" | "node";
   readonly scratch: Scratch;
   readonly inheritance: Inheritance;
   private readonly home: string;
   private readonly startFolders: StartFolders;
-  private readonly overseer: Overseer;
+  private readonly monitor: Monitor;
   private readonly lifecycle: Lifecycle;
   /** The attempts that were started or adopted, and not yet forgotten. */
   private readonly known = new Set<string>();
   private closing: Promise<void> | null = null;
 
   /** Throws an `InputError` if a limit mode or launcher that was asked for cannot work here. */
-  static async open(given: WorkerOptions, listener: WorkerListener): Promise<Worker> {
+  static async open(given: RunnerOptions, listener: RunnerListener): Promise<Runner> {
     const options = { ...given, home: resolve(given.home), gpus: await searchGpus() };
     mkdirSync(join(options.home, "attempts"), { recursive: true, mode: 0o700 });
     const program = await chooseKeeper(options.sharedHome ?? options.home, options.launcher);
     // A home that was moved or removed may still have commands running, under the same run ids.
     const identity = `${realpathSync(options.home)}\n${statSync(options.home).ino}`;
     const { cgroup } = openHomeCgroup(identity, options.limits);
-    const worker = new Worker(options, listener, program, cgroup);
+    const worker = new Runner(options, listener, program, cgroup);
     await worker.startFolders.removeLeftovers((key) => existsSync(worker.claimPath(key)));
-    await worker.overseer.checkGpus();
+    await worker.monitor.checkGpus();
     return worker;
   }
 
   private constructor(
-    options: WorkerOptions & { gpus: GpuSearch },
-    listener: WorkerListener,
+    options: RunnerOptions & { gpus: GpuSearch },
+    listener: RunnerListener,
     program: KeeperProgram,
     private readonly cgroup: HomeCgroup | null,
   ) {
@@ -82,7 +82,7 @@ export class Worker {
       (key) => existsSync(this.claimPath(key)),
     );
     this.removeLeftoverCgroups();
-    this.overseer = new Overseer(
+    this.monitor = new Monitor(
       { ...options, launcher: program.launcher },
       cgroup,
       listener,
@@ -94,7 +94,7 @@ export class Worker {
     this.lifecycle = new Lifecycle(
       { ...options, home: options.sharedHome ?? options.home },
       pool,
-      this.overseer,
+      this.monitor,
       this.startFolders,
       this.scratch,
       listener,
@@ -103,21 +103,21 @@ export class Worker {
 
   /** What it has found out about its machine, as `key=value`. */
   get labels(): string[] {
-    return detectLabels(this.overseer.gpuWatch.gpus);
+    return detectLabels(this.monitor.gpuWatch.gpus);
   }
 
   get gpuTrouble(): string | null {
-    return this.overseer.gpuWatch.trouble;
+    return this.monitor.gpuWatch.trouble;
   }
 
   room(): Room {
-    return this.overseer.room;
+    return this.monitor.room;
   }
 
   /** Reads the room anew, where `room` may be a few seconds old. */
   refreshRoom(): Room {
-    if (this.closing === null) this.overseer.refreshRoom();
-    return this.overseer.room;
+    if (this.closing === null) this.monitor.refreshRoom();
+    return this.monitor.room;
   }
 
   /** Takes over every claim on disk, running or ended. Each is reported later, like any other. */
@@ -164,7 +164,7 @@ export class Worker {
   }
 
   private async closeOnce(): Promise<void> {
-    this.overseer.close();
+    this.monitor.close();
     await this.lifecycle.close();
     this.scratch.close();
     // A keeper that was killed between attempts may have left its spare.

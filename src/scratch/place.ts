@@ -5,12 +5,13 @@ import { stillToWrite, type Arithmetic } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import type { AwaitedDomain, ScratchAnswer, ScratchNeed } from "../core/inodes/scratch.js";
 import { reserve, reserveBeside, type Judgement } from "../inodes/gate.js";
-import { currentUid, type Claim, type Holder } from "../inodes/holders.js";
+import { currentUid, type InodeRequest, type Holder } from "../inodes/holders.js";
 import { totalInodes } from "../inodes/observe.js";
 
 export interface Reserved {
   domain: Domain;
-  claim: Claim;
+  /** A worker's records keep it under this name. */
+  claim: InodeRequest;
 }
 
 export type Placement =
@@ -29,7 +30,7 @@ const HOLDER_PREFIX = "scratch-";
  */
 export async function placeScratch(domains: Domain[], need: ScratchNeed): Promise<Placement> {
   if (domains.length === 0) return { kind: "admitted", reserved: null };
-  const claim: Claim = {
+  const request: InodeRequest = {
     holder: `${HOLDER_PREFIX}${randomBytes(6).toString("hex")}@${hostname()}`,
     pid: process.pid,
     footprintInodes: need.wantInodes,
@@ -37,19 +38,19 @@ export async function placeScratch(domains: Domain[], need: ScratchNeed): Promis
   };
   const refused = new Map<Domain, Judgement>();
   for (const domain of sharedFirst(domains)) {
-    const judged = await reserveBeside(domain, claim);
+    const judged = await reserveBeside(domain, request);
     if (judged.verdict.kind === "admitted") {
-      return { kind: "admitted", reserved: { domain, claim } };
+      return { kind: "admitted", reserved: { domain, claim: request } };
     }
     refused.set(domain, judged);
   }
-  return settleForLess(refused, need, claim);
+  return settleForLess(refused, need, request);
 }
 
 async function settleForLess(
   refused: Map<Domain, Judgement>,
   need: ScratchNeed,
-  whole: Claim,
+  whole: InodeRequest,
 ): Promise<Placement> {
   const tooSmall: string[] = [];
   const awaited: AwaitedDomain[] = [];
@@ -59,12 +60,12 @@ async function settleForLess(
     const total = (await totalInodes(domain)) ?? Infinity;
     const mostInodes = total - marginInodes - OWN_INODES;
     const leastInodes = need.leastInodes ?? leastGuess(mostInodes);
-    const claim = { ...whole, footprintInodes: verdict.askedInodes + verdict.leftInodes };
+    const request = { ...whole, footprintInodes: verdict.askedInodes + verdict.leftInodes };
     if (leastInodes > mostInodes) {
       tooSmall.push(`domain ${name} has ${total} in all and a margin of ${marginInodes}`);
-    } else if (verdict.holders + verdict.writers === 0 && claim.footprintInodes >= leastInodes) {
-      const { kind } = await reserve(domain, claim);
-      if (kind === "admitted") return { kind, reserved: { domain, claim } };
+    } else if (verdict.holders + verdict.writers === 0 && request.footprintInodes >= leastInodes) {
+      const { kind } = await reserve(domain, request);
+      if (kind === "admitted") return { kind, reserved: { domain, claim: request } };
     } else if (mayFitAfterScratch(verdict, others, leastInodes)) {
       awaited.push({ name, scope });
     }

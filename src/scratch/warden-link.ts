@@ -3,7 +3,7 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { createRequire } from "node:module";
 import { delimiter } from "node:path";
 import { holdProgram, KEEP_SCRIPT_PATH } from "../runner/keepers/held-program.js";
-import { packagePath } from "../runner/keepers/locate.js";
+import { packagePath } from "../system/package-path.js";
 import type { Reply, Request } from "./protocol.js";
 
 const PROGRAM = "dist/cli/scratch-warden.cjs";

@@ -12,18 +12,17 @@ import type { Hold } from "../inodes/hold.js";
 import { renew } from "../inodes/index.js";
 import type { Reserved } from "./place.js";
 import { orNull, systemCause } from "../system/system-error.js";
-import { isKept } from "../runner/claim-poller.js";
-import { readClaim } from "../runner/keepers/claim.js";
+import { isKept, readClaim } from "../runner/keepers/claim.js";
 import type { Begun, Reply, Request } from "./protocol.js";
 import { isLookedAfter, Records, thisWarden, type ScratchRecord } from "./records.js";
-import { tend } from "./watch-folder.js";
+import { watchFolder } from "./watch-folder.js";
 import { holdOf, Tickets } from "./tickets.js";
 
 const LOOK_MS = 250;
 
 type FolderRequest = Extract<Request, { key: string }>;
 
-interface Tended {
+interface Watched {
   record: ScratchRecord;
   end: AbortController;
   freed: Promise<void>;
@@ -32,7 +31,7 @@ interface Tended {
 export class Warden {
   private readonly records: Records;
   private readonly tickets: Tickets;
-  private readonly tended = new Map<string, Tended>();
+  private readonly watched = new Map<string, Watched>();
   /** The folders of earlier wardens, which this one takes over if theirs dies. */
   private readonly inherited: Set<string>;
   /** The latest request under way for each attempt. */
@@ -61,8 +60,8 @@ export class Warden {
     do {
       // This also gives a keeper that was just launched the time to make its claim.
       await sleep(LOOK_MS);
-      for (const [key, { end }] of this.tended) if (!this.isRunning(key)) end.abort();
-    } while (this.tended.size + this.underWay.size > 0);
+      for (const [key, { end }] of this.watched) if (!this.isRunning(key)) end.abort();
+    } while (this.watched.size + this.underWay.size > 0);
   }
 
   async obey(request: Request): Promise<void> {
@@ -103,7 +102,7 @@ export class Warden {
 
   private async begin({ key, order, temporary }: Request & { request: "begin" }): Promise<Begun> {
     // A worker that died before its keeper's claim may have had a folder made for this attempt.
-    if (this.inherited.has(key) || this.tended.has(key)) await this.finish(key);
+    if (this.inherited.has(key) || this.watched.has(key)) await this.finish(key);
     const placed = await this.tickets.take(order);
     if (placed.kind === "never") return { kind: "not_started", message: placed.message };
     if (placed.kind === "refused") {
@@ -121,17 +120,17 @@ export class Warden {
       const message = `cannot make its scratch ${record.path}: ${systemCause(error)}`;
       return { kind: "not_started", message };
     }
-    this.tend(key, record, hold);
+    this.watchFolder(key, record, hold);
     return { path: record.path };
   }
 
   /** An earlier warden that still runs sees the attempt's end for itself. */
   private async finish(key: string): Promise<ScratchRecord | null> {
     while (this.inherited.has(key) && !this.takeOverIfLeft(key)) await sleep(LOOK_MS / 5);
-    const tended = this.tended.get(key);
-    tended?.end.abort();
-    await tended?.freed;
-    return tended?.record ?? this.records.read(key);
+    const watched = this.watched.get(key);
+    watched?.end.abort();
+    await watched?.freed;
+    return watched?.record ?? this.records.read(key);
   }
 
   /** Says whether no other warden has the folder now. */
@@ -149,20 +148,25 @@ export class Warden {
     orNull(() => this.records.write(key, record));
     const { reserved } = record;
     const restored = reserved && renew(reserved.domain, reserved.claim).catch(() => {});
-    this.tend(key, record, holdOf(reserved), restored);
+    this.watchFolder(key, record, holdOf(reserved), restored);
     return true;
   }
 
-  private tend(key: string, record: ScratchRecord, hold: Hold | null, after?: unknown): void {
+  private watchFolder(
+    key: string,
+    record: ScratchRecord,
+    hold: Hold | null,
+    after?: unknown,
+  ): void {
     const end = new AbortController();
     const save = (): void => void orNull(() => this.records.write(key, record));
     const freed = Promise.resolve(after)
-      .then(() => tend({ record, hold, ended: end.signal, save }))
+      .then(() => watchFolder({ record, hold, ended: end.signal, save }))
       .then(() => {
-        this.tended.delete(key);
+        this.watched.delete(key);
         this.tickets.wakeAll();
       });
-    this.tended.set(key, { record, end, freed });
+    this.watched.set(key, { record, end, freed });
   }
 
   private isRunning(key: string): boolean {

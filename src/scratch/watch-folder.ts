@@ -16,7 +16,7 @@ const WRITTEN_STEPS = 20;
 /** A program that is refused an inode may remove a few files of its own before it ends. */
 const FULL_BELOW_INODES = 10;
 
-export interface Tenancy {
+export interface FolderInUse {
   record: ScratchRecord;
   hold: Hold | null;
   /** Aborted when the attempt has ended. */
@@ -25,9 +25,9 @@ export interface Tenancy {
 }
 
 /** Samples the folder until its attempt ends, then frees it. It never throws. */
-export async function tend(tenancy: Tenancy): Promise<void> {
-  const { record, hold, save } = tenancy;
-  await sampleUntilEnd(tenancy);
+export async function watchFolder(inUse: FolderInUse): Promise<void> {
+  const { record, hold, save } = inUse;
+  await sampleUntilEnd(inUse);
   await countInto(record);
   if (record.reserved !== null) {
     const left = await observeDomain(record.reserved.domain);
@@ -45,7 +45,7 @@ export async function tend(tenancy: Tenancy): Promise<void> {
   save();
 }
 
-async function sampleUntilEnd({ record, hold, ended, save }: Tenancy): Promise<void> {
+async function sampleUntilEnd({ record, hold, ended, save }: FolderInUse): Promise<void> {
   const startedAtMs = performance.now();
   let savedAtMs = startedAtMs;
   let countMs = 0;

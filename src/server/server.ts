@@ -116,9 +116,9 @@ export class Server implements Control {
       running: context ? begunCount(context.engine.state) : null,
       workers: context ? listWorkers(context.engine.state) : [],
       surroundings: context?.local
-        ? boundsView(context.local.worker.inheritance.bounds)
+        ? boundsView(context.local.runner.inheritance.bounds)
         : undefined,
-      warnings: [this.leadership.warning, context?.local?.worker.gpuTrouble].flatMap(
+      warnings: [this.leadership.warning, context?.local?.runner.gpuTrouble].flatMap(
         (one) => one ?? [],
       ),
     };

@@ -48,6 +48,12 @@ export function addFlags<Values>(
   };
 }
 
+/** Ends a command's help with examples. */
+export function addExamples(command: Command, ...examples: string[]): Command {
+  const heading = examples.length === 1 ? "Example:" : "Examples:";
+  return command.addHelpText("after", `\n${[heading, ...examples].join("\n  ")}`);
+}
+
 /** Reads the value of a flag that is not a setting. */
 export function parseFlag<Value>(flag: string, kind: Kind<Value>, text: string): Value {
   return blaming(`${flag} ${excerpt(text)}`, () => kind.parse(text, "/"));

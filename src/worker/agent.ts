@@ -7,13 +7,13 @@ import type { RemoteOptions } from "../client/remote.js";
 import { count, formatMib } from "../core/units.js";
 import { bootId } from "../system/process-identity.js";
 import { ownEnvironment } from "../runner/launch-order.js";
-import { Worker, type WorkerOptions } from "../runner/runner.js";
+import { Runner, type RunnerOptions } from "../runner/runner.js";
 import { Attempts } from "./attempts.js";
 import { Connection, type Party } from "./connection.js";
 import type { WorkerOrder } from "./session.js";
 import { takeStateFolder, type StateFolder } from "./state-folder.js";
 
-export interface AgentOptions extends Omit<WorkerOptions, "logMaxBytes"> {
+export interface AgentOptions extends Omit<RunnerOptions, "logMaxBytes"> {
   remote: RemoteOptions;
   name: string;
   /** As `key=value`, besides those that it detects. */
@@ -41,7 +41,7 @@ export class Agent implements Party {
     let agent: Agent | null = null;
     // Each start order brings the server's own cap on logs.
     const settings = { ...options, home: folder.path, logMaxBytes: SERVER_DEFAULTS.logMaxBytes };
-    const worker = await Worker.open(settings, {
+    const runner = await Runner.open(settings, {
       ended: (report) => void agent?.attempts.ended(report),
       sampled: (samples) => agent?.connection.reporter.sampled(samples),
       roomChanged: (room) => agent?.connection.reporter.roomChanged(room),
@@ -50,18 +50,18 @@ export class Agent implements Party {
       scratchAnswered: (ticket, answer) =>
         agent?.connection.reporter.scratchAnswered(ticket, answer),
     });
-    agent = new Agent(options, folder, worker);
+    agent = new Agent(options, folder, runner);
     return agent;
   }
 
   private constructor(
     private readonly options: AgentOptions,
     private readonly folder: StateFolder,
-    private readonly worker: Worker,
+    private readonly runner: Runner,
   ) {
     const ownEnv = ownEnvironment(process.env, options.remote.token);
     this.connection = new Connection(options.remote, this);
-    this.attempts = new Attempts(folder.path, worker, this.connection, ownEnv);
+    this.attempts = new Attempts(folder.path, runner, this.connection, ownEnv);
   }
 
   /** Works until `stop`, and returns how many attempts it left running. Throws a final refusal. */
@@ -76,7 +76,7 @@ export class Agent implements Party {
       throw error;
     } finally {
       this.attempts.close();
-      await this.worker.close();
+      await this.runner.close();
       this.folder.release();
     }
   }
@@ -93,17 +93,17 @@ export class Agent implements Party {
   }
 
   hello(): Hello {
-    const { options, worker } = this;
+    const { options, runner } = this;
     return {
       protocol: PROTOCOL,
       name: options.name,
       folder: this.folder.id,
       boot: this.boot,
       justStarted: !this.hasJoined,
-      labels: [...worker.labels, ...options.labels],
-      room: worker.room(),
-      measuredBy: worker.measuredBy,
-      launcher: worker.launcher,
+      labels: [...runner.labels, ...options.labels],
+      room: runner.room(),
+      measuredBy: runner.measuredBy,
+      launcher: runner.launcher,
       attempts: this.attempts.ids(),
     };
   }
@@ -120,27 +120,27 @@ export class Agent implements Party {
       case "forget":
         return this.attempts.forget(order.id);
       case "ask_scratch":
-        return this.worker.scratch.ask(order.scratch);
+        return this.runner.scratch.ask(order.scratch);
       case "withdraw_scratch":
-        return this.worker.scratch.withdraw(order.ticket);
+        return this.runner.scratch.withdraw(order.ticket);
       default:
         return;
     }
   }
 
   cutOff(error: Error): void {
-    this.worker.scratch.withdrawAll();
+    this.runner.scratch.withdrawAll();
     const cause = error instanceof ConnectionBroken ? "the connection broke" : error.message;
     if (cause !== this.lastComplaint) this.options.tell(`${cause}; trying again`);
     this.lastComplaint = cause;
   }
 
   private welcomed(): void {
-    const { cpus, memoryMib, gpus } = this.worker.room().capacity;
+    const { cpus, memoryMib, gpus } = this.runner.room().capacity;
     const room = [count(cpus, "CPU"), formatMib(memoryMib), ...(gpus ? [count(gpus, "GPU")] : [])];
-    const limits = `limits by ${this.worker.measuredBy}`;
+    const limits = `limits by ${this.runner.measuredBy}`;
     this.options.tell(`joined as ${this.options.name} with ${room.join(", ")}; ${limits}`);
-    if (this.worker.gpuTrouble) this.options.tell(this.worker.gpuTrouble);
+    if (this.runner.gpuTrouble) this.options.tell(this.runner.gpuTrouble);
     if (this.hasJoined) this.attempts.shipAgain();
     this.hasJoined = true;
     this.lastComplaint = null;

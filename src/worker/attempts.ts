@@ -8,7 +8,7 @@ import { completeLaunch } from "../runner/launch-order.js";
 import type { Launch } from "../runner/launch.js";
 import { looksKilled } from "../runner/looks-killed.js";
 import { reportWithoutResult } from "../runner/report.js";
-import type { Worker } from "../runner/runner.js";
+import type { Runner } from "../runner/runner.js";
 import type { Connection } from "./connection.js";
 import { fetchStdin } from "./fetch-stdin.js";
 import { LogShipper } from "./log-shipper.js";
@@ -44,13 +44,13 @@ export class Attempts {
 
   constructor(
     private readonly home: string,
-    private readonly worker: Worker,
+    private readonly runner: Runner,
     private readonly connection: Connection,
     private readonly ownEnv: Launch["env"],
   ) {
     this.stdinFolder = join(home, "stdin");
     mkdirSync(this.stdinFolder, { recursive: true, mode: 0o700 });
-    for (const { id } of worker.adopt()) this.hold(id);
+    for (const { id } of runner.adopt()) this.hold(id);
     for (const key of readdirSync(this.stdinFolder)) if (!this.held.has(key)) this.removeStdin(key);
   }
 
@@ -70,7 +70,7 @@ export class Attempts {
     const held = this.hold(order.launch.id);
     const launch = completeLaunch(order.launch, this.ownEnv);
     if (order.fetchStdin) void this.startWithStdin(held, launch);
-    else this.worker.start(launch);
+    else this.runner.start(launch);
   }
 
   stop(id: AttemptId, graceMs: number): void {
@@ -80,7 +80,7 @@ export class Attempts {
       this.connection.reporter.ended(reportWithoutResult(id, Date.now(), { kind: "stopped" }));
     }
     held?.fetching?.abort();
-    this.worker.stop(id, graceMs);
+    this.runner.stop(id, graceMs);
   }
 
   forget(id: AttemptId): void {
@@ -159,7 +159,7 @@ export class Attempts {
     held.fetching = new AbortController();
     const ending = await fetchStdin(this.connection, held.id, stdinPath, held.fetching.signal);
     held.fetching = null;
-    if (ending === null) this.worker.start({ ...launch, stdinPath });
+    if (ending === null) this.runner.start({ ...launch, stdinPath });
     else await this.ended(reportWithoutResult(held.id, Date.now(), ending));
   }
 
@@ -168,7 +168,7 @@ export class Attempts {
     stdout.removeFiles();
     stderr.removeFiles();
     this.removeStdin(attemptKey(id));
-    this.worker.forget(id);
+    this.runner.forget(id);
     this.held.delete(attemptKey(id));
     this.removeIfUnused(logFolder(this.home, id.run));
     if (successor !== null) this.start(successor);

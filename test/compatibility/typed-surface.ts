@@ -5,6 +5,7 @@ import { COMMANDS } from "../../src/cli/command-table.js";
 import { PACKAGE } from "./stored-home.js";
 import { TypeLines } from "./type-lines.js";
 
+const COMMAND_FOLDERS = ["cli", "shell", "plans", "integrations", "capacity"];
 const ENTRIES = { main: "src/index.ts", client: "src/sdk.ts" };
 /** A function such as `adviceJson(...): object` would hide its keys, so they are inferred instead. */
 const LOOSE_RETURN = /(function \w+Json\([^)]*\)): (object|Record<.*>) \{/g;
@@ -65,7 +66,7 @@ export function reasonLines() {
 
 /**
  * What is given to a printer, and each document that has a `schema_version`: in the starting
- * declarations, and in all of `src/cli` that they name.
+ * declarations, and in all of a command's own process that they name.
  */
 function valuesReached(start: ts.Node[], printers: unknown[]) {
   const reached = new Set(start);
@@ -94,7 +95,10 @@ function valuesReached(start: ts.Node[], printers: unknown[]) {
 /** The table of commands is left out, as it leads to every one of them. */
 function isCommandCode(node: ts.Node) {
   const { fileName } = node.getSourceFile();
-  return fileName.startsWith(join(PACKAGE, "src/cli/")) && !fileName.endsWith("command-table.ts");
+  const isOwn = COMMAND_FOLDERS.some((name) =>
+    fileName.startsWith(join(PACKAGE, "src", name, "/")),
+  );
+  return isOwn && !fileName.endsWith("command-table.ts");
 }
 
 function exportsOf(file: string) {

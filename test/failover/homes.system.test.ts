@@ -44,13 +44,13 @@ describe.runIf(needPostgres())("homes that share a database", () => {
       "[ $SNUG_ATTEMPT = 2 ] && exec echo again; echo $$ > new; mv new pid; exec sleep 600";
     const run = home.startSnug(["run", "-c", script], { env });
     await appears(home, "pid");
-    const stray = identify(Number(linesOf(home, "pid")[0]))!;
+    const leftover = identify(Number(linesOf(home, "pid")[0]))!;
 
     first.kill();
     expect(await run.done).toMatchObject({ status: 0, stdout: "again\n" });
     expect(outcomes(await client.run(1))).toEqual(["lost", "succeeded"]);
     await first.start();
-    await expect.poll(() => isRunning(stray)).toBe(false);
+    await expect.poll(() => isRunning(leftover)).toBe(false);
   });
 
   it("never put a retry's output down a pipe after a lost attempt's", async () => {

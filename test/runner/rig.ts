@@ -20,7 +20,7 @@ import { segmentPath, type LogStream } from "../../src/system/log-files.js";
 import { identify, isRunning } from "../../src/system/process-identity.js";
 import { readClaim } from "../../src/runner/keepers/claim.js";
 import type { Launch } from "../../src/runner/launch.js";
-import { Worker, type WorkerOptions } from "../../src/runner/runner.js";
+import { Runner, type RunnerOptions } from "../../src/runner/runner.js";
 
 export interface Mode {
   limits: "cgroup2" | "cgroup1" | "watchdog";
@@ -71,7 +71,7 @@ export class Rig {
   private readonly useBytes = new Map<number, number>();
   private readonly launched: AttemptId[] = [];
   private readonly cgroups = new Set<string>();
-  private opened: Worker | null = null;
+  private opened: Runner | null = null;
 
   constructor(
     readonly mode: Mode,
@@ -87,10 +87,10 @@ export class Rig {
   }
 
   /** Opens a worker in place of the present one. */
-  async open(options: Partial<WorkerOptions> = {}) {
+  async open(options: Partial<RunnerOptions> = {}) {
     await this.close();
     const defaults = { home: this.home, cpus: 2, memoryMib: 2048, logMaxBytes: 4 * MIB };
-    this.opened = await Worker.open(
+    this.opened = await Runner.open(
       { ...defaults, ...this.mode, ...options },
       {
         ended: (report) => this.reports.push(report),

@@ -6,7 +6,7 @@
 //   standalone HOG serve HOME LIMITS LAUNCHER     start the launch on stdin, then stay until killed
 import { readFileSync } from "node:fs";
 import { diagnose } from "../../src/runner/diagnose.js";
-import { Worker } from "../../src/runner/runner.js";
+import { Runner } from "../../src/runner/runner.js";
 import { casesFor } from "./cases/index.js";
 import { Rig, runCase, type Mode } from "./rig.js";
 
@@ -43,7 +43,7 @@ async function outgrow(limits: Mode["limits"]) {
 
 async function serve(home: string, mode: Mode) {
   const options = { home, cpus: 1, memoryMib: 512, logMaxBytes: 4096, ...mode };
-  const worker = await Worker.open(options, { ended() {}, sampled() {}, roomChanged() {} });
+  const worker = await Runner.open(options, { ended() {}, sampled() {}, roomChanged() {} });
   worker.start(JSON.parse(readFileSync(0, "utf8")));
 }
 

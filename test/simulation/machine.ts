@@ -10,7 +10,7 @@ import {
 import { MIB } from "../../src/core/units.js";
 import type { Launch } from "../../src/runner/launch.js";
 import type { Process } from "./clock.js";
-import type { FakeWorker } from "./fake-worker.js";
+import type { FakeRunner } from "./fake-runner.js";
 import type { World } from "./world.js";
 
 /** What a simulated command does. It travels as the command's only argument. */
@@ -44,7 +44,7 @@ export class Machine {
   boot = 1;
   skewMs = 0;
   process: Process | null = null;
-  worker: FakeWorker | null = null;
+  worker: FakeRunner | null = null;
   /** Its network carries nothing before this time. */
   cutOffUntil = 0;
   /** This many launches will fail through its own fault. */

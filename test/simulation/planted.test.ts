@@ -15,7 +15,7 @@ import * as selecting from "../../src/server/operations/select.js";
 import { Blockers } from "../../src/server/watch/blockers.js";
 import * as prunedRuns from "../../src/store/pruned-runs.js";
 import { Store } from "../../src/store/store.js";
-import { FakeWorker } from "./fake-worker.js";
+import { FakeRunner } from "./fake-runner.js";
 
 const MOST_SEEDS = 300;
 
@@ -49,7 +49,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "a claim is removed before its result is stored",
     /promise 2: .* began twice/,
     () =>
-      wrap(FakeWorker.prototype, "report", (real, worker, claim) => {
+      wrap(FakeRunner.prototype, "report", (real, worker, claim) => {
         real(claim);
         if (claim.report !== null) worker.forget(claim.id);
       }),
@@ -122,7 +122,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
   [
     "descriptors do not count as room",
     /promise 4: .* has descriptors for/,
-    () => wrap(FakeWorker.prototype, "room", (real) => ({ ...real(), places: undefined })),
+    () => wrap(FakeRunner.prototype, "room", (real) => ({ ...real(), places: undefined })),
   ],
   [
     "a quarantine never ends",

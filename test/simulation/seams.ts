@@ -3,7 +3,7 @@ import { vi } from "vitest";
 import { stage } from "./stage.js";
 
 vi.mock("../../src/runner/runner.js", async () => ({
-  Worker: (await import("./fake-worker.js")).FakeWorker,
+  Runner: (await import("./fake-runner.js")).FakeRunner,
 }));
 
 vi.mock("../../src/client/transport.js", async (original) => ({

@@ -2,17 +2,17 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { LeadLost } from "../../src/store/errors.js";
 import { LEADER_SESSION } from "../../src/store/postgres/lead.js";
 import { connectTo, needPostgres, Postgres, query } from "../support/postgres.js";
-import { commit, lead, seatAt, waitingRun } from "./support.js";
+import { commit, lead, sessionAt, waitingRun } from "./support.js";
 
 describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
   let cluster: Postgres;
   beforeAll(async () => void (cluster = await Postgres.create()));
   afterAll(() => cluster.remove());
 
-  it("is held by one seat at a time", async () => {
+  it("is held by one session at a time", async () => {
     const url = await cluster.newDatabase();
-    const seats = await Promise.all([seatAt(url), seatAt(url), seatAt(url)]);
-    const stores = await Promise.all(seats.map((seat) => seat.tryToLead("test")));
+    const sessions = await Promise.all([sessionAt(url), sessionAt(url), sessionAt(url)]);
+    const stores = await Promise.all(sessions.map((session) => session.tryToLead("test")));
     expect(stores.filter((store) => store !== null)).toHaveLength(1);
   });
 
@@ -22,19 +22,19 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
     ["a token's revocation", (store) => store.tokens.revoke("a", 1)],
   ])("refuses %s of an earlier epoch", async (_, write) => {
     const url = await cluster.newDatabase();
-    const seat = await seatAt(url);
-    const store = await lead(seat);
+    const session = await sessionAt(url);
+    const store = await lead(session);
     await commit(store, { runs: [await waitingRun(store, 1)] });
     await query(url, "update lead set epoch = epoch + 1");
 
     await expect(write(store)).rejects.toThrow(LeadLost);
-    expect(seat.holds()).toBe(false);
+    expect(session.holds()).toBe(false);
     expect(await query(url, "select id from runs")).toEqual([{ id: "1" }]);
   });
 
   it("is taken past an earlier leader's open transaction, which then cannot commit", async () => {
     const url = await cluster.newDatabase();
-    const first = await seatAt(url);
+    const first = await sessionAt(url);
     await lead(first);
     const stuck = await connectTo(url);
     await stuck.query(`set application_name = '${LEADER_SESSION}'`);
@@ -43,13 +43,13 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
     );
     first.lose("paused");
 
-    const store = await lead(await seatAt(url));
+    const store = await lead(await sessionAt(url));
     await expect(stuck.query("commit")).rejects.toThrow();
     expect((await store.meta()).lastRunId).toBe(0);
   });
 
   it("is refused on a database that cannot hold every text", async () => {
     const url = await cluster.newDatabase("encoding 'LATIN1' template template0");
-    await expect(seatAt(url)).rejects.toThrow("its encoding is LATIN1");
+    await expect(sessionAt(url)).rejects.toThrow("its encoding is LATIN1");
   });
 });

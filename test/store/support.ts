@@ -6,7 +6,7 @@ import { onTestFinished, vi } from "vitest";
 import { newRun } from "../../src/core/scheduler/run.js";
 import { Journal } from "../../src/server/engine/journal.js";
 import { settingsOf } from "../../src/server/submit/settings.js";
-import { Seat } from "../../src/store/postgres/session.js";
+import { DatabaseSession } from "../../src/store/postgres/session.js";
 import { openSqlite } from "../../src/store/sqlite.js";
 import type { Store } from "../../src/store/store.js";
 import type { Changes } from "../../src/store/write.js";
@@ -43,28 +43,28 @@ export function sqliteDatabase(): Database {
   };
 }
 
-export async function seatAt(url: string) {
-  const seat = new Seat(url);
-  onTestFinished(() => void seat.lose("the test is over"));
-  await seat.connect();
-  return seat;
+export async function sessionAt(url: string) {
+  const session = new DatabaseSession(url);
+  onTestFinished(() => void session.lose("the test is over"));
+  await session.connect();
+  return session;
 }
 
-/** The lock of a seat that was just given up may take a moment to come free. */
-export function lead(seat: Seat) {
-  return vi.waitUntil(() => seat.tryToLead("test"), { timeout: 30_000 });
+/** The lock of a session that was just given up may take a moment to come free. */
+export function lead(session: DatabaseSession) {
+  return vi.waitUntil(() => session.tryToLead("test"), { timeout: 30_000 });
 }
 
 export function postgresDatabase(url: string): Database {
-  let seat: Seat | undefined;
+  let session: DatabaseSession | undefined;
   return {
     async open() {
-      seat?.lose("closed");
-      seat = await seatAt(url);
-      return lead(seat);
+      session?.lose("closed");
+      session = await sessionAt(url);
+      return lead(session);
     },
     edit(text) {
-      seat?.lose("closed");
+      session?.lose("closed");
       return query(url, text);
     },
   };

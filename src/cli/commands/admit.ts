@@ -12,18 +12,17 @@ import {
   release,
   reserveAll,
   wouldAdmit,
-  type Claim,
+  type InodeRequest,
 } from "../../inodes/index.js";
 import { identify } from "../../system/process-identity.js";
 import { systemCause } from "../../system/system-error.js";
 import { REFUSED } from "../../shell/exit-status.js";
-import { flagParser } from "../../shell/flags.js";
+import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { tableLines, titled } from "../../shell/output/table.js";
 import { chooseDomain, type DomainChoice } from "../choose-domain.js";
 import { sendHeartbeats, startHeartbeat } from "../../inodes/heartbeat.js";
 import { Foreground } from "../../shell/child.js";
-import { addExamples } from "../program.js";
 
 interface Options extends DomainChoice {
   footprint?: number;
@@ -89,10 +88,10 @@ async function act(words: string[], options: Options): Promise<void> {
   const domain = await chooseDomain(options);
   if (options.list) return listHolders(domain, options);
   if (options.release) return releaseHolder(domain, options);
-  process.exitCode = await admit(domain, claimOf(words, options), words, options);
+  process.exitCode = await admit(domain, requestOf(words, options), words, options);
 }
 
-function claimOf(words: string[], options: Options): Claim {
+function requestOf(words: string[], options: Options): InodeRequest {
   if (options.footprint === undefined) throw new InputError("give --footprint N, in inodes");
   const pid = words.length > 0 || options.dryRun ? process.pid : (options.pid ?? process.ppid);
   if (identify(pid) === null) throw new InputError(`process ${pid} is not running; see --pid`);
@@ -106,30 +105,34 @@ function claimOf(words: string[], options: Options): Claim {
 
 async function admit(
   domain: Domain,
-  claim: Claim,
+  request: InodeRequest,
   words: string[],
   options: Options,
 ): Promise<number> {
   const verdict = options.dryRun
-    ? await wouldAdmit(domain, claim)
-    : await reserveWithin(domain, claim, options.wait ?? 0);
+    ? await wouldAdmit(domain, request)
+    : await reserveWithin(domain, request, options.wait ?? 0);
   const isAdmitted = verdict.kind === "admitted";
   const line = `${isAdmitted ? "admitted to" : "refused by"} ${domain.name}: ${verdictText(verdict)}`;
   if (options.json)
-    printJson({ domain: domain.name, holder: claim.holder, ...verdictJson(verdict) });
+    printJson({ domain: domain.name, holder: request.holder, ...verdictJson(verdict) });
   else if (words.length > 0) say(line);
   else printLines([safeText(line)]);
   if (!isAdmitted) return REFUSED;
   if (words.length === 0) {
-    if (!options.dryRun && domain.scope === "shared") startHeartbeat({ domain, claim });
+    if (!options.dryRun && domain.scope === "shared") startHeartbeat({ domain, request });
     return 0;
   }
-  const hold = new Hold([domain], claim, (error) => say(systemCause(error)));
+  const hold = new Hold([domain], request, (error) => say(systemCause(error)));
   return new Foreground().run(words, process.env, "inherit").finally(() => hold.release());
 }
 
-async function reserveWithin(domain: Domain, claim: Claim, waitMs: number): Promise<Verdict> {
-  const admission = await reserveAll([domain], claim, {
+async function reserveWithin(
+  domain: Domain,
+  request: InodeRequest,
+  waitMs: number,
+): Promise<Verdict> {
+  const admission = await reserveAll([domain], request, {
     waitMs,
     onWait: ({ verdict }) => say(`waiting for inodes in ${domain.name}: ${verdictText(verdict)}`),
   });

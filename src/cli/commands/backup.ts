@@ -6,9 +6,8 @@ import { databasePath } from "../../system/owner.js";
 import { damaged } from "../../system/sqlite-fault.js";
 import { checkDatabase } from "../../system/check-database.js";
 import { connect, localHome } from "../../shell/connect.js";
-import { parsePath } from "../../shell/flags.js";
+import { addExamples, parsePath } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 export function define(command: Command): void {
   command

@@ -1,9 +1,8 @@
 import type { Command } from "commander";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { connect } from "../../shell/connect.js";
-import { parseFlag } from "../../shell/flags.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
 import { reportChange } from "../text/changed.js";
-import { addExamples } from "../program.js";
 import { parseSelection } from "../../shell/selection.js";
 
 interface Options {

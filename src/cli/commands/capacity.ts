@@ -17,9 +17,8 @@ import {
   type Question,
 } from "../../capacity/question.js";
 import { reportLines } from "../text/capacity-report.js";
-import { addFlags } from "../../shell/flags.js";
+import { addExamples, addFlags } from "../../shell/flags.js";
 import { printJson, printLines } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 interface Options {
   snapshot?: string;

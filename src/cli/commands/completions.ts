@@ -5,7 +5,7 @@ import { fishScript } from "../completions/fish.js";
 import { outline } from "../completions/outline.js";
 import { zshScript } from "../completions/zsh.js";
 import { print } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
 

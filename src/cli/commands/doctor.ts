@@ -29,7 +29,7 @@ import { serverStatus } from "../../shell/connect.js";
 import { logoutWarning } from "../../shell/logout.js";
 import { printJson, printLines } from "../../shell/output/print.js";
 import { tableLines, titled, type Cell } from "../../shell/output/table.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 
 interface Finding {

@@ -4,7 +4,7 @@ import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { currentProject } from "../../shell/project.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
 

@@ -12,9 +12,8 @@ import { homeFolder } from "../../system/home.js";
 import { readOwner } from "../../system/owner.js";
 import { errorMessage } from "../../system/system-error.js";
 import { connect, remoteOptions } from "../../shell/connect.js";
-import { addFlags, parseFlag } from "../../shell/flags.js";
+import { addExamples, addFlags, parseFlag } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 export function define(command: Command): void {
   command
@@ -41,7 +40,7 @@ async function prune(ageMs: number | undefined): Promise<PruneResult> {
       const full = fullDisk(error);
       if (full === null || remoteOptions() !== null) throw error;
       const home = homeFolder();
-      // eslint-disable-next-line no-restricted-syntax -- no server has the room to do this
+      // eslint-disable-next-line snug/inward -- no server has the room to do this
       const { removeDueLogs, spendReserve } = await import("../../server/home/make-room.js");
       if (step === 0) spendReserve(home);
       else if (step === 1) await removeDueLogs(home, await nextServerSettings(home), ageMs);

@@ -8,7 +8,7 @@ import { Tally } from "../../history/tally.js";
 import { connect } from "../../shell/connect.js";
 import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { currentProject } from "../../shell/project.js";
 
 export function define(command: Command): void {

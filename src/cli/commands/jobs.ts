@@ -8,7 +8,7 @@ import { connect, failIfHalted } from "../../shell/connect.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { bytesCell } from "../text/run-table.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const SPARKLINE_RUNS = 10;

@@ -5,7 +5,7 @@ import { wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
-import { parseFlag } from "../../shell/flags.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
 import { DESCRIPTORS, STREAMS, type Stream } from "../../shell/follow/attempt-output.js";
 import { WaitNotice } from "../../shell/follow/wait-notice.js";
 import { say, writeBytes } from "../../shell/output/print.js";
@@ -15,7 +15,6 @@ import {
   prunedNotice,
   retryNotice,
 } from "../../shell/output/run-text.js";
-import { addExamples } from "../program.js";
 import { parseTarget } from "../../shell/selection.js";
 
 export function define(command: Command): void {

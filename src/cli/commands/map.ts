@@ -20,9 +20,9 @@ import { parseJobs } from "../../shell/map/jobs-limit.js";
 import { rowsLeft } from "../../shell/map/resume.js";
 import { readRows, readsStdin, splitSources } from "../../shell/map/sources.js";
 import { print, printLines, say, STDOUT } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
-import { addRunOptions, type Plan } from "../../shell/submit/invocation.js";
+import { addRunOptions, type Invocation } from "../../shell/submit/invocation.js";
 import { mentionReceipt } from "../../shell/submit/receipt-notices.js";
 import { mentionUnreadStdin, prepareStdin } from "../../shell/submit/stdin.js";
 import { sharedPart } from "../../shell/submit/submission.js";
@@ -58,7 +58,7 @@ export function define(command: Command): void {
     .option("--dry-run", "print the commands and run nothing")
     .option("--resume", "leave out the commands that have run")
     .option("--resume-failed", "leave out the commands that have succeeded");
-  const planOf = addRunOptions(command, ["tty"]);
+  const invocationOf = addRunOptions(command, ["tty"]);
   addExamples(
     command,
     "snug map --input {} -- gzip -k {} ::: data/*.csv",
@@ -67,33 +67,34 @@ export function define(command: Command): void {
   );
   command.action(async (words: string[], options: Options) => {
     const { template, sources } = splitSources(words);
-    const plan = await planOf(template, templateName);
-    refuseShellText(plan);
+    const invocation = await invocationOf(template, templateName);
+    refuseShellText(invocation);
     const atOnce = options.jobs === undefined ? undefined : parseJobs(options.jobs);
-    if (options.jobs !== undefined) plan.settings.max_running = atOnce;
-    if (readsStdin(sources) && plan.settings.stdin === "-") {
+    if (options.jobs !== undefined) invocation.settings.max_running = atOnce;
+    if (readsStdin(sources) && invocation.settings.stdin === "-") {
       throw new InputError("--stdin -: stdin already gives the values; list them after :::");
     }
     const client = connect();
     let rows = await readRows(sources, options.null === true);
     if (rows.count === 0) return say("no values, so there is nothing to run");
     if (options.resume || options.resumeFailed) {
-      rows = await rowsLeft(client, plan, rows, options.resumeFailed === true);
+      rows = await rowsLeft(client, invocation, rows, options.resumeFailed === true);
       if (rows.count === 0) return;
     }
-    const shared = sharedPart(plan, plan.settings.detach ? "kept" : "held");
+    const shared = sharedPart(invocation, invocation.settings.detach ? "kept" : "held");
     shared.options = { ...shared.options, at_once: atOnce };
-    const batch = prepareBatch(plan, shared, rows);
+    const batch = prepareBatch(invocation, shared, rows);
     if (options.dryRun) return printCommands(batch);
-    shared.stdin = await prepareStdin(client, plan);
-    if (!readsStdin(sources)) mentionUnreadStdin(plan);
-    if (plan.settings.detach) await mapDetached(client, plan, batch);
-    else process.exitCode = await mapAttached(client, plan, batch, options.keepOrder === true);
+    shared.stdin = await prepareStdin(client, invocation);
+    if (!readsStdin(sources)) mentionUnreadStdin(invocation);
+    if (invocation.settings.detach) await mapDetached(client, invocation, batch);
+    else
+      process.exitCode = await mapAttached(client, invocation, batch, options.keepOrder === true);
   });
 }
 
 /** GNU parallel takes shell text as a command, and here every run would fail to find that program. */
-function refuseShellText({ command }: Plan): void {
+function refuseShellText({ command }: Invocation): void {
   const [program = ""] = typeof command === "string" ? [] : command;
   if (!/^[\w.=-]+\s/.test(program)) return;
   throw new InputError(`"${excerpt(program)}" looks like shell text; put -c before it`);
@@ -111,27 +112,27 @@ function printCommands(batch: Batch): void {
   }
 }
 
-async function mapDetached(client: Client, plan: Plan, batch: Batch): Promise<void> {
+async function mapDetached(client: Client, invocation: Invocation, batch: Batch): Promise<void> {
   const { id, receipts } = await submitBatch(client, batch, () => false);
-  mentionReceipt(plan, receipts[0]);
+  mentionReceipt(invocation, receipts[0]);
   warnOfLogout();
   print(`b${id}\n`);
 }
 
 async function mapAttached(
   client: Client,
-  plan: Plan,
+  invocation: Invocation,
   batch: Batch,
   keepOrder: boolean,
 ): Promise<number> {
   const startedAt = Date.now();
   const tally = new Tally();
-  const progress = await Progress.start(tally, !plan.settings.quiet);
+  const progress = await Progress.start(tally, !invocation.settings.quiet);
   return attach(client, {
     clearLine: () => progress.clear(),
     async submit(isInterrupted) {
       const submitted = await submitBatch(client, batch, isInterrupted);
-      mentionReceipt(plan, submitted.receipts[0]);
+      mentionReceipt(invocation, submitted.receipts[0]);
       const id = `b${submitted.id}`;
       return { id, name: `batch ${id}`, selection: { batches: [submitted.id] }, submitted };
     },
@@ -142,9 +143,9 @@ async function mapAttached(
         progress.stop(),
       );
       const status = incomplete > 0 ? MAP_FAILURE : statusOf(tally, batch);
-      if (status !== 0 || !plan.settings.quiet || tally.reruns.any) {
+      if (status !== 0 || !invocation.settings.quiet || tally.reruns.any) {
         const took = formatDuration(Date.now() - startedAt);
-        const job = excerpt(plan.job.name, 80);
+        const job = excerpt(invocation.job.name, 80);
         output.say(
           `batch ${id} of "${job}": ${tally.text()} in ${took}${tally.reruns.clause()}${advice(id, tally, batch)}`,
         );

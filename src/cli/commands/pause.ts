@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { count } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 export function define(command: Command): void {
   command

@@ -5,7 +5,7 @@ import { connect, failIfHalted } from "../../shell/connect.js";
 import { labelsText } from "../text/labels.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 const COLUMNS: ColumnOf<QueueView>[] = [
   { title: "HASH", align: "right", cell: (queue) => queue.hash },

@@ -20,7 +20,7 @@ import {
 } from "../text/replay-output.js";
 import { printJson, printLines } from "../../shell/output/print.js";
 import { safeJson } from "../../shell/output/safe-json.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 interface Flags extends ReadingFlags {
   policy?: ReplayPolicy;

@@ -3,9 +3,8 @@ import { timeLimit } from "../../config/run-kinds.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { valuesOf } from "../../config/setting.js";
 import { connect } from "../../shell/connect.js";
-import { addFlags } from "../../shell/flags.js";
+import { addExamples, addFlags } from "../../shell/flags.js";
 import { reportChange } from "../text/changed.js";
-import { addExamples } from "../program.js";
 import { parseIds } from "../../shell/selection.js";
 
 /** What a retry may change. With no flag a run keeps its own value, so none is built in. */

@@ -6,7 +6,7 @@ import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { currentProject, ignoredFileNotice } from "../../shell/project.js";
 import { projectFile, readSchedule, scheduledJobs } from "../schedules/configured.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";

@@ -15,10 +15,9 @@ import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { passwordOf, withoutPassword } from "../../system/database-url.js";
 import { failIfHalted, localHome, serverCommand, serverStatus } from "../../shell/connect.js";
-import { addFlags, parseFlag, type Flags } from "../../shell/flags.js";
+import { addExamples, addFlags, parseFlag, type Flags } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { startedText, statusFacts } from "../text/server-text.js";
-import { addExamples } from "../program.js";
 
 interface StartOptions {
   foreground?: boolean;
@@ -72,7 +71,7 @@ async function startServer(flags: Flags<ServerConfig>, options: StartOptions): P
     throw new InputError("give --foreground or --executor slurm, not both");
   }
   if (options.foreground) {
-    // eslint-disable-next-line no-restricted-syntax -- here the command becomes the server
+    // eslint-disable-next-line snug/inward -- here the command becomes the server
     const { serve } = await import("../../server/main.js");
     return serve({ home, settings, takeOver, flags: repeated });
   }

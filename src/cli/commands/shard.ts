@@ -9,12 +9,11 @@ import { refuseIfRunning } from "../../plans/progress.js";
 import { readStepHistory } from "../../plans/step-history.js";
 import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
-import { flagParser } from "../../shell/flags.js";
+import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { timestampMs } from "../../plans/inputs/policy.js";
 import { makePlan, type ShardRequest } from "../../plans/shard/make-plan.js";
 import { summaryLines } from "../../plans/shard/summary.js";
-import { addExamples } from "../program.js";
 import { currentProject } from "../../shell/project.js";
 
 interface Options extends Omit<ShardRequest, "generatedAtMs"> {

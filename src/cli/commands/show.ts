@@ -15,7 +15,7 @@ import * as words from "../../shell/output/run-text.js";
 import { factLines, tableLines, type Cell, type Column } from "../../shell/output/table.js";
 import { timeText } from "../text/time.js";
 import { receiptOf, receiptText } from "../../plans/receipt-text.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { parseTarget } from "../../shell/selection.js";
 
 interface Options {

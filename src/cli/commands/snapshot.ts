@@ -11,9 +11,8 @@ import { readPartitions } from "../../slurm/read/partitions.js";
 import { readSavedFile, type SavedFile } from "../../capacity/files.js";
 import { timeMs } from "../../capacity/flags.js";
 import { currentSlurmSettings, observeSlurm } from "../../capacity/live-slurm.js";
-import { parseFlag } from "../../shell/flags.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 /** Indentation would take a snapshot of the most nodes and jobs past the size that can be read. */
 const MOST_INDENTED_ENTRIES = 50_000;

@@ -2,11 +2,10 @@ import type { Command } from "commander";
 import { TOKEN_ROLES, type NewToken } from "../../api/access.js";
 import { choice } from "../../config/kinds.js";
 import { connect } from "../../shell/connect.js";
-import { parseFlag } from "../../shell/flags.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { tableLines, titled } from "../../shell/output/table.js";
 import { timeText } from "../text/time.js";
-import { addExamples } from "../program.js";
 
 const COLUMNS = titled("ID", "NAME", "ROLE", "CREATED", "REVOKED");
 

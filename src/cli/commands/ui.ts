@@ -5,9 +5,8 @@ import { join } from "node:path";
 import { Option, type Command } from "commander";
 import { wholeNumber } from "../../config/kinds.js";
 import { connect, localHome } from "../../shell/connect.js";
-import { parseFlag } from "../../shell/flags.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 interface Options {
   open: boolean;

@@ -8,7 +8,7 @@ import { WaitNotice } from "../../shell/follow/wait-notice.js";
 import { unsaidOf } from "../../shell/output/notices.js";
 import { printJson, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { parseSelection } from "../../shell/selection.js";
 
 interface Options {

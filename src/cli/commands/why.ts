@@ -5,7 +5,7 @@ import { safeText } from "../../core/safe-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { printJson, printLines } from "../../shell/output/print.js";
 import { tallyText } from "../../shell/output/run-text.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 import { parseTarget } from "../../shell/selection.js";
 
 const MOST_TELLING_FIRST = ["waiting", "running", "failed", "cancelled", "succeeded"] as const;

@@ -16,10 +16,9 @@ import { ENDING_SIGNALS } from "../../system/hang-up.js";
 import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
 import { enterScope } from "../../runner/delegation.js";
-import { addFlags } from "../../shell/flags.js";
+import { addExamples, addFlags } from "../../shell/flags.js";
 import { workerLogoutWarning } from "../../shell/logout.js";
 import { say } from "../../shell/output/print.js";
-import { addExamples } from "../program.js";
 
 interface Options {
   server?: string;

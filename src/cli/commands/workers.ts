@@ -9,7 +9,7 @@ import { reportFailure } from "../../shell/failure.js";
 import { labelsText } from "../text/labels.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../program.js";
+import { addExamples } from "../../shell/flags.js";
 
 const COLUMNS: ColumnOf<WorkerView>[] = [
   { title: "NAME", shrinks: true, cell: (worker) => worker.name },

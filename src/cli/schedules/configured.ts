@@ -13,7 +13,7 @@ import { InputError } from "../../core/errors.js";
 import { Periods } from "../../system/periods.js";
 import { localZoneName, TimeZone } from "../../system/time-zone.js";
 import { currentConfig } from "../../shell/project.js";
-import { makePlan } from "../../shell/submit/invocation.js";
+import { makeInvocation } from "../../shell/submit/invocation.js";
 import { checkArguments, environmentBytes, sharedPart } from "../../shell/submit/submission.js";
 
 /** The current project's own file, if it has one. */
@@ -69,18 +69,18 @@ function possiblePeriods(pattern: string, zone: TimeZone): Periods {
 
 /** What `snug submit NAME` would send, so that scheduled and manual runs are one job. */
 async function periodRun(name: string, flags: Layer<RunSettings>): Promise<PeriodRun> {
-  const plan = await makePlan({ words: [name], isLiteral: false }, flags, jobNameOf);
-  const { after, key, stdin } = plan.sources;
+  const invocation = await makeInvocation({ words: [name], isLiteral: false }, flags, jobNameOf);
+  const { after, key, stdin } = invocation.sources;
   const single = after ?? key;
   if (single) throw new InputError(`${single.place}: a scheduled job cannot have after or key`);
   if (stdin?.value === "-") throw new InputError(`${stdin.place}: a scheduled job needs a file`);
 
-  const { job, options, cwd, env, extra_env, umask, surroundings } = sharedPart(plan, "kept");
-  const argv = argvOf(plan.command, plan.settings.use_shell);
+  const { job, options, cwd, env, extra_env, umask, surroundings } = sharedPart(invocation, "kept");
+  const argv = argvOf(invocation.command, invocation.settings.use_shell);
   checkArguments(argv, environmentBytes(env));
   return {
     job,
-    commands: [{ argv, ...runFilesOf(plan.settings, cwd) }],
+    commands: [{ argv, ...runFilesOf(invocation.settings, cwd) }],
     options,
     cwd,
     env,

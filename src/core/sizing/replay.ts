@@ -47,14 +47,14 @@ export interface ReplayResult {
   allocationsMib: number[][];
 }
 
-interface Run {
+interface Replayed {
   row: ReplayRow;
   rowIndex: number;
   /** Its place in the order of starts. */
   runId: number;
 }
 
-interface Outcome extends Run {
+interface Outcome extends Replayed {
   kills: Kill[];
   /** Null if even the cap was too little. */
   fittingMib: number | null;
@@ -89,10 +89,10 @@ function hasTimes(row: ReplayRow): boolean {
   return row.startSeconds !== null && row.endSeconds !== null;
 }
 
-function runsByJob(rows: readonly ReplayRow[], byTime: boolean): Iterable<Run[]> {
+function runsByJob(rows: readonly ReplayRow[], byTime: boolean): Iterable<Replayed[]> {
   const ordered = rows.map((row, rowIndex) => ({ row, rowIndex }));
   if (byTime) ordered.sort((a, b) => (a.row.startSeconds ?? 0) - (b.row.startSeconds ?? 0));
-  const jobs = new Map<string, Run[]>();
+  const jobs = new Map<string, Replayed[]>();
   ordered.forEach(({ row, rowIndex }, place) => {
     const runs = jobs.get(row.job) ?? [];
     runs.push({ row, rowIndex, runId: place + 1 });
@@ -101,9 +101,13 @@ function runsByJob(rows: readonly ReplayRow[], byTime: boolean): Iterable<Run[]>
   return jobs.values();
 }
 
-function* replayJob(runs: readonly Run[], rules: SizingRules, byTime: boolean): Iterable<Outcome> {
-  const endOf = (run: Run): number => (byTime ? (run.row.endSeconds ?? 0) : run.runId);
-  const startOf = (run: Run): number => (byTime ? (run.row.startSeconds ?? 0) : run.runId);
+function* replayJob(
+  runs: readonly Replayed[],
+  rules: SizingRules,
+  byTime: boolean,
+): Iterable<Outcome> {
+  const endOf = (run: Replayed): number => (byTime ? (run.row.endSeconds ?? 0) : run.runId);
+  const startOf = (run: Replayed): number => (byTime ? (run.row.startSeconds ?? 0) : run.runId);
   let history = EMPTY_HISTORY;
   /** Started and not yet learned from, the next to end last. */
   const running: Outcome[] = [];
@@ -120,7 +124,7 @@ function* replayJob(runs: readonly Run[], rules: SizingRules, byTime: boolean): 
 }
 
 /** A run's attempts. Its retries see its own kills, which other runs see only once it ends. */
-function attempt(historyAtStart: JobHistory, rules: SizingRules, run: Run): Outcome {
+function attempt(historyAtStart: JobHistory, rules: SizingRules, run: Replayed): Outcome {
   const { row, rowIndex, runId } = run;
   const requestedMib = Math.ceil((row.requestedMemoryBytes ?? REPLAY_DEFAULT_MIB * MIB) / MIB);
   const kills: Kill[] = [];

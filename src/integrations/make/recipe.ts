@@ -4,13 +4,12 @@ import { isatty } from "node:tty";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
 import { isPrivateFolder } from "../../system/owner.js";
-import { runAttached } from "../../cli/commands/run.js";
+import { runAttached } from "../../shell/run-attached.js";
 import { connect } from "../../shell/connect.js";
-import { addFlags } from "../../shell/flags.js";
+import { addExamples, addFlags } from "../../shell/flags.js";
 import { shareNotices } from "../../shell/output/notices.js";
 import { say, STDOUT } from "../../shell/output/print.js";
-import { addExamples } from "../../cli/program.js";
-import { hookCommand, planToolRun } from "../tool-run.js";
+import { hookCommand, toolInvocation } from "../tool-run.js";
 import { callsMake, recipeName } from "./recipe-name.js";
 
 const STDIN = 0;
@@ -43,7 +42,7 @@ export async function runRecipeLine(args: string[]): Promise<number> {
   if (isPrivateFolder(folder)) shareNotices(folder, process.ppid);
   const given = flags.read();
   const isRecursive = callsMake(text);
-  const plan = await planToolRun({
+  const invocation = await toolInvocation({
     name: recipeName(text, command.opts<{ job?: string }>().job),
     command: [
       given.use_shell?.value ?? (process.env.SNUG_SH_SHELL || "/bin/sh"),
@@ -61,7 +60,7 @@ export async function runRecipeLine(args: string[]): Promise<number> {
       rerun: isRecursive ? false : undefined,
     },
   });
-  return runAttached(connect(), plan);
+  return runAttached(connect(), invocation);
 }
 
 /** The script `snug-sh` makes it. */

@@ -2,7 +2,7 @@
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
-import { addExamples } from "../../cli/program.js";
+import { addExamples } from "../../shell/flags.js";
 import { hookCommand } from "../tool-run.js";
 import { batchJobsOf } from "./job-command.js";
 import { stateCodeOf, userName } from "./squeue-format.js";

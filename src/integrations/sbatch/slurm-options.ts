@@ -2,20 +2,20 @@
 import { blaming } from "../../config/blame.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
-import type { Plan } from "../../shell/submit/invocation.js";
+import type { Invocation } from "../../shell/submit/invocation.js";
 import { describeGiven, type Given } from "./arguments.js";
 import type { BatchRequest } from "./request.js";
 import type { Script } from "./script.js";
 
 const CALLS_SRUN = /^[ \t]*(time )?srun\s/m;
 
-/** Adds them to a plan that goes to Slurm. For any other, it names or refuses them. */
+/** Adds them to a run that goes to Slurm. For any other, it names or refuses them. */
 export function applySlurmOptions(
-  plan: Plan,
+  invocation: Invocation,
   request: BatchRequest,
   script: Script,
 ): { isOnSlurm: boolean; notices: string[] } {
-  const { settings } = plan;
+  const { settings } = invocation;
   if (settings.executor !== "slurm") {
     return { isOnSlurm: false, notices: noticesElsewhere(request, script) };
   }
@@ -28,7 +28,7 @@ export function applySlurmOptions(
 }
 
 /** The script's flags come last, so they beat those of snug.toml. */
-function passOn({ option: { name }, value }: Given, settings: Plan["settings"]): void {
+function passOn({ option: { name }, value }: Given, settings: Invocation["settings"]): void {
   if (name === "partition" || name === "account" || name === "qos") {
     settings[name] = RUN_SETTINGS[name].kind.parse(value, "");
   } else {

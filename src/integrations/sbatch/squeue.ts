@@ -5,7 +5,7 @@ import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
 import { printLines } from "../../shell/output/print.js";
-import { addExamples } from "../../cli/program.js";
+import { addExamples } from "../../shell/flags.js";
 import { hookCommand } from "../tool-run.js";
 import { batchJobsOf, isNamedBy, type BatchJob } from "./job-command.js";
 import { leaveExitFile } from "./nextflow.js";

@@ -12,7 +12,7 @@ import { connect } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
 import { print, say } from "../../shell/output/print.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
-import { addToolFlags, hookCommand, planToolRun, toolSubmission } from "../tool-run.js";
+import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { batchJobsOf, isNamedBy, launcherVariables } from "./job-command.js";
 import { launcherOf } from "./launcher.js";
@@ -40,17 +40,17 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
 
   const client = connect();
   const fallbackName = wrapped === undefined ? script.name : jobNameOf(wrapped);
-  const plan = await planToolRun({
+  const invocation = await toolInvocation({
     name: job ?? task?.process ?? request.jobName ?? fallbackName,
     command: script.interpreter,
     flags: flags.read(),
     asked: await settingsOf(client, request, isShim),
     guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
   });
-  const { isOnSlurm, notices } = applySlurmOptions(plan, request, script);
+  const { isOnSlurm, notices } = applySlurmOptions(invocation, request, script);
   const waits = options.last("wait") !== undefined;
   const isAwaited = waits || task !== null;
-  const base = await toolSubmission(client, plan, { inputs: task?.inputs ?? [], isAwaited });
+  const base = await toolSubmission(client, invocation, { inputs: task?.inputs ?? [], isAwaited });
   const label: JobLabel = {
     origin: task === null ? "sbatch" : "nextflow",
     name: request.jobName ?? job ?? script.name,
@@ -60,7 +60,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const launch = { launcher: launcherOf(script, request, isOnSlurm), args: operands.slice(1) };
   const receipt = await client.submit(batchSubmission(base, request, label, launch));
 
-  const allNotices = [...script.notices, ...request.notices, ...plan.overruled, ...notices];
+  const allNotices = [...script.notices, ...request.notices, ...invocation.overruled, ...notices];
   for (const notice of allNotices) say(notice);
   if (!isShim) warnOfLogout();
   printId(receipt.first_id, options);

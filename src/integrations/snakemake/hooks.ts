@@ -11,7 +11,7 @@ import { isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { currentProject } from "../../shell/project.js";
 import { readBounded } from "../../shell/read-bounded.js";
 import { parseIds, parseTarget } from "../../shell/selection.js";
-import { addToolFlags, hookCommand, planToolRun, toolSubmission } from "../tool-run.js";
+import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { parseJobScript, ruleJobName } from "./job-script.js";
 
 const JOB_SCRIPT_MAX_BYTES = 64 * MIB;
@@ -32,7 +32,7 @@ export async function submit(args: string[]): Promise<number> {
   const [path = ""] = command.parse(args, { from: "user" }).args;
   const text = (await readBounded(path, JOB_SCRIPT_MAX_BYTES)).toString();
   const job = blaming(path, () => parseJobScript(text));
-  const plan = await planToolRun({
+  const invocation = await toolInvocation({
     name: ruleJobName(job, currentProject().folder),
     command: jobScriptArgv(resolve(path)),
     flags: flags.read(),
@@ -47,7 +47,10 @@ export async function submit(args: string[]): Promise<number> {
     guess: job.memoryMb === null ? undefined : { mib: job.memoryMb, floor: false },
   });
   const client = connect();
-  const submission = await toolSubmission(client, plan, { inputs: job.inputs, isAwaited: true });
+  const submission = await toolSubmission(client, invocation, {
+    inputs: job.inputs,
+    isAwaited: true,
+  });
   print(`${(await client.submit(submission)).first_id}\n`);
   return 0;
 }

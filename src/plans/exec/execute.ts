@@ -6,7 +6,7 @@ import type { Domain } from "../../core/inodes/domain.js";
 import { count } from "../../core/units.js";
 import { formatTime } from "../../core/time.js";
 import { guestKind } from "../../inodes/guest.js";
-import { Hold, reserveAll, type Answered, type Claim } from "../../inodes/index.js";
+import { Hold, reserveAll, type Answered, type InodeRequest } from "../../inodes/index.js";
 import { LockBusy } from "../../inodes/locked-database.js";
 import { PhaseProgress } from "../progress.js";
 import { sha256 } from "../../system/sha256.js";
@@ -20,7 +20,13 @@ import { checkHost } from "./check-host.js";
 import { checkCopies, checkLists, checkPhase, checkPlan } from "./check-plan.js";
 import { checkRoots } from "./check-roots.js";
 import { readHostProof } from "./host-proof.js";
-import { newReceipt, receiptPath, writeReceipt, type Receipt, type Verified } from "./receipt.js";
+import {
+  newReceipt,
+  receiptPath,
+  writeReceipt,
+  type PhaseReceipt,
+  type Verified,
+} from "./receipt.js";
 import { inspectRoots } from "./roots.js";
 import { runSteps, type Stage } from "./run-steps.js";
 import { Workspace } from "./workspace.js";
@@ -86,14 +92,14 @@ async function admitAndRun(
   await workspace.remove();
 
   const domains = [...new Set(roots.flatMap((root) => root.domains))];
-  const claim: Claim = {
+  const request: InodeRequest = {
     holder: `${phase.name}@${hostname()}:${process.pid}`,
     pid: process.pid,
     footprintInodes: phase.inode_footprint,
     writtenInodes: 0,
   };
-  const admissions = await admit(domains, claim, options.wait ?? 0);
-  const hold = new Hold(domains, claim, (error) => say(systemCause(error)));
+  const admissions = await admit(domains, request, options.wait ?? 0);
+  const hold = new Hold(domains, request, (error) => say(systemCause(error)));
   const stage: Stage = {
     phase: phase.name,
     footprintInodes: phase.inode_footprint,
@@ -118,17 +124,21 @@ async function admitAndRun(
     await workspace.remove().finally(() => hold.release());
   }
   const status = receipt.steps.at(-1)?.exit_code || (stage.foreground.interruption() ?? 0);
-  const whole: Receipt = { ...receipt, ended_at: formatTime(Date.now()), exit_code: status };
+  const whole: PhaseReceipt = { ...receipt, ended_at: formatTime(Date.now()), exit_code: status };
   if (options.json) printJson(whole);
   await writeReceipt(path, whole);
   return status;
 }
 
-async function admit(domains: Domain[], claim: Claim, waitMs: number): Promise<Answered[]> {
+async function admit(
+  domains: Domain[],
+  request: InodeRequest,
+  waitMs: number,
+): Promise<Answered[]> {
   const textOf = ({ domain, verdict }: Answered): string =>
     `domain ${domain.name}: ${verdictText(verdict)}`;
   const onWait = (refusal: Answered): void => say(`waiting for inodes in ${textOf(refusal)}`);
-  const admission = await reserveAll(domains, claim, { waitMs, onWait });
+  const admission = await reserveAll(domains, request, { waitMs, onWait });
   if (admission.kind === "refused") throw new Breach("admission", textOf(admission));
   return admission.answers;
 }

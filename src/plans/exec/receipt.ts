@@ -24,14 +24,18 @@ export interface Verified extends Surroundings {
   roots: CheckedRoot[];
 }
 
-export interface Receipt extends Record<string, unknown> {
+export interface PhaseReceipt extends Record<string, unknown> {
   /** These two are null while the phase runs, and stay so if it is killed. */
   ended_at: string | null;
   exit_code: number | null;
   steps: StepResult[];
 }
 
-export function newReceipt(verified: Verified, admissions: Answered[], skipped: number): Receipt {
+export function newReceipt(
+  verified: Verified,
+  admissions: Answered[],
+  skipped: number,
+): PhaseReceipt {
   const { plan, phase, allocation, roots, proof, guest } = verified;
   const { storage } = phase;
   return {
@@ -77,7 +81,7 @@ export function receiptPath({ plan, phase }: Verified): string {
   return join(plan.folder, RECEIPTS_FOLDER, `${phase.name}.${time}.json`);
 }
 
-export async function writeReceipt(path: string, receipt: Receipt): Promise<void> {
+export async function writeReceipt(path: string, receipt: PhaseReceipt): Promise<void> {
   try {
     await mkdir(dirname(path), { recursive: true });
     await writeFile(`${path}.new`, `${safeJson(receipt)}\n`, { flush: true });

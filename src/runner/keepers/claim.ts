@@ -5,7 +5,7 @@
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import type { AttemptId, MeasuredBy, MemoryKill, Resources } from "../../core/scheduler/attempt.js";
 import type { Adjustments } from "../../core/surroundings.js";
-import type { ProcessIdentity } from "../../system/process-identity.js";
+import { bootId, isRunning, type ProcessIdentity } from "../../system/process-identity.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptCgroup } from "../cgroups/attempt-cgroup.js";
 import type { FreePath } from "../created-paths.js";
@@ -104,4 +104,9 @@ export function parseClaimName(name: string): AttemptId | null {
 
 function parseLine<Value>(line: string | undefined): Value | null {
   return line?.startsWith("{") ? orNull(() => JSON.parse(line) as Value) : null;
+}
+
+/** Whether the keeper that made a claim still runs. */
+export function isKept(claim: Claim): boolean {
+  return claim.terms.boot === bootId() && isRunning(claim.keeper);
 }

@@ -5,7 +5,8 @@ import { dirname, join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { errorCode, errorMessage, orNull } from "../../system/system-error.js";
 import { holdProgram, KEEP_SCRIPT_PATH } from "./held-program.js";
-import { compiledKeeperPath, packagedKeeperPath, packagePath } from "./locate.js";
+import { compiledKeeperPath, packagedKeeperPath } from "./locate.js";
+import { packagePath } from "../../system/package-path.js";
 
 export interface KeeperProgram {
   launcher: "keeper" | "node";

@@ -20,7 +20,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LINGER_MS = 100;
 const GRACE_POLL_MS = 20;
 
-export class Run {
+export class KeptAttempt {
   private readonly result: KeeperResult;
   private tree: Tree | null = null;
   private mainEnded = false;

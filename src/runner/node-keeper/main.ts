@@ -10,12 +10,12 @@ import { ORDER_SIGNAL, type KeeperEvent, type KeeperRequest } from "../keepers/p
 import { ClaimFile } from "./claim-file.js";
 import { errnoOf } from "./command.js";
 import { RequestReader } from "./request-reader.js";
-import { Run } from "./kept-attempt.js";
+import { KeptAttempt } from "./kept-attempt.js";
 
 const STDIN = 0;
 const STDOUT = 1;
 
-let current: { run: Run; claim: ClaimFile; request: KeeperRequest } | null = null;
+let current: { run: KeptAttempt; claim: ClaimFile; request: KeeperRequest } | null = null;
 
 /** The worker sends nothing while an attempt is in hand, so all there can be to read is the end. */
 function workerHungUp(): boolean {
@@ -42,7 +42,7 @@ async function keep(request: KeeperRequest): Promise<void> {
   // The next worker may have looked for claims just before this one appeared.
   if (workerHungUp()) return claim.withdraw();
 
-  current = { run: new Run(request, startedAt), claim, request };
+  current = { run: new KeptAttempt(request, startedAt), claim, request };
   const result = await current.run.complete(claim);
   current = null;
   const recorded = claim.finish(result);

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { orNull } from "../../system/system-error.js";
-import { packagePath } from "../../runner/keepers/locate.js";
+import { packagePath } from "../../system/package-path.js";
 import { proofsOf, type Secrets } from "./keys.js";
 
 /** Read as the server starts, so that its pages match its API whatever becomes of the package. */

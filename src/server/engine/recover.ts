@@ -18,7 +18,7 @@ type WithWorker = Parts & { local: LocalWorker };
 /** It must be the engine's first step. `wasBehind` says that the store is older than the home. */
 export async function recover(parts: Parts, wasBehind: boolean): Promise<void> {
   const { engine, store, local } = parts;
-  const claims = local?.worker.adopt() ?? [];
+  const claims = local?.runner.adopt() ?? [];
   const records = await store.workers();
   if (wasBehind) {
     parts.log.warn("the database is older than its home; run ids go on after the home's last");

@@ -11,8 +11,8 @@ import { scratchAnswered, type ScratchOrder } from "../../core/scheduler/scratch
 import type { WorkerFacts } from "../../core/scheduler/state.js";
 import { bootId } from "../../system/process-identity.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
-import type { WorkerListener } from "../../runner/launch.js";
-import { Worker } from "../../runner/runner.js";
+import type { RunnerListener } from "../../runner/launch.js";
+import { Runner } from "../../runner/runner.js";
 import type { Engine } from "../engine/engine.js";
 import { launchOf } from "./order.js";
 import type { WorkerLink } from "./worker-link.js";
@@ -26,7 +26,7 @@ export class LocalWorker implements WorkerLink {
 
   private constructor(
     readonly name: string,
-    readonly worker: Worker,
+    readonly runner: Runner,
     private readonly home: string,
     private readonly givenLabels: string[],
     private readonly homeId: string | null,
@@ -44,21 +44,21 @@ export class LocalWorker implements WorkerLink {
     let local: LocalWorker | null = null;
     const gpusChanged = (): void => local?.gpusChanged(engine, log);
     const options = { home, ...settings, embedded: true };
-    const worker = await Worker.open(options, { ...listener(name, engine), gpusChanged });
-    local = new LocalWorker(name, worker, home, settings.labels, homeId);
-    if (worker.gpuTrouble) log.warn(worker.gpuTrouble);
+    const runner = await Runner.open(options, { ...listener(name, engine), gpusChanged });
+    local = new LocalWorker(name, runner, home, settings.labels, homeId);
+    if (runner.gpuTrouble) log.warn(runner.gpuTrouble);
     engine.links.set(name, local);
     return local;
   }
 
   facts(): WorkerFacts {
-    const { name, worker } = this;
+    const { name, runner } = this;
     return {
       name,
       labels: this.labels,
-      room: worker.room(),
-      measuredBy: worker.measuredBy,
-      launcher: worker.launcher,
+      room: runner.room(),
+      measuredBy: runner.measuredBy,
+      launcher: runner.launcher,
       embedded: true,
       identity: { home: this.homeId, boot: bootId() },
     };
@@ -67,39 +67,39 @@ export class LocalWorker implements WorkerLink {
   start(run: Run, attempt: Attempt): void {
     const order = launchOf(run, attempt, { submitterEnv: true });
     Object.assign(order.attemptEnv, { SNUG_HOME: this.home, SNUG_RUN_HOME: this.home });
-    this.worker.start(completeLaunch(order, this.ownEnv));
+    this.runner.start(completeLaunch(order, this.ownEnv));
   }
 
   /** What it would say of these runs' surroundings, if they may come to it and there is anything. */
   noticesFor({ surroundings, choices }: Settings): string[] | undefined {
     if (!choices.some(({ labels }) => lacking(this.labels, labels).length === 0)) return undefined;
-    return this.worker.inheritance.settle(surroundings).notices;
+    return this.runner.inheritance.settle(surroundings).notices;
   }
 
   stop(id: AttemptId, graceMs: number): void {
-    this.worker.stop(id, graceMs);
+    this.runner.stop(id, graceMs);
   }
 
   forget(id: AttemptId): void {
-    this.worker.forget(id);
+    this.runner.forget(id);
   }
 
   askScratch(order: ScratchOrder): void {
-    this.worker.scratch.ask(order);
+    this.runner.scratch.ask(order);
   }
 
   withdrawScratch(ticket: number): void {
-    this.worker.scratch.withdraw(ticket);
+    this.runner.scratch.withdraw(ticket);
   }
 
   private currentLabels(): Labels {
-    return workerLabels(this.name, [...this.worker.labels, ...this.givenLabels]);
+    return workerLabels(this.name, [...this.runner.labels, ...this.givenLabels]);
   }
 
   private gpusChanged(engine: Engine, log: Logger): void {
-    const { worker } = this;
-    if (worker.gpuTrouble) log.warn(worker.gpuTrouble);
-    else log.info({ gpus: worker.room().capacity.gpus ?? 0 }, "nvidia-smi answered");
+    const { runner } = this;
+    if (runner.gpuTrouble) log.warn(runner.gpuTrouble);
+    else log.info({ gpus: runner.room().capacity.gpus ?? 0 }, "nvidia-smi answered");
     this.labels = this.currentLabels();
     engine.post(() => {
       const own = engine.state.workers.get(this.name);
@@ -113,7 +113,7 @@ export function embeddedName(homeId: string | null): string {
   return homeId === null ? hostname() : `${hostname()}-${homeId}`;
 }
 
-function listener(name: string, engine: Engine): WorkerListener {
+function listener(name: string, engine: Engine): RunnerListener {
   const { state } = engine;
   return {
     ended: (report) => engine.post(() => attemptEnded(state, name, report)),

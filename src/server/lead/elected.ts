@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../core/errors.js";
 import { LeadLost } from "../../store/errors.js";
-import { Seat, type PresentPeer } from "../../store/postgres/session.js";
+import { DatabaseSession, type PresentPeer } from "../../store/postgres/session.js";
 import { lockSqlite } from "../../store/sqlite.js";
 import type { Store } from "../../store/store.js";
 import { withoutPassword } from "../../system/database-url.js";
@@ -11,7 +11,7 @@ import { databasePath } from "../../system/owner.js";
 import { bindHome } from "../home/binding.js";
 import { embeddedName } from "../launch/local-worker.js";
 import type { Basis, Leadership } from "./leadership.js";
-import { Strays } from "./leftovers.js";
+import { LeftoverAttempts } from "./leftovers.js";
 import { Term } from "./term.js";
 
 const ROUND_MS = 250;
@@ -23,7 +23,7 @@ const ROUND_MS = 250;
 export class Elected implements Leadership {
   warning: string | null = null;
   private readonly lock: { close(): void };
-  private seat: Seat | null = null;
+  private session: DatabaseSession | null = null;
   private current: Term | null = null;
   private serving: Promise<void> = Promise.resolve();
   private ending = false;
@@ -53,18 +53,18 @@ export class Elected implements Leadership {
   }
 
   term(): Term | null {
-    return this.seat?.holds() ? this.current : null;
+    return this.session?.holds() ? this.current : null;
   }
 
   async peers(): Promise<PresentPeer[]> {
-    return (await this.seat?.peers().catch(() => null)) ?? [];
+    return (await this.session?.peers().catch(() => null)) ?? [];
   }
 
   async end(options: { cancel: boolean }, closeDoors: () => void): Promise<number> {
     this.ending = true;
     const leftRunning = (await this.term()?.end(options)) ?? 0;
     closeDoors();
-    this.seat?.lose("the server is stopping");
+    this.session?.lose("the server is stopping");
     await this.serving;
     this.lock.close();
     return leftRunning;
@@ -78,9 +78,9 @@ export class Elected implements Leadership {
   ): Promise<void> {
     let lastCause = "";
     while (!this.ending) {
-      const seat = new Seat(this.url);
+      const session = new DatabaseSession(this.url);
       try {
-        await this.sit(seat, address, settled);
+        await this.takePart(session, address, settled);
       } catch (error) {
         if (this.ending || failed(error)) return;
         const { message: cause } = error as Error;
@@ -88,52 +88,57 @@ export class Elected implements Leadership {
         if (cause !== lastCause) this.basis.log.warn(details, "out of the election");
         lastCause = cause;
       } finally {
-        seat.lose("its term is over");
+        session.lose("its term is over");
       }
       await sleep(ROUND_MS);
     }
   }
 
-  /** Stands by and then leads, until the seat is lost. */
-  private async sit(seat: Seat, address: string | null, settled: () => void): Promise<void> {
+  /** Stands by and then leads, until the session is lost. */
+  private async takePart(
+    session: DatabaseSession,
+    address: string | null,
+    settled: () => void,
+  ): Promise<void> {
     const { home, log } = this.basis;
-    this.seat = seat;
-    const homeId = bindHome(home, this.url, await seat.connect());
-    if (seat.warning !== null && seat.warning !== this.warning) log.warn(seat.warning);
-    this.warning = seat.warning;
-    await seat.announce({ homeId, host: hostname(), home, address });
+    this.session = session;
+    const homeId = bindHome(home, this.url, await session.connect());
+    if (session.warning !== null && session.warning !== this.warning) log.warn(session.warning);
+    this.warning = session.warning;
+    await session.announce({ homeId, host: hostname(), home, address });
 
-    let store = await seat.tryToLead(homeId);
+    let store = await session.tryToLead(homeId);
     if (store === null) {
       log.info("standing by");
       settled();
-      store = await this.standBy(seat, homeId);
+      store = await this.standBy(session, homeId);
     }
-    const term = await Term.begin(this.basis, store, { homeId, lost: seat.lost });
+    const term = await Term.begin(this.basis, store, { homeId, lost: session.lost });
     try {
-      seat.check();
+      session.check();
       this.current = term;
       log.info("leading");
       settled();
-      await once(seat.lost, "abort");
-      log.warn({ cause: (seat.lost.reason as Error).message }, "no longer leading");
+      await once(session.lost, "abort");
+      log.warn({ cause: (session.lost.reason as Error).message }, "no longer leading");
     } finally {
       this.current = null;
       await term.abandon();
     }
   }
 
-  private async standBy(seat: Seat, homeId: string): Promise<Store> {
-    const strays = await Strays.adopt(this.basis.home, this.basis.settings);
+  private async standBy(session: DatabaseSession, homeId: string): Promise<Store> {
+    const leftovers = await LeftoverAttempts.adopt(this.basis.home, this.basis.settings);
     try {
       for (;;) {
         await sleep(ROUND_MS);
-        const store = await seat.tryToLead(homeId);
+        const store = await session.tryToLead(homeId);
         if (store !== null) return store;
-        if (strays.any) await strays.keepOnly(await seat.openAttempts(embeddedName(homeId)));
+        if (leftovers.any)
+          await leftovers.keepOnly(await session.openAttempts(embeddedName(homeId)));
       }
     } finally {
-      await strays.close();
+      await leftovers.close();
     }
   }
 

@@ -161,7 +161,7 @@ export class Term {
     await Promise.all([
       this.context.slurm.close(),
       this.context.dashboard.suspend(),
-      this.context.local?.worker.close(),
+      this.context.local?.runner.close(),
     ]);
   }
 

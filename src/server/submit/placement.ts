@@ -30,7 +30,7 @@ export function besideItsClient(submission: Submission, local: Context["local"])
   const refusal = (cause: string): Refusal =>
     new Refusal("refused", `${relay.terminal ? "--tty" : "relayed input"} needs ${cause}`);
   if (local === null) throw refusal("the server's own worker, and this server has none");
-  if (local.worker.launcher !== "keeper") throw refusal("the C keeper; see snug doctor");
+  if (local.runner.launcher !== "keeper") throw refusal("the C keeper; see snug doctor");
   if (options.executor === "slurm") throw refusal("a local run; give --executor local");
   const own = `id=${local.name}`;
   const on = (options.on ?? []).filter((label) => label !== own);

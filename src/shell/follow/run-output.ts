@@ -25,7 +25,7 @@ export class CannotRewind extends Error {
 }
 
 /** Shows one run's output as it comes, attempt by attempt. */
-export class RunFollower {
+export class RunOutput {
   /** Output is shown by steps that run one after another, while events go on arriving. */
   private steps: Promise<void> = Promise.resolve();
   private readonly failed: Promise<never>;

@@ -5,7 +5,7 @@ import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
 import { errorMessage } from "../../system/system-error.js";
 import { InputSizer } from "../submit/input-size.js";
-import type { Plan } from "../submit/invocation.js";
+import type { Invocation } from "../submit/invocation.js";
 import {
   checkArguments,
   environmentBytes,
@@ -35,11 +35,13 @@ export interface Submitted {
 }
 
 /** Throws for the first value that could not run, before anything is submitted. */
-export function prepareBatch(plan: Plan, shared: Shared, rows: Rows): Batch {
-  const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
-  const inputsOf = compileWords(plan.settings.input ?? [], rows.sources);
-  const filesOf = compileFiles(plan, rows.sources);
-  const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
+export function prepareBatch(invocation: Invocation, shared: Shared, rows: Rows): Batch {
+  const argvOf = compileTemplate(invocation.command, rows.sources, {
+    shell: invocation.settings.use_shell,
+  });
+  const inputsOf = compileWords(invocation.settings.input ?? [], rows.sources);
+  const filesOf = compileFiles(invocation, rows.sources);
+  const sizer = new InputSizer(invocation.cwd, waitsForOthers(invocation));
   const commandOf = (row: Row): Command => ({
     argv: argvOf(row),
     input_bytes: sizer.totalBytes(inputsOf(row)),
@@ -68,7 +70,7 @@ export function prepareBatch(plan: Plan, shared: Shared, rows: Rows): Batch {
     Array.from({ length: end - start }, (_, offset) => commandOf(rows.at(start + offset)));
   return {
     shared,
-    maxFailures: plan.settings.max_failures,
+    maxFailures: invocation.settings.max_failures,
     parts: starts.map(
       (start, index) => () => commandsBetween(start, starts[index + 1] ?? rows.count),
     ),

@@ -3,11 +3,14 @@ import { runFilesOf } from "../../config/run-options.js";
 import { InputError } from "../../core/errors.js";
 import { PathClaims } from "../../core/path-claims.js";
 import type { RunFiles } from "../../core/scheduler/run.js";
-import type { Plan } from "../submit/invocation.js";
+import type { Invocation } from "../submit/invocation.js";
 import type { Row } from "./placeholders.js";
 import { compileWords } from "./template.js";
 
-export function compileFiles({ settings, cwd }: Plan, sources: number): (row: Row) => RunFiles {
+export function compileFiles(
+  { settings, cwd }: Invocation,
+  sources: number,
+): (row: Row) => RunFiles {
   const { stdout, stderr, creates } = settings;
   if ((stdout ?? stderr ?? creates) === undefined) return () => ({});
   const [stdoutOf, stderrOf] = [stdout, stderr].map((path) =>

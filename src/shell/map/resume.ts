@@ -5,7 +5,7 @@ import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { commandDigest } from "../../system/command-digest.js";
 import { say } from "../output/print.js";
-import type { Plan } from "../submit/invocation.js";
+import type { Invocation } from "../submit/invocation.js";
 import type { Rows } from "./sources.js";
 import { compileTemplate } from "./template.js";
 
@@ -14,12 +14,14 @@ type Latest = Pick<RunView, "id" | "state" | "batch">;
 /** The rows whose command has not yet run, or with `failedToo` not yet succeeded, in this folder. */
 export async function rowsLeft(
   client: Client,
-  plan: Plan,
+  invocation: Invocation,
   rows: Rows,
   failedToo: boolean,
 ): Promise<Rows> {
-  const latest = await latestRuns(client, plan);
-  const argvOf = compileTemplate(plan.command, rows.sources, { shell: plan.settings.use_shell });
+  const latest = await latestRuns(client, invocation);
+  const argvOf = compileTemplate(invocation.command, rows.sources, {
+    shell: invocation.settings.use_shell,
+  });
   const left: number[] = [];
   for (let index = 0; index < rows.count; index += 1) {
     const run = latest.get(commandDigest(argvOf(rows.at(index))));
@@ -30,7 +32,7 @@ export async function rowsLeft(
     const isDone = run?.state === "succeeded" || (run?.state === "failed" && !failedToo);
     if (!isDone) left.push(index);
   }
-  if (!plan.settings.quiet) {
+  if (!invocation.settings.quiet) {
     const done = `${rows.count - left.length} of ${count(rows.count, "command")}`;
     say(`leaving out ${done}, which ${failedToo ? "succeeded" : "ran"} before`);
   }
@@ -38,7 +40,7 @@ export async function rowsLeft(
 }
 
 /** By the digest of its command. The pruned ones are read last, so that none slips between. */
-async function latestRuns(client: Client, { job, cwd }: Plan): Promise<Map<string, Latest>> {
+async function latestRuns(client: Client, { job, cwd }: Invocation): Promise<Map<string, Latest>> {
   const latest = new Map<string, Latest>();
   for await (const runs of client.pagesOfRuns({ job: job.name })) {
     for (const { id, state, batch, command, ...run } of runs) {

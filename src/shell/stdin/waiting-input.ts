@@ -9,7 +9,7 @@ import type { Client } from "../../client/client.js";
 import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
 import { orNull } from "../../system/system-error.js";
 import { say } from "../output/print.js";
-import type { Plan } from "../submit/invocation.js";
+import type { Invocation } from "../submit/invocation.js";
 import { forwardInput, isBesideServer, listenForKeepers, sendData } from "./relay.js";
 import { comesFromSnug, stdinOwner } from "./stdin-owner.js";
 
@@ -21,8 +21,12 @@ const SHORT_PIPE_MS = 500;
 /** A caller that has input to give has written it by the time that snug has started. */
 const ALREADY_WAITING_MS = 10;
 
-export async function takeWaitingInput(client: Client, plan: Plan, input: Stats): Promise<Input> {
-  if (!input.isFIFO() && !input.isSocket()) return takeFile(client, plan, input);
+export async function takeWaitingInput(
+  client: Client,
+  invocation: Invocation,
+  input: Stats,
+): Promise<Input> {
+  if (!input.isFIFO() && !input.isSocket()) return takeFile(client, invocation, input);
   const owner = stdinOwner(input);
   if (owner === "shared") return leave("the script or loop around snug may be reading it too");
   const head = new PipeHead();
@@ -37,10 +41,10 @@ export async function takeWaitingInput(client: Client, plan: Plan, input: Stats)
   const hasRelay = status.workers.find((one) => one.embedded)?.launcher === "keeper";
   // Two runs that wait for each other's data might never have room at the same time.
   const followsRun = comesFromSnug();
-  if (hasRelay && !followsRun && !plan.settings.tty && staysHere(plan, status)) {
+  if (hasRelay && !followsRun && !invocation.settings.tty && staysHere(invocation, status)) {
     return { relay: { socket: await listenForKeepers(status, (keeper) => head.serve(keeper)) } };
   }
-  if (!followsRun || !plan.settings.quiet) {
+  if (!followsRun || !invocation.settings.quiet) {
     const remedy = followsRun ? "one -c runs a whole pipeline at once" : "</dev/null gives it none";
     say(`storing standard input to its end before the run is submitted; ${remedy}`);
   }
@@ -48,20 +52,20 @@ export async function takeWaitingInput(client: Client, plan: Plan, input: Stats)
 }
 
 /** A file or a device is read without moving its position, so whoever else reads it loses nothing. */
-async function takeFile(client: Client, plan: Plan, input: Stats): Promise<Input> {
+async function takeFile(client: Client, invocation: Invocation, input: Stats): Promise<Input> {
   const info = orNull(() => readFileSync(`/proc/self/fdinfo/${STDIN}`, "latin1")) ?? "";
   const position = Number(/^pos:\s*(\d+)/.exec(info)?.[1]);
   if (position > 0 && position >= input.size) return {};
   if (position !== 0) return leave("the script or loop around snug has begun to read it");
   const path = input.nlink > 0 ? orNull(() => realpathSync("/dev/stdin")) : null;
-  if (path !== null && staysHere(plan, await client.status())) return { stdin: path };
+  if (path !== null && staysHere(invocation, await client.status())) return { stdin: path };
   if (!input.isFile()) return leave("it is a device, and the run may go to another machine");
   const content = createReadStream("", { fd: STDIN, start: 0, autoClose: false });
   return { stdin: await client.storeStdin(content) };
 }
 
 /** Whether the server's own worker, on this machine, is the only one that could take the run. */
-function staysHere({ settings }: Plan, status: StatusView): boolean {
+function staysHere({ settings }: Invocation, status: StatusView): boolean {
   if (settings.executor === "slurm" || settings.on?.length || settings.fallback?.length)
     return false;
   const [first, ...others] = status.workers.filter(

@@ -1,19 +1,20 @@
 import { connect } from "../connect.js";
 import { logoutWarning } from "../logout.js";
 import { print, printJson, say } from "../output/print.js";
-import type { Plan } from "./invocation.js";
+import type { Invocation } from "./invocation.js";
 import { mentionReceipt } from "./receipt-notices.js";
 import { mentionUnreadStdin } from "./stdin.js";
 import { singleSubmission } from "./submission.js";
 
 /** Queues one run, and prints its id alone. */
-export async function submitDetached(plan: Plan, asJson: boolean): Promise<void> {
+export async function submitDetached(invocation: Invocation, asJson: boolean): Promise<void> {
   const client = connect();
-  const receipt = await client.submit(await singleSubmission(client, plan, "kept"));
-  mentionUnreadStdin(plan);
-  mentionReceipt(plan, receipt);
+  const receipt = await client.submit(await singleSubmission(client, invocation, "kept"));
+  mentionUnreadStdin(invocation);
+  mentionReceipt(invocation, receipt);
   warnOfLogout();
-  if (asJson) printJson({ id: receipt.first_id, job: plan.job.name, repeated: receipt.repeated });
+  if (asJson)
+    printJson({ id: receipt.first_id, job: invocation.job.name, repeated: receipt.repeated });
   else print(`${receipt.first_id}\n`);
 }
 

@@ -22,7 +22,7 @@ import { InputError } from "../../core/errors.js";
 import { currentFolder } from "../encoding.js";
 import { addFlags } from "../flags.js";
 
-export interface Plan {
+export interface Invocation {
   job: JobRef;
   command: CommandLine;
   cwd: string;
@@ -33,7 +33,10 @@ export interface Plan {
   domains?: DomainOptions[];
 }
 
-export type Planner = (words: string[], nameOf: (command: CommandLine) => string) => Promise<Plan>;
+export type ReadInvocation = (
+  words: string[],
+  nameOf: (command: CommandLine) => string,
+) => Promise<Invocation>;
 
 interface Typed {
   words: string[];
@@ -44,7 +47,7 @@ interface Typed {
 }
 
 /** Gives a command the run options, less some, and returns the function that reads them. */
-export function addRunOptions(command: Command, without: (keyof RunSettings)[]): Planner {
+export function addRunOptions(command: Command, without: (keyof RunSettings)[]): ReadInvocation {
   command
     .passThroughOptions()
     .option("-c, --shell <TEXT>", "run this shell text, in place of a command")
@@ -53,16 +56,16 @@ export function addRunOptions(command: Command, without: (keyof RunSettings)[]):
   return (words, nameOf) => {
     const isLiteral = process.argv.at(-command.args.length - 1) === "--";
     const { job, shell } = command.opts<{ job?: string; shell?: string }>();
-    return makePlan({ words, isLiteral, job, shell }, flags.read(), nameOf);
+    return makeInvocation({ words, isLiteral, job, shell }, flags.read(), nameOf);
   };
 }
 
 /** `sources` says where each setting came from. */
-export async function makePlan(
+export async function makeInvocation(
   typed: Typed,
   flags: Layer<RunSettings>,
   nameOf: (command: CommandLine) => string,
-): Promise<Plan & { sources: Layer<RunSettings> }> {
+): Promise<Invocation & { sources: Layer<RunSettings> }> {
   const { job } = typed;
   if (job !== undefined) blaming("--job", () => checkJobName(job));
   const here = currentFolder();

@@ -5,7 +5,7 @@ import type { Receipt } from "../../api/submission.js";
 import { withoutShims } from "../../system/shims.js";
 import { unsaid } from "../output/notices.js";
 import { say } from "../output/print.js";
-import type { Plan } from "./invocation.js";
+import type { Invocation } from "./invocation.js";
 
 const LOGIN_NODE_NOTICE =
   "this runs here, on what looks like a Slurm login node; --executor slurm runs it on the cluster";
@@ -13,7 +13,7 @@ const CONFIG_FILES = ["/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf"].map((f
   join(folder, "slurm.conf"),
 );
 
-export function mentionReceipt({ settings }: Plan, receipt: Receipt): void {
+export function mentionReceipt({ settings }: Invocation, receipt: Receipt): void {
   unsaid(receipt.notices).forEach(say);
   if (settings.quiet) return;
   if (receipt.repeated) return say(repeatNotice(receipt));

@@ -7,15 +7,18 @@ import type { Destination } from "../follow/destination.js";
 import { errorCode, orNull, systemCause } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import { isDevNull } from "../output/terminal.js";
-import type { Plan } from "./invocation.js";
+import type { Invocation } from "./invocation.js";
 
 const STDIN = 0;
 /** Paths that mean something else in any other process. */
 const OWN_DESCRIPTOR = /^\/(dev\/stdin$|dev\/fd\/|proc\/self\/)/;
 
 /** The path that runs read as their input. A stream is stored first, so that a retry can read it. */
-export async function prepareStdin(client: Client, plan: Plan): Promise<string | undefined> {
-  const { stdin, after = [] } = plan.settings;
+export async function prepareStdin(
+  client: Client,
+  invocation: Invocation,
+): Promise<string | undefined> {
+  const { stdin, after = [] } = invocation.settings;
   if (stdin === undefined) return undefined;
   if (stdin === "-" || stdin === "/dev/stdin") {
     if (isatty(STDIN)) say("type the command's input, and end it with Ctrl-D");
@@ -36,30 +39,30 @@ export async function prepareStdin(client: Client, plan: Plan): Promise<string |
 /** The input of a foreground run, besides what `--stdin` names. */
 export async function foregroundInput(
   client: Client,
-  plan: Plan,
+  invocation: Invocation,
   destination: Destination,
 ): Promise<Pick<Submission, "stdin" | "relay">> {
-  const input = unnamedInput(plan);
+  const input = unnamedInput(invocation);
   let taken: Pick<Submission, "stdin" | "relay"> = {};
   if (input !== null) {
     const { takeWaitingInput } = await import("../stdin/waiting-input.js");
-    taken = await takeWaitingInput(client, plan, input);
+    taken = await takeWaitingInput(client, invocation, input);
   }
-  if (!plan.settings.tty) return taken;
+  if (!invocation.settings.tty) return taken;
   const { relayTerminal } = await import("../stdin/terminal.js");
-  const isRedirected = input !== null || plan.settings.stdin !== undefined;
+  const isRedirected = input !== null || invocation.settings.stdin !== undefined;
   return { ...taken, relay: await relayTerminal(client, destination, isRedirected) };
 }
 
 /** Many runs cannot share one stream, and a detached one starts too late for it. */
-export function mentionUnreadStdin(plan: Plan): void {
-  if (unnamedInput(plan) === null) return;
+export function mentionUnreadStdin(invocation: Invocation): void {
+  if (unnamedInput(invocation) === null) return;
   say("the command will not see snug's standard input; pass it on with --stdin -");
 }
 
 /** Standard input, if it may hold data and `--stdin` has not settled what the run reads. */
-function unnamedInput(plan: Plan): Stats | null {
-  if (plan.settings.stdin !== undefined) return null;
+function unnamedInput(invocation: Invocation): Stats | null {
+  if (invocation.settings.stdin !== undefined) return null;
   const stats = fstatSync(STDIN);
   // The files of /proc have no size.
   if (stats.isFile()) return orNull(() => readSync(STDIN, Buffer.alloc(1), 0, 1, 0)) ? stats : null;

@@ -15,24 +15,27 @@ import { enclosingRun, remoteOptions } from "../connect.js";
 import { exactEnvironment } from "../encoding.js";
 import { parseIds } from "../selection.js";
 import { InputSizer } from "./input-size.js";
-import type { Plan } from "./invocation.js";
+import type { Invocation } from "./invocation.js";
 import { prepareStdin } from "./stdin.js";
 
 /** All of a submission that its runs share. */
 export type Shared = Omit<Submission, "commands">;
 
-export function sharedPart(plan: Plan, output: OutputMode): Shared {
-  const { settings } = plan;
+export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
+  const { settings } = invocation;
   const remote = remoteOptions() !== null;
   // A run that this one waits for may yet make its folder, and another machine may have it.
-  if (!waitsForOthers(plan) && !settings.on?.length && !remote) checkFolder(plan.cwd);
+  if (!waitsForOthers(invocation) && !settings.on?.length && !remote) checkFolder(invocation.cwd);
   const after = parseIds(settings.after ?? []);
   const parent = enclosingRun();
   return {
-    job: plan.job,
-    options: { ...runOptionsOf(settings), scratch_domains: remote ? undefined : plan.domains },
-    cwd: plan.cwd,
-    env: remote ? undefined : environmentOf(plan),
+    job: invocation.job,
+    options: {
+      ...runOptionsOf(settings),
+      scratch_domains: remote ? undefined : invocation.domains,
+    },
+    cwd: invocation.cwd,
+    env: remote ? undefined : environmentOf(invocation),
     extra_env: settings.env,
     umask: process.umask(),
     surroundings: callerSurroundings(),
@@ -48,24 +51,24 @@ export function sharedPart(plan: Plan, output: OutputMode): Shared {
 /** The submission of one run, with its standard input stored if that is a stream. */
 export async function singleSubmission(
   client: Client,
-  plan: Plan,
+  invocation: Invocation,
   output: OutputMode,
 ): Promise<Submission> {
-  const shared = sharedPart(plan, output);
-  const argv = argvOf(plan.command, plan.settings.use_shell);
+  const shared = sharedPart(invocation, output);
+  const argv = argvOf(invocation.command, invocation.settings.use_shell);
   checkArguments(argv, environmentBytes(shared.env));
-  const sizer = new InputSizer(plan.cwd, waitsForOthers(plan));
-  const inputBytes = sizer.totalBytes(plan.settings.input ?? []);
+  const sizer = new InputSizer(invocation.cwd, waitsForOthers(invocation));
+  const inputBytes = sizer.totalBytes(invocation.settings.input ?? []);
   const command: Command = {
     argv,
     input_bytes: inputBytes,
-    ...runFilesOf(plan.settings, plan.cwd),
+    ...runFilesOf(invocation.settings, invocation.cwd),
   };
-  return { ...shared, commands: [command], stdin: await prepareStdin(client, plan) };
+  return { ...shared, commands: [command], stdin: await prepareStdin(client, invocation) };
 }
 
-export function waitsForOthers(plan: Plan): boolean {
-  return (plan.settings.after ?? []).length > 0;
+export function waitsForOthers(invocation: Invocation): boolean {
+  return (invocation.settings.after ?? []).length > 0;
 }
 
 /** Checks each variable against the limit, and returns their size together. */
@@ -114,10 +117,10 @@ function thisProcess(): Submission["reader"] {
   return boot === null || identity === null ? undefined : { boot, ...identity };
 }
 
-function environmentOf(plan: Plan): Record<string, string> {
+function environmentOf(invocation: Invocation): Record<string, string> {
   const env = exactEnvironment();
-  if (env.PWD !== undefined && plan.cwd !== process.cwd()) env.PWD = plan.cwd;
-  return { ...env, ...plan.settings.env };
+  if (env.PWD !== undefined && invocation.cwd !== process.cwd()) env.PWD = invocation.cwd;
+  return { ...env, ...invocation.settings.env };
 }
 
 function checkFolder(folder: string): void {

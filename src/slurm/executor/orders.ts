@@ -7,7 +7,7 @@ import { timeLimitMs } from "../../core/scheduler/time-limit.js";
 import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
 import { jobEnvironment, type JobOrder } from "../sbatch.js";
 import { sha256 } from "../../system/sha256.js";
-import { packagePath } from "../../runner/keepers/locate.js";
+import { packagePath } from "../../system/package-path.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
 import { launchOf } from "../../server/launch/order.js";
 import type { SlurmParts } from "./gate.js";

@@ -8,7 +8,7 @@ import {
 } from "../../core/scheduler/pilot-plan.js";
 import { labelsOf, type Run, type Settings, type SlurmRequest } from "../../core/scheduler/run.js";
 import { sha256 } from "../../system/sha256.js";
-import { packagePath } from "../../runner/keepers/locate.js";
+import { packagePath } from "../../system/package-path.js";
 import type { SlurmParts } from "./gate.js";
 import { environmentOf } from "./orders.js";
 import { pilotFolder, pilotPath, type PilotRecord } from "./pilot.js";

@@ -7,7 +7,7 @@ import { readOomKills } from "../../runner/cgroups/files.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
-import { Worker } from "../../runner/runner.js";
+import { Runner } from "../../runner/runner.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */
@@ -44,17 +44,17 @@ async function runOrder(
   const report = new Promise<AttemptReport>((resolve) => (ended = resolve));
   const room = { cpus: launch.grant.cpus, memoryMib: launch.limitMib, confined: true };
   const folders = { home: files.path("work"), sharedHome: files.home };
-  const worker = await Worker.open(
+  const runner = await Runner.open(
     { ...room, ...folders, limits: "watchdog", launcher, logMaxBytes },
     { ended, sampled: () => {}, roomChanged: () => {} },
   );
-  worker.start({
+  runner.start({
     ...launch,
     attemptEnv: { ...addedBySlurm(launch.env), ...launch.attemptEnv },
-    gpuDevices: worker.gpuTrouble === null ? worker.room().gpuDevices?.all : undefined,
+    gpuDevices: runner.gpuTrouble === null ? runner.room().gpuDevices?.all : undefined,
   });
-  stops.passTo((graceMs) => worker.stop(launch.id, graceMs));
-  // The worker needs no closing: its keeper ends when this process does.
+  stops.passTo((graceMs) => runner.stop(launch.id, graceMs));
+  // The runner needs no closing: its keeper ends when this process does.
   return report;
 }
 

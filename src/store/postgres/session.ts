@@ -53,9 +53,9 @@ const CONNECTED_PEERS = `
 /**
  * One server's session with the database, in which it may come to hold the leader's lock. The
  * database ends a silent session after `SILENCE_MS`; the server, counting from before it last
- * spoke, gives up sooner. So two servers never both believe that they lead. A lost seat stays lost.
+ * spoke, gives up sooner. So two servers never both believe that they lead. A lost session stays lost.
  */
-export class Seat implements Lock {
+export class DatabaseSession implements Lock {
   private readonly losing = new AbortController();
   readonly lost = this.losing.signal;
   /** What its URL leaves unprotected, once it has connected. */
@@ -161,7 +161,7 @@ export class Seat implements Lock {
   }
 
   private beat(): void {
-    // A failure has lost the seat, which is how it is reported.
+    // A failure has lost the session, which is how it is reported.
     if (this.holds()) this.ask("select 1").catch(() => undefined);
   }
 
@@ -172,7 +172,7 @@ export class Seat implements Lock {
   private ask<Row>(text: string): Promise<Row[]> {
     const answer = this.queue.then(async () => {
       this.check();
-      assert(this.client !== null, "a seat connects before it asks");
+      assert(this.client !== null, "a session connects before it asks");
       const askedAt = performance.now();
       const result = await this.client.query(text).catch((error: unknown) => {
         throw this.lose(causeOf(error));

@@ -1,10 +1,10 @@
 import { attemptKey, unfinishedReport, type AttemptId } from "../../src/core/scheduler/attempt.js";
-import type { Launch, WorkerListener } from "../../src/runner/launch.js";
+import type { Launch, RunnerListener } from "../../src/runner/launch.js";
 import type { Claim, Machine } from "./machine.js";
 import { stage } from "./stage.js";
 
-/** Keeps the contract of the real `Worker`, on a simulated machine. */
-export class FakeWorker {
+/** Keeps the contract of the real `Runner`, on a simulated machine. */
+export class FakeRunner {
   readonly measuredBy = "watchdog";
   readonly launcher = "keeper";
   readonly labels = [];
@@ -20,11 +20,11 @@ export class FakeWorker {
   private readonly unclaimed = new Set<string>();
   private closed = false;
 
-  static async open(_options: unknown, listener: WorkerListener) {
-    return new FakeWorker(listener);
+  static async open(_options: unknown, listener: RunnerListener) {
+    return new FakeRunner(listener);
   }
 
-  constructor(private readonly listener: WorkerListener) {
+  constructor(private readonly listener: RunnerListener) {
     this.machine.worker = this;
   }
 

@@ -1,0 +1,75 @@
+/** One run in the foreground: its input, its output and its exit status are the caller's. */
+import type { RunView } from "../api/views.js";
+import type { Client } from "../client/client.js";
+import { nearest } from "../system/suggest.js";
+import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "./exit-status.js";
+import { attach } from "./follow/attach.js";
+import { Destination } from "./follow/destination.js";
+import { CannotRewind, RunOutput } from "./follow/run-output.js";
+import { unsaidOf } from "./output/notices.js";
+import { isRemarkable, lostOutputNotice, summaryOf } from "./output/run-text.js";
+import type { Invocation } from "./submit/invocation.js";
+import { mentionReceipt } from "./submit/receipt-notices.js";
+import { foregroundInput } from "./submit/stdin.js";
+import { singleSubmission } from "./submit/submission.js";
+
+export async function runAttached(client: Client, invocation: Invocation): Promise<number> {
+  const destination = new Destination();
+  const mode = destination.outputMode(invocation.settings);
+  const submission = await singleSubmission(client, invocation, mode);
+  Object.assign(submission, await foregroundInput(client, invocation, destination));
+  return attach(client, {
+    async submit() {
+      const receipt = await client.submit(submission);
+      mentionReceipt(invocation, receipt);
+      const id = receipt.first_id;
+      return { id: String(id), name: `run ${id}`, selection: { runs: [id] } };
+    },
+    async follow({ id }) {
+      try {
+        const run = await new RunOutput(client, destination, mode).follow(Number(id));
+        return await conclude(run, invocation, destination);
+      } catch (error) {
+        if (!(error instanceof CannotRewind)) throw error;
+        return await refuseRetry(client, error, destination);
+      }
+    },
+  });
+}
+
+async function conclude(
+  run: RunView,
+  invocation: Invocation,
+  destination: Destination,
+): Promise<number> {
+  const status = run.exit_code ?? RUN_FAILURE;
+  for (const notice of unsaidOf(run)) await destination.say(notice);
+  if (isRemarkable(run) || !invocation.settings.quiet) {
+    await destination.say(summaryOf(run) + (status === NOT_FOUND ? jobHint(invocation) : ""));
+  }
+  if (!run.attempts.at(-1)?.output_lost) return status;
+  await destination.say(lostOutputNotice(run.id));
+  return status || RUN_FAILURE;
+}
+
+/** A program that is not found may be a mistyped job. */
+function jobHint({ command, runnableJobs }: Invocation): string {
+  const job = typeof command === "string" ? null : nearest(command[0] ?? "", runnableJobs);
+  if (job === null) return "";
+  return job === command[0]
+    ? `; for the job ${job}, leave out --`
+    : `; did you mean the job ${job}?`;
+}
+
+async function refuseRetry(
+  client: Client,
+  { run, message }: CannotRewind,
+  destination: Destination,
+): Promise<number> {
+  await client.cancel({ runs: [run.id], grace_ms: 0 });
+  const isMemory = run.attempts.some(({ outcome }) => outcome === "out_of_memory");
+  await destination.say(
+    `run ${run.id} ${isMemory ? "ran out of memory" : "was lost"}, and ${message}`,
+  );
+  return isMemory ? OUT_OF_MEMORY : RUN_FAILURE;
+}
