@@ -1,5 +1,5 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
-import type { OutputMode, Reader, Relay } from "../core/scheduler/run.js";
+import type { OutputMode, Reader, Relay } from "../core/scheduler/settings.js";
 import type { Surroundings } from "../core/surroundings.js";
 import type { DomainOptions } from "./domains.js";
 

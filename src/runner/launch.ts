@@ -5,7 +5,8 @@ import type {
   Resources,
   Room,
 } from "../core/scheduler/attempt.js";
-import type { Relay, RunFiles } from "../core/scheduler/run.js";
+import type { RunFiles } from "../core/scheduler/run.js";
+import type { Relay } from "../core/scheduler/settings.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import type { Surroundings } from "../core/surroundings.js";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { InputError } from "../core/errors.js";
 import type { Resources } from "../core/scheduler/attempt.js";
-import type { SlurmRequest } from "../core/scheduler/run.js";
+import type { SlurmRequest } from "../core/scheduler/settings.js";
 import { failureText, runSlurm, slurmEnvironment } from "./command.js";
 
 export interface JobOrder {

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Kysely } from "kysely";
 import { assert } from "../core/errors.js";
-import type { Batch, Environment, Job, Settings, Spec } from "../core/scheduler/run.js";
+import type { Batch, Environment, Job, Spec } from "../core/scheduler/run.js";
+import type { Settings } from "../core/scheduler/settings.js";
 import { EMPTY_HISTORY, type JobHistory } from "../core/sizing/history.js";
 import { AUTO } from "../core/sizing/request.js";
 import type { SizingRules } from "../core/sizing/size-run.js";

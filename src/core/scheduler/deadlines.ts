@@ -7,7 +7,8 @@ import { seekerOfGpus } from "./gpu-search.js";
 import { declaredNeed } from "./largest.js";
 import { endRun, enqueue, withdraw } from "./lifecycle.js";
 import { covers } from "./resources.js";
-import { labelsOf, type Choice, type Run, type Settings } from "./run.js";
+import { labelsOf, type Run } from "./run.js";
+import type { Choice, Settings } from "./settings.js";
 import { takesWork, type State, type WorkerState } from "./state.js";
 
 /** A fallback with no worker is looked at less and less often, since each look is a write. */

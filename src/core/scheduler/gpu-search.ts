@@ -3,7 +3,7 @@ import type { Labels } from "../queues/labels.js";
 import { lacking } from "../queues/match.js";
 import { declaredNeed } from "./largest.js";
 import { covers } from "./resources.js";
-import type { Settings } from "./run.js";
+import type { Settings } from "./settings.js";
 import type { State, WorkerState } from "./state.js";
 
 /** One that lacks nothing else that the run needs. */

@@ -3,7 +3,8 @@ import type { Resources } from "./attempt.js";
 import { queueIdOf } from "./lane-key.js";
 import { ceilingMib } from "./ledger.js";
 import { covers } from "./resources.js";
-import { labelsOf, type Run, type Settings } from "./run.js";
+import { labelsOf, type Run } from "./run.js";
+import type { Settings } from "./settings.js";
 import type { State, WorkerState } from "./state.js";
 
 /** Of the workers that could take a run, the one with most memory and the one with most CPUs. */

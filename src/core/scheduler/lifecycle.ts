@@ -14,7 +14,6 @@ import {
   isReady,
   labelsOf,
   NOTHING_SPENT,
-  OWN_JOB,
   type Assignment,
   type Attempt,
   type Batch,
@@ -22,6 +21,7 @@ import {
   type Run,
   type Spec,
 } from "./run.js";
+import { OWN_JOB } from "./settings.js";
 import { releaseHold, type Running, type State } from "./state.js";
 
 /** A run was stored, or the last of its dependencies succeeded. */

@@ -8,7 +8,8 @@ import type { Partition, Resources, Room } from "./attempt.js";
 import type { Demand } from "./demand.js";
 import { declaredNeed } from "./largest.js";
 import { covers, most, NONE } from "./resources.js";
-import type { Run, Settings } from "./run.js";
+import type { Run } from "./run.js";
+import type { Settings } from "./settings.js";
 
 /** What snug's own measuring process takes of a job's memory. */
 export const MEASURING_MIB = 80;

@@ -1,5 +1,5 @@
 /** What a worker and a keeper say to each other. docs/keeper.md describes it. */
-import type { Relay } from "../../core/scheduler/run.js";
+import type { Relay } from "../../core/scheduler/settings.js";
 import { LIMIT_NAMES, type Adjustments, type LimitName } from "../../core/surroundings.js";
 import type { Overflow } from "../launch.js";
 

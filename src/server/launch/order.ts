@@ -1,5 +1,6 @@
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import { mayGrow, type Attempt, type OutputMode, type Run } from "../../core/scheduler/run.js";
+import { mayGrow, type Attempt, type Run } from "../../core/scheduler/run.js";
+import type { OutputMode } from "../../core/scheduler/settings.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Overflow } from "../../runner/launch.js";

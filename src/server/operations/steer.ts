@@ -2,13 +2,8 @@
 import type { CancelRequest, Changed, RetryRequest } from "../../api/submission.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
-import {
-  hasFallenShort,
-  isHalted,
-  type Batch,
-  type Run,
-  type Settings,
-} from "../../core/scheduler/run.js";
+import { hasFallenShort, isHalted, type Batch, type Run } from "../../core/scheduler/run.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { OPEN_STATES, type RunQuery } from "../../store/find-runs.js";
 import type { OwedCancel } from "../../store/schema.js";

@@ -6,7 +6,7 @@ import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { amounts, describeNoWorker, describeObstacle } from "../../core/scheduler/describe.js";
 import { explainNoWorker } from "../../core/scheduler/explain.js";
 import { declaredNeed, largestOf, type Largest } from "../../core/scheduler/largest.js";
-import { IN_PILOTS, type Settings } from "../../core/scheduler/run.js";
+import { IN_PILOTS, type Settings } from "../../core/scheduler/settings.js";
 import type { State, WorkerState } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
 import { blamed, Refusal } from "../refusal.js";

@@ -1,7 +1,7 @@
 /** Turns the options of a call into the core's settings. */
 import { RUN_DEFAULTS, SLURM_JOB_DEFAULTS } from "../../api/defaults.js";
 import type { RunOptions, Submission } from "../../api/submission.js";
-import type { Settings, SlurmRequest } from "../../core/scheduler/run.js";
+import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import {
   AUTO,
   parseCpuShares,

@@ -1,7 +1,8 @@
 import { LIMITS } from "../../api/limits.js";
 import type { Receipt, Submission } from "../../api/submission.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
-import { newRun, type Batch, type Job, type Settings } from "../../core/scheduler/run.js";
+import { newRun, type Batch, type Job } from "../../core/scheduler/run.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";

@@ -1,4 +1,5 @@
-import type { Settings, Run } from "../../core/scheduler/run.js";
+import type { Run } from "../../core/scheduler/run.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import type { Context } from "../../server/context.js";
 import type { SlurmExecutor } from "./executor.js";
 

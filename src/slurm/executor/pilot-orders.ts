@@ -6,7 +6,8 @@ import {
   PILOT_OWN_MIB,
   type PilotPlan,
 } from "../../core/scheduler/pilot-plan.js";
-import { labelsOf, type Run, type Settings, type SlurmRequest } from "../../core/scheduler/run.js";
+import { labelsOf, type Run } from "../../core/scheduler/run.js";
+import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import { sha256 } from "../../system/sha256.js";
 import { packagePath } from "../../system/package-path.js";
 import type { SlurmParts } from "./gate.js";

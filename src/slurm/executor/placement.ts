@@ -5,7 +5,7 @@ import { amounts } from "../../core/scheduler/describe.js";
 import { declaredNeed } from "../../core/scheduler/largest.js";
 import { nodesFor } from "../../core/scheduler/partition.js";
 import { most } from "../../core/scheduler/resources.js";
-import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/run.js";
+import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import { formatDuration } from "../../core/units.js";
 import { checkFlags } from "../sbatch.js";
 import { blamed, Refusal } from "../../server/refusal.js";

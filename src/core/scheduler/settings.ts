@@ -1,0 +1,95 @@
+import type { ScratchSettings } from "../inodes/scratch.js";
+import type { Labels } from "../queues/labels.js";
+import type { SizingRules } from "../sizing/size-run.js";
+import type { Surroundings } from "../surroundings.js";
+
+/** How a submitter reads a run's output, which decides how much is kept and whether it may retry. */
+export type OutputMode =
+  /** Nobody reads along; logs are kept up to their cap. */
+  | "kept"
+  /** Read live and whole by a client that can cope with a retry: a terminal or a regular file. */
+  | "live"
+  /** Read live and whole into a pipe, so the first byte of stdout ends retries. */
+  | "piped"
+  /** Spooled whole, and read after the last attempt. */
+  | "held";
+
+/** Labels that a run requires once it has waited this long. The first choice is after 0. */
+export interface Choice {
+  labels: Labels;
+  afterMs: number;
+}
+
+/** What a run asks of Slurm, besides its size. */
+export interface SlurmRequest {
+  /** Null for the cluster's default. */
+  partition: string | null;
+  account: string | null;
+  qos: string | null;
+  flags: string[];
+  memPerCpu: boolean;
+  maxInFlight: number;
+  /** The most pilots that such runs share; 0 for none. */
+  pilots: number;
+  learnTimeout: boolean;
+}
+
+/** The choices of a run on Slurm: its partition, and then its pilots if it has any. */
+export const OWN_JOB = 0;
+export const IN_PILOTS = 1;
+
+/** Where a waiting client serves a run's input, and the size of the terminal if it has one. */
+export interface Relay {
+  socket: string;
+  terminal?: { rows: number; columns: number };
+}
+
+/** The process that reads a run's output. Within one boot, a pid and a start name it. */
+export interface Reader {
+  boot: string;
+  pid: number;
+  start: string;
+}
+
+/** What a submission settles for its runs. It is plain data, stored once for all that share it. */
+export interface Settings {
+  rules: SizingRules;
+  gpus: number;
+  choices: [Choice, ...Choice[]];
+  /** Absent for a run on snug's own workers. */
+  slurm?: SlurmRequest;
+  /** It fails unless it starts within this time. */
+  expireMs: number | null;
+  cancelOnDisconnect: boolean;
+  /** It starts in an empty directory of its own, not in `cwd`. */
+  inScratch: boolean;
+  /** Absent for a run without `--scratch`. */
+  scratch?: ScratchSettings;
+  /** It came without an environment, so even on the server's machine it gets its worker's. */
+  workerEnv: boolean;
+  /** The variables given by name, which it gets whichever environment it runs in. */
+  extraEnv: Record<string, string>;
+  strict: boolean;
+  memoryMargin: number;
+  priority: number;
+  timeoutMs: number | null;
+  graceMs: number;
+  retries: number;
+  rerun: boolean;
+  maxRunning: number | null;
+  /** This many are to run at once, sharing the CPUs if there are fewer. */
+  atOnce?: number;
+  oomExitCodes: number[];
+  oomPatterns: string[];
+  output: OutputMode;
+  reader?: Reader;
+  cwd: string;
+  umask: number;
+  /** Absent if the submitter sent none, so that its worker's hold. */
+  surroundings?: Surroundings;
+  stdinPath: string | null;
+  relay?: Relay;
+  after: number[];
+  /** A tied child is waited for by its parent, and ends with it. */
+  parent: { run: number; tied: boolean } | null;
+}
