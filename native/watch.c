@@ -13,7 +13,7 @@
 #define NEVER INT64_MAX
 
 enum { READER_POLL_MS = 5, LINGER_MS = 100, KILL_AGAIN_MS = 50, GIVE_UP_MS = 60000 };
-// src/runner/node-keeper/shutdown.ts has the same rule.
+// src/runner/node-keeper/kept-attempt.ts has the same rule.
 enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
 
 struct state {

@@ -10,14 +10,13 @@ import {
 } from "../core/capacity/index.js";
 import { snapshotOfWorkers } from "../core/capacity/workers.js";
 import { InputError } from "../core/errors.js";
+import { connect } from "../shell/connect.js";
+import { safeJson, say } from "../shell/output/print.js";
 import { sha256Of } from "../slurm/convert.js";
 import { defaultPartition } from "../slurm/partition-rules.js";
 import { isClosed } from "../slurm/read/partitions.js";
 import { resolveRequest, type SlurmAsk } from "../slurm/resolve-request.js";
 import { didYouMean } from "../system/suggest.js";
-import { connect } from "../shell/connect.js";
-import { say } from "../shell/output/print.js";
-import { safeJson } from "../shell/output/safe-json.js";
 import { readSavedFile, snapshotIn } from "./files.js";
 import type { CapacityFlags } from "./flags.js";
 import { currentSlurmSettings, observeSlurm } from "./live-slurm.js";

@@ -2,12 +2,13 @@ import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { StatusView } from "../api/views.js";
+import { MIB } from "../core/units.js";
 import { OWN_NODE_OPTIONS } from "../system/caller.js";
 import { diskFullText, isDiskFull } from "../system/disk-full.js";
 import { holdUpOf } from "../system/hold-up.js";
 import { lockHolder } from "../system/lock-holder.js";
 import { databasePath, HOME_IN_USE, serverLogPath } from "../system/owner.js";
-import { withinAddressSpace } from "./address-space.js";
+import { ownBounds } from "../system/surroundings.js";
 import { pause } from "./base-transport.js";
 import { ServerUnavailable } from "./errors.js";
 import { silenceOf, withoutRepeats, type OnSilence } from "./silence.js";
@@ -114,4 +115,20 @@ function startFailure(home: string, lastWords: string): ServerUnavailable {
   // Node's own warnings may come first.
   const said = lastWords.replace(/^.*?^snug: /ms, "").trim();
   return new ServerUnavailable(said || `the server ended at once; see ${serverLogPath(home)}`);
+}
+
+/** Node reserves 512 MB for compiled code. Under this limit the server's data needs that more. */
+const LEAST_FOR_COMPILING_BYTES = 1200 * MIB;
+
+/** How to start a server under `ulimit -v`, which counts what is reserved as well as what is used. */
+function withinAddressSpace(argv: string[]): { argv: string[]; env: NodeJS.ProcessEnv } {
+  const { soft = null, hard = null } = ownBounds(false).limits.as ?? {};
+  // The server's starter lifts the soft limit to the hard one.
+  const mayCompile = (hard ?? Infinity) >= LEAST_FOR_COMPILING_BYTES;
+  const node = mayCompile ? [process.execPath] : [process.execPath, "--jitless"];
+  return {
+    argv: argv.flatMap((word) => (word === process.execPath ? node : word)),
+    // glibc would reserve 64 MB for each thread while it can, and so leave none for the heap.
+    env: soft === null ? {} : { MALLOC_ARENA_MAX: "1" },
+  };
 }

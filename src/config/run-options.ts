@@ -1,6 +1,6 @@
 import type { RunOptions } from "../api/submission.js";
 import type { RunFiles } from "../core/scheduler/run.js";
-import { realPlace } from "../system/real-place.js";
+import { realPlace } from "../system/files.js";
 import type { RunSettings } from "./run-settings.js";
 import { slurmOptionsOf } from "./slurm-job-settings.js";
 

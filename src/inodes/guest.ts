@@ -1,4 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { textOrEmpty } from "../system/files.js";
 
 export type GuestKind = "container" | "virtual machine";
 
@@ -16,17 +17,9 @@ const VIRTUAL_PRODUCTS = /QEMU|KVM|VMware|VirtualBox|Virtual Machine|HVM domU|Go
 export function guestKind(): GuestKind | null {
   if (CONTAINER_MARKS.some((mark) => existsSync(mark))) return "container";
   const isVirtual =
-    /^flags\s*:.*\bhypervisor\b/m.test(textOf("/proc/cpuinfo")) ||
+    /^flags\s*:.*\bhypervisor\b/m.test(textOrEmpty("/proc/cpuinfo")) ||
     existsSync("/proc/device-tree/hypervisor") ||
-    VIRTUAL_PRODUCTS.test(textOf("/sys/class/dmi/id/sys_vendor")) ||
-    VIRTUAL_PRODUCTS.test(textOf("/sys/class/dmi/id/product_name"));
+    VIRTUAL_PRODUCTS.test(textOrEmpty("/sys/class/dmi/id/sys_vendor")) ||
+    VIRTUAL_PRODUCTS.test(textOrEmpty("/sys/class/dmi/id/product_name"));
   return isVirtual ? "virtual machine" : null;
-}
-
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, "latin1");
-  } catch {
-    return "";
-  }
 }

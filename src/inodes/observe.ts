@@ -1,9 +1,9 @@
 /** How many inodes a domain still offers, and who is writing to it. */
+import type { StatsFs } from "node:fs";
 import { statfs } from "node:fs/promises";
 import type { Observation } from "../core/inodes/admission.js";
 import type { Domain, QuotaFormat } from "../core/inodes/domain.js";
 import { inodesLeft, parseQuotas, type Quota } from "../core/inodes/quota.js";
-import { inodesOf } from "../system/inodes.js";
 import { systemCause } from "../system/system-error.js";
 import { ask } from "./ask.js";
 import { locate } from "./mounts.js";
@@ -73,4 +73,27 @@ async function presetCommand(format: QuotaFormat, path: string): Promise<string[
     case "plain":
       throw new Error("a plain quota needs a quota_command");
   }
+}
+
+/** Each is null where the filesystem does not tell. */
+interface Inodes {
+  total: number | null;
+  free: number | null;
+}
+
+const FUSE = 0x65735546;
+/** What the kernel's -1 becomes as an unsigned number. */
+const MINUS_ONE = 2 ** 64;
+
+/** What `statfs` says of inodes. Filesystems that have no fixed number fill its fields in many ways. */
+function inodesOf({ type, files, ffree }: Pick<StatsFs, "type" | "files" | "ffree">): Inodes {
+  // Btrfs, and a tmpfs without a limit, give a total of 0.
+  const givesNone = files <= 0;
+  // CephFS gives those in use as its total, and -1 as free. Older releases of ceph-fuse give 0.
+  const givesUse = ffree < 0 || ffree >= MINUS_ONE || (type === FUSE && ffree === 0);
+  if (givesNone || givesUse) return { total: null, free: null };
+  return {
+    total: files < ffree ? null : Math.min(files, Number.MAX_SAFE_INTEGER),
+    free: Math.min(ffree, Number.MAX_SAFE_INTEGER),
+  };
 }

@@ -2,7 +2,7 @@
 import { lstatSync } from "node:fs";
 import { lstat, readdir, rm } from "node:fs/promises";
 import type { Leftover } from "../core/scheduler/attempt.js";
-import { realPlace } from "../system/real-place.js";
+import { realPlace } from "../system/files.js";
 import { orNull, systemCause } from "../system/system-error.js";
 import type { Launch } from "./launch.js";
 

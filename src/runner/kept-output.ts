@@ -1,6 +1,7 @@
 /** What the worker itself needs from an ended attempt's logs. */
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import type { AttemptId } from "../core/scheduler/attempt.js";
+import { namesIn } from "../system/files.js";
 import {
   KEPT_LATER_SEGMENTS,
   longLogFolder,
@@ -42,7 +43,7 @@ export function writtenBytes(home: string, id: AttemptId, stream: LogStream): nu
 
 /** Where each of a stream's later segments begins, in order. */
 export function laterOffsets(home: string, id: AttemptId, stream: LogStream): number[] {
-  return (orNull(() => readdirSync(longLogFolder(home))) ?? [])
+  return namesIn(longLogFolder(home))
     .flatMap((name) => parseLongSegmentName(name) ?? [])
     .filter((it) => it.id.run === id.run && it.id.number === id.number && it.stream === stream)
     .map((segment) => segment.offset)

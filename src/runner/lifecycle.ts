@@ -12,11 +12,17 @@ import {
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
+import { ClaimPoller } from "./claim-poller.js";
 import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
-import { ClaimPoller } from "./claim-poller.js";
-import { isKept, readClaim, type Claim, type Terms } from "./keepers/claim.js";
-import { deliverOrder, mergeOrders } from "./keepers/orders.js";
+import {
+  deliverOrder,
+  isKept,
+  mergeOrders,
+  readClaim,
+  type Claim,
+  type Terms,
+} from "./keepers/claim.js";
 import type { KeeperPool, Reply } from "./keepers/pool.js";
 import type { KeeperResult } from "./keepers/protocol.js";
 import { LaunchLine } from "./launch-line.js";

@@ -1,8 +1,8 @@
 /** The empty directories in which attempts under `--in-scratch` start. */
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { orNull } from "../system/system-error.js";
+import { namesIn } from "../system/files.js";
 
 export class StartFolders {
   private readonly root: string;
@@ -11,7 +11,7 @@ export class StartFolders {
 
   constructor(home: string) {
     this.root = join(home, "in-scratch");
-    this.made = new Set(orNull(() => readdirSync(this.root)) ?? []);
+    this.made = new Set(namesIn(this.root));
   }
 
   pathOf(key: string): string {

@@ -1,12 +1,12 @@
 /** A file in the worker's home for each scratch folder, by which it is found after a crash. */
-import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ScratchUse } from "../core/inodes/scratch.js";
-import type { Reserved } from "./place.js";
-import { bootId, identify, isRunning, type ProcessIdentity } from "../system/process-identity.js";
-import { replaceJson } from "../system/replace-file.js";
-import { orNull } from "../system/system-error.js";
 import { parseClaimName } from "../runner/keepers/claim.js";
+import { namesIn, replaceJson } from "../system/files.js";
+import { bootId, identify, isRunning, type ProcessIdentity } from "../system/process-identity.js";
+import { orNull } from "../system/system-error.js";
+import type { Reserved } from "./place.js";
 
 export interface ScratchRecord {
   path: string;
@@ -34,7 +34,7 @@ export class Records {
   }
 
   keys(): string[] {
-    const names = orNull(() => readdirSync(this.folder)) ?? [];
+    const names = namesIn(this.folder);
     return names.filter((name) => parseClaimName(name) !== null);
   }
 

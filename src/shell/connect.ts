@@ -6,8 +6,7 @@ import { connectLocal, localStatus } from "../client/local.js";
 import { connectRemote, type RemoteOptions } from "../client/remote.js";
 import type { OnSilence, Silence } from "../client/silence.js";
 import { InputError } from "../core/errors.js";
-import { enclosingRunOf } from "../system/enclosing-run.js";
-import { homeFolder } from "../system/home.js";
+import { enclosingRunOf, homeFolder } from "../system/home.js";
 import { say } from "./output/print.js";
 
 /** The servers that `SNUG_SERVER` names, or null for the local one. */

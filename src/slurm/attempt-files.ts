@@ -5,9 +5,9 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptReport } from "../core/scheduler/attempt.js";
-import { replaceJson } from "../system/replace-file.js";
-import { errorCode, orNull } from "../system/system-error.js";
 import type { Launch } from "../runner/launch.js";
+import { replaceJson, textOrEmpty } from "../system/files.js";
+import { errorCode, orNull } from "../system/system-error.js";
 
 interface Contents {
   /** From the server, before it calls `sbatch`. A job that finds none runs nothing. */
@@ -74,7 +74,7 @@ export class AttemptFiles {
   }
 
   slurmOutput(): string {
-    return orNull(() => readFileSync(this.path("out"), "utf8")) ?? "";
+    return textOrEmpty(this.path("out"));
   }
 
   remove(): void {

@@ -5,8 +5,7 @@ import { deleteEdges } from "./dependencies.js";
 import { inOrder, matching } from "./find-runs.js";
 import { pagesOf } from "./pages.js";
 import { dropOldDigests, recordPruned } from "./pruned-runs.js";
-import type { Meta, Tables } from "./schema.js";
-import type { Transact } from "./transact.js";
+import type { Meta, Tables, Transact } from "./schema.js";
 import { writeMeta } from "./write.js";
 
 /** Ended runs up to this id are due, and so are those that ended before this time. */

@@ -1,7 +1,7 @@
 /** What stays of a batch's pruned runs: how many ended in each way, and which commands they were. */
 import type { Kysely } from "kysely";
 import { isEnd, type EndCounts, type Run } from "../core/scheduler/run.js";
-import { commandDigest } from "../system/command-digest.js";
+import { commandDigest } from "../system/sha256.js";
 import type { PrunedRow, Tables } from "./schema.js";
 
 /** A row holds up to 500 commands, so these take 85 MB at most. */

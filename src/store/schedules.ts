@@ -1,6 +1,5 @@
 import type { Kysely } from "kysely";
-import type { Tables } from "./schema.js";
-import type { Transact } from "./transact.js";
+import type { Tables, Transact } from "./schema.js";
 
 export type ScheduleRow = Tables["schedules"];
 

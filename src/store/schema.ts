@@ -1,4 +1,5 @@
 /** The tables. Times are Unix milliseconds, flags are 0 or 1, and `_json` columns hold JSON text. */
+import type { Kysely } from "kysely";
 import type { MeasuredBy, Outcome, Usage } from "../core/scheduler/attempt.js";
 import type { EndCounts, EndState, RequestSource, RunState } from "../core/scheduler/run.js";
 
@@ -187,3 +188,6 @@ export const INITIAL_META: Meta = {
   prunedUnwaited: { succeeded: 0, failed: 0, cancelled: 0 },
   paused: false,
 };
+
+/** Runs work in one transaction. Every write goes through one, so that it can be fenced. */
+export type Transact = <Result>(work: (db: Kysely<Tables>) => Promise<Result>) => Promise<Result>;

@@ -1,17 +1,22 @@
 import { existsSync } from "node:fs";
 import { backup, DatabaseSync } from "@photostructure/sqlite";
-import { Kysely, sql, SqliteDialect, type SqliteDatabase, type SqliteStatement } from "kysely";
+import {
+  Kysely,
+  sql,
+  SqliteDialect,
+  type KyselyPlugin,
+  type SqliteDatabase,
+  type SqliteStatement,
+} from "kysely";
 import { InputError } from "../core/errors.js";
 import { isDiskFull } from "../system/disk-full.js";
 import { homeDatabase, refuseForeignLog } from "../system/home-database.js";
 import { HOME_IN_USE } from "../system/owner.js";
 import { damaged, explainSqlite, isLocked, type SqliteFile } from "../system/sqlite-fault.js";
 import { errorMessage, orNull } from "../system/system-error.js";
-import { breathing } from "./breathing.js";
 import { checkFormat, migrate } from "./migrations.js";
-import type { Tables } from "./schema.js";
+import type { Tables, Transact } from "./schema.js";
 import { Store } from "./store.js";
-import type { Transact } from "./transact.js";
 
 type Database = InstanceType<typeof DatabaseSync>;
 type Row = Record<string, unknown>;
@@ -155,4 +160,49 @@ function whole(rows: Row[], file: SqliteFile): Row[] {
 
 function isCutShort(json: unknown): boolean {
   return typeof json === "string" && json.length >= LONG_VALUE && !'}]"'.includes(json.slice(-1));
+}
+
+const LONGEST_HOLD_MS = 10;
+
+/**
+ * SQLite answers at once, so a chain of statements would never let a timer or another call in. This
+ * lets them in between two statements, as PostgreSQL's driver does. The watchdog depends on it.
+ */
+function breathing(): KyselyPlugin {
+  let turn: { began: number; over: Promise<void> } | null = null;
+  const begin = (): NonNullable<typeof turn> => ({
+    began: performance.now(),
+    over: new Promise((resolve) => {
+      setImmediate(() => {
+        turn = null;
+        resolve();
+      });
+    }),
+  });
+  return {
+    transformQuery: ({ node }) => node,
+    async transformResult({ result }) {
+      turn ??= begin();
+      if (performance.now() - turn.began > LONGEST_HOLD_MS) await turn.over;
+      return result;
+    },
+  };
+}
+
+/**
+ * Makes a copy of the SQLite state safe to start a server on. What was open when it was taken may
+ * have run since, so it is paused, and its running attempts count as lost, as after a reboot.
+ */
+export function sealCopy(path: string): void {
+  const copy = new DatabaseSync(path);
+  try {
+    copy.exec(`pragma journal_mode = delete;
+      pragma synchronous = full;
+      begin;
+      insert or replace into meta (name, value_json) values ('paused', 'true');
+      update workers set record_json = json_replace(record_json, '$.identity.boot', null);
+      commit`);
+  } finally {
+    copy.close();
+  }
 }

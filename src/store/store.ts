@@ -8,15 +8,21 @@ import { creatorOf } from "./created-paths.js";
 import { edgesOf, withoutDependencies, type Edge } from "./dependencies.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
 import { pagesOf } from "./pages.js";
-import { PrunedRuns } from "./pruned-runs.js";
 import { Pruning } from "./prune.js";
+import { PrunedRuns } from "./pruned-runs.js";
 import { ScheduleTable } from "./schedules.js";
-import { INITIAL_META, type Meta, type RunRow, type SubmissionRow, type Tables } from "./schema.js";
+import {
+  INITIAL_META,
+  type Meta,
+  type RunRow,
+  type SubmissionRow,
+  type Tables,
+  type Transact,
+} from "./schema.js";
 import { RunFinder, type CaselessLike } from "./search.js";
 import { TokenTable } from "./tokens.js";
 import { TotalsTable } from "./totals.js";
 import { TraceTable } from "./traces.js";
-import type { Transact } from "./transact.js";
 import { write, type Changes, type StoredQueue } from "./write.js";
 
 export type Standing = Pick<RunRow, "id" | "state" | "blocked">;

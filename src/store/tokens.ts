@@ -1,6 +1,5 @@
 import type { Kysely } from "kysely";
-import type { Tables, TokenRow } from "./schema.js";
-import type { Transact } from "./transact.js";
+import type { Tables, TokenRow, Transact } from "./schema.js";
 
 export class TokenTable {
   constructor(

@@ -10,8 +10,7 @@ import {
   type Sums,
 } from "../core/sizing/totals.js";
 import { chunks } from "./chunks.js";
-import type { Tables, TotalsRow } from "./schema.js";
-import type { Transact } from "./transact.js";
+import type { Tables, TotalsRow, Transact } from "./schema.js";
 
 export class TotalsTable {
   constructor(

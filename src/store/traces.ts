@@ -2,8 +2,7 @@ import { sql, type Kysely } from "kysely";
 import type { MemoryTrace } from "../core/memory-trace.js";
 import type { AttemptId } from "../core/scheduler/attempt.js";
 import { chunks } from "./chunks.js";
-import type { Tables } from "./schema.js";
-import type { Transact } from "./transact.js";
+import type { Tables, Transact } from "./schema.js";
 
 const REPLACE = sql`on conflict (run_id, number) do update set trace_json = excluded.trace_json`;
 

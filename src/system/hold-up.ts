@@ -1,6 +1,5 @@
 /** What keeps another process of this machine from running. Only Linux shows it. */
-import { readFileSync } from "node:fs";
-import { orNull } from "./system-error.js";
+import { textOrEmpty } from "./files.js";
 
 export type HoldUp = { kind: "stopped" | "traced" | "disk" } | { kind: "frozen"; cgroup: string };
 
@@ -16,18 +15,14 @@ export function holdUpOf(pid: number): HoldUp | null {
   // A frozen process shows as asleep, or under cgroup v1 as waiting for a disk.
   const cgroup = frozenCgroupOf(pid);
   if (cgroup !== null) return { kind: "frozen", cgroup };
-  return STATES[/^State:\s*(\S)/m.exec(textOf(`/proc/${pid}/status`))?.[1] ?? ""] ?? null;
+  return STATES[/^State:\s*(\S)/m.exec(textOrEmpty(`/proc/${pid}/status`))?.[1] ?? ""] ?? null;
 }
 
 function frozenCgroupOf(pid: number): string | null {
-  const memberships = textOf(`/proc/${pid}/cgroup`);
+  const memberships = textOrEmpty(`/proc/${pid}/cgroup`);
   const v1 = `${CGROUPS}/freezer${/^\d+:freezer:(.*)/m.exec(memberships)?.[1] ?? "/"}`;
-  if (textOf(`${v1}/freezer.state`).startsWith("FROZEN")) return v1;
+  if (textOrEmpty(`${v1}/freezer.state`).startsWith("FROZEN")) return v1;
   const name = /^0::(.*)/m.exec(memberships)?.[1] ?? "/";
   const v2 = [CGROUPS + name, `${CGROUPS}/unified${name}`];
-  return v2.find((path) => textOf(`${path}/cgroup.events`).includes("frozen 1")) ?? null;
-}
-
-function textOf(path: string): string {
-  return orNull(() => readFileSync(path, "utf8")) ?? "";
+  return v2.find((path) => textOrEmpty(`${path}/cgroup.events`).includes("frozen 1")) ?? null;
 }

@@ -6,3 +6,9 @@ export function homeFolder(env: NodeJS.ProcessEnv = process.env): string {
   if (env.SNUG_HOME) return resolve(env.SNUG_HOME);
   return join(env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "snug");
 }
+
+/** The run of a home that this process is part of, if any. */
+export function enclosingRunOf(home: string): number | undefined {
+  const { SNUG_RUN: run = "", SNUG_RUN_HOME: runHome } = process.env;
+  return /^[1-9]\d*$/.test(run) && runHome === home ? Number(run) : undefined;
+}

@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { namesIn } from "./files.js";
 import { orNull } from "./system-error.js";
 
 /** The process of this machine that has a file locked; null if none can be seen to. */
@@ -15,6 +16,6 @@ export function lockHolder(path: string): number | null {
 }
 
 function openFilesOf(pid: number): (string | null)[] {
-  const descriptors = orNull(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  const descriptors = namesIn(`/proc/${pid}/fd`);
   return descriptors.map((name) => orNull(() => readlinkSync(`/proc/${pid}/fd/${name}`)));
 }

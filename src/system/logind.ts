@@ -1,7 +1,8 @@
 /** What systemd-logind does to a process when its user logs out. */
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { textOrEmpty } from "./files.js";
 import { loginName } from "./login-name.js";
 
 /** Weakest first. */
@@ -16,7 +17,7 @@ export interface DoomedUnit {
 
 /** Null if the process outlasts every logout, or is gone. */
 export function doomedUnitOf(pid: number | "self", root = "/"): DoomedUnit | null {
-  const cgroups = readOrEmpty(join(root, `proc/${pid}/cgroup`));
+  const cgroups = textOrEmpty(join(root, `proc/${pid}/cgroup`));
   const [, uid, unit] = /\/user-(\d+)\.slice\/(session-|user@)/.exec(cgroups) ?? [];
   const user = uid === undefined ? null : nameOf(Number(uid));
   if (user === null) return null;
@@ -55,7 +56,7 @@ function killsOnLogout(settings: Map<string, string>, user: string): boolean {
 function logindSettings(root: string): Map<string, string> {
   const folders = CONFIG_FOLDERS.map((folder) => join(root, folder));
   const main = folders.map((folder) => join(folder, "logind.conf")).findLast(existsSync);
-  const texts = [...(main ? [main] : []), ...dropIns(folders)].map(readOrEmpty);
+  const texts = [...(main ? [main] : []), ...dropIns(folders)].map(textOrEmpty);
   const settings = new Map<string, string>();
   // Each distribution builds in its own default, and shows it as a comment in the main file.
   const builtIn = /^#KillUserProcesses=(\w+)$/m.exec(texts[0] ?? "")?.[1];
@@ -76,12 +77,4 @@ function dropIns(folders: string[]): string[] {
     }
   }
   return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
-}
-
-function readOrEmpty(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
 }

@@ -1,8 +1,9 @@
 /** Reads the surroundings of this process. Only Linux shows the limits and the CPUs. */
-import { closeSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { getPriority, hostname, setPriority } from "node:os";
 import { cpusIn, LIMIT_NAMES, type Bounds, type Surroundings } from "../core/surroundings.js";
 import { caller } from "./caller.js";
+import { namesIn, textOrEmpty } from "./files.js";
 import { orNull } from "./system-error.js";
 
 const LEAST_NICENESS = -20;
@@ -32,13 +33,13 @@ export function ownBounds(mayGoBelow: boolean): Bounds {
 
 /** A list such as `0-3,8`; null where the system does not show it. */
 export function allowedCpuList(pid: number | "self" = "self"): string | null {
-  return /^Cpus_allowed_list:\s*(\S+)/m.exec(textOf(`/proc/${pid}/status`))?.[1] ?? null;
+  return /^Cpus_allowed_list:\s*(\S+)/m.exec(textOrEmpty(`/proc/${pid}/status`))?.[1] ?? null;
 }
 
 /** Whoever started this process may have had a lock or a pipe open, which it must not hold. */
 export function closeInheritedFiles(): void {
-  for (const fd of (orNull(() => readdirSync("/proc/self/fd")) ?? []).map(Number)) {
-    const flags = /^flags:\s*(\d+)/m.exec(textOf(`/proc/self/fdinfo/${fd}`))?.[1];
+  for (const fd of namesIn("/proc/self/fd").map(Number)) {
+    const flags = /^flags:\s*(\d+)/m.exec(textOrEmpty(`/proc/self/fdinfo/${fd}`))?.[1];
     const inherited = flags !== undefined && (parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
     if (fd > STDERR && inherited) closeSync(fd);
   }
@@ -57,7 +58,9 @@ function ownSurroundings(): Surroundings {
 }
 
 function readLimits(): Surroundings["limits"] {
-  const rows = [...textOf("/proc/self/limits").matchAll(/ (\d+|unlimited) +(\d+|unlimited) /g)];
+  const rows = [
+    ...textOrEmpty("/proc/self/limits").matchAll(/ (\d+|unlimited) +(\d+|unlimited) /g),
+  ];
   const limits: Surroundings["limits"] = {};
   for (const [index, name] of LIMIT_NAMES.entries()) {
     const [, soft, hard] = rows[index] ?? [];
@@ -73,17 +76,13 @@ function amountOf(text: string): number | null {
 /** The first process has the CPUs that the machine's owner left for general use. */
 function narrowedCpus(): string | null {
   const own = allowedCpuList();
-  const general = allowedCpuList(1) ?? textOf("/sys/devices/system/cpu/online").trim();
+  const general = allowedCpuList(1) ?? textOrEmpty("/sys/devices/system/cpu/online").trim();
   if (own === null || own === general) return null;
   // A mask may also list CPUs that could be plugged in, and are not.
-  const online = new Set(cpusIn(textOf("/sys/devices/system/cpu/online").trim()));
+  const online = new Set(cpusIn(textOrEmpty("/sys/devices/system/cpu/online").trim()));
   const present = (list: string): string =>
     cpusIn(list)
       .filter((cpu) => online.has(cpu))
       .join();
   return present(own) === present(general) ? null : own;
-}
-
-function textOf(path: string): string {
-  return orNull(() => readFileSync(path, "latin1")) ?? "";
 }

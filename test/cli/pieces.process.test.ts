@@ -3,11 +3,11 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { safeText } from "../../src/core/safe-text.js";
 import { compileTemplate } from "../../src/shell/map/template.js";
-import { safeJson } from "../../src/shell/output/safe-json.js";
+import { safeJson } from "../../src/shell/output/print.js";
 import { tableLines } from "../../src/shell/output/table.js";
 import { InputSizer } from "../../src/shell/submit/input-size.js";
-import { safeText } from "../../src/core/safe-text.js";
 import { folderOf } from "../config/folder.js";
 
 describe("a map's template", () => {

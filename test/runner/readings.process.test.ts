@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { MIB } from "../../src/core/units.js";
+import { CpuPeak } from "../../src/runner/measure/meter.js";
+import { ProcessTable } from "../../src/runner/measure/process-table.js";
 import { parseLongSegmentName, segmentPath } from "../../src/system/log-files.js";
 import { identify, isRunning, signalIfRunning } from "../../src/system/process-identity.js";
-import { CpuPeak } from "../../src/runner/measure/cpu-peak.js";
-import { ProcessTable } from "../../src/runner/measure/process-table.js";
 import { hogPath } from "../support/hog.js";
 import { needProgram } from "../support/needs.js";
 

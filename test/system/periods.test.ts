@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { periodsWithin } from "../../src/cli/schedules/span.js";
+import { periodsWithin } from "../../src/cli/commands/fill.js";
 import { Periods } from "../../src/system/periods.js";
 import { TimeZone } from "../../src/system/time-zone.js";
 

@@ -8,14 +8,19 @@ import { RUN_SETTINGS, type RunSettings } from "../../config/run-settings.js";
 import { SCHEDULE_SETTINGS } from "../../config/schedule-settings.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { SERVER_SETTINGS } from "../../config/server-settings.js";
-import { valuesOf, type Layer } from "../../config/setting.js";
+import {
+  rowsOf,
+  showValue,
+  valuesOf,
+  type Layer,
+  type SettingTable,
+} from "../../config/setting.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { connect } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
-import { settingsJson, settingsLines } from "../text/settings.js";
-import { factLines, type Cell } from "../../shell/output/table.js";
+import { factLines, tableLines, type Cell } from "../../shell/output/table.js";
 import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 import { InputSizer } from "../../shell/submit/input-size.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
@@ -107,4 +112,36 @@ function learnedFacts(job: JobView): [string, Cell][] {
     ["scratch", learned.scratch_text],
     ...learned.notes.map((note): [string, Cell] => ["note", note]),
   ];
+}
+
+const BUILT_IN = "built-in";
+
+/** Settings with their sources, for people and for scripts. */
+function settingsJson<Values>(
+  table: SettingTable<Values>,
+  layer: Layer<Values>,
+): Record<string, { value: unknown; source: string; place: string | null }> {
+  return Object.fromEntries(
+    rowsOf(table).map(({ key, kind, builtIn }) => {
+      const given = layer[key];
+      const plain = given?.value ?? builtIn ?? null;
+      const value = kind.secret && plain !== null ? showValue(kind, plain) : plain;
+      const entry = { value, source: given?.source ?? BUILT_IN, place: given?.place ?? null };
+      return [kind.unit === undefined ? key : `${key}_${kind.unit}`, entry];
+    }),
+  );
+}
+
+function settingsLines<Values>(
+  title: string,
+  table: SettingTable<Values>,
+  layer: Layer<Values>,
+): string[] {
+  const rows = rowsOf(table).map(({ key, kind, builtIn }): Cell[] => {
+    const given = layer[key];
+    const value = given?.value ?? builtIn;
+    const shown = value === undefined ? null : showValue(kind, value);
+    return [key, shown, given?.place ?? { text: BUILT_IN, style: "dim" }];
+  });
+  return tableLines([{ title }, { title: "VALUE", shrinks: true }, { title: "SOURCE" }], rows);
 }

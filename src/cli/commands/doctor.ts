@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statfsSync, statSync } from "node:fs";
+import { existsSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import type { StatusView } from "../../api/views.js";
@@ -6,9 +6,19 @@ import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
 import { formatBytes, MIB } from "../../core/units.js";
+import { diagnose } from "../../runner/diagnose.js";
+import { RESTART_REMEDY } from "../../runner/inheritance.js";
+import { serverStatus } from "../../shell/connect.js";
+import { addExamples } from "../../shell/flags.js";
+import { logoutWarning } from "../../shell/logout.js";
+import { printJson, printLines } from "../../shell/output/print.js";
+import { tableLines, titled, type Cell } from "../../shell/output/table.js";
+import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
+import { checkDatabase } from "../../system/check-database.js";
 import { diskFullText, isDiskFull } from "../../system/disk-full.js";
-import { homeFolder } from "../../system/home.js";
+import { namesIn } from "../../system/files.js";
 import { homeDatabase, refuseForeignLog } from "../../system/home-database.js";
+import { homeFolder } from "../../system/home.js";
 import { databasePath } from "../../system/owner.js";
 import {
   accessRefusal,
@@ -20,17 +30,8 @@ import {
   type SqliteFile,
 } from "../../system/sqlite-fault.js";
 import { callerSurroundings } from "../../system/surroundings.js";
-import { orNull, systemCause } from "../../system/system-error.js";
+import { systemCause } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
-import { diagnose } from "../../runner/diagnose.js";
-import { RESTART_REMEDY } from "../../runner/inheritance.js";
-import { checkDatabase } from "../../system/check-database.js";
-import { serverStatus } from "../../shell/connect.js";
-import { logoutWarning } from "../../shell/logout.js";
-import { printJson, printLines } from "../../shell/output/print.js";
-import { tableLines, titled, type Cell } from "../../shell/output/table.js";
-import { addExamples } from "../../shell/flags.js";
-import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */
@@ -141,7 +142,7 @@ function findingOf(message: string): Finding {
 function checkState(home: string): Finding {
   const path = databasePath(home);
   refuseForeignLog(path);
-  const workers = orNull(() => readdirSync(join(home, "workers"))) ?? [];
+  const workers = namesIn(join(home, "workers"));
   const others = ["steps.db", ...workers.map((name) => join("workers", name, "worker.db"))];
   const files = [homeDatabase(path), ...others.map((name) => expendableFile(join(home, name)))];
   const findings = files.filter((file) => existsSync(file.path)).map(checkFile);

@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import type { QueueView } from "../../api/views.js";
 import { formatDuration } from "../../core/units.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
-import { labelsText } from "../text/labels.js";
+import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../../shell/flags.js";
+import { labelsText } from "../text/run-table.js";
 
 const COLUMNS: ColumnOf<QueueView>[] = [
   { title: "HASH", align: "right", cell: (queue) => queue.hash },

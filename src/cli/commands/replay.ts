@@ -10,6 +10,8 @@ import { count, formatMib, MIB } from "../../core/units.js";
 import { tallyJson } from "../../history/advice/json.js";
 import { readReplayRows } from "../../history/held-runs.js";
 import { Tally } from "../../history/tally.js";
+import { addExamples } from "../../shell/flags.js";
+import { printJson, printLines, safeJson } from "../../shell/output/print.js";
 import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
 import {
   BASELINE,
@@ -18,9 +20,6 @@ import {
   type FileReplay,
   type Totals,
 } from "../text/replay-output.js";
-import { printJson, printLines } from "../../shell/output/print.js";
-import { safeJson } from "../../shell/output/safe-json.js";
-import { addExamples } from "../../shell/flags.js";
 
 interface Flags extends ReadingFlags {
   policy?: ReplayPolicy;

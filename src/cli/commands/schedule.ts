@@ -8,7 +8,7 @@ import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../../shell/flags.js";
 import { currentProject, ignoredFileNotice } from "../../shell/project.js";
-import { projectFile, readSchedule, scheduledJobs } from "../schedules/configured.js";
+import { projectFile, readSchedule, scheduledJobs } from "../configured-schedules.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
 
 const HOW = 'give a [jobs.NAME] table of snug.toml a command and schedule = "30 2 * * *"';

@@ -7,16 +7,15 @@ import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
+import { receiptOf, receiptText } from "../../plans/receipt-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
-import { labelsText } from "../text/labels.js";
+import { addExamples } from "../../shell/flags.js";
 import { printJson, printJsonArray, printLines, say } from "../../shell/output/print.js";
-import { bytesCell, runTableLines, stateText } from "../text/run-table.js";
 import * as words from "../../shell/output/run-text.js";
 import { factLines, tableLines, type Cell, type Column } from "../../shell/output/table.js";
-import { timeText } from "../text/time.js";
-import { receiptOf, receiptText } from "../../plans/receipt-text.js";
-import { addExamples } from "../../shell/flags.js";
 import { parseTarget } from "../../shell/selection.js";
+import { bytesCell, labelsText, runTableLines, stateText } from "../text/run-table.js";
+import { timeText } from "../text/time.js";
 
 interface Options {
   env?: boolean;

@@ -6,10 +6,10 @@ import { describeTrial } from "../../core/scheduler/describe.js";
 import { count, formatMib } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { reportFailure } from "../../shell/failure.js";
-import { labelsText } from "../text/labels.js";
+import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../../shell/flags.js";
+import { labelsText } from "../text/run-table.js";
 
 const COLUMNS: ColumnOf<WorkerView>[] = [
   { title: "NAME", shrinks: true, cell: (worker) => worker.name },

@@ -1,4 +1,4 @@
-import type { RunView } from "../../api/views.js";
+import type { LabelsView, RunView } from "../../api/views.js";
 import { rerunText } from "../../core/reruns.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { formatBytes, formatDuration, formatMib } from "../../core/units.js";
@@ -54,4 +54,10 @@ function timeCell(run: RunView): Cell {
 function grantCell(run: RunView): Cell {
   const last = run.attempts.at(-1);
   return last === undefined ? null : formatMib(last.granted_memory_mib);
+}
+
+/** Labels as they would be typed, leaving out the given keys. */
+export function labelsText(labels: LabelsView, without: string[] = []): string {
+  const shown = Object.entries(labels).filter(([key]) => !without.includes(key));
+  return shown.flatMap(([key, values]) => values.map((value) => `${key}=${value}`)).join(" ");
 }

@@ -1,13 +1,12 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { InputError } from "../../core/errors.js";
+import { awaitPackage } from "../../system/await-package.js";
+import { enclosingRunOf, homeFolder } from "../../system/home.js";
 import { splitAddresses } from "../address.js";
 import { connectLocal } from "../local.js";
 import { connectRemote, type RemoteOptions } from "../remote.js";
 import type { Silence } from "../silence.js";
-import { InputError } from "../../core/errors.js";
-import { awaitPackage } from "../../system/await-package.js";
-import { homeFolder } from "../../system/home.js";
-import { enclosingRunOf } from "../../system/enclosing-run.js";
 import { Snug } from "./snug.js";
 
 export interface ConnectOptions {

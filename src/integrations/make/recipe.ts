@@ -1,16 +1,19 @@
 /** One recipe line of a Makefile as a run. The script `snug-sh` hands it over. */
 import { fstatSync, realpathSync, statSync } from "node:fs";
+import { relative, resolve } from "node:path";
 import { isatty } from "node:tty";
+import { jobNameOf } from "../../config/job-name.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
-import { isPrivateFolder } from "../../system/owner.js";
-import { runAttached } from "../../shell/run-attached.js";
 import { connect } from "../../shell/connect.js";
+import { currentFolder } from "../../shell/encoding.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
 import { shareNotices } from "../../shell/output/notices.js";
 import { say, STDOUT } from "../../shell/output/print.js";
+import { currentProject } from "../../shell/project.js";
+import { runAttached } from "../../shell/run-attached.js";
+import { isPrivateFolder } from "../../system/owner.js";
 import { hookCommand, toolInvocation } from "../tool-run.js";
-import { callsMake, recipeName } from "./recipe-name.js";
 
 const STDIN = 0;
 const NO_INPUT = "/dev/null";
@@ -87,4 +90,24 @@ function recipeInput(): string {
     say("recipes will not see what is piped into make; give it a file with <, or </dev/null");
   }
   return NO_INPUT;
+}
+
+const OUTPUT_OPTION = /\s-o\s+([\w./+@][\w./+@-]*)(?=[\s;&|)]|$)/;
+const REDIRECTION = /(?<![02-9>])>\s*(?!\/dev\/)([\w./+@-]+)(?=[\s;&|)]|$)/;
+
+/**
+ * `TARGET: PROGRAM`, so that a target's `mkdir` and its `cc` do not share a history. Where make has
+ * not named the target, it is the file that the line writes; failing that, the line is its own name.
+ */
+function recipeName(text: string, given: string | undefined): string {
+  const target = given || (OUTPUT_OPTION.exec(text) ?? REDIRECTION.exec(text))?.[1];
+  if (target === undefined) return text;
+  const here = currentFolder();
+  return `${relative(currentProject().folder || here, resolve(here, target))}: ${jobNameOf(text)}`;
+}
+
+function callsMake(text: string): boolean {
+  return jobNameOf(text)
+    .split(" + ")
+    .some((name) => /^g?make( |$)/.test(name));
 }

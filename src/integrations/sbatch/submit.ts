@@ -1,17 +1,19 @@
 /** `snug sbatch`, and the shim of that name. */
 import { resolve } from "node:path";
-import type { Submission } from "../../api/submission.js";
+import type { Receipt, Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
 import { checkJobName, jobNameOf } from "../../config/job-name.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
 import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
-import { VERSION } from "../../system/version.js";
-import { connect } from "../../shell/connect.js";
+import { connect, enclosingRun } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
+import { unsaidOf } from "../../shell/output/notices.js";
 import { print, say } from "../../shell/output/print.js";
+import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
+import { VERSION } from "../../system/version.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { batchJobsOf, isNamedBy, launcherVariables } from "./job-command.js";
@@ -21,7 +23,6 @@ import { Options, requestOf, type BatchRequest } from "./request.js";
 import { readScript, wrappedScript, type Script } from "./script.js";
 import { applySlurmOptions } from "./slurm-options.js";
 import { SBATCH_HELP } from "./usage.js";
-import { worstStatus } from "./wait.js";
 
 /** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
 export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
@@ -136,4 +137,22 @@ function batchSubmission(
     extra_env: { ...base.extra_env, ...exports.named, ...variables },
     batch: array && {},
   };
+}
+
+/** `sbatch --wait`: the highest exit status of the job's tasks, once all have ended. */
+async function worstStatus(client: Client, receipt: Receipt): Promise<number> {
+  const { first_id: id, batch_id: batch } = receipt;
+  const selection = batch === null ? { runs: [id] } : { batches: [batch] };
+  let worst = 0;
+  for await (const event of client.watch({ ...selection, from_run: enclosingRun() })) {
+    if (event.event === "blocked") throw new Error(blockedNotice(event.id, event.on));
+    if (event.event !== "ended") continue;
+    unsaidOf(event.run).forEach(say);
+    if (!isRemarkable(event.run)) continue;
+    // The script's own output goes to its files, so the log holds only why it could not begin.
+    const hasLog = (event.run.attempts.at(-1)?.stderr_bytes ?? 0) > 0;
+    say(`${summaryOf(event.run)}${hasLog ? `; see snug logs ${event.run.id}` : ""}`);
+    if (event.run.state !== "succeeded") worst = Math.max(worst, event.run.exit_code || 1);
+  }
+  return worst;
 }

@@ -1,7 +1,6 @@
 /** Finds the cgroups that this process is in. */
-import { readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { orNull } from "../../system/system-error.js";
+import { textOrEmpty } from "../../system/files.js";
 
 export interface OwnCgroup {
   version: 1 | 2;
@@ -18,8 +17,7 @@ export interface OwnCgroups {
 }
 
 export function ownCgroups(): OwnCgroups {
-  const read = (path: string): string => orNull(() => readFileSync(path, "utf8")) ?? "";
-  return parseOwnCgroups(read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
+  return parseOwnCgroups(textOrEmpty("/proc/self/cgroup"), textOrEmpty("/proc/self/mountinfo"));
 }
 
 export function parseOwnCgroups(memberships: string, mountinfo: string): OwnCgroups {

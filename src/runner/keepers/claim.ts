@@ -5,11 +5,16 @@
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import type { AttemptId, MeasuredBy, MemoryKill, Resources } from "../../core/scheduler/attempt.js";
 import type { Adjustments } from "../../core/surroundings.js";
-import { bootId, isRunning, type ProcessIdentity } from "../../system/process-identity.js";
+import {
+  bootId,
+  isRunning,
+  signalIfRunning,
+  type ProcessIdentity,
+} from "../../system/process-identity.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptCgroup } from "../cgroups/attempt-cgroup.js";
 import type { FreePath } from "../created-paths.js";
-import type { KeeperResult } from "./protocol.js";
+import { ORDER_SIGNAL, type KeeperResult } from "./protocol.js";
 
 /** Where each line begins. native/claim.c has the same figures. */
 export const CLAIM_OFFSETS = { order: 0, child: 128, result: 256, header: 1024 } as const;
@@ -109,4 +114,20 @@ function parseLine<Value>(line: string | undefined): Value | null {
 /** Whether the keeper that made a claim still runs. */
 export function isKept(claim: Claim): boolean {
   return claim.terms.boot === bootId() && isRunning(claim.keeper);
+}
+
+/** Returns false if there is no claim to put it in yet. */
+export function deliverOrder(claimPath: string, order: StopOrder): boolean {
+  const claim = readClaim(claimPath);
+  if (typeof claim === "string") return false;
+  if (claim.result !== null || claim.terms.boot !== bootId()) return true;
+  // Should the disk refuse the order, SIGTERM still stops the attempt, with its usual grace.
+  signalIfRunning(claim.keeper, writeOrder(claimPath, order) ? ORDER_SIGNAL : "SIGTERM");
+  return true;
+}
+
+/** A later order can hasten a stop, but the first one's reason stands. */
+export function mergeOrders(earlier: StopOrder | null, later: StopOrder): StopOrder {
+  if (earlier === null) return later;
+  return { ...earlier, graceMs: Math.min(earlier.graceMs, later.graceMs) };
 }

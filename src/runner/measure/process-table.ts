@@ -1,9 +1,9 @@
 /** Who descends from whom among the machine's processes. */
-import { readdirSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { basename } from "node:path";
+import { namesIn } from "../../system/files.js";
 import type { ProcessIdentity } from "../../system/process-identity.js";
-import { orNull } from "../../system/system-error.js";
 import { readProcess, type ProcessReading } from "./proc.js";
-import { readProcessesFromPs } from "./ps.js";
 
 /** Pids are not reused within this time, so a pid seen in two scans this close is one process. */
 const TRUSTED_MS = 3000;
@@ -65,7 +65,9 @@ export class ProcessTable {
   /** Null if nothing has changed. */
   private readChanged(): ProcessReading[] | null {
     const trusted = performance.now() - this.scannedAt < TRUSTED_MS;
-    const pids = (orNull(() => readdirSync("/proc")) ?? []).map(Number).filter((pid) => pid > 0);
+    const pids = namesIn("/proc")
+      .map(Number)
+      .filter((pid) => pid > 0);
     const present = new Set(pids);
     let changed = pids.length !== this.processes.size;
     const readings: ProcessReading[] = [];
@@ -82,4 +84,36 @@ export class ProcessTable {
 
 function defaultSource(): "proc" | "ps" {
   return process.platform === "linux" ? "proc" : "ps";
+}
+
+const COLUMNS = ["pid", "ppid", "pgid", "rss", "state", "lstart", "comm"];
+const START_WORDS = 5;
+
+/** Reads all processes from `ps`, for systems that have no /proc. */
+function readProcessesFromPs(): ProcessReading[] {
+  const args = ["-A", ...COLUMNS.flatMap((column) => ["-o", `${column}=`])];
+  const env = { LC_ALL: "C", TZ: "UTC" };
+  const result = spawnSync("/bin/ps", args, { encoding: "utf8", env, maxBuffer: 64 * 1024 * 1024 });
+  if (result.status !== 0) return [];
+  const processes = result.stdout.trim().split("\n").map(parseLine);
+  return processes.filter((reading) => reading.pid !== result.pid);
+}
+
+function parseLine(line: string): ProcessReading {
+  const [pid, parent, group, residentKib, state = "", ...rest] = line.trim().split(/\s+/);
+  return {
+    pid: Number(pid),
+    start: rest.slice(0, START_WORDS).join(" "),
+    name: basename(rest.slice(START_WORDS).join(" ")),
+    parent: Number(parent),
+    session: Number(group),
+    zombie: state.startsWith("Z"),
+    forkedOnly: false,
+    residentBytes: Number(residentKib) * 1024,
+    virtualBytes: 0,
+    pageFaults: 0,
+    reapedPageFaults: 0,
+    ownCpuMs: null,
+    reapedCpuMs: null,
+  };
 }

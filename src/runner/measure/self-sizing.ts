@@ -1,6 +1,5 @@
 /** Notices a program that takes its size from the machine's memory, and knows nothing of a grant. */
-import { readFileSync } from "node:fs";
-import { orNull } from "../../system/system-error.js";
+import { textOrEmpty } from "../../system/files.js";
 import type { Terms } from "../keepers/claim.js";
 import type { ProcessReading } from "./proc.js";
 
@@ -54,7 +53,7 @@ export class SelfSizing {
     if (pid === this.largest?.pid && name === this.largest.name) return;
     const habit = HABITS.get(name);
     const isSized = (file: string): boolean =>
-      habit?.sized.test(orNull(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "") ?? true;
+      habit?.sized.test(textOrEmpty(`/proc/${pid}/${file}`)) ?? true;
     this.largest = {
       pid,
       name,

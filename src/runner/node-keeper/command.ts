@@ -1,7 +1,8 @@
 /** Starts the command, failing in the same steps and ways as the C keeper. */
 import { spawn, type ChildProcess } from "node:child_process";
 import { accessSync, closeSync, constants, existsSync, openSync, statSync } from "node:fs";
-import { constants as system } from "node:os";
+import { constants as system, getPriority } from "node:os";
+import type { Adjustments } from "../../core/surroundings.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { FailedStep, KeeperRequest } from "../keepers/protocol.js";
 import { writeKernelFile } from "../kernel-files.js";
@@ -102,4 +103,32 @@ function findProgram(name: string, searchPath: string): string {
 
 function setOomScore(score: number | null): void {
   if (score !== null) orNull(() => writeKernelFile("/proc/self/oom_score_adj", score));
+}
+
+const FOLDERS = ["/usr/bin", "/bin", ...(process.env.PATH?.split(":") ?? [])];
+
+interface Wrapping {
+  /** To put before the command. Each program in them becomes the next. */
+  words: string[];
+  /** A program that was needed is not installed. */
+  unmet: boolean;
+}
+
+/** Node cannot set a child's niceness, limits or CPUs before it runs, so other programs do. */
+export function wrappingFor(adjustments: Adjustments | undefined): Wrapping {
+  const wrapping: Wrapping = { words: [], unmet: false };
+  if (adjustments === undefined) return wrapping;
+  const wrap = (name: string, ...args: string[]): void => {
+    const program = FOLDERS.map((folder) => `${folder}/${name}`).find((path) => existsSync(path));
+    if (program === undefined) wrapping.unmet = true;
+    else wrapping.words.push(program, ...args);
+  };
+  const { niceness, limits, cpus } = adjustments;
+  const flags = Object.entries(limits).map(
+    ([name, { soft, hard }]) => `--${name}=${soft ?? "unlimited"}:${hard ?? "unlimited"}`,
+  );
+  if (niceness !== null) wrap("nice", "-n", String(niceness - getPriority()), "--");
+  if (cpus !== null) wrap("taskset", "-c", cpus.join(","));
+  if (flags.length > 0) wrap("prlimit", ...flags, "--");
+  return wrapping;
 }

@@ -6,12 +6,10 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { identify } from "../../system/process-identity.js";
 import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { readProcess } from "../measure/proc.js";
-import { wrappingFor } from "./adjust.js";
 import { applySettings, readKernelKills, removeCgroup, spawnInside } from "./cgroup.js";
 import type { ClaimFile } from "./claim-file.js";
-import { inStep, spawnCommand, StartFailure, whyNotSpawned } from "./command.js";
+import { inStep, spawnCommand, StartFailure, whyNotSpawned, wrappingFor } from "./command.js";
 import { openOutputs, type Output } from "./output.js";
-import { shutdownWaitMs } from "./shutdown.js";
 import { Tree } from "./tree.js";
 
 /** `setTimeout` fires at once when given more than about 24 days. */
@@ -154,4 +152,24 @@ export class KeptAttempt {
 
 function reapedCpuMs(): number | null {
   return readProcess(process.pid)?.reapedCpuMs ?? null;
+}
+
+/** native/watch.c has the same rule. */
+const SHUTDOWN_WAIT_MS = 500;
+const RUNTIME_PER_WAIT = 10;
+const SHELL_SIGNAL_BASE = 128;
+
+const { SIGTERM, SIGHUP, SIGKILL } = constants.signals;
+
+/**
+ * A shutdown signals processes one by one, so the keeper's turn may come after the command has
+ * failed of it. This is how long a result waits for that.
+ */
+function shutdownWaitMs(result: KeeperResult): number {
+  const { stoppedBy, failedStep, exitCode, signal, oomKills } = result;
+  if (stoppedBy !== null || failedStep !== null || exitCode === 0 || oomKills) return 0;
+  const number = signal ?? (exitCode ?? 0) - SHELL_SIGNAL_BASE;
+  if ([SIGTERM, SIGHUP, SIGKILL].includes(number)) return SHUTDOWN_WAIT_MS;
+  // Any status may come from a handler, but quick failures must stay quick.
+  return Math.min(SHUTDOWN_WAIT_MS, (result.endedAt - result.startedAt) / RUNTIME_PER_WAIT);
 }

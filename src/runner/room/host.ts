@@ -1,6 +1,7 @@
 /** Readings of the machine as a whole. Each is null where the system does not give it. */
-import { readFileSync, statfsSync } from "node:fs";
+import { statfsSync } from "node:fs";
 import { cpusIn } from "../../core/surroundings.js";
+import { textOrEmpty } from "../../system/files.js";
 import { allowedCpuList } from "../../system/surroundings.js";
 import { orNull } from "../../system/system-error.js";
 import { bytesAfter, readKernelFile } from "../kernel-files.js";
@@ -41,7 +42,7 @@ export function readAllowedCpus(): Set<number> | null {
 
 /** The time that these CPUs have worked since boot. Niced work gives way, so it does not count. */
 export function readBusyCpus(allowed: Set<number>): { cpus: number; busyMs: number } | null {
-  const stat = orNull(() => readFileSync("/proc/stat", "latin1")) ?? "";
+  const stat = textOrEmpty("/proc/stat");
   let cpus = 0;
   let ticks = 0;
   for (const [, cpu, user, system] of stat.matchAll(/^cpu(\d+) (\d+) \d+ (\d+)/gm)) {

@@ -1,8 +1,9 @@
 /** Works out how many attempts fit in this process's descriptors, and in the processes left to it. */
-import { access, readdirSync, statSync } from "node:fs";
+import { access, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../../core/scheduler/attempt.js";
 import { descriptorShares } from "../../system/descriptors.js";
+import { namesIn } from "../../system/files.js";
 import { ownBounds } from "../../system/surroundings.js";
 import { orNull } from "../../system/system-error.js";
 import { lineage, ownCgroups } from "../cgroups/locate.js";
@@ -107,7 +108,7 @@ function pidsCgroups(): string[] {
 function countOwnTasks(): number {
   const uid = process.getuid?.();
   let tasks = 0;
-  for (const name of orNull(() => readdirSync("/proc")) ?? []) {
+  for (const name of namesIn("/proc")) {
     const folder = /^\d/.test(name) ? orNull(() => statSync(`/proc/${name}/task`)) : null;
     if (folder !== null && folder.uid === uid) tasks += folder.nlink - 2;
   }

@@ -3,7 +3,7 @@ import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypt
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { replaceJson } from "../../system/replace-file.js";
+import { replaceJson } from "../../system/files.js";
 import type { Caller } from "../access/caller.js";
 import { Refusal } from "../refusal.js";
 

@@ -7,7 +7,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { withoutPassword } from "../../system/database-url.js";
-import { replaceJson } from "../../system/replace-file.js";
+import { replaceJson } from "../../system/files.js";
 
 interface Binding {
   homeId: string;

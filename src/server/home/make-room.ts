@@ -1,12 +1,12 @@
 /** What `snug gc` does by itself on a disk that is too full for a server to start or to write. */
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ServerSettings } from "../../api/defaults.js";
 import { readSqlite } from "../../store/sqlite.js";
 import type { Store } from "../../store/store.js";
+import { namesIn } from "../../system/files.js";
 import { logFolder, longLogFolder } from "../../system/log-files.js";
 import { databasePath } from "../../system/owner.js";
-import { orNull } from "../../system/system-error.js";
 import { reservePath } from "./state-disk.js";
 
 /** The next submission that finds room lays the reserve again. */
@@ -49,7 +49,7 @@ async function prunable(
 function removeLogs(home: string, ids: Set<number>): void {
   const folders = new Set([...ids].map((id) => logFolder(home, id))).add(longLogFolder(home));
   for (const folder of folders) {
-    for (const name of orNull(() => readdirSync(folder)) ?? []) {
+    for (const name of namesIn(folder)) {
       if (ids.has(parseInt(name, 10))) rmSync(join(folder, name), { force: true });
     }
   }

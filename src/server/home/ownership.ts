@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { InputError } from "../../core/errors.js";
+import { replaceJson } from "../../system/files.js";
 import { isPrivateFolder, ownerPath, readOwner, type Owner } from "../../system/owner.js";
-import { replaceJson } from "../../system/replace-file.js";
 import { sha256 } from "../../system/sha256.js";
 
 /** The most that every platform's socket address holds. */

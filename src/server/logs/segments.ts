@@ -1,5 +1,6 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
+import { namesIn } from "../../system/files.js";
 import {
   longLogFolder,
   parseLongSegmentName,
@@ -19,12 +20,7 @@ export interface Log {
 
 /** Every segment but the first of every log, by offset. */
 export function longSegments(home: string): LongSegment[] {
-  let names: string[];
-  try {
-    names = readdirSync(longLogFolder(home));
-  } catch {
-    return [];
-  }
+  const names = namesIn(longLogFolder(home));
   const segments = names.flatMap((name) => parseLongSegmentName(name) ?? []);
   return segments.sort((a, b) => a.offset - b.offset);
 }

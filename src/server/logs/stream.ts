@@ -4,7 +4,7 @@ import { count } from "../../core/units.js";
 import type { LogStream } from "../../system/log-files.js";
 import type { Context } from "../context.js";
 import { noSuchRun, Refusal } from "../refusal.js";
-import { isElsewhere } from "./elsewhere.js";
+import { isElsewhere } from "./absent.js";
 import { readLog } from "./read.js";
 
 type Parts = Pick<Context, "home" | "homeId" | "local" | "engine" | "readers">;

@@ -1,11 +1,10 @@
 /** Logs that the database does not know, because it was moved away or an older copy took its place. */
-import { readdirSync } from "node:fs";
 import { mkdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { AttemptId } from "../../core/scheduler/attempt.js";
 import { chunks } from "../../store/chunks.js";
+import { namesIn } from "../../system/files.js";
 import { logFolder, longLogFolder, RUNS_PER_FOLDER } from "../../system/log-files.js";
-import { orNull } from "../../system/system-error.js";
 import type { Context } from "../context.js";
 
 type Parts = Pick<Context, "home" | "engine" | "store">;
@@ -69,8 +68,4 @@ function filesIn(folder: string): LogFile[] {
     if (run === undefined) return [];
     return { id: { run: Number(run), number: Number(number) }, path: join(folder, name) };
   });
-}
-
-function namesIn(folder: string): string[] {
-  return orNull(() => readdirSync(folder)) ?? [];
 }

@@ -1,6 +1,6 @@
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { sealCopy } from "../../store/backup.js";
+import { sealCopy } from "../../store/sqlite.js";
 import { systemCause } from "../../system/system-error.js";
 import type { Context } from "../context.js";
 import { Refusal } from "../refusal.js";

@@ -1,8 +1,10 @@
 /** Checks a whole batch, then submits it in parts that the server's limits allow. */
+import { availableParallelism } from "node:os";
 import { LIMITS } from "../../api/limits.js";
 import type { Command, Receipt } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
-import { blaming } from "../../config/blame.js";
+import { blaming, excerpt } from "../../config/blame.js";
+import { InputError } from "../../core/errors.js";
 import { errorMessage } from "../../system/system-error.js";
 import { InputSizer } from "../submit/input-size.js";
 import type { Invocation } from "../submit/invocation.js";
@@ -107,4 +109,19 @@ export async function submitBatch(
     throw new Error(`${cause}; the part of batch b${id} that was submitted ${cancelled}`);
   }
   return { id, receipts };
+}
+
+/** GNU parallel's `-j`: a number; or `50%`, `+2` or `-1`, of this machine's CPUs. 0 is no limit. */
+export function parseJobs(text: string): number | undefined {
+  const [, sign, digits, percent] = /^([+-]?)(\d+)(%?)$/.exec(text.trim()) ?? [];
+  const amount = Number(digits);
+  if (!(amount <= LIMITS.maxRunning) || (sign && percent)) {
+    throw new InputError(
+      `-j ${excerpt(text)}: give a number up to ${LIMITS.maxRunning}, or 50%, +2 or -1 of the CPUs`,
+    );
+  }
+  if (!sign && !percent) return amount === 0 ? undefined : amount;
+  const cpus = availableParallelism();
+  const jobs = percent ? (cpus * amount) / 100 : cpus + Number(`${sign}${amount}`);
+  return Math.min(Math.max(1, Math.floor(jobs)), LIMITS.maxRunning);
 }

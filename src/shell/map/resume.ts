@@ -3,7 +3,7 @@ import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
-import { commandDigest } from "../../system/command-digest.js";
+import { commandDigest } from "../../system/sha256.js";
 import { say } from "../output/print.js";
 import type { Invocation } from "../submit/invocation.js";
 import type { Rows } from "./sources.js";

@@ -6,7 +6,6 @@ import { write, writeSync } from "node:fs";
 import { safeText } from "../../core/safe-text.js";
 import { isClosedTerminal } from "../../system/hang-up.js";
 import { errorCode, systemCause } from "../../system/system-error.js";
-import { safeJson } from "./safe-json.js";
 
 export const STDOUT = 1;
 export const STDERR = 2;
@@ -108,4 +107,12 @@ function writeNow(descriptor: Descriptor, bytes: Buffer): void {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_PAUSE_MS);
     }
   }
+}
+
+/** JSON in which no character can act on a terminal. */
+export function safeJson(value: unknown, indent = 2): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

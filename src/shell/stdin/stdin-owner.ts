@@ -1,5 +1,6 @@
 /** Whose snug's standard input is. Reading what a `while read` loop also reads would end that loop. */
-import { readdirSync, readFileSync, readlinkSync, statSync, type Stats } from "node:fs";
+import { readdirSync, readlinkSync, statSync, type Stats } from "node:fs";
+import { namesIn, textOrEmpty } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 
 /** These start one command and wait, so they never read the input that they hand on. */
@@ -32,7 +33,7 @@ export function stdinOwner(input: Stats): StdinOwner {
 /** It is 0 for the first process of a container. */
 function callerPid(): number {
   for (let pid = process.ppid; ;) {
-    const stat = orNull(() => readFileSync(`/proc/${pid}/stat`, "latin1")) ?? "";
+    const stat = textOrEmpty(`/proc/${pid}/stat`);
     const [, name = "", parent] = /\((.*)\) \S (\d+)/s.exec(stat) ?? [];
     if (!WRAPPERS.has(name)) return pid;
     pid = Number(parent);
@@ -43,13 +44,13 @@ function callerPid(): number {
 export function comesFromSnug(): boolean {
   const link = (pid: string, fd: number): string | null =>
     orNull(() => readlinkSync(`/proc/${pid}/fd/${fd}`));
-  const pids = (orNull(() => readdirSync("/proc")) ?? []).filter((name) => /^\d+$/.test(name));
+  const pids = namesIn("/proc").filter((name) => /^\d+$/.test(name));
   const outputs = pids.map((pid) => ({ pid, output: link(pid, 1) }));
   const pipes = new Set([link("self", 0)]);
   for (const pipe of pipes) {
     if (!pipe?.startsWith("pipe:")) continue;
     for (const { pid } of outputs.filter(({ output }) => output === pipe)) {
-      const words = orNull(() => readFileSync(`/proc/${pid}/cmdline`, "latin1")) ?? "";
+      const words = textOrEmpty(`/proc/${pid}/cmdline`);
       if (SNUG_WORD.test(words)) return true;
       pipes.add(link(pid, 0));
     }

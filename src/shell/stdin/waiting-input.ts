@@ -1,5 +1,5 @@
 /** Gives a foreground run what was piped or redirected into snug, where nobody else would miss it. */
-import { createReadStream, readFileSync, realpathSync, type Stats } from "node:fs";
+import { createReadStream, realpathSync, type Stats } from "node:fs";
 import type { Socket } from "node:net";
 import { Readable } from "node:stream";
 import { LIMITS } from "../../api/limits.js";
@@ -7,6 +7,7 @@ import type { Submission } from "../../api/submission.js";
 import type { StatusView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
+import { textOrEmpty } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { say } from "../output/print.js";
 import type { Invocation } from "../submit/invocation.js";
@@ -53,7 +54,7 @@ export async function takeWaitingInput(
 
 /** A file or a device is read without moving its position, so whoever else reads it loses nothing. */
 async function takeFile(client: Client, invocation: Invocation, input: Stats): Promise<Input> {
-  const info = orNull(() => readFileSync(`/proc/self/fdinfo/${STDIN}`, "latin1")) ?? "";
+  const info = textOrEmpty(`/proc/self/fdinfo/${STDIN}`);
   const position = Number(/^pos:\s*(\d+)/.exec(info)?.[1]);
   if (position > 0 && position >= input.size) return {};
   if (position !== 0) return leave("the script or loop around snug has begun to read it");

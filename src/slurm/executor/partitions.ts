@@ -3,12 +3,11 @@ import { workerLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { PARTITION_PREFIX, partitionRoom } from "../../core/scheduler/partition.js";
 import type { WorkerFacts } from "../../core/scheduler/state.js";
-import { collect, type Cluster } from "../collect.js";
-import { defaultPartition } from "../partition-rules.js";
-import { eitherPartition, partitionOf } from "../partition-sizes.js";
-import { withheldLimits } from "../propagated-limits.js";
-import { didYouMean } from "../../system/suggest.js";
 import { Refusal } from "../../server/refusal.js";
+import { didYouMean } from "../../system/suggest.js";
+import { collect, type Cluster } from "../collect.js";
+import { defaultPartition, eitherPartition, partitionOf } from "../partition-rules.js";
+import { withheldLimits } from "../propagated-limits.js";
 import type { SlurmParts } from "./gate.js";
 import { siteKey } from "./site.js";
 

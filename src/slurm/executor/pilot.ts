@@ -3,12 +3,12 @@ import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { PilotOrder } from "../../api/pilot-order.js";
 import type { WorkerState } from "../../core/scheduler/state.js";
+import { replaceJson } from "../../system/files.js";
+import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";
 import { lastWords } from "../job-ending.js";
 import { isOver, type JobRow } from "../job-states.js";
 import type { JobOrder } from "../sbatch.js";
-import { replaceJson } from "../../system/replace-file.js";
-import { orNull } from "../../system/system-error.js";
 import { SlurmJob, type JobOwner, type Stage } from "./job.js";
 import type { Site } from "./site.js";
 

@@ -2,9 +2,8 @@ import { Kysely, PostgresDialect, sql, type PostgresPoolClient } from "kysely";
 import pg from "pg";
 import { LeadLost } from "../errors.js";
 import { migrate } from "../migrations.js";
-import type { Tables } from "../schema.js";
+import type { Tables, Transact } from "../schema.js";
 import { Store } from "../store.js";
-import type { Transact } from "../transact.js";
 import { causeOf, cut, isStatementError, prepareSession } from "./connection.js";
 
 /** The name of a leader's sessions, by which its successor finds and ends them. */

@@ -1,10 +1,10 @@
 import type { z } from "zod";
-import type { Attempt } from "../../../core/scheduler/run.js";
 import type { WatchEvent } from "../../../api/views.js";
+import type { Attempt } from "../../../core/scheduler/run.js";
 import { LOOKERS, OWNER_ONLY, SUBMITTERS } from "../../access/caller.js";
 import { refuseIfReader } from "../../access/read-only.js";
 import type { Context } from "../../context.js";
-import { missingOutput } from "../../logs/missing.js";
+import { missingOutput } from "../../logs/absent.js";
 import { streamLog } from "../../logs/stream.js";
 import { countBatch, listRuns } from "../../operations/list.js";
 import { cancel, retry } from "../../operations/steer.js";

@@ -5,9 +5,9 @@ import type { JobView } from "../../../api/views.js";
 import { shellQuote } from "../../../core/command-text.js";
 import { safeText } from "../../../core/safe-text.js";
 import { askedMemoryText } from "../../../core/sizing/guess.js";
-import { count, formatMib, MIB } from "../../../core/units.js";
-import { InputChart } from "../../charts/input-chart.js";
-import { BYTES, CORES } from "../../charts/pieces.js";
+import { count, formatBytes, formatMib, MIB } from "../../../core/units.js";
+import { Chart, type Plot } from "../../charts/chart.js";
+import { bottomAxis, BYTES, colour, CORES, fromZero, leftAxis } from "../../charts/pieces.js";
 import { UseChart } from "../../charts/use-chart.js";
 import { attemptsText, memoryTimeText, percentText, sentence, UNKNOWN } from "../../format.js";
 import { Card, Empty, Stat } from "../../parts/layout.js";
@@ -120,4 +120,31 @@ function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Elem
       {by_input.length > 0 && <InputChart points={by_input} />}
     </div>
   );
+}
+
+function InputChart({ points }: { points: ResourcesView["by_input"] }): JSX.Element {
+  const inputs = points.map((point) => point.input_bytes);
+  const peaks = points.map((point) => point.peak_memory_bytes);
+  const describe = (index: number): string =>
+    `${formatBytes(peaks[index] ?? 0)} for an input of ${formatBytes(inputs[index] ?? 0)}`;
+  const span = `from ${describe(0)} to ${describe(points.length - 1)}`;
+  return (
+    <Chart
+      title="Peak memory against input size"
+      summary={`Peak memory of ${count(points.length, "run")}, ${span}`}
+      legend={[["used", "a successful run"]]}
+      data={[inputs, peaks]}
+      plot={plot}
+      describe={describe}
+    />
+  );
+}
+
+function plot(): Plot {
+  const dots = { show: true, size: 8, width: 0, fill: colour("used") };
+  return {
+    series: [{}, { paths: () => null, points: dots }],
+    axes: [bottomAxis(BYTES), leftAxis(BYTES)],
+    scales: { x: fromZero(1), y: fromZero(1) },
+  };
 }

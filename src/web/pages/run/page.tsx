@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import type { RunDetail } from "../../../api/insight.js";
 import type { RunView } from "../../../api/views.js";
 import { safeText } from "../../../core/safe-text.js";
@@ -7,14 +8,14 @@ import { typedCommand } from "../../../core/tool-commands.js";
 import { count } from "../../../core/units.js";
 import { MemoryChart } from "../../charts/memory-chart.js";
 import { bytesText, sentence, timeText } from "../../format.js";
-import { client } from "../../live/feed.js";
+import { useCell } from "../../live/cell.js";
+import { client, connection, maySteer, refresh } from "../../live/feed.js";
 import { useLive } from "../../live/use-live.js";
-import { Card, Facts, Loaded, Page } from "../../parts/layout.js";
+import { Card, Facts, Loaded, Page, Problem } from "../../parts/layout.js";
 import { Badge, JobLink, Labels, RunLink, toneOf } from "../../parts/marks.js";
 import { href, type Route } from "../../route.js";
 import { LogCard } from "./log-card.js";
 import { ReceiptCard } from "./receipt-card.js";
-import { Steer } from "./steer.js";
 import { Timeline } from "./timeline.js";
 
 const LISTED_DEPENDENCIES = 50;
@@ -89,4 +90,33 @@ function factsOf(run: RunView, sizing: string | null): Parameters<typeof Facts>[
     Ended: run.ended_at && timeText(run.ended_at),
     "Exit status": run.exit_code,
   };
+}
+
+/** Cancelling throws work away, so it asks first. A retry does not. */
+function Steer({ run }: { run: RunView }): JSX.Element | null {
+  const [problem, setProblem] = useState<string | null>(null);
+  const allowed = useCell(maySteer);
+  const away = useCell(connection) !== "live";
+  if (!allowed || run.state === "succeeded") return null;
+
+  const open = run.state === "waiting" || run.state === "running";
+  const steer = async (): Promise<void> => {
+    if (open && !confirm(`Cancel run ${run.id}?`)) return;
+    const selection = { runs: [run.id] };
+    try {
+      const { skipped } = await (open ? client.cancel(selection) : client.retry(selection));
+      setProblem(skipped[0]?.why ?? null);
+    } catch (error) {
+      setProblem((error as Error).message);
+    }
+    refresh();
+  };
+  return (
+    <div class="steer">
+      {problem !== null && <Problem message={problem} />}
+      <button class={open ? "danger" : "primary"} disabled={away} onClick={() => void steer()}>
+        {open ? "Cancel" : "Retry"}
+      </button>
+    </div>
+  );
 }

@@ -1,20 +1,20 @@
 /** The schedules that a project's snug.toml describes. */
 import { createHash } from "node:crypto";
-import type { PeriodRun, Schedule } from "../../api/schedules.js";
-import { blaming, excerpt } from "../../config/blame.js";
-import type { ConfigFile, JobLayer } from "../../config/file.js";
-import { jobNameOf } from "../../config/job-name.js";
-import { runFilesOf } from "../../config/run-options.js";
-import type { RunSettings } from "../../config/run-settings.js";
-import { SCHEDULE_DEFAULTS } from "../../config/schedule-settings.js";
-import type { Layer } from "../../config/setting.js";
-import { argvOf } from "../../core/command-text.js";
-import { InputError } from "../../core/errors.js";
-import { Periods } from "../../system/periods.js";
-import { localZoneName, TimeZone } from "../../system/time-zone.js";
-import { currentConfig } from "../../shell/project.js";
-import { makeInvocation } from "../../shell/submit/invocation.js";
-import { checkArguments, environmentBytes, sharedPart } from "../../shell/submit/submission.js";
+import type { PeriodRun, Schedule } from "../api/schedules.js";
+import { blaming, excerpt } from "../config/blame.js";
+import type { ConfigFile, JobLayer } from "../config/file.js";
+import { jobNameOf } from "../config/job-name.js";
+import { runFilesOf } from "../config/run-options.js";
+import type { RunSettings } from "../config/run-settings.js";
+import { SCHEDULE_DEFAULTS } from "../config/schedule-settings.js";
+import type { Layer } from "../config/setting.js";
+import { argvOf } from "../core/command-text.js";
+import { InputError } from "../core/errors.js";
+import { Periods } from "../system/periods.js";
+import { localZoneName, TimeZone } from "../system/time-zone.js";
+import { currentConfig } from "../shell/project.js";
+import { makeInvocation } from "../shell/submit/invocation.js";
+import { checkArguments, environmentBytes, sharedPart } from "../shell/submit/submission.js";
 
 /** The current project's own file, if it has one. */
 export async function projectFile(): Promise<ConfigFile | undefined> {

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
+import type { AttemptView } from "../../api/views.js";
 import type { Attempt } from "../../core/scheduler/run.js";
+import { laterOffsets, missingBytes } from "../../runner/kept-output.js";
 import { segmentPath, type LogStream } from "../../system/log-files.js";
-import { laterOffsets } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
+import { STREAMS } from "./segments.js";
 
 /** Whether an attempt's output went to another home of the same database, and none of it here. */
 export function isElsewhere(
@@ -18,4 +20,21 @@ export function isElsewhere(
   // The attempt is lost, or will be, and an attached reader goes on to the next one.
   if (whole) return false;
   return engine.state.workers.get(worker)?.embedded === true;
+}
+
+type Missing = Pick<AttemptView, "stdout_missing_bytes" | "stderr_missing_bytes">;
+
+/** How much of an attempt's output its log lacks. Nothing is known of a log in another home. */
+export function missingOutput(
+  parts: Pick<Context, "home" | "homeId" | "engine" | "local">,
+  attempt: Attempt,
+): Missing {
+  const missing: Missing = {};
+  for (const stream of STREAMS) {
+    if (isElsewhere(parts, attempt, { stream, offset: 0, whole: false })) continue;
+    const totalBytes = attempt.result?.[`${stream}Bytes`] ?? null;
+    const bytes = totalBytes === 0 ? 0 : missingBytes(parts.home, attempt.id, stream, totalBytes);
+    if (bytes > 0) missing[`${stream}_missing_bytes`] = bytes;
+  }
+  return missing;
 }

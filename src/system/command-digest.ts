@@ -1,6 +1,0 @@
-import { sha256 } from "./sha256.js";
-
-/** Stands for a command once its run is pruned. Its 64 bits tell millions of them apart. */
-export function commandDigest(argv: string[]): string {
-  return sha256(argv.join("\0")).slice(0, 16);
-}

@@ -1,0 +1,30 @@
+import { readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { orNull } from "./system-error.js";
+
+/** Where an absolute path leads once the links among its folders are followed. It need not exist. */
+export function realPlace(path: string): string {
+  const folder = dirname(path);
+  if (folder === path) return path;
+  return join(orNull(() => realpathSync.native(folder)) ?? realPlace(folder), basename(path));
+}
+
+/**
+ * Writes a private JSON file so that no reader ever sees half of it. A `durable` one is on the disk
+ * before it takes the name. Only one process may write to a path.
+ */
+export function replaceJson(path: string, value: unknown, { durable = false } = {}): void {
+  const draft = `${path}.new`;
+  writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: durable });
+  renameSync(draft, path);
+}
+
+/** The names in a folder; none if it cannot be read. */
+export function namesIn(folder: string): string[] {
+  return orNull(() => readdirSync(folder)) ?? [];
+}
+
+/** The text of a file of the system's or of snug's own; empty if it cannot be read. */
+export function textOrEmpty(path: string): string {
+  return orNull(() => readFileSync(path, "utf8")) ?? "";
+}
