@@ -1,6 +1,6 @@
 import { format, resolveConfig } from "prettier";
 import { expect, it } from "vitest";
-import * as answers from "../../src/server/http/answers.js";
+import * as answers from "../../src/api/schemas/answers.js";
 import { routes } from "../../src/server/http/routes.js";
 import { call, collect, listening, submission } from "./support.js";
 

@@ -1,6 +1,6 @@
 /** The routes and their keys: the OpenAPI document, without its prose and limits. */
+import { STATUS_CODES } from "../../src/api/views.js";
 import { openApiDocument } from "../../src/server/http/openapi.js";
-import { STATUS_CODES } from "../../src/server/http/route.js";
 import { routes } from "../../src/server/http/routes.js";
 
 export function httpBlocks() {

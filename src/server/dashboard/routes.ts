@@ -4,7 +4,7 @@ import { OWNER_ONLY } from "../access/caller.js";
 import type { Context } from "../context.js";
 import * as answers from "../http/insight-answers.js";
 import { route, type Route } from "../http/route.js";
-import { noInput } from "../http/schemas.js";
+import { noInput } from "../../api/schemas/requests.js";
 
 const request = z
   .strictObject({ read_only: z.boolean(), port: z.int().min(1).max(65_535) })

@@ -5,7 +5,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { TrieRouter } from "hono/router/trie-router";
 import type { Logger } from "pino";
-import type { ErrorBody } from "../../api/views.js";
+import { STATUS_CODES, type ErrorBody } from "../../api/views.js";
 import { errorMessage } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
 import { OWNER, type Caller } from "../access/caller.js";
@@ -14,7 +14,7 @@ import type { Context } from "../context.js";
 import { Refusal } from "../refusal.js";
 import { answer, sendJson } from "./exchange.js";
 import { cameBySocket } from "./listen.js";
-import { STATUS_CODES, type Route } from "./route.js";
+import type { Route } from "./route.js";
 import { routes } from "./routes.js";
 import { serverRoutes, type Control } from "./routes/server.js";
 

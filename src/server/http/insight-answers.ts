@@ -4,7 +4,7 @@ import type * as Insight from "../../api/insight.js";
 import type { PlanView } from "../../api/plans.js";
 import { DECISIONS } from "../../core/plans/placement.js";
 import { receiptView } from "../insight/receipt.js";
-import { job, NAMED, run, why, worker } from "./answers.js";
+import { job, NAMED, run, why, worker } from "../../api/schemas/answers.js";
 
 const text = z.string();
 const number = z.number();

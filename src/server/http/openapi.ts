@@ -1,7 +1,7 @@
 /** The OpenAPI document, made from the routes' own schemas. */
 import { z } from "zod";
 import { VERSION } from "../../system/version.js";
-import { NAMED } from "./answers.js";
+import { NAMED } from "../../api/schemas/answers.js";
 import type { Route } from "./route.js";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;

@@ -6,19 +6,6 @@ import type { Caller } from "../access/caller.js";
 /** The content type of a stream of JSON values. Each chunk of one must be whole lines. */
 export const LINES = "application/x-ndjson";
 
-export const STATUS_CODES = {
-  invalid: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  not_found: 404,
-  refused: 422,
-  version: 426,
-  internal: 500,
-  not_leader: 503,
-  no_leader: 503,
-  disk_full: 507,
-} as const;
-
 export interface Call<Input> {
   /** The JSON body of a POST; the query and path parameters of a GET. */
   input: Input;

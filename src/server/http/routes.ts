@@ -13,7 +13,7 @@ import { operationRoutes } from "./routes/operations.js";
 import { runRoutes } from "./routes/runs.js";
 import { serverRoutes, type Control } from "./routes/server.js";
 import { tokenRoutes } from "./routes/tokens.js";
-import { noInput } from "./schemas.js";
+import { noInput } from "../../api/schemas/requests.js";
 
 /** Every route of a server that leads. */
 export function routes(context: Context, control: Control): Route[] {

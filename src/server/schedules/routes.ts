@@ -5,7 +5,8 @@ import type * as Api from "../../api/schedules.js";
 import { LOOKERS, SUBMITTERS } from "../access/caller.js";
 import type { Context } from "../context.js";
 import { route, type Route } from "../http/route.js";
-import { jobRef, noInput, submission } from "../http/schemas.js";
+import { noInput } from "../../api/schemas/requests.js";
+import { jobRef, submission } from "../../api/schemas/submission.js";
 import { fill } from "./fill.js";
 
 const { job, commands, options, cwd, env, extra_env, umask, surroundings, stdin } =

@@ -1,9 +1,9 @@
 import { LOOKERS, OWNER_ONLY } from "../../access/caller.js";
 import type { Context } from "../../context.js";
 import { listQueues, listWorkers, steerWorker } from "../../operations/fleet.js";
-import * as answers from "../answers.js";
+import * as answers from "../../../api/schemas/answers.js";
 import { route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
 
 export function fleetRoutes(context: Context): Route[] {
   return [

@@ -12,7 +12,8 @@ import { resources } from "../../insight/resources.js";
 import { runDetail, searchRuns } from "../../insight/runs.js";
 import * as answers from "../insight-answers.js";
 import { LINES, route, type Route } from "../route.js";
-import { jobRef, noInput, runQuery } from "../schemas.js";
+import { noInput, runQuery } from "../../../api/schemas/requests.js";
+import { jobRef } from "../../../api/schemas/submission.js";
 
 const { name, project } = jobRef.shape;
 const { id } = runQuery.shape;

@@ -3,9 +3,10 @@ import { LOOKERS, SUBMITTERS } from "../../access/caller.js";
 import type { Context } from "../../context.js";
 import { forget, importRuns, showJob } from "../../operations/jobs.js";
 import { listJobs, listPruned } from "../../operations/list.js";
-import * as answers from "../answers.js";
+import * as answers from "../../../api/schemas/answers.js";
 import { paged, route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
+import { jobRef } from "../../../api/schemas/submission.js";
 
 export function jobRoutes(context: Context): Route[] {
   return [
@@ -41,7 +42,7 @@ export function jobRoutes(context: Context): Route[] {
       path: "/v1/forget",
       summary: "Drop what a job has learned",
       roles: SUBMITTERS,
-      input: schemas.jobRef,
+      input: jobRef,
       answer: answers.forgotten,
       json: ({ input }) => forget(context, input),
     }),

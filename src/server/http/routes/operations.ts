@@ -4,7 +4,8 @@ import type { Context } from "../../context.js";
 import { backup } from "../../operations/backup.js";
 import { setPaused } from "../../operations/pause.js";
 import { route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
+import { submission } from "../../../api/schemas/submission.js";
 
 export function operationRoutes(context: Context): Route[] {
   return [
@@ -35,7 +36,7 @@ export function operationRoutes(context: Context): Route[] {
       path: "/v1/backup",
       summary: "Copy the state to a new file on the server's machine",
       roles: OWNER_ONLY,
-      input: z.strictObject({ path: schemas.submission.shape.cwd }),
+      input: z.strictObject({ path: submission.shape.cwd }),
       answer: z.object({ path: z.string(), bytes: z.number() }),
       json: ({ input }) => backup(context, input.path),
     }),

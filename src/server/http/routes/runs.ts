@@ -15,9 +15,10 @@ import { submit } from "../../submit/submit.js";
 import { prune } from "../../upkeep/prune.js";
 import { runView } from "../../views.js";
 import { follow } from "../../watch/follow.js";
-import * as answers from "../answers.js";
+import * as answers from "../../../api/schemas/answers.js";
 import { LINES, paged, route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
+import { submission } from "../../../api/schemas/submission.js";
 
 export function runRoutes(context: Context): Route[] {
   return [
@@ -26,7 +27,7 @@ export function runRoutes(context: Context): Route[] {
       path: "/v1/runs",
       summary: "Submit runs",
       roles: SUBMITTERS,
-      input: schemas.submission,
+      input: submission,
       answer: answers.receipt,
       json: ({ input }) => submit(context, input),
     }),

@@ -2,9 +2,9 @@ import { TOKEN_ROLES } from "../../../api/access.js";
 import type { StatusView } from "../../../api/views.js";
 import { VERSION } from "../../../system/version.js";
 import { LOOKERS, OWNER_ONLY } from "../../access/caller.js";
-import * as answers from "../answers.js";
+import * as answers from "../../../api/schemas/answers.js";
 import { route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
 
 /** What only the server as a whole can do. */
 export interface Control {

@@ -1,8 +1,8 @@
 import { OWNER_ONLY } from "../../access/caller.js";
 import type { Context } from "../../context.js";
-import * as answers from "../answers.js";
+import * as answers from "../../../api/schemas/answers.js";
 import { route, type Route } from "../route.js";
-import * as schemas from "../schemas.js";
+import * as schemas from "../../../api/schemas/requests.js";
 
 export function tokenRoutes({ engine, disk, tokens }: Context): Route[] {
   return [

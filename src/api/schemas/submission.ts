@@ -1,41 +1,21 @@
-/** What each call may hold. The `satisfies` clauses keep these in step with the API's types. */
+/** What a submission may hold. */
 import { z } from "zod";
-import { TOKEN_ROLES, type TokenRequest } from "../../api/access.js";
-import { LIMITS } from "../../api/limits.js";
-import type * as Api from "../../api/submission.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { CPU_LIST, LIMIT_NAMES } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
+import { LIMITS } from "../limits.js";
+import type * as Api from "../submission.js";
+import { amount, graceMs, id, ids, name, path, project, request, sizing, text } from "./fields.js";
 
-/** Ends the check of a large body, as a wrong type does. */
-function fault(error: string): { error: string; abort: true } {
-  return { error, abort: true };
-}
-
-const text = z
-  .string()
-  .refine((value) => !value.includes("\0"), fault("must not hold a zero byte"))
-  .refine((value) => !/\p{Surrogate}/u.test(value), fault("must be valid Unicode"));
 const argument = text.refine(
   (value) => Buffer.byteLength(value) < LIMITS.argumentBytes,
   `must be under ${formatBytes(LIMITS.argumentBytes)}`,
 );
-const name = text.min(1).max(LIMITS.nameLength);
-const project = text.max(LIMITS.pathLength);
-const path = project.startsWith("/", "must be an absolute path");
-const id = z.int().min(1);
-const ids = z.array(id).max(LIMITS.idsPerCall);
-const amount = z.int().min(0);
-const request = z.string().max(100);
-const graceMs = amount.max(LIMITS.graceMs);
-const sizing = z.enum(["adaptive", "percentile"]);
 const labels = z.array(text.max(4096)).max(LABEL_LIMITS.keys * LABEL_LIMITS.valuesPerKey);
 const variables = z.record(argument.regex(/^[^=]+$/, "must be a name without ="), argument);
-const flag = z.stringbool();
-const queryId = z.coerce.number().pipe(id);
 
 const slurmName = text.max(LIMITS.slurmNameLength).regex(/^\S+$/, "must be a name with no spaces");
 const slurmOptions = z
@@ -63,7 +43,7 @@ const domain = z.strictObject({
   lease_ms: amount.min(STORAGE_LIMITS.shortestLeaseMs).max(STORAGE_LIMITS.leaseMs),
 });
 
-const runOptions = z
+export const runOptions = z
   .strictObject({
     executor: z.enum(["local", "slurm"]),
     slurm: slurmOptions,
@@ -168,82 +148,3 @@ export const submission = z
     },
     `a command and its environment must be under ${formatBytes(LIMITS.commandBytes)} together`,
   ) satisfies z.ZodType<Api.Submission>;
-
-const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
-
-export const cancelRequest = selection.extend({
-  grace_ms: graceMs.optional(),
-}) satisfies z.ZodType<Api.CancelRequest>;
-
-export const retryRequest = selection.extend({
-  options: runOptions.pick({ cpus: true, memory: true, timeout_ms: true }).optional(),
-}) satisfies z.ZodType<Api.RetryRequest>;
-
-export const watchRequest = selection.extend({
-  attach: z.boolean().optional(),
-  from_run: id.optional(),
-  count_pruned: z.boolean().optional(),
-}) satisfies z.ZodType<Api.WatchRequest>;
-
-export const importRequest = z.strictObject({
-  project,
-  runs: z
-    .array(
-      z.strictObject({
-        fingerprint: text.min(1).max(64),
-        job: name,
-        peak_memory_bytes: z.number().min(0).max(Number.MAX_SAFE_INTEGER),
-        requested_memory_bytes: z.number().min(0).max(Number.MAX_SAFE_INTEGER).nullish(),
-        mean_cpus: z.number().min(0).nullable(),
-        runtime_ms: z.number().min(0).nullable(),
-        input_bytes: z.number().min(0).nullable(),
-      }),
-    )
-    .max(LIMITS.importedRunsPerCall),
-}) satisfies z.ZodType<Api.ImportRequest>;
-
-export const steerWorkerRequest = z.strictObject({
-  action: z.enum(["drain", "resume", "remove"]),
-  name,
-});
-export const tokenRequest = z.strictObject({
-  role: z.enum(TOKEN_ROLES),
-  name: name.optional(),
-}) satisfies z.ZodType<TokenRequest>;
-export const revokeRequest = z.strictObject({ token: name });
-export const pruneRequest = z.strictObject({ older_than_ms: amount.optional() });
-export const stopRequest = z.strictObject({ cancel: z.boolean().optional() });
-
-export const noInput = z.strictObject({});
-export const runQuery = z.strictObject({ id: queryId });
-export const showQuery = runQuery.extend({ env: flag.default(false) });
-
-export const listQuery = z.strictObject({
-  state: z
-    .string()
-    .transform((list) => list.split(","))
-    .pipe(z.array(z.enum(["waiting", "running", "succeeded", "failed", "cancelled"])))
-    .optional(),
-  job: name.optional(),
-  batch: queryId.optional(),
-  above: z.coerce.number().pipe(amount).optional(),
-  limit: z.coerce.number().pipe(id.max(LIMITS.listedRuns)).default(LIMITS.listedRuns),
-});
-
-export const logQuery = runQuery.extend({
-  attempt: queryId,
-  stream: z.enum(["stdout", "stderr"]),
-  offset: z.coerce.number().pipe(amount).default(0),
-  follow: flag.default(false),
-  whole: flag.default(false),
-});
-
-export const prunedQuery = jobRef.extend({ cwd: path });
-
-export const jobQuery = jobRef.extend({
-  cpus: request.optional(),
-  memory: request.optional(),
-  sizing: sizing.optional(),
-  learn: flag.optional(),
-  input_bytes: z.coerce.number().pipe(amount).optional(),
-});

@@ -1,10 +1,10 @@
 /** What each call answers, for the OpenAPI document. `satisfies` keeps these true to the types. */
 import { z } from "zod";
-import { TOKEN_ROLES, type NewToken, type TokenView } from "../../api/access.js";
-import type * as Api from "../../api/submission.js";
-import type * as Views from "../../api/views.js";
-import { STATUS_CODES } from "./route.js";
-import { surroundings } from "./schemas.js";
+import { TOKEN_ROLES, type NewToken, type TokenView } from "../access.js";
+import type * as Api from "../submission.js";
+import type * as Views from "../views.js";
+import { STATUS_CODES } from "../views.js";
+import { surroundings } from "./submission.js";
 
 const text = z.string();
 const number = z.number();

@@ -1,0 +1,22 @@
+/** The fields that several requests share, with their limits. */
+import { z } from "zod";
+import { LIMITS } from "../limits.js";
+
+/** Ends the check of a large body, as a wrong type does. */
+function fault(error: string): { error: string; abort: true } {
+  return { error, abort: true };
+}
+
+export const text = z
+  .string()
+  .refine((value) => !value.includes("\0"), fault("must not hold a zero byte"))
+  .refine((value) => !/\p{Surrogate}/u.test(value), fault("must be valid Unicode"));
+export const name = text.min(1).max(LIMITS.nameLength);
+export const project = text.max(LIMITS.pathLength);
+export const path = project.startsWith("/", "must be an absolute path");
+export const id = z.int().min(1);
+export const ids = z.array(id).max(LIMITS.idsPerCall);
+export const amount = z.int().min(0);
+export const request = z.string().max(100);
+export const graceMs = amount.max(LIMITS.graceMs);
+export const sizing = z.enum(["adaptive", "percentile"]);
