@@ -1,4 +1,5 @@
-import type { RunState } from "../core/scheduler/run.js";
+import type { MeasuredBy } from "../core/scheduler/attempt.js";
+import type { RunState } from "../core/states.js";
 import type { RunOptions } from "./submission.js";
 
 /** The built-in value of each run option that has one. */
@@ -46,7 +47,7 @@ export interface ServerSettings {
   cpus: number | null;
   memoryMib: number | null;
   /** `auto` takes the best that works here. */
-  limits: "auto" | "cgroup2" | "cgroup1" | "watchdog";
+  limits: "auto" | MeasuredBy;
   launcher: "auto" | "keeper" | "node";
   /** What the embedded worker has besides what it detects, as `key=value`. */
   labels: string[];

@@ -1,5 +1,5 @@
 /** The answers that sum up and chart what has happened. The dashboard's pages are made of them. */
-import type { Outcome } from "../core/scheduler/attempt.js";
+import type { Outcome } from "../core/states.js";
 import type { ReceiptView } from "./plans.js";
 import type { JobView, RunState, RunView, WhyView, WorkerView } from "./views.js";
 

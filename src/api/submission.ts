@@ -1,5 +1,6 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
 import type { OutputMode, Reader, Relay } from "../core/scheduler/settings.js";
+import type { SizingPolicy } from "../core/sizing/request.js";
 import type { Surroundings } from "../core/surroundings.js";
 import type { DomainOptions } from "./domains.js";
 
@@ -51,7 +52,7 @@ export interface RunOptions {
   scratch_inodes?: number;
   /** Where the server's own machine may put it. Others, and that one by default, use their own. */
   scratch_domains?: DomainOptions[];
-  sizing?: "adaptive" | "percentile";
+  sizing?: SizingPolicy;
   strict?: boolean;
   learn?: boolean;
   /** How far past its limit an attempt may go, as a fraction. */

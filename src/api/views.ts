@@ -1,7 +1,9 @@
 /** What the server answers. Times are RFC 3339, and unknown is null. */
-import type { MeasuredBy, Outcome } from "../core/scheduler/attempt.js";
-import type { EndCounts, EndState, RequestSource, RunState } from "../core/scheduler/run.js";
+import type { MeasuredBy } from "../core/scheduler/attempt.js";
+import type { RequestSource } from "../core/scheduler/run.js";
 import type { MemoryGuess } from "../core/sizing/guess.js";
+import type { SizingPolicy } from "../core/sizing/request.js";
+import type { EndCounts, EndState, RunState, Outcome } from "../core/states.js";
 import type { Surroundings } from "../core/surroundings.js";
 
 export type { EndCounts, EndState, RequestSource, RunState };
@@ -80,7 +82,7 @@ export interface RunView {
   cpus: string;
   memory: string;
   memory_guess: MemoryGuess | null;
-  sizing: "adaptive" | "percentile";
+  sizing: SizingPolicy;
   /** Those of the latest attempt; null before the first. */
   request_source: RequestSource | null;
   request_runs: number | null;
@@ -154,7 +156,7 @@ export interface JobView {
   cpus: string;
   memory: string;
   memory_guess: MemoryGuess | null;
-  sizing: "adaptive" | "percentile";
+  sizing: SizingPolicy;
   learn: boolean;
   running: number;
   /** The latest measured peaks, oldest first. */

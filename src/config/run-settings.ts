@@ -9,6 +9,8 @@ import {
   parseCpuShares,
   parseMemory,
   parseMemoryGb,
+  SIZING_POLICIES,
+  type SizingPolicy,
 } from "../core/sizing/request.js";
 import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";
@@ -23,7 +25,7 @@ export interface RunSettings extends SlurmJobSettings {
   cpus: string;
   memory: string;
   gpus: number;
-  sizing: "adaptive" | "percentile";
+  sizing: SizingPolicy;
   strict: boolean;
   learn: boolean;
   input: string[];
@@ -88,10 +90,10 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
   },
   gpus: { kind: kinds.wholeNumber(0, LIMITS.gpus), argument: "N", help: "GPUs" },
   sizing: {
-    kind: kinds.choice("adaptive", "percentile"),
+    kind: kinds.choice(...SIZING_POLICIES),
     argument: "POLICY",
     builtIn: RUN_DEFAULTS.sizing,
-    help: "learn by adaptive or percentile",
+    help: `learn by ${SIZING_POLICIES.join(" or ")}`,
   },
   strict: {
     kind: kinds.yesOrNo,

@@ -4,7 +4,9 @@ import { LIMITS } from "../api/limits.js";
 import { argvOf, type CommandLine } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
 import { workerLabels } from "../core/queues/labels.js";
+import { MEASURED_BY } from "../core/scheduler/attempt.js";
 import { MAX_CPUS, parseSizeBytes } from "../core/sizing/request.js";
+import { END_STATES, type EndState } from "../core/states.js";
 import { formatBytes, formatMib, HOUR_MS, MIB } from "../core/units.js";
 import { withoutPassword } from "../system/database-url.js";
 import { commandLine } from "./command-line.js";
@@ -30,12 +32,11 @@ export interface ServerConfig extends ListenConfig {
   database: string;
   worker: boolean;
   on_end: CommandLine;
-  on_end_states: (typeof END_STATES)[number][];
+  on_end_states: EndState[];
   /** In milliseconds. */
   on_end_timeout: number;
 }
 
-const END_STATES = ["succeeded", "failed", "cancelled"] as const;
 const MAX_ON_END_MS = HOUR_MS;
 const MAX_BYTES = 65_536 * 1024 * MIB;
 const MIN_LOG_BYTES = 1024;
@@ -84,7 +85,7 @@ export const SERVER_SETTINGS: SettingTable<ServerConfig> = {
     help: "memory to hand out, in place of that detected",
   },
   limits: {
-    kind: kinds.choice("auto", "cgroup2", "cgroup1", "watchdog"),
+    kind: kinds.choice("auto", ...MEASURED_BY),
     argument: "HOW",
     builtIn: "auto",
     help: "cgroup2, cgroup1 or watchdog",

@@ -1,5 +1,5 @@
 /** Says which runs were cut short and started again, since their side effects happened twice. */
-import type { Outcome } from "./scheduler/attempt.js";
+import type { Outcome } from "./states.js";
 import { count } from "./units.js";
 
 /** How an attempt ends that did not run its course. */

@@ -1,6 +1,7 @@
 /** The edges from runs to those that they come after. One run may have a million, either way. */
 import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
-import type { Run, RunState } from "../core/scheduler/run.js";
+import type { Run } from "../core/scheduler/run.js";
+import type { RunState } from "../core/states.js";
 import { chunks, evenChunks } from "./chunks.js";
 import type { DependencyRow, Tables } from "./schema.js";
 

@@ -1,6 +1,7 @@
 import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
 import { assert } from "../core/errors.js";
-import type { Run, RunState } from "../core/scheduler/run.js";
+import type { Run } from "../core/scheduler/run.js";
+import type { RunState } from "../core/states.js";
 import type { Catalog } from "./catalog.js";
 import { evenChunks } from "./chunks.js";
 import { attemptOf, runOf } from "./rows.js";
@@ -26,9 +27,6 @@ export interface RunQuery {
   newestFirst?: boolean;
   limit?: number;
 }
-
-export const OPEN_STATES = ["waiting", "running"] as const;
-export const ENDED_STATES = ["succeeded", "failed", "cancelled"] as const;
 
 export function matching(
   db: Kysely<Tables>,

@@ -1,6 +1,7 @@
 /** What stays of a batch's pruned runs: how many ended in each way, and which commands they were. */
 import type { Kysely } from "kysely";
-import { isEnd, type EndCounts, type Run } from "../core/scheduler/run.js";
+import type { Run } from "../core/scheduler/run.js";
+import { isEnd, noEnds, type EndCounts } from "../core/states.js";
 import { commandDigest } from "../system/sha256.js";
 import type { PrunedRow, Tables } from "./schema.js";
 
@@ -13,7 +14,7 @@ export class PrunedRuns {
 
   async counts(batch: number): Promise<EndCounts> {
     const rows = this.db.selectFrom("pruned_runs").where("batch_id", "=", batch);
-    const counts = { succeeded: 0, failed: 0, cancelled: 0 };
+    const counts = noEnds();
     for (const row of await rows.select(["state", "count"]).execute())
       counts[row.state] += row.count;
     return counts;

@@ -1,7 +1,14 @@
 /** The tables. Times are Unix milliseconds, flags are 0 or 1, and `_json` columns hold JSON text. */
 import type { Kysely } from "kysely";
-import type { MeasuredBy, Outcome, Usage } from "../core/scheduler/attempt.js";
-import type { EndCounts, EndState, RequestSource, RunState } from "../core/scheduler/run.js";
+import type { MeasuredBy, Usage } from "../core/scheduler/attempt.js";
+import type { RequestSource } from "../core/scheduler/run.js";
+import {
+  noEnds,
+  type EndCounts,
+  type EndState,
+  type Outcome,
+  type RunState,
+} from "../core/states.js";
 
 export interface RunRow {
   id: number;
@@ -185,7 +192,7 @@ export const INITIAL_META: Meta = {
   owedCancels: [],
   waitedThrough: 0,
   retried: null,
-  prunedUnwaited: { succeeded: 0, failed: 0, cancelled: 0 },
+  prunedUnwaited: noEnds(),
   paused: false,
 };
 

@@ -1,6 +1,6 @@
 /** Pages through runs by id, so that a page costs the same wherever it is. */
 import { sql, type Kysely, type RawBuilder } from "kysely";
-import type { RunState } from "../core/scheduler/run.js";
+import type { RunState } from "../core/states.js";
 import { inOrder } from "./find-runs.js";
 import type { Tables } from "./schema.js";
 

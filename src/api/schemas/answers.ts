@@ -1,5 +1,8 @@
 /** What each call answers, for the OpenAPI document. `satisfies` keeps these true to the types. */
 import { z } from "zod";
+import { MEASURED_BY } from "../../core/scheduler/attempt.js";
+import { SIZING_POLICIES } from "../../core/sizing/request.js";
+import { OUTCOMES, RUN_STATES } from "../../core/states.js";
 import { TOKEN_ROLES, type NewToken, type TokenView } from "../access.js";
 import type * as Api from "../submission.js";
 import type * as Views from "../views.js";
@@ -12,15 +15,13 @@ const flag = z.boolean();
 const time = z.iso.datetime();
 const texts = z.array(text);
 const labels = z.record(text, texts.readonly());
-const state = z.enum(["waiting", "running", "succeeded", "failed", "cancelled"]);
-const sizing = z.enum(["adaptive", "percentile"]);
-const measuredBy = z.enum(["cgroup2", "cgroup1", "watchdog"]);
+const state = z.enum(RUN_STATES);
+const sizing = z.enum(SIZING_POLICIES);
+const measuredBy = z.enum(MEASURED_BY);
 
 const attempt = z.object({
   number,
-  outcome: z
-    .enum(["succeeded", "failed", "out_of_memory", "timed_out", "cancelled", "lost"])
-    .nullable(),
+  outcome: z.enum(OUTCOMES).nullable(),
   worker: text,
   slurm_job: z.object({ id: text, node: text }).nullable(),
   granted_memory_mib: number,

@@ -1,5 +1,6 @@
 /** The fields that several requests share, with their limits. */
 import { z } from "zod";
+import { SIZING_POLICIES } from "../../core/sizing/request.js";
 import { LIMITS } from "../limits.js";
 
 /** Ends the check of a large body, as a wrong type does. */
@@ -19,4 +20,4 @@ export const ids = z.array(id).max(LIMITS.idsPerCall);
 export const amount = z.int().min(0);
 export const request = z.string().max(100);
 export const graceMs = amount.max(LIMITS.graceMs);
-export const sizing = z.enum(["adaptive", "percentile"]);
+export const sizing = z.enum(SIZING_POLICIES);

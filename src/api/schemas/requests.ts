@@ -1,5 +1,6 @@
 /** What each call may hold. The `satisfies` clauses keep these in step with the API's types. */
 import { z } from "zod";
+import { RUN_STATES } from "../../core/states.js";
 import { TOKEN_ROLES, type TokenRequest } from "../access.js";
 import { LIMITS } from "../limits.js";
 import type * as Api from "../submission.js";
@@ -62,7 +63,7 @@ export const listQuery = z.strictObject({
   state: z
     .string()
     .transform((list) => list.split(","))
-    .pipe(z.array(z.enum(["waiting", "running", "succeeded", "failed", "cancelled"])))
+    .pipe(z.array(z.enum(RUN_STATES)))
     .optional(),
   job: name.optional(),
   batch: queryId.optional(),

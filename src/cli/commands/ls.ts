@@ -3,11 +3,11 @@ import { LIMITS } from "../../api/limits.js";
 import type { Client, RunFilter } from "../../client/client.js";
 import { choice, listOf, wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
+import { RUN_STATES } from "../../core/states.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples, parseFlag } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { runTableLines } from "../text/run-table.js";
-import { RUN_STATES } from "../../shell/output/run-text.js";
 import { parseTarget } from "../../shell/selection.js";
 
 /** A table is for a glance. A script gets all that one listing holds. */

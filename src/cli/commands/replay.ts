@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { SIZING_POLICIES } from "../../core/sizing/index.js";
 import {
   replay,
   REPLAY_CAP_MIB,
@@ -27,7 +28,7 @@ interface Flags extends ReadingFlags {
   allocations?: boolean;
 }
 
-const POLICIES: ReplayPolicy[] = ["requested", "percentile", "adaptive"];
+const POLICIES: ReplayPolicy[] = ["requested", ...SIZING_POLICIES.toReversed()];
 const DEFAULT_POLICY: ReplayPolicy = "adaptive";
 
 export function define(command: Command): void {

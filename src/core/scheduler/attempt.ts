@@ -14,10 +14,9 @@ export interface AttemptId {
   number: number;
 }
 
-export type Outcome = "succeeded" | "failed" | "out_of_memory" | "timed_out" | "cancelled" | "lost";
-
-/** How memory is limited and measured. */
-export type MeasuredBy = "cgroup2" | "cgroup1" | "watchdog";
+/** The ways in which memory is limited and measured, best first. */
+export const MEASURED_BY = ["cgroup2", "cgroup1", "watchdog"] as const;
+export type MeasuredBy = (typeof MEASURED_BY)[number];
 
 /** Why an attempt was stopped for memory. */
 export type MemoryKill =

@@ -2,8 +2,9 @@
 import { CUT_SHORT } from "../reruns.js";
 import { recordKill, recordSuccess, type JobHistory } from "../sizing/history.js";
 import { filledNotice, withScratchUse } from "../inodes/scratch.js";
+import type { Outcome } from "../states.js";
 import { count, formatDuration, formatMib, MIB } from "../units.js";
-import type { AttemptReport, MemoryKill, Outcome, Room } from "./attempt.js";
+import type { AttemptReport, MemoryKill, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
 import { ceilingMib } from "./ledger.js";
 import { inWholeCpus } from "./resources.js";

@@ -1,10 +1,11 @@
 import { labelTexts, valuesOf, type Labels } from "../queues/labels.js";
 import { lacking } from "../queues/match.js";
+import type { RunState } from "../states.js";
 import { considerHolding } from "./dispatch.js";
 import { fit, offerOf, type Obstacle } from "./fit.js";
 import { compareRuns } from "./heads.js";
 import { byExpectedEnd } from "./reservation.js";
-import { labelsOf, type Run, type RunState } from "./run.js";
+import { labelsOf, type Run } from "./run.js";
 import type { State, WorkerState } from "./state.js";
 
 /** No known worker has a run's labels. */

@@ -2,12 +2,10 @@ import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { ScratchUse } from "../inodes/scratch.js";
-import type { AttemptId, Leftover, Outcome, Resources, Usage } from "./attempt.js";
+import { isEnd, type Outcome, type RunState } from "../states.js";
+import type { AttemptId, Leftover, Resources, Usage } from "./attempt.js";
 import { OWN_JOB, type Settings } from "./settings.js";
 
-export type RunState = "waiting" | "running" | "succeeded" | "failed" | "cancelled";
-export type EndState = Exclude<RunState, "waiting" | "running">;
-export type EndCounts = Record<EndState, number>;
 export type RequestSource = "declared" | "learned" | "default";
 
 export interface Job {
@@ -175,17 +173,9 @@ export function hasEnded(run: Pick<Run, "state">): boolean {
   return isEnd(run.state);
 }
 
-export function isEnd(state: RunState): state is EndState {
-  return state !== "waiting" && state !== "running";
-}
-
 /** Whether it has ended without success, so that it may be retried and holds up its dependants. */
 export function hasFallenShort({ state }: Pick<Run, "state">): boolean {
   return state === "failed" || state === "cancelled";
-}
-
-export function sumOf({ succeeded, failed, cancelled }: EndCounts): number {
-  return succeeded + failed + cancelled;
 }
 
 /** Whether it waits for nothing but room. */

@@ -15,8 +15,9 @@ import {
   type ClampedEnd,
   type Recommendation,
 } from "./percentile.js";
+import type { SizingPolicy } from "./request.js";
 import type { SizingRules } from "./size-run.js";
-import { suggest, type ReasonedSuggestion, type SizingPolicy } from "./suggest.js";
+import { suggest, type ReasonedSuggestion } from "./suggest.js";
 
 /** A declared minimum is far above use at this many times the suggestion, and this much more. */
 const FAR_ABOVE = 2;

@@ -5,9 +5,8 @@ import { openKill, retryMib, settleKills, type OpenKill } from "./adaptive/open-
 import { followedGrant, type GrantUse } from "./grant-following.js";
 import { LEARN_RUNS } from "./percentile.js";
 import { expireRaised, RAISE_FACTOR, raiseAfterKill, type Raise } from "./raise.js";
-import { sameRequest, type ResourceRequest } from "./request.js";
+import { sameRequest, type ResourceRequest, type SizingPolicy } from "./request.js";
 import { ADAPTIVE_RUNS, appendBounded, type Sample } from "./sample.js";
-import type { SizingPolicy } from "./suggest.js";
 
 export interface Timing {
   runtimeMs: number;

@@ -2,8 +2,8 @@ import { clamp } from "../clamp.js";
 import { BYTE_SECONDS_PER_GIB_HOUR, MIB } from "../units.js";
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { EMPTY_HISTORY, recordKill, recordSuccess, type JobHistory, type Kill } from "./history.js";
-import { AUTO } from "./request.js";
-import { sizeRun, type SizingPolicy, type SizingRules } from "./size-run.js";
+import { AUTO, type SizingPolicy } from "./request.js";
+import { sizeRun, type SizingRules } from "./size-run.js";
 
 /** No allocation is larger. A run that needs more is killed here once, and never succeeds. */
 export const REPLAY_CAP_MIB = 128 * 1024;

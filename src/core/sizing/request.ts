@@ -133,3 +133,6 @@ function wholeMib(exactMib: number): number {
   if (mib > MAX_MEMORY_MIB) throw new InputError("too much memory; give at most 65536 GB");
   return mib;
 }
+
+export const SIZING_POLICIES = ["adaptive", "percentile"] as const;
+export type SizingPolicy = (typeof SIZING_POLICIES)[number];

@@ -2,7 +2,7 @@ import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { guessInForce, type MemoryGuess } from "./guess.js";
 import type { JobHistory } from "./history.js";
 import { historyFor } from "./mapped.js";
-import type { Range, ResourceRequest } from "./request.js";
+import type { Range, ResourceRequest, SizingPolicy } from "./request.js";
 import {
   DECLARED,
   DEFAULT,
@@ -10,12 +10,10 @@ import {
   type LargestGrant,
   type RequestSource,
 } from "./resolve.js";
-import { suggest, type SizingPolicy } from "./suggest.js";
+import { suggest } from "./suggest.js";
 
 export { describeLearned, type LearnedDescription } from "./describe.js";
 export { expectedRuntimeMs } from "./runtime.js";
-export type { SizingPolicy };
-
 export interface SizingRules {
   cpus: ResourceRequest;
   memory: ResourceRequest;

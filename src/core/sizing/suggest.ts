@@ -10,8 +10,7 @@ import { openKillMib } from "./adaptive/open-kills.js";
 import { ADAPTIVE_TUNING, type AdaptiveTuning } from "./adaptive/tuning.js";
 import type { JobHistory } from "./history.js";
 import { LEARN_RUNS, MEMORY_MARGIN, suggestByPercentile, type Suggestion } from "./percentile.js";
-
-export type SizingPolicy = "adaptive" | "percentile";
+import type { SizingPolicy } from "./request.js";
 
 /** What decided the memory figure. */
 export type Basis =

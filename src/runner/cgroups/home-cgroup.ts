@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../core/errors.js";
+import type { MeasuredBy } from "../../core/scheduler/attempt.js";
 import { identify } from "../../system/process-identity.js";
 import { systemCause, orNull } from "../../system/system-error.js";
 import { writeKernelFile } from "../kernel-files.js";
@@ -11,7 +12,7 @@ import { childNames, readOomKills, removeIfEmpty, removeWithin } from "./files.j
 import { ownCgroups, type OwnCgroups } from "./locate.js";
 import { CgroupsUnavailable, passControllersDown, prepareUnified } from "./unified.js";
 
-export type LimitMode = "auto" | "cgroup2" | "cgroup1" | "watchdog";
+export type LimitMode = "auto" | MeasuredBy;
 
 /**
  * While a worker lives it keeps an empty cgroup of this name in the home's, so that a keeper of an

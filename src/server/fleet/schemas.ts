@@ -15,7 +15,12 @@ import {
   type Report,
 } from "../../api/worker-protocol.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
-import type { AttemptReport, Ending, Room } from "../../core/scheduler/attempt.js";
+import {
+  MEASURED_BY,
+  type AttemptReport,
+  type Ending,
+  type Room,
+} from "../../core/scheduler/attempt.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import type { ScratchAnswer } from "../../core/inodes/scratch.js";
 import { VERSION } from "../../system/version.js";
@@ -27,7 +32,7 @@ const amount = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
 const whole = z.int().min(0);
 const opaqueId = z.string().min(1).max(ID_LENGTH);
 const attemptId = z.object({ run: whole, number: whole });
-const measuredBy = z.enum(["cgroup2", "cgroup1", "watchdog"]);
+const measuredBy = z.enum(MEASURED_BY);
 /** A long one is cut, since refusing it would refuse the attempt's result. */
 const message = z.string().overwrite((text) => text.slice(0, WORKER_LIMITS.messageLength));
 

@@ -1,12 +1,12 @@
-import type { Outcome } from "../../core/scheduler/attempt.js";
 import type { Attempt } from "../../core/scheduler/run.js";
+import { noEnds, type Outcome } from "../../core/states.js";
 import { MIB } from "../../core/units.js";
 import type { Journal } from "../engine/journal.js";
 
 /** Counts of what this term has committed. They are plain numbers, as every run passes here. */
 export class Tally {
   submitted = 0;
-  readonly runsEnded = { succeeded: 0, failed: 0, cancelled: 0 };
+  readonly runsEnded = noEnds();
   readonly attemptsEnded: Record<Outcome, number> = {
     succeeded: 0,
     failed: 0,

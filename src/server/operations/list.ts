@@ -1,7 +1,7 @@
 /** The reads that may be of any size. Each holds a page at a time. */
 import type { JobRef } from "../../api/submission.js";
 import type { BatchView, JobView, PrunedView, RunView } from "../../api/views.js";
-import { sumOf } from "../../core/scheduler/run.js";
+import { sumOf } from "../../core/states.js";
 import { chunks } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Context } from "../context.js";

@@ -1,5 +1,5 @@
 import type { Selection } from "../../api/submission.js";
-import { sumOf } from "../../core/scheduler/run.js";
+import { sumOf } from "../../core/states.js";
 import { count } from "../../core/units.js";
 import { chunks } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";

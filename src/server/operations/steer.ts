@@ -5,7 +5,8 @@ import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/schedu
 import { hasFallenShort, isHalted, type Batch, type Run } from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
-import { OPEN_STATES, type RunQuery } from "../../store/find-runs.js";
+import { OPEN_STATES } from "../../core/states.js";
+import type { RunQuery } from "../../store/find-runs.js";
 import type { OwedCancel } from "../../store/schema.js";
 import type { Context } from "../context.js";
 import type { Engine } from "../engine/engine.js";

@@ -9,9 +9,9 @@ import {
   hasOwnSlurmJob,
   type Attempt,
   type Run,
-  type RunState,
 } from "../../core/scheduler/run.js";
 import { describeLearned } from "../../core/sizing/size-run.js";
+import type { RunState } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";

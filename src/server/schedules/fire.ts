@@ -1,7 +1,7 @@
 /** What a schedule does when its time has come. */
 import { SCHEDULE_LIMITS, withOverlap } from "../../api/schedules.js";
+import { OPEN_STATES } from "../../core/states.js";
 import { count } from "../../core/units.js";
-import { OPEN_STATES } from "../../store/find-runs.js";
 import type { Context } from "../context.js";
 import { submit } from "../submit/submit.js";
 import type { Entry, Progress } from "./entry.js";

@@ -6,6 +6,7 @@ import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
+import { RUN_STATES } from "../../core/states.js";
 import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
 import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
@@ -25,7 +26,7 @@ interface Accepted {
 
 /** About what a run takes in the database and its log, besides its command. */
 const STORED_BYTES_PER_RUN = 1000;
-const UNMET_STATES = ["waiting", "running", "failed", "cancelled"] as const;
+const UNMET_STATES = RUN_STATES.filter((state) => state !== "succeeded");
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {

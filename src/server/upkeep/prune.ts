@@ -1,7 +1,8 @@
 import { readdir, rm, rmdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { PruneResult } from "../../api/views.js";
-import { hasEnded, isEnd, type EndCounts, type Run } from "../../core/scheduler/run.js";
+import { hasEnded, type Run } from "../../core/scheduler/run.js";
+import { isEnd, type EndCounts } from "../../core/states.js";
 import type { Meta } from "../../store/schema.js";
 import { logFolder, segmentPath } from "../../system/log-files.js";
 import type { Context } from "../context.js";

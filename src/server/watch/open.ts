@@ -1,7 +1,7 @@
 import type { WatchRequest } from "../../api/submission.js";
-import { sumOf, type EndCounts } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
-import { ENDED_STATES, OPEN_STATES, type RunQuery } from "../../store/find-runs.js";
+import { END_STATES, OPEN_STATES, sumOf, type EndCounts } from "../../core/states.js";
+import type { RunQuery } from "../../store/find-runs.js";
 import type { Meta } from "../../store/schema.js";
 import type { Context } from "../context.js";
 import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
@@ -38,7 +38,7 @@ export async function openWatch(
     const batches = new Set(request.batches);
     const watch = new Watch({ named, batches, all: request.all === true, firstNew });
     for (const counts of await prunedCounts(parts, request)) {
-      for (const state of ENDED_STATES) watch.counts[state] += counts[state];
+      for (const state of END_STATES) watch.counts[state] += counts[state];
     }
     const pruned = sumOf(watch.counts);
     for (const query of queries) if (query.ids) await takeIn(watch, query);

@@ -1,10 +1,5 @@
-import {
-  hasEnded,
-  hasFallenShort,
-  isEnd,
-  type EndCounts,
-  type Run,
-} from "../../core/scheduler/run.js";
+import { hasEnded, hasFallenShort, type Run } from "../../core/scheduler/run.js";
+import { isEnd, noEnds, type EndCounts } from "../../core/states.js";
 import type { Standing } from "../../store/store.js";
 import { Blockers } from "./blockers.js";
 
@@ -27,7 +22,7 @@ export class Watch {
   /** Runs with news for the caller, in order. An id stands for a run that must be read again. */
   readonly backlog: (Run | number)[] = [];
   readonly blockers = new Blockers();
-  readonly counts: EndCounts = { succeeded: 0, failed: 0, cancelled: 0 };
+  readonly counts: EndCounts = noEnds();
   /** Set while the caller has been told all there is. */
   private wake: (() => void) | null = null;
 

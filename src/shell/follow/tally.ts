@@ -1,6 +1,6 @@
 import type { WatchEvent } from "../../api/views.js";
 import { Reruns } from "../../core/reruns.js";
-import type { EndCounts } from "../../core/scheduler/run.js";
+import { END_STATES, type EndCounts } from "../../core/states.js";
 import { tallyText } from "../output/run-text.js";
 import type { Counts } from "./progress.js";
 
@@ -43,7 +43,7 @@ export class Tally implements Counts {
   }
 
   private addPruned(counts: EndCounts): void {
-    for (const state of ["succeeded", "failed", "cancelled"] as const) {
+    for (const state of END_STATES) {
       const unseen = Math.max(0, counts[state] - this[state]);
       this[state] += unseen;
       this.pruned += unseen;

@@ -2,7 +2,7 @@
 import type { AttemptView, BatchView, RunState, RunView } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
 import { rerunText } from "../../core/reruns.js";
-import { sumOf } from "../../core/scheduler/run.js";
+import { sumOf } from "../../core/states.js";
 import { count, formatBytes, formatDuration, formatMib, MIB } from "../../core/units.js";
 import type { Style } from "./terminal.js";
 
@@ -16,8 +16,6 @@ export const STATE_STYLES: Record<RunState, Style> = {
 
 /** A large program's own code comes to less. */
 const NOTABLE_MAPPED_BYTES = 128 * MIB;
-
-export const RUN_STATES = Object.keys(STATE_STYLES) as RunState[];
 
 /** `run 4 of "train" succeeded in 3m12s; peak 2.8 GB of 3.25 GB granted, 1.9 of 2 CPUs`. */
 export function summaryOf(run: RunView, subject = run.job): string {

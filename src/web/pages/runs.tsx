@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { INSIGHT_LIMITS, type RunPage, type RunSearch } from "../../api/insight.js";
-import type { RunState } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
+import { RUN_STATES } from "../../core/states.js";
 import { numberText } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
@@ -12,7 +12,6 @@ import { go, href, runHref, type Route } from "../route.js";
 
 type Query = Route["query"];
 
-const STATES: RunState[] = ["waiting", "running", "succeeded", "failed", "cancelled"];
 const PAGE_RUNS = 50;
 
 export function RunsPage({ query }: { query: Query }): JSX.Element {
@@ -31,7 +30,7 @@ export function RunsPage({ query }: { query: Query }): JSX.Element {
 
 function searchOf({ state, job, project, batch, text, before }: Query): RunSearch {
   return {
-    state: STATES.find((known) => known === state),
+    state: RUN_STATES.find((known) => known === state),
     job,
     project,
     text,
@@ -83,7 +82,7 @@ function Filters({ query }: { query: Query }): JSX.Element {
         <button>Search</button>
       </Form>
       <nav class="choices" aria-label="Filters">
-        {[undefined, ...STATES].map((state) => (
+        {[undefined, ...RUN_STATES].map((state) => (
           <a href={changed({ state })} aria-current={query.state === state}>
             {state ?? "all"}
           </a>

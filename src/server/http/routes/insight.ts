@@ -2,6 +2,7 @@ import { z } from "zod";
 import { INSIGHT_LIMITS, type ChangeEvent } from "../../../api/insight.js";
 import { LIMITS } from "../../../api/limits.js";
 import { MAX_CPUS } from "../../../core/sizing/request.js";
+import { RUN_STATES } from "../../../core/states.js";
 import { LOOKERS } from "../../access/caller.js";
 import type { Context } from "../../context.js";
 import { capacity } from "../../insight/capacity.js";
@@ -19,7 +20,7 @@ const { name, project } = jobRef.shape;
 const { id } = runQuery.shape;
 
 const searchQuery = z.strictObject({
-  state: z.enum(["waiting", "running", "succeeded", "failed", "cancelled"]).optional(),
+  state: z.enum(RUN_STATES).optional(),
   job: name.optional(),
   project: project.optional(),
   batch: id.optional(),
