@@ -16,12 +16,14 @@ import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
 import { snakeCased } from "../views.js";
+import type { WaitKind } from "./wait-reasons.js";
 
 type Parts = Pick<Context, "engine" | "store" | "slurm">;
+type Answer = WhyView & { reason: { kind: WaitKind } | null };
 
 const LISTED_DEPENDENCIES = 5;
 
-export function why(parts: Parts, id: number): Promise<WhyView> {
+export function why(parts: Parts, id: number): Promise<Answer> {
   return parts.engine.step(async () => {
     const [run] = await parts.engine.currentRuns({ ids: [id] });
     if (run === undefined) throw await noSuchRun(parts.store, id);

@@ -10,7 +10,7 @@ export function describeWait(job: SlurmJob, row: JobRow | null, site: Site): Slu
   const { size, request } = job.order;
   const pending = row?.state === "PENDING" ? row : null;
   const facts = {
-    kind: "slurm",
+    kind: "slurm" as const,
     partition: request.partition,
     need: size,
     slurmJob: job.id,

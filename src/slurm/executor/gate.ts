@@ -11,7 +11,7 @@ export type SlurmParts = Pick<
 /** Why a run waits, where only the executor knows. */
 export interface SlurmWait {
   text: string;
-  facts: { kind: string } & Record<string, unknown>;
+  facts: { kind: "slurm" | "pilot" } & Record<string, unknown>;
 }
 
 /** The server's only way to Slurm. It loads the executor on first use, so others pay nothing. */
