@@ -107,6 +107,23 @@ export default defineConfig(
     },
   },
   {
+    files: ["src/{server,slurm,store}/**/*.ts"],
+    ignores: ["src/server/engine/**"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: [
+            "ImportDeclaration[source.value=/engine.journal/]",
+            "MemberExpression[property.name='out']:matches([object.name='state'], [object.property.name='state'])",
+          ].join(),
+          message:
+            "Only the engine records changes. Call one of its methods, or a handler of the core.",
+        },
+      ],
+    },
+  },
+  {
     files: ["src/web/**/*.{ts,tsx}"],
     rules: { "no-restricted-globals": ["error", "process", "Buffer"] },
   },

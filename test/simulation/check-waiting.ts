@@ -26,7 +26,7 @@ export class WaitingChecks {
     }
     if (clock.current !== server.process || engine["turning"]) return;
     if (engine.state.lanes.low.size > 0) return this.unhindered.clear();
-    if (engine.journal.empty) this.checkKnown(engine.state);
+    if (engine["journal"].empty) this.checkKnown(engine.state);
     this.checkReasons(engine.state);
   }
 

@@ -5,7 +5,7 @@ import { formatDuration } from "../units.js";
 import { OWN_FAILURE } from "./conclude.js";
 import { seekerOfGpus } from "./gpu-search.js";
 import { declaredNeed } from "./largest.js";
-import { endRun, enqueue, withdraw } from "./lifecycle.js";
+import { changeChoice, endRun } from "./lifecycle.js";
 import { covers } from "./resources.js";
 import { labelsOf, type Run } from "./run.js";
 import type { Choice, Settings } from "./settings.js";
@@ -99,12 +99,8 @@ function fallBack(state: State, run: Run, now: number): void {
   const pauseMs = Math.round((now - timeOf(latest)) * RECHECK.shareOfOverdue);
   const recheckAt = now + clamp(pauseMs, RECHECK.soonestMs, RECHECK.latestMs);
   run.chooseAgainAt = atHand === latest ? undefined : Math.min(recheckAt, timeOf(latest + 1));
-  if (choice !== run.choice) {
-    withdraw(state, run);
-    run.choice = choice;
-    enqueue(state, run);
-  }
-  state.out.runChanged(run);
+  if (choice === run.choice) state.out.runChanged(run);
+  else changeChoice(state, run, choice);
 }
 
 function isServed(state: State, settings: Settings, choice: Choice, test: WorkerTest): boolean {

@@ -39,9 +39,17 @@ export function assertQueue(state: State, run: Run): void {
 }
 
 /** Takes a waiting run out of its lane. */
-export function withdraw(state: State, run: Run): void {
+function withdraw(state: State, run: Run): void {
   state.lanes.remove(run.id);
   releaseHold(state, run.id);
+}
+
+/** Moves a waiting run to the queue of another of its choices of labels. */
+export function changeChoice(state: State, run: Run, choice: number): void {
+  withdraw(state, run);
+  run.choice = choice;
+  state.out.runChanged(run);
+  enqueue(state, run);
 }
 
 export function beginAttempt(state: State, run: Run, assignment: Assignment, now: number): Attempt {
@@ -198,6 +206,7 @@ export function retryRun(state: State, run: Run, spec: Spec): boolean {
   if (run.state !== "failed" && run.state !== "cancelled") return false;
   run.floorMib = Math.min(run.floorMib, spec.settings.rules.memory.max ?? Infinity);
   run.spec = spec;
+  state.out.specAdded(spec);
   run.spent = NOTHING_SPENT;
   run.exitCode = null;
   run.message = null;

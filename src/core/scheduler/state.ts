@@ -4,7 +4,7 @@ import type { AttemptId, MeasuredBy, Room } from "./attempt.js";
 import { Lanes } from "./lanes.js";
 import type { Largest } from "./largest.js";
 import type { Trial } from "./quarantine.js";
-import type { Attempt, Batch, Job, Run } from "./run.js";
+import type { Attempt, Batch, Job, Run, Spec } from "./run.js";
 import type { ScratchAsks, ScratchOrder } from "./scratch.js";
 
 /** An attempt that has not ended. */
@@ -65,6 +65,7 @@ export interface Outbox {
   runChanged(run: Run): void;
   attemptChanged(attempt: Attempt): void;
   jobChanged(job: Job): void;
+  specAdded(spec: Spec): void;
   batchChanged(batch: Batch): void;
   /** These two also report a removal: what the state no longer holds is deleted. */
   queueChanged(id: string): void;

@@ -1,17 +1,35 @@
 import type { Logger } from "pino";
 import { dispatch } from "../../core/scheduler/dispatch.js";
 import { WINDOW } from "../../core/scheduler/lanes.js";
-import { enqueue } from "../../core/scheduler/lifecycle.js";
-import { hasEnded, type Batch, type Run } from "../../core/scheduler/run.js";
+import { enqueue, setHistory } from "../../core/scheduler/lifecycle.js";
+import {
+  hasEnded,
+  type Attempt,
+  type Batch,
+  type Job,
+  type Run,
+} from "../../core/scheduler/run.js";
 import { heldRun, newState, type Outbox, type State } from "../../core/scheduler/state.js";
+import { EMPTY_HISTORY } from "../../core/sizing/history.js";
 import { ROWS_PER_STATEMENT } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
-import type { Meta } from "../../store/schema.js";
+import type { Meta, SubmissionRow } from "../../store/schema.js";
 import type { Store } from "../../store/store.js";
 import { DatabaseDamage } from "../../system/sqlite-fault.js";
 import type { WorkerLink } from "../launch/worker-link.js";
 import { HeadStart } from "./head-start.js";
-import { Journal, type Effect } from "./journal.js";
+import { Journal, type Effect, type Intake } from "./journal.js";
+
+/** What one commit has stored. */
+export interface Commit {
+  /** As they are now. */
+  runs: Run[];
+  /** Those of the runs that have just ended. */
+  ended: Iterable<Run>;
+  attempts: Attempt[];
+  /** How many of the runs are new. */
+  submitted: number;
+}
 
 /** What the engine needs from the rest of the server. */
 export interface Surroundings {
@@ -20,8 +38,7 @@ export interface Surroundings {
   guard<Result>(write: () => Promise<Result>): Promise<Result>;
   /** This is stored, and nobody has been told yet. */
   issued(meta: Meta): void;
-  /** These runs were stored as they are now. */
-  committed(runs: Run[], journal: Journal): void;
+  committed(commit: Commit): void;
   cancelAll(which: { tiedTo: number } | { waitingIn: Batch }): void;
   /** `Engine.damage` has been set. */
   damaged(): void;
@@ -38,12 +55,12 @@ const RETRY_COMMIT_MS = 1000;
 export class Engine {
   readonly state: State = newState(this.outbox());
   readonly links = new Map<string, WorkerLink>();
-  journal = new Journal();
   /** While set, results are recorded but nothing starts. */
   halted = true;
   /** While set, what has happened cannot be stored, so waiting for it is in vain. */
   damage: DatabaseDamage | null = null;
 
+  private journal = new Journal();
   private readonly headStart = new HeadStart();
   private steps: (() => Promise<void> | void)[] = [];
   private turning = false;
@@ -91,6 +108,56 @@ export class Engine {
   setMeta(values: Partial<Meta>): void {
     Object.assign(this.meta, values);
     Object.assign(this.journal.meta, values);
+  }
+
+  /** Within a command: the next commit stores these runs, and then the scheduler gets them. */
+  takeIn(intake: Intake): void {
+    this.journal.intakes.push(intake);
+  }
+
+  /** The runs that are taken in and not yet stored, oldest first. */
+  incomingRuns(): Run[] {
+    return this.journal.intakes.flatMap((intake) => intake.runs);
+  }
+
+  /** Within a step: the submission that had this key, whether or not it is stored yet. */
+  async submission(key: string): Promise<SubmissionRow | undefined> {
+    const incoming = this.journal.intakes.find((intake) => intake.receipt?.key === key);
+    return incoming?.receipt ?? (await this.store.submission(key));
+  }
+
+  /** The ids of the runs that the next commit refers to, and that must therefore not be pruned. */
+  runsInUse(): Set<number> {
+    const { runs, intakes } = this.journal;
+    return new Set([...runs.keys(), ...intakes.flatMap((intake) => intake.awaited)]);
+  }
+
+  /** Within a command: has a job stored as it is now. */
+  saveJob(job: Job): void {
+    this.journal.jobs.add(job);
+  }
+
+  /** Within a command: drops what a job has learned, and the record of what was imported. */
+  forgetJob(job: Job): void {
+    setHistory(this.state, job, EMPTY_HISTORY);
+    this.journal.jobs.add(job);
+    this.journal.forgotten.add(job);
+  }
+
+  /** Within a command: records these as imported for a job, and returns those that are new to it. */
+  async noteImports<Item extends { fingerprint: string }>(
+    job: Job,
+    items: Item[],
+  ): Promise<Item[]> {
+    const fingerprints = items.map((item) => item.fingerprint);
+    const stored = await this.store.imported(job.id, fingerprints);
+    const noted = this.journal.imports.get(job) ?? new Set();
+    this.journal.imports.set(job, noted);
+    return items.filter(({ fingerprint }) => {
+      if (stored.has(fingerprint) || noted.has(fingerprint)) return false;
+      noted.add(fingerprint);
+      return true;
+    });
   }
 
   /** Works through a query of any size, with a step or a command for each page. */
@@ -172,21 +239,23 @@ export class Engine {
       return;
     }
     if (journal.changed) this.around.issued(this.meta);
+    const submitted = this.incomingRuns();
     this.journal = new Journal();
     this.headStart.committed(cleared);
     this.damage = null;
     for (const effect of journal.effects) this.carryOut(effect);
     for (const waiter of journal.waiters) waiter.resolve();
-    this.around.committed(changes.runs, journal);
+    const { runs, attempts } = changes;
+    this.around.committed({ runs, attempts, ended: journal.ended, submitted: submitted.length });
 
     const { lanes } = this.state;
     const moreToStart = journal.intakes.length + lanes.low.size + unblocked.length > 0;
-    for (const run of journal.intakes.flatMap((intake) => intake.runs)) enqueue(this.state, run);
+    for (const run of submitted) enqueue(this.state, run);
     // The store is read while it is exact: nothing has changed since the commit.
     for (const lane of [...lanes.low]) {
       const limit = WINDOW - lane.window.length;
-      const runs = await this.store.runs({ lane: lane.key, above: lane.horizon ?? 0, limit });
-      lanes.refill(lane, runs, runs.length < limit);
+      const next = await this.store.runs({ lane: lane.key, above: lane.horizon ?? 0, limit });
+      lanes.refill(lane, next, next.length < limit);
     }
     if (moreToStart) this.post(() => this.unblock(unblocked));
   }
@@ -231,6 +300,7 @@ export class Engine {
       },
       attemptChanged: (attempt) => this.journal.attempts.add(attempt),
       jobChanged: (job) => this.journal.jobs.add(job),
+      specAdded: (spec) => this.journal.specs.add(spec),
       batchChanged: (batch) => this.journal.batches.add(batch),
       queueChanged: (id) => this.journal.queues.add(id),
       workerChanged: (name) => this.journal.workers.add(name),

@@ -6,9 +6,9 @@ import {
   type Ending,
 } from "../../core/scheduler/attempt.js";
 import { removeWorker } from "../../core/scheduler/fleet.js";
-import { attemptEnded } from "../../core/scheduler/lifecycle.js";
+import { attemptEnded, runningAttempt } from "../../core/scheduler/lifecycle.js";
 import type { Attempt } from "../../core/scheduler/run.js";
-import type { WorkerState } from "../../core/scheduler/state.js";
+import type { State, WorkerState } from "../../core/scheduler/state.js";
 import { writtenBytes } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 
@@ -40,6 +40,13 @@ export function resumeAttempts(
     } else {
       out.start(run, attempt);
     }
+  }
+}
+
+/** Has a worker drop its claims for the attempts that the server no longer counts on it. */
+export function disownEnded(state: State, worker: WorkerState, held: AttemptId[]): void {
+  for (const id of held) {
+    if (runningAttempt(state, id)?.worker !== worker) state.out.settled(worker.name, id);
   }
 }
 

@@ -2,11 +2,10 @@
 import type { Hello } from "../../api/worker-protocol.js";
 import { workerLabels } from "../../core/queues/labels.js";
 import { endQuarantine, workerJoined } from "../../core/scheduler/fleet.js";
-import { runningAttempt } from "../../core/scheduler/lifecycle.js";
 import type { State, WorkerFacts } from "../../core/scheduler/state.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
-import { resumeAttempts } from "../engine/unreported.js";
+import { disownEnded, resumeAttempts } from "../engine/unreported.js";
 import { blamed, Refusal } from "../refusal.js";
 
 type Parts = Pick<Context, "home" | "engine">;
@@ -42,8 +41,6 @@ export function join(parts: Parts, facts: WorkerFacts, hello: Hello): void {
   const rebooted = state.workers.get(facts.name)?.identity.boot !== facts.identity.boot;
   const worker = workerJoined(state, facts);
   if (justStarted) endQuarantine(state, worker);
-  for (const id of held) {
-    if (runningAttempt(state, id)?.worker !== worker) state.out.settled(worker.name, id);
-  }
+  disownEnded(state, worker, held);
   resumeAttempts(parts, worker, { held, rebooted });
 }

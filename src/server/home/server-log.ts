@@ -3,7 +3,7 @@ import { copyFileSync, fstatSync, ftruncateSync, statSync } from "node:fs";
 import { destination, pino, stdTimeFunctions, type Logger } from "pino";
 import { MIB } from "../../core/units.js";
 import { serverLogPath } from "../../system/owner.js";
-import type { Journal } from "../engine/journal.js";
+import type { Commit } from "../engine/engine.js";
 
 const STDOUT = 1;
 const MOST_BYTES = 4 * MIB;
@@ -42,7 +42,7 @@ function setAsideIfFull(path: string): void {
 }
 
 /** Failed runs, and attempts that snug killed or lost. Successes would drown them. */
-export function logTrouble(log: Logger, { ended, attempts }: Journal): void {
+export function logTrouble(log: Logger, { ended, attempts }: Commit): void {
   const lines: [details: object, message: string][] = [];
   for (const { id, worker, grant, result } of attempts) {
     if (result?.outcome !== "out_of_memory" && result?.outcome !== "lost") continue;

@@ -54,14 +54,14 @@ export class Term {
       log,
       issued: (committed) => note.write(committed),
       guard: (write) => disk.guard(write),
-      committed: (runs, journal) => {
-        watches.committed(runs);
-        term.upkeep?.committed(runs);
-        slurm.committed(runs);
+      committed: (commit) => {
+        watches.committed(commit.runs);
+        term.upkeep?.committed(commit.runs);
+        slurm.committed(commit.runs);
         traces.wake();
-        tally.committed(journal);
-        endHook.ended(journal.ended);
-        logTrouble(log, journal);
+        tally.committed(commit);
+        endHook.ended(commit.ended);
+        logTrouble(log, commit);
       },
       damaged: () => watches.all.forEach((watch) => watch.nudge()),
       cancelAll: (which) => {

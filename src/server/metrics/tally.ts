@@ -1,7 +1,7 @@
 import type { Attempt } from "../../core/scheduler/run.js";
 import { noEnds, type Outcome } from "../../core/states.js";
 import { MIB } from "../../core/units.js";
-import type { Journal } from "../engine/journal.js";
+import type { Commit } from "../engine/engine.js";
 
 /** Counts of what this term has committed. They are plain numbers, as every run passes here. */
 export class Tally {
@@ -20,8 +20,8 @@ export class Tally {
   grantedByteSeconds = 0;
   peakByteSeconds = 0;
 
-  committed({ intakes, ended, attempts }: Journal): void {
-    for (const intake of intakes) this.submitted += intake.runs.length;
+  committed({ submitted, ended, attempts }: Commit): void {
+    this.submitted += submitted;
     for (const { state } of ended) {
       if (state !== "waiting" && state !== "running") this.runsEnded[state] += 1;
     }

@@ -9,12 +9,7 @@ import type {
 import type { JobView } from "../../api/views.js";
 import { reconsider } from "../../core/scheduler/fleet.js";
 import { setHistory } from "../../core/scheduler/lifecycle.js";
-import {
-  EMPTY_HISTORY,
-  learnedRuns,
-  recordSuccess,
-  type Success,
-} from "../../core/sizing/history.js";
+import { learnedRuns, recordSuccess, type Success } from "../../core/sizing/history.js";
 import type { Baseline } from "../../core/sizing/totals.js";
 import { MIB } from "../../core/units.js";
 import type { Context } from "../context.js";
@@ -44,9 +39,7 @@ export function forget({ engine, store }: Parts, ref: JobRef): Promise<{ runs_fo
       throw new Refusal("not_found", `this project has no job ${name}; \`snug jobs\` lists them`);
     }
     const forgotten = learnedRuns(job.history);
-    setHistory(engine.state, job, EMPTY_HISTORY);
-    engine.journal.jobs.add(job);
-    engine.journal.forgotten.add(job);
+    engine.forgetJob(job);
     reconsider(engine.state);
     return { runs_forgotten: forgotten };
   });
@@ -93,21 +86,11 @@ async function importJob(
   runs: ImportedRun[],
 ): Promise<number> {
   const job = await store.catalog.jobNamed(ref.project, ref.name);
-  const { imports } = engine.journal;
-  const known = await store.imported(
-    job.id,
-    runs.map((run) => run.fingerprint),
-  );
-  const uncommitted = imports.get(job) ?? new Set();
-  imports.set(job, uncommitted);
-  const before = uncommitted.size;
-  for (const run of runs) {
-    if (known.has(run.fingerprint) || uncommitted.has(run.fingerprint)) continue;
-    uncommitted.add(run.fingerprint);
+  const added = await engine.noteImports(job, runs);
+  for (const run of added)
     setHistory(engine.state, job, recordSuccess(job.history, successOf(run)));
-  }
-  engine.journal.jobs.add(job);
-  return uncommitted.size - before;
+  engine.saveJob(job);
+  return added.length;
 }
 
 function successOf(run: ImportedRun): Success {

@@ -113,11 +113,10 @@ async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promi
     }
     const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
     if (!retryRun(engine.state, run, spec)) return `it is ${stateWords(run)}`;
-    engine.journal.specs.add(spec);
     noteRetried(engine, run);
     if (resized) {
       declare(engine.state, run.job, spec.settings.rules);
-      engine.journal.jobs.add(run.job);
+      engine.saveJob(run.job);
     }
     return null;
   };

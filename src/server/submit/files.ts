@@ -18,7 +18,7 @@ export async function refuseSharedPaths(
   const created = commands.map((command) => filesOf(command)?.creates ?? []);
   if (created.every((paths) => paths.length === 0)) return;
   const claims = new PathClaims();
-  for (const { id, files } of engine.journal.intakes.flatMap((intake) => intake.runs)) {
+  for (const { id, files } of engine.incomingRuns()) {
     for (const path of files?.creates ?? []) claims.claim(path, id);
   }
   for (const [index, paths] of created.entries()) {

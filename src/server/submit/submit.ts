@@ -36,7 +36,7 @@ export async function submit(parts: Parts, submission: Submission): Promise<Rece
   );
   const { key } = submission;
   return parts.engine.command(async () => {
-    const earlier = key === undefined ? undefined : await findSubmission(parts, key);
+    const earlier = key === undefined ? undefined : await parts.engine.submission(key);
     if (earlier !== undefined) return receiptOf(earlier, true);
     return takeIn(parts, submission, settings, await check(parts, submission, settings));
   });
@@ -51,7 +51,7 @@ async function check(parts: Parts, submission: Submission, settings: Settings): 
   return { choice, awaited: await unmetDependencies(parts, submission) };
 }
 
-/** Numbers the runs, and puts them in the journal for the next commit. */
+/** Numbers the runs, and hands them to the engine for the next commit. */
 async function takeIn(
   parts: Parts,
   submission: Submission,
@@ -76,11 +76,7 @@ async function takeIn(
   });
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });
-  engine.journal.intakes.push({
-    runs,
-    awaited,
-    receipt: key === undefined ? null : { key, ...stored },
-  });
+  engine.takeIn({ runs, awaited, receipt: key === undefined ? null : { key, ...stored } });
 
   declare(engine.state, job, settings.rules);
   if (runs[0]) assertQueue(engine.state, runs[0]);
@@ -106,11 +102,6 @@ function refuseIfOrphan(state: State, { parent }: Settings): void {
 
 function receiptOf(row: Omit<SubmissionRow, "key">, repeated: boolean): Receipt {
   return { first_id: row.first_id, count: row.count, batch_id: row.batch_id, repeated };
-}
-
-async function findSubmission(parts: Parts, key: string): Promise<SubmissionRow | undefined> {
-  const uncommitted = parts.engine.journal.intakes.find((intake) => intake.receipt?.key === key);
-  return uncommitted?.receipt ?? (await parts.store.submission(key));
 }
 
 async function batchFor({ engine, store }: Parts, { batch }: Submission): Promise<Batch | null> {

@@ -34,13 +34,9 @@ export async function prune(parts: Parts, olderThanMs?: number): Promise<PruneRe
 
 async function prunePage(parts: Parts, ids: number[]): Promise<number> {
   const { engine, store, disk, readers, watches } = parts;
-  const awaited = new Set(engine.journal.intakes.flatMap((intake) => intake.awaited));
+  const inUse = engine.runsInUse();
   const isFree = (run: Run): boolean =>
-    hasEnded(run) &&
-    !engine.journal.runs.has(run.id) &&
-    !awaited.has(run.id) &&
-    !readers.isReading(run) &&
-    !watches.mayNeed(run);
+    hasEnded(run) && !inUse.has(run.id) && !readers.isReading(run) && !watches.mayNeed(run);
   const runs = await store.pruning.withoutAwaited(
     (await engine.currentRuns({ ids })).filter(isFree),
   );

@@ -34,7 +34,7 @@ export async function openWatch(
   };
   const { watch, broad, pruned } = await engine.step(async () => {
     const queries = await queriesFor(store, request);
-    const firstNew = engine.journal.intakes[0]?.runs[0]?.id ?? engine.meta.lastRunId + 1;
+    const firstNew = engine.incomingRuns()[0]?.id ?? engine.meta.lastRunId + 1;
     const batches = new Set(request.batches);
     const watch = new Watch({ named, batches, all: request.all === true, firstNew });
     for (const counts of await prunedCounts(parts, request)) {

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { drainWorker, removeWorker } from "../../core/scheduler/fleet.js";
 import { declaredNeed, largestFor } from "../../core/scheduler/largest.js";
-import { enqueue, withdraw } from "../../core/scheduler/lifecycle.js";
+import { changeChoice } from "../../core/scheduler/lifecycle.js";
 import { pilotHolds, planPilots, type PilotPlan } from "../../core/scheduler/pilot-plan.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import { OWN_JOB } from "../../core/scheduler/settings.js";
@@ -114,7 +114,7 @@ export class Pilots {
       const [run] = window;
       if (run === undefined) continue;
       const plan = hopeless ? null : this.planFor(run, waiting + busy);
-      if (plan === null) for (const one of [...window]) this.giveOwnJob(one);
+      if (plan === null) for (const one of [...window]) changeChoice(state, one, OWN_JOB);
       else if (!failed && this.needsMore(run, plan, serving)) void this.add(pool, run, plan);
     }
   }
@@ -135,14 +135,6 @@ export class Pilots {
     const worker = this.parts.engine.state.workers.get(record.name);
     const leftMs = worker ? (leavesAt(worker.labels) ?? Infinity) - Date.now() : record.stayMs;
     return pilotHolds(record.job.size, declaredNeed(run.spec.settings)) && stayMs(run) < leftMs;
-  }
-
-  private giveOwnJob(run: Run): void {
-    const { state } = this.parts.engine;
-    withdraw(state, run);
-    run.choice = OWN_JOB;
-    state.out.runChanged(run);
-    enqueue(state, run);
   }
 
   private async add(pool: string, run: Run, plan: PilotPlan): Promise<void> {

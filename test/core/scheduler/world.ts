@@ -38,6 +38,7 @@ export class World {
     runChanged: this.ignore,
     attemptChanged: this.ignore,
     jobChanged: this.ignore,
+    specAdded: this.ignore,
     batchChanged: this.ignore,
     queueChanged: (id) => this.queueWrites.push(id),
     workerChanged: this.ignore,
