@@ -277,16 +277,3 @@ export interface ErrorBody {
     message: string;
   };
 }
-
-export const STATUS_CODES = {
-  invalid: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  not_found: 404,
-  refused: 422,
-  version: 426,
-  internal: 500,
-  not_leader: 503,
-  no_leader: 503,
-  disk_full: 507,
-} as const;

@@ -1,5 +1,5 @@
 /** The routes and their keys: the OpenAPI document, without its prose and limits. */
-import { STATUS_CODES } from "../../src/api/views.js";
+import { STATUS_CODES } from "../../src/api/access.js";
 import { openApiDocument } from "../../src/server/http/openapi.js";
 import { routes } from "../../src/server/http/routes.js";
 

@@ -3,10 +3,9 @@ import { z } from "zod";
 import { MEASURED_BY } from "../../core/scheduler/attempt.js";
 import { SIZING_POLICIES } from "../../core/sizing/request.js";
 import { OUTCOMES, RUN_STATES } from "../../core/states.js";
-import { TOKEN_ROLES, type NewToken, type TokenView } from "../access.js";
+import { STATUS_CODES, TOKEN_ROLES, type NewToken, type TokenView } from "../access.js";
 import type * as Api from "../submission.js";
 import type * as Views from "../views.js";
-import { STATUS_CODES } from "../views.js";
 import { surroundings } from "./submission.js";
 
 const text = z.string();

@@ -5,7 +5,8 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { TrieRouter } from "hono/router/trie-router";
 import type { Logger } from "pino";
-import { STATUS_CODES, type ErrorBody } from "../../api/views.js";
+import { STATUS_CODES } from "../../api/access.js";
+import type { ErrorBody } from "../../api/views.js";
 import { errorMessage } from "../../system/system-error.js";
 import { VERSION } from "../../system/version.js";
 import { OWNER, type Caller } from "../access/caller.js";
