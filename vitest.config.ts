@@ -2,7 +2,8 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
-const LONGEST = /\/(cgroup2|logout|seeds|browser|runner|learning|tutorial|streams|homes)\.[^/]*$/;
+const LONGEST =
+  /\/(cgroup2|logout|long|planted|browser|runner|learning|tutorial|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
   return LONGEST.test(file.moduleId);
@@ -19,7 +20,11 @@ class LongestFirst extends BaseSequencer {
 const TIERS = [
   { name: "quick", include: ["test/**/*.test.ts"], exclude: ["**/*.{process,system}.test.ts"] },
   { name: "process", include: ["test/**/*.process.test.ts"] },
-  { name: "system", include: ["test/**/*.system.test.ts"] },
+  {
+    name: "system",
+    include: ["test/**/*.system.test.ts"],
+    globalSetup: "test/support/services.ts",
+  },
 ];
 
 export default defineConfig({

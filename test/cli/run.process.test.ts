@@ -135,10 +135,9 @@ describe("a signal to snug run", () => {
       stderr: expect.stringContaining("cancelled"),
     });
     expect((await home.show(1)).state).toBe("cancelled");
-    expect(contentOf(home, "pids").trim().split("\n").map(Number).map(isAlive)).toEqual([
-      false,
-      false,
-    ]);
+    const pids = contentOf(home, "pids").trim().split("\n").map(Number);
+    expect(pids).toHaveLength(2);
+    expect(pids.filter(isAlive)).toEqual([]);
   });
 
   test("a second SIGINT cuts the grace period short", async () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { Home } from "../support/home.js";
+import { digest, Home } from "../support/home.js";
 import { refusal, untilFile } from "./support.js";
 
 const USER_FILE = "../.config/snug/snug.toml";
@@ -108,7 +108,7 @@ describe("snug doctor", () => {
       const path = home.write("../state/snug.db", damaged);
       const detail = expect.stringContaining(`${path} is damaged: `);
       expect(await databaseCheck()).toMatchObject({ exit: 1, status: "broken", detail });
-      expect(readFileSync(path).equals(damaged)).toBe(true);
+      expect(digest(readFileSync(path))).toBe(digest(damaged));
     }
   });
 });

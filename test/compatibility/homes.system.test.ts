@@ -1,28 +1,28 @@
 /** What users stored with one release opens whole in every later one. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { FORMAT_VERSION } from "../../src/store/migrations.js";
 import { call, submission } from "../api/support.js";
 import { clientOf } from "../server/support.js";
 import { Home } from "../support/home.js";
-import { needPostgres, Postgres } from "../support/postgres.js";
+import { needPostgres } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
 import { Database } from "./database.js";
 import { lastingReports } from "./reports.js";
 import { RestoredHome } from "./restore.js";
 import { DATABASES, filesIn, RECORDED } from "./stored-home.js";
 
-const postgres = needPostgres() ? await Postgres.create() : null;
-afterAll(() => postgres?.remove());
+const hasPostgres = needPostgres();
 
 // A new format fails here until `npm run record-home` has recorded it.
 const FORMATS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
-const CASES = DATABASES.filter((database) => database === "sqlite" || postgres !== null).flatMap(
+const CASES = DATABASES.filter((database) => database === "sqlite" || hasPostgres).flatMap(
   (database) => FORMATS.map((format) => ({ format, database })),
 );
 
 describe.each(CASES)("a home of format $format on $database", ({ format, database }) => {
-  const newUrl = async () => (database === "sqlite" ? null : postgres!.newDatabase());
+  const newUrl = async () => (database === "sqlite" ? null : newDatabase());
 
   async function opened(hoursLater = 0) {
     const home = await RestoredHome.of(format, await newUrl());

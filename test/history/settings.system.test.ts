@@ -6,7 +6,8 @@ import { writeSettings, type SettingsLanguage } from "../../src/history/advice/s
 import { reportHtml } from "../../src/history/report/report.js";
 import { Home } from "../support/home.js";
 import { needProgram } from "../support/needs.js";
-import { needSlurm, SlurmCluster } from "../support/slurm.js";
+import { sharedCluster } from "../support/shared.js";
+import { needSlurm } from "../support/slurm.js";
 import { adviceFor, folderOf, lines, traceOf } from "./records.js";
 
 const AWKWARD = [
@@ -84,13 +85,17 @@ test.runIf(needProgram("snakemake", "snakemake"))("Snakemake applies the profile
 });
 
 test.runIf(needSlurm())("Slurm takes each block of sbatch lines", async () => {
-  const cluster = await SlurmCluster.start();
+  const cluster = sharedCluster();
   const [, ...blocks] = (await settings("sbatch", AWKWARD)).text.split("\n\n");
+  const ids = [];
   for (const block of blocks) {
     const folder = folderOf({ "job.sh": `#!/bin/sh\n${block}\ntrue\n` });
-    await cluster.command("sbatch", "--hold", join(folder, "job.sh"));
+    ids.push(
+      parseInt(await cluster.command("sbatch", "--parsable", "--hold", join(folder, "job.sh"))),
+    );
   }
-  const queued = await cluster.command("squeue", "--noheader", "--format=%c %m %j");
+  const queued = await cluster.command("squeue", "-h", `--jobs=${ids}`, "--format=%c %m %j");
+  await cluster.command("scancel", ids.join());
   const expected = AWKWARD.map((name) => `2 1280M ${name.replace(/\p{Cc}/gu, " ")}`);
   expect(queued.split("\n").filter(Boolean).sort()).toEqual(expected.sort());
 });

@@ -23,7 +23,7 @@ test.skipIf(!canMount)(
     tmpfs(home, "disk", 100);
     const args = ["admit", "--footprint=60", "--", "sh", "-c", WHILE_PARENT_LIVES];
     const racers = Array.from({ length: 20 }, () => home.startSnug(args));
-    await expect.poll(() => racers.every(({ output }) => output.stderr !== "")).toBe(true);
+    await expect.poll(() => racers.map(({ output }) => output.stderr)).not.toContain("");
     const admitted = racers.filter(({ output }) => output.stderr.includes("admitted to disk"));
     const refused = await Promise.all(
       racers.filter((racer) => !admitted.includes(racer)).map(({ done }) => done),

@@ -44,7 +44,8 @@ describe("reservations", () => {
     expect(await reserve(domain, claim("b", 500))).toMatchObject({ leftInodes: -400 });
     await renew(domain, claim("a", 900, 400));
     expect(await reserve(domain, claim("b", 500))).toMatchObject({ kind: "admitted" });
-    expect([await release(domain, "a"), await release(domain, "a")]).toEqual([true, false]);
+    expect(await release(domain, "a")).toBe(true);
+    expect(await release(domain, "a"), "a second time").toBe(false);
   });
 
   test("of one process are atomic too", async () => {

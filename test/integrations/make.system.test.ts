@@ -68,7 +68,7 @@ small:
     expect(output.stdout).toBe("a1\na2\nb1\nb2\n");
     expect(output.stderr).not.toContain("jobserver");
     const leaves = await runsOf(home, "sub/1: echo");
-    expect(leaves.map((run) => run.parent !== null)).toEqual([true, true]);
+    expect(leaves.map((run) => run.parent)).toEqual([expect.any(Number), expect.any(Number)]);
   });
 
   test("hands only so many lines to snug at once, and Ctrl-C cancels them", async () => {

@@ -47,7 +47,7 @@ describe("snug map and GNU parallel", () => {
           outcome(line, "parallel -k", "parallel -k"),
         ]);
         expect(ours).toEqual(theirs);
-        expect(ours.stdout !== "" || ours.status === 101, line).toBe(true);
+        if (ours.status !== 101) expect(ours.stdout, line).not.toBe("");
       }
     },
     240_000,

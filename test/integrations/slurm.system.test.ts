@@ -1,12 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { contentOf } from "../cli/support.js";
 import { Home } from "../support/home.js";
-import { needSlurm, SlurmCluster } from "../support/slurm.js";
+import { sharedCluster } from "../support/shared.js";
+import { needSlurm } from "../support/slurm.js";
 import { succeed } from "./support.js";
 
 describe.skipIf(!needSlurm())("with --executor slurm", () => {
   test("a script goes through the shims to the real cluster, with Slurm's own options", async () => {
-    const cluster = await SlurmCluster.start();
+    const cluster = sharedCluster();
     const home = new Home();
     await home.ok(["shims", "--executor", "slurm", "shims"]);
     home.env.SLURM_CONF = cluster.env.SLURM_CONF;

@@ -12,7 +12,8 @@ import { describe, expect, test } from "vitest";
 import { guestKind } from "../../src/inodes/guest.js";
 import { locate } from "../../src/inodes/mounts.js";
 import { Home } from "../support/home.js";
-import { needSlurm, SlurmCluster } from "../support/slurm.js";
+import { sharedCluster } from "../support/shared.js";
+import { needSlurm } from "../support/slurm.js";
 import {
   canMount,
   digestOf,
@@ -218,7 +219,7 @@ test("plan run asks for what was planned, which snug's own allocation then satis
 test.skipIf(!needSlurm())("a real Slurm job is checked against the request", async () => {
   const { home, args } = await site("main");
   rmSync(home.path("../bin/scontrol"));
-  const { SLURM_CONF } = (await SlurmCluster.start()).env;
+  const { SLURM_CONF } = sharedCluster().env;
   const srun = (...flags: string[]) =>
     home.start("srun", [...flags, "snug", ...args, "--json"], {
       env: { SLURM_CONF },

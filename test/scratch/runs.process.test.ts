@@ -152,7 +152,8 @@ describe.skipIf(!canMount)("on a filesystem with few inodes", () => {
 
     rmSync(home.path("gate"));
     expect((await home.ended(1)).state).toBe("succeeded");
-    expect([existsSync(folder), await holders(home)]).toEqual([false, []]);
+    expect(folder).not.toSatisfy(existsSync);
+    expect(await holders(home)).toEqual([]);
   });
 
   test("a locked ledger holds up only the runs that need it", async () => {

@@ -1,10 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { Home } from "../support/home.js";
 import { freePort } from "../support/ports.js";
-import { needPostgres, Postgres } from "../support/postgres.js";
+import { needPostgres } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
 
 const SDK = join(import.meta.dirname, "../../dist/sdk.js");
 const STEP_KB = 10_000;
@@ -82,13 +83,9 @@ it.each(LIMITS)("every part works under ulimit -v %i", async (kb) => {
 });
 
 describe.runIf(needPostgres())("with PostgreSQL", () => {
-  let postgres: Postgres;
-  beforeAll(async () => void (postgres = await Postgres.create()));
-  afterAll(() => postgres?.remove());
-
   it.each(LIMITS)("a server works under ulimit -v %i", async (kb) => {
     const { ok } = limitedTo(kb);
-    await ok(`snug server start --cpus 2 --memory 2G --database '${await postgres.newDatabase()}'`);
+    await ok(`snug server start --cpus 2 --memory 2G --database '${await newDatabase()}'`);
     expect(await ok("snug run -- echo hi")).toBe("hi\n");
   });
 });

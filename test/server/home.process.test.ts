@@ -57,11 +57,8 @@ describe("the server", () => {
     const newer = copyAsVersion(home, "99.0.0");
     expect(await home.start(process.execPath, [newer, "ls"], {}).done).toMatchObject({ status: 0 });
     const after = await home.json("server", "status");
-    expect([after.pid === pid, after.version, after.workers[0].memory_mib]).toEqual([
-      false,
-      "99.0.0",
-      2048,
-    ]);
+    expect(after.pid).not.toBe(pid);
+    expect(after).toMatchObject({ version: "99.0.0", workers: [{ memory_mib: 2048 }] });
     home.write("go", "");
     expect((await home.ended(id)).attempts).toHaveLength(1);
   });

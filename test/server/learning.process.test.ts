@@ -7,6 +7,11 @@ import { killServer, outcomes } from "./support.js";
 const MIB = 1024 * 1024;
 const grants = (run) => run.attempts.map((attempt) => attempt.granted_memory_mib);
 
+function expectWithin(mib: number, least: number, most: number) {
+  expect(mib).toBeGreaterThanOrEqual(least);
+  expect(mib).toBeLessThanOrEqual(most);
+}
+
 async function hog(home: Home, mib: number, ...flags: string[]) {
   return home.ended(await home.submit("--job", "hog", ...flags, "--", hogPath(), String(mib)));
 }
@@ -48,7 +53,8 @@ describe("the percentile policy", () => {
     );
     expect(outcomes(killed)).toEqual(["out_of_memory", "succeeded"]);
     const [before, raised] = grants(killed);
-    expect([before, raised >= 384]).toEqual([256, true]);
+    expect(before).toBe(256);
+    expect(raised).toBeGreaterThanOrEqual(384);
     await small(19);
     expect(await learnedMib()).toBe(raised);
     await small(1);
@@ -65,10 +71,11 @@ describe("the adaptive policy", () => {
       runs.push(await hog(home, mib, "--input", "input"));
     }
     const [small, large] = runs.slice(-2).map((run) => grants(run)[0]);
-    expect([small > 60, small < 200, large > 390, large < 600]).toEqual([true, true, true, true]);
+    expectWithin(small, 61, 199);
+    expectWithin(large, 391, 599);
     home.write("input", Buffer.alloc(60_000));
     const { learned } = await home.json("config", "show", "hog", "--input", "input");
-    expect([learned.memory_mb > 60, learned.memory_mb < 200]).toEqual([true, true]);
+    expectWithin(learned.memory_mb, 61, 199);
 
     const rows = runs.map(({ input_bytes, attempts: [attempt] }) => ({
       job: "hog",
@@ -92,7 +99,7 @@ describe("the adaptive policy", () => {
         input: "x\n".repeat(25),
       });
       const last = grants(await home.show(25))[0];
-      expect([last >= 64, last <= 256]).toEqual([true, true]);
+      expectWithin(last, 64, 256);
       expect((await home.json("jobs"))[0].learned.notes.join()).toContain("follows");
     },
   );
@@ -121,11 +128,9 @@ describe.each(["auto", "watchdog"])("a worker that runs short, with limits %s", 
     const runs = await home.json("ls", "--limit", "100");
     expect(runs.filter((run) => run.state === "succeeded")).toHaveLength(100);
     for (const run of runs.slice(50)) {
-      expect([run.request_source, grants(run)[0] >= 95, run.attempts.length]).toEqual([
-        "learned",
-        true,
-        1,
-      ]);
+      expect(run.request_source).toBe("learned");
+      expect(grants(run)).toHaveLength(1);
+      expect(grants(run)[0]).toBeGreaterThanOrEqual(95);
     }
   });
 });

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { contentOf, refusal, untilFile } from "../cli/support.js";
 import { pair } from "../failover/support.js";
 import { followPage, toolHome } from "../integrations/support.js";
-import { killServer } from "./support.js";
 import { Home } from "../support/home.js";
-import { needPostgres, Postgres } from "../support/postgres.js";
+import { needPostgres } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
+import { killServer } from "./support.js";
 
 const NOTE = "echo $SNUG_PERIOD >> periods";
 const EACH_SECOND = 'schedule = "* * * * * *"\ntimezone = "UTC"';
@@ -156,9 +157,7 @@ describe("a schedule", () => {
   test.runIf(needPostgres())(
     "runs each period once through a failover, which a pause outlasts",
     async () => {
-      const postgres = await Postgres.create();
-      onTestFinished(() => postgres.remove());
-      const { first, second, client } = await pair(await postgres.newDatabase());
+      const { first, second, client } = await pair(await newDatabase());
       const { home } = first;
       home.write("snug.toml", table("tick", `${EACH_SECOND}\noverlap = "queue"\ncatch_up = 100`));
       await home.ok(["schedule", "apply"]);

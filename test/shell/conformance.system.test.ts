@@ -1,9 +1,9 @@
 /** One probe, run by bash and by each way into snug. docs/differences.md lists all that may differ. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { needProgram } from "../support/needs.js";
-import { needSlurm, SlurmCluster } from "../support/slurm.js";
+import { needSlurm } from "../support/slurm.js";
 import { users, type UserHome } from "../support/users.js";
 import { compile, FIRST_CPU, homeWith, stdoutOf } from "./support.js";
 
@@ -86,16 +86,12 @@ const hasTools = needProgram("make", "make") && needProgram("chrt", "util-linux"
 const hasSlurm = needSlurm();
 
 describe.runIf(hasTools)("a command differs from bash's only as the docs say", () => {
-  let cluster: SlurmCluster;
-  beforeAll(async () => void (hasSlurm && (cluster = await SlurmCluster.open())));
-  afterAll(() => cluster?.close());
-
   const used = new Set();
   const names = Object.keys(ROUTES).filter((name) => hasSlurm || name !== "slurm");
   const cases = users().flatMap((user) => names.map((name) => ({ user, name })));
 
   test.each(cases)("through $name, as $user", async ({ user, name }) => {
-    const found = await differences(await homeWith(user, name, cluster), ROUTES[name]);
+    const found = await differences(await homeWith(user, name), ROUTES[name]);
     for (const { key } of found) used.add(rowFor(key, ROUTES[name]));
     expect(found.filter(({ key }) => rowFor(key, ROUTES[name]) === undefined)).toEqual([]);
   });

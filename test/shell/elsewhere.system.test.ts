@@ -1,6 +1,6 @@
 /** What holds for a local run holds on a remote worker and on Slurm. */
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { needSlurm, SlurmCluster } from "../support/slurm.js";
+import { describe, expect, test } from "vitest";
+import { needSlurm } from "../support/slurm.js";
 import { users } from "../support/users.js";
 import { compile, FIRST_CPU, homeWith, stdoutOf, times } from "./support.js";
 
@@ -9,13 +9,9 @@ const FLAGS = { worker: "--on pool=far", slurm: "--executor slurm" };
 const hasSlurm = needSlurm();
 const routes = hasSlurm ? ["worker", "slurm"] : ["worker"];
 
-let cluster: SlurmCluster;
-beforeAll(async () => void (hasSlurm && (cluster = await SlurmCluster.open())));
-afterAll(() => cluster?.close());
-
 describe.each(users())("as %s", (user) => {
   test.each(routes)("surroundings, input and files reach a run through %s", async (route) => {
-    const home = await homeWith(user, route, cluster);
+    const home = await homeWith(user, route);
     compile(home, "big-stack");
     const text = "mkdir made && ./big-stack && nice && sort -r && [ $SNUG_ATTEMPT = 2 ]";
     const flags = `${FLAGS[route]} --retries 1 --creates made --stdout out`;
@@ -27,7 +23,7 @@ describe.each(users())("as %s", (user) => {
   });
 
   test.runIf(hasSlurm)("what Slurm cannot give is said once", async () => {
-    const home = await homeWith(user, "slurm", cluster);
+    const home = await homeWith(user, "slurm");
     const isNarrowed = (await stdoutOf(home, "nproc")) !== "1\n";
     const call = `taskset -c ${FIRST_CPU} snug map -q ${FLAGS.slurm} -- true ::: a b`;
     expect(times((await home.shell(call)).stderr, "commands get the CPUs")).toBe(
@@ -36,7 +32,7 @@ describe.each(users())("as %s", (user) => {
   });
 
   test.runIf(hasSlurm)("on Slurm a learned request covers mapped files", async () => {
-    const home = await homeWith(user, "slurm", cluster);
+    const home = await homeWith(user, "slurm");
     compile(home, "mapper");
     await stdoutOf(home, "head -c 400M /dev/zero > big");
     await stdoutOf(home, "for n in 1 2 3; do snug run -- ./mapper big 300; done");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.js";
-import { Home } from "../support/home.js";
 import { fileAppears, hasTerminal, onTerminal, refusal, untilFile } from "../cli/support.js";
+import { digest, Home } from "../support/home.js";
 
 const sortedLines = (text: string) => text.trimEnd().split("\n").sort();
 
@@ -47,7 +47,7 @@ describe("snug map", () => {
     const text = `echo {}; touch {}; ${untilFile("a")}; ${untilFile("b")}; yes {} | head -50000`;
     const output = await home.ok(["map", "-c", text, ":::", "a", "b"]);
     const [a, b] = ["a\n".repeat(50_001), "b\n".repeat(50_001)];
-    expect(output === a + b || output === b + a).toBe(true);
+    expect(digest(output)).toBeOneOf([digest(a + b), digest(b + a)]);
   });
 
   test("exits with the number of failures, up to 101, and names each", async () => {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { freePort } from "../support/ports.js";
-import type { SlurmCluster } from "../support/slurm.js";
+import { sharedCluster } from "../support/shared.js";
 import { UserHome, type User } from "../support/users.js";
 
 /** A home with a server of 4 CPUs and 1 GB, unless the flags say otherwise. */
@@ -13,10 +13,10 @@ export async function served(user: User, ...flags: string[]) {
 }
 
 /** Such a home, which for `slurm` knows the cluster, and for `worker` has one in the pool `far`. */
-export async function homeWith(user: User, route: string, cluster: SlurmCluster) {
+export async function homeWith(user: User, route: string) {
   const address = `127.0.0.1:${await freePort()}`;
   const home = await served(user, "--listen", address);
-  if (route === "slurm") home.env.SLURM_CONF = cluster.env.SLURM_CONF;
+  if (route === "slurm") home.env.SLURM_CONF = sharedCluster().env.SLURM_CONF;
   if (route !== "worker") return home;
   const env = {
     SNUG_HOME: join(home.root, "far"),

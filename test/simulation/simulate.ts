@@ -2,6 +2,7 @@ import "./seams.js";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { test } from "vitest";
 import { insist } from "./broken.js";
 import { BatchChecks } from "./check-batches.js";
 import { unfinished } from "./check-end.js";
@@ -88,4 +89,20 @@ function failureText(seed: number, { history }: World, { message }: Error) {
     `replay it with: SNUG_SEED=${seed} npx vitest run test/simulation/seeds`,
     ...(process.env.SNUG_SEED ? lines : lines.slice(-SHOWN_LINES)),
   ].join("\n");
+}
+
+const SEEDS_PER_TEST = 25;
+
+/** Declares the tests of the seeds from `from` up to, but without, `to`. */
+export function testSeeds(from: number, to: number) {
+  for (let first = from; first < to; first += SEEDS_PER_TEST) {
+    test(`the seeds from ${first} keep the promises`, async () => {
+      const failures: Error[] = [];
+      for (let seed = first; seed < Math.min(to, first + SEEDS_PER_TEST); seed++) {
+        await simulate(seed).catch((error) => failures.push(error));
+      }
+      for (const { message } of failures) console.error(message.split("\n")[0]);
+      if (failures.length > 0) throw failures[0];
+    });
+  }
 }

@@ -131,7 +131,7 @@ test("damaged output is read or refused, and never crashes a reader", () => {
       } catch (error) {
         result = error;
       }
-      expect(Array.isArray(result) || result instanceof InputError).toBe(true);
+      expect(result).toBeOneOf([expect.any(Array), expect.any(InputError)]);
     }),
     { seed: 5, numRuns: 1000 },
   );

@@ -32,11 +32,8 @@ describe("how a job ended", () => {
   });
 
   test("a state or a line that is not known ends nothing", () => {
-    expect(["COMPLETING", "EXPEDITING", "FAILED"].map(row).map(isOver)).toEqual([
-      false,
-      false,
-      true,
-    ]);
+    const states = ["COMPLETING", "EXPEDITING", "FAILED"];
+    expect(states.filter((state) => isOver(row(state)))).toEqual(["FAILED"]);
     expect(readRows("CLUSTER: a\n\n8_[1-4]|PENDING|5:00|N/A|other|None\n|||||")).toEqual([]);
   });
 });

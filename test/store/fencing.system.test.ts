@@ -1,16 +1,13 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { LeadLost } from "../../src/store/errors.js";
 import { LEADER_SESSION } from "../../src/store/postgres/lead.js";
-import { connectTo, needPostgres, Postgres, query } from "../support/postgres.js";
+import { connectTo, needPostgres, query } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
 import { commit, lead, sessionAt, waitingRun } from "./support.js";
 
 describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
-  let cluster: Postgres;
-  beforeAll(async () => void (cluster = await Postgres.create()));
-  afterAll(() => cluster.remove());
-
   it("is held by one session at a time", async () => {
-    const url = await cluster.newDatabase();
+    const url = await newDatabase();
     const sessions = await Promise.all([sessionAt(url), sessionAt(url), sessionAt(url)]);
     const stores = await Promise.all(sessions.map((session) => session.tryToLead("test")));
     expect(stores.filter((store) => store !== null)).toHaveLength(1);
@@ -21,7 +18,7 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
     ["pruning", async (store) => store.pruning.removeRuns(await store.runs({}), {})],
     ["a token's revocation", (store) => store.tokens.revoke("a", 1)],
   ])("refuses %s of an earlier epoch", async (_, write) => {
-    const url = await cluster.newDatabase();
+    const url = await newDatabase();
     const session = await sessionAt(url);
     const store = await lead(session);
     await commit(store, { runs: [await waitingRun(store, 1)] });
@@ -33,7 +30,7 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
   });
 
   it("is taken past an earlier leader's open transaction, which then cannot commit", async () => {
-    const url = await cluster.newDatabase();
+    const url = await newDatabase();
     const first = await sessionAt(url);
     await lead(first);
     const stuck = await connectTo(url);
@@ -49,7 +46,7 @@ describe.runIf(needPostgres())("the lead of a PostgreSQL database", () => {
   });
 
   it("is refused on a database that cannot hold every text", async () => {
-    const url = await cluster.newDatabase("encoding 'LATIN1' template template0");
+    const url = await newDatabase("encoding 'LATIN1' template template0");
     await expect(sessionAt(url)).rejects.toThrow("its encoding is LATIN1");
   });
 });

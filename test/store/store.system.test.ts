@@ -1,9 +1,10 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { laneKey } from "../../src/core/scheduler/lane-key.js";
 import { Blockers } from "../../src/server/watch/blockers.js";
 import { FORMAT_VERSION } from "../../src/store/migrations.js";
 import { room, World } from "../core/scheduler/world.js";
-import { needPostgres, Postgres } from "../support/postgres.js";
+import { needPostgres } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
 import {
   commit,
   end,
@@ -19,10 +20,7 @@ const ids = (rows) => rows.map((row) => row.id);
 describe("SQLite", () => behavesAsAStore(async () => sqliteDatabase()));
 
 describe.runIf(needPostgres())("PostgreSQL", () => {
-  let cluster: Postgres;
-  beforeAll(async () => void (cluster = await Postgres.create()));
-  afterAll(() => cluster.remove());
-  behavesAsAStore(async () => postgresDatabase(await cluster.newDatabase()));
+  behavesAsAStore(async () => postgresDatabase(await newDatabase()));
 });
 
 function behavesAsAStore(newDatabase: () => Promise<Database>) {

@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { sha256 } from "../../src/system/sha256.js";
 
 export const SNUG = resolve(import.meta.dirname, "../../dist/cli/snug.cjs");
 
@@ -124,4 +125,9 @@ export class Home {
     await this.snug(["wait", String(id)]);
     return this.show(id);
   }
+}
+
+/** Stands for output that is too large to diff, as `588895 bytes, sha256 b2bc7d3f8b65`. */
+export function digest(content: string | Buffer) {
+  return `${Buffer.byteLength(content)} bytes, sha256 ${sha256(content).slice(0, 12)}`;
 }

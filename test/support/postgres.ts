@@ -1,4 +1,5 @@
 import { execFile, spawn, type ChildProcess } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import {
   chownSync,
@@ -45,7 +46,6 @@ export class Postgres {
   readonly root = mkdtempSync(join(tmpdir(), "snug-postgres-"));
   private readonly data = join(this.root, "data");
   private postmaster: ChildProcess | null = null;
-  private databases = 0;
 
   private constructor(
     readonly port: number,
@@ -70,11 +70,8 @@ export class Postgres {
   }
 
   /** The URL of a new, empty database. */
-  async newDatabase(options = "") {
-    this.databases += 1;
-    const name = `test${this.databases}`;
-    await query(this.url("postgres"), `create database ${name} ${options}`);
-    return this.url(name);
+  newDatabase(options = "") {
+    return createDatabase(this.url("postgres"), options);
   }
 
   /** Writes files into its data folder, and restarts it on them. */
@@ -138,6 +135,12 @@ export class Postgres {
     if (this.postmaster?.kill("SIGQUIT")) await once(this.postmaster, "exit");
     rmSync(this.root, { recursive: true, force: true });
   }
+}
+
+export async function createDatabase(serverUrl: string, options: string) {
+  const name = `test${randomBytes(6).toString("hex")}`;
+  await query(serverUrl, `create database ${name} ${options}`);
+  return new URL(name, serverUrl).href;
 }
 
 export async function connectTo(url: string) {

@@ -26,13 +26,18 @@ export function needAccounting() {
   ].every(Boolean);
 }
 
-/** A real Slurm cluster on loopback, which ends with the test. */
+/** A real Slurm cluster on loopback. */
 export class SlurmCluster {
-  private readonly root = mkdtempSync(join(tmpdir(), "snug-slurm-"));
-  private readonly dir = join(this.root, "cluster");
+  private readonly dir: string;
   /** Only these, so that settings meant for another cluster cannot steer a command. */
-  readonly env = { PATH: process.env.PATH, SLURM_CONF: join(this.dir, "slurm.conf") };
+  readonly env: { PATH: string | undefined; SLURM_CONF: string };
 
+  constructor(readonly root = mkdtempSync(join(tmpdir(), "snug-slurm-"))) {
+    this.dir = join(root, "cluster");
+    this.env = { PATH: process.env.PATH, SLURM_CONF: join(this.dir, "slurm.conf") };
+  }
+
+  /** One that ends with the test. */
   static async start() {
     const cluster = await SlurmCluster.open();
     onTestFinished(() => cluster.close());

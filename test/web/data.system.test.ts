@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import type { RunSearch } from "../../src/api/insight.js";
 import { POLICY_FLAGS, SHARD, writeBuild, writePolicy } from "../plans/support.js";
 import { clientOf } from "../server/support.js";
 import { hogPath } from "../support/hog.js";
 import { Home } from "../support/home.js";
-import { needPostgres, Postgres } from "../support/postgres.js";
+import { needPostgres } from "../support/postgres.js";
+import { newDatabase } from "../support/shared.js";
 import { runPlan } from "./support.js";
 
 const TRACE = resolve(import.meta.dirname, "../fixtures/history/nextflow.txt");
@@ -20,10 +21,7 @@ async function started(flags: string[]) {
 describe("with SQLite", () => storedData(async () => []));
 
 describe.runIf(needPostgres())("with PostgreSQL", () => {
-  let cluster: Postgres;
-  beforeAll(async () => void (cluster = await Postgres.create()));
-  afterAll(() => cluster.remove());
-  storedData(async () => ["--database", await cluster.newDatabase()]);
+  storedData(async () => ["--database", await newDatabase()]);
 });
 
 function storedData(flags: () => Promise<string[]>) {
@@ -41,7 +39,7 @@ function storedData(flags: () => Promise<string[]>) {
     const hold = [hogPath(), "30", "80000", "--until", "go"];
     const id = await home.submit("--job", job.name, "--memory", "auto..1G", "--", ...hold);
     const traced = async () => (await client.runDetail(id)).attempts[0]?.memory?.memory_mib ?? [];
-    await expect.poll(async () => (await traced()).some((mib) => mib! >= 30)).toBe(true);
+    await expect.poll(async () => Math.max(...(await traced()))).toBeGreaterThanOrEqual(30);
     const earlier = (await traced()).slice(0, -1);
     const restart = async () => {
       await home.ok(["server", "stop"]);

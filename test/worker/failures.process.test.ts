@@ -68,7 +68,7 @@ describe("a worker that is killed", () => {
     await fleet.join("b");
     expect(history(await fleet.ended(again.id))).toEqual(["a:lost", "b:succeeded"]);
     await fleet.join("a");
-    await expect.poll(() => [again.shell, once.shell].some(isRunning)).toBe(false);
+    await expect.poll(() => [again.shell, once.shell].filter(isRunning)).toEqual([]);
   });
 });
 
@@ -101,7 +101,7 @@ describe("a pause longer than the lease", () => {
 
     expect(history(await fleet.ended(copy.id))).toEqual(["a:lost", "a:succeeded"]);
     await expect.poll(() => fleet.filesOf("a")).toEqual([]);
-    expect([copy.shell, cancelled.shell].some(isRunning)).toBe(false);
+    expect([copy.shell, cancelled.shell].filter(isRunning)).toEqual([]);
     expect(history(await fleet.client.run(late.id))).toEqual(["a:lost"]);
   });
 

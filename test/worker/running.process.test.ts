@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Fleet, history } from "../support/fleet.js";
+import { digest } from "../support/home.js";
 
 describe("a run on a remote worker", () => {
   it("gets its arguments untouched, its input, and the worker's environment", async () => {
@@ -52,9 +53,9 @@ describe("a run on a remote worker", () => {
     const live = home.startSnug(["run", "-c", `echo first; ${gate.wait}; seq 1500000`]);
     await expect.poll(() => live.output.stdout).toBe("first\n");
     gate.open();
-    expect((await live.done).stdout === expected).toBe(true);
+    expect(digest((await live.done).stdout)).toBe(digest(expected));
     const held = await home.ok(["run", "--hold", "-c", "echo first; seq 1500000"]);
-    expect(held === expected).toBe(true);
+    expect(digest(held)).toBe(digest(expected));
 
     const id = await fleet.submit("seq 1500000");
     await fleet.ended(id);
@@ -90,19 +91,19 @@ describe("a run on a remote worker", () => {
     const [first, second] = [fleet.gate("first"), fleet.gate("second")];
     const text = `seq 100000; ${first.wait}; seq 100001 200000; ${second.wait}; seq 200001 300000`;
     const live = fleet.home.startSnug(["run", "-c", text]);
-    await expect.poll(() => live.output.stdout.endsWith("\n100000\n")).toBe(true);
+    await expect.poll(() => live.output.stdout.slice(-8)).toBe("\n100000\n");
 
     worker.child.kill("SIGKILL");
     await worker.done;
     first.open();
     await fleet.join("a");
-    await expect.poll(() => live.output.stdout.endsWith("\n200000\n")).toBe(true);
+    await expect.poll(() => live.output.stdout.slice(-8)).toBe("\n200000\n");
     await fleet.killServer();
     second.open();
 
     const { status, stdout } = await live.done;
     await fleet.home.shell("seq 300000 > expected");
     expect(status).toBe(0);
-    expect(stdout === readFileSync(fleet.home.path("expected"), "utf8")).toBe(true);
+    expect(digest(stdout)).toBe(digest(readFileSync(fleet.home.path("expected"))));
   });
 });

@@ -77,7 +77,8 @@ describe("across workers", () => {
     const run = world.submit();
     world.join("large", room(1, 8000));
     world.kill(run, "shortage_alone", 1010);
-    expect([workerOf(run), grant(run).memoryMib >= 1500]).toEqual(["large", true]);
+    expect(workerOf(run)).toBe("large");
+    expect(grant(run).memoryMib).toBeGreaterThanOrEqual(1500);
   });
 
   it("a cap that frees on one worker lets a run start on another", () => {

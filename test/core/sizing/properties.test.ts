@@ -100,7 +100,8 @@ describe.each(["adaptive", "percentile"])("under the %s policy", (policy) => {
         apply(restarted, event);
         restarted.history = JSON.parse(JSON.stringify(restarted.history));
         const grantMib = job.memoryMib(inputMib) ?? 1;
-        expect(Number.isInteger(grantMib) && grantMib >= 1).toBe(true);
+        expect(grantMib).toSatisfy(Number.isInteger);
+        expect(grantMib).toBeGreaterThanOrEqual(1);
         expect(grantMib).toBeLessThanOrEqual(ROOMY.memoryMib);
         expect(expectedRuntimeMs(job.history, inputMib) ?? 0).toBeLessThan(Infinity);
       }

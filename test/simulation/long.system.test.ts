@@ -1,0 +1,4 @@
+/** The seeds that follow those of `seeds.test.ts`. They need no service, but take minutes. */
+import { testSeeds } from "./simulate.js";
+
+testSeeds(25, 300);
