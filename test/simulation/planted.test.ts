@@ -102,7 +102,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     () =>
       wrap(Lanes.prototype, "add", (real, lanes, run) => {
         real(run);
-        lanes.fresh.clear();
+        lanes.wakeups.fresh.clear();
       }),
   ],
   [

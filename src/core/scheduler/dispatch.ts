@@ -16,17 +16,17 @@ import { releaseHold, takesWork, type Running, type State, type WorkerState } fr
  * at queues with a new head. It stops early when a lane must first be refilled.
  */
 export function dispatch(state: State, now: number): void {
-  const { lanes, stirred } = state;
+  const { wakeups } = state;
   tidyAsks(state);
-  while (stirred.size + lanes.fresh.size > 0) {
+  while (wakeups.isAnyDue) {
     const served = new Set<WorkerState>();
-    for (const worker of stirred) {
+    for (const worker of wakeups.dueWorkers()) {
       if (!serve(state, worker, now)) return;
       served.add(worker);
     }
-    for (const id of lanes.fresh) {
+    for (const id of wakeups.dueQueues()) {
       if (!serveQueue(state, id, served, now)) return;
-      lanes.fresh.delete(id);
+      wakeups.queueServed(id);
     }
     tidyAsks(state);
   }
@@ -34,18 +34,12 @@ export function dispatch(state: State, now: number): void {
 
 /** Offers a queue's new head to the workers with room that have not just seen it. */
 function serveQueue(state: State, id: string, served: Set<WorkerState>, now: number): boolean {
-  for (const worker of hungryWorkers(state, id)) {
+  const workers = state.queues.get(id)?.workers ?? new Set();
+  for (const worker of state.wakeups.withRoom(workers)) {
     if (!state.lanes.hasLanes(id)) break;
     if (!served.has(worker) && !serve(state, worker, now)) return false;
   }
   return true;
-}
-
-function* hungryWorkers(state: State, queueId: string): Generator<WorkerState> {
-  const workers = state.queues.get(queueId)?.workers ?? new Set();
-  const [fewer, more] =
-    workers.size < state.hungry.size ? [workers, state.hungry] : [state.hungry, workers];
-  for (const worker of fewer) if (more.has(worker)) yield worker;
 }
 
 /** Offers a worker to the head of each of its lanes, in order. False if it could not finish. */
@@ -71,9 +65,7 @@ function serve(state: State, worker: WorkerState, now: number): boolean {
 
   // A worker that filled up before the pass reached a blocked run stays held as it was.
   if (hasRoom() || offer.reservation !== null) hold(state, worker, offer.reservation?.run);
-  if (hasRoom()) state.hungry.add(worker);
-  else state.hungry.delete(worker);
-  state.stirred.delete(worker);
+  state.wakeups.workerServed(worker, hasRoom());
   return true;
 }
 
@@ -102,9 +94,7 @@ function offerTo(run: Run, offer: Offer): Obstacle | null {
     refuse(offer, run, hopeless);
     return null;
   }
-  if (verdict.kind === "job_cap") {
-    state.capped.set(run.job, (state.capped.get(run.job) ?? new Set<string>()).add(queueIdOf(run)));
-  }
+  if (verdict.kind === "job_cap") state.wakeups.capReached(run.job.id, queueIdOf(run));
   considerHolding(run, verdict, offer);
   return verdict;
 }

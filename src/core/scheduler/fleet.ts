@@ -53,7 +53,7 @@ export function relabel(state: State, worker: WorkerState, labels: Labels): void
 export function roomChanged(state: State, worker: WorkerState, room: Room): void {
   const before = worker.room.capacity;
   worker.room = room;
-  state.stirred.add(worker);
+  state.wakeups.workerChanged(worker);
   if (!covers(before, room.capacity) || !covers(room.capacity, before)) changed(state, worker);
 }
 
@@ -91,11 +91,6 @@ export function removeWorker(state: State, worker: WorkerState, now: number): vo
   state.queues.removeWorker(worker);
 }
 
-/** What jobs need may have changed, so every worker with room is offered the runs again. */
-export function reconsider(state: State): void {
-  for (const worker of state.hungry) state.stirred.add(worker);
-}
-
 /** Deletes expired queues that have no waiting run, and forgets workers that are long gone. */
 export function tidyFleet(state: State, now: number): void {
   for (const worker of [...state.workers.values()]) {
@@ -109,7 +104,7 @@ export function tidyFleet(state: State, now: number): void {
 
 function changed(state: State, worker: WorkerState): void {
   state.largest.clear();
-  state.stirred.add(worker);
+  state.wakeups.workerChanged(worker);
   withdrawAsksOf(state, worker);
   state.out.workerChanged(worker.name);
   if (worker.heldFor === null) return;

@@ -4,6 +4,7 @@ import { laneKey, queueIdOfLane } from "./lane-key.js";
 import type { Job, Run } from "./run.js";
 import type { Sieve } from "./sieve.js";
 import { firstIndex } from "./sorted.js";
+import { Wakeups } from "./wakeups.js";
 
 /** The most runs of one lane that are held in memory. */
 export const WINDOW = 512;
@@ -32,8 +33,8 @@ export class Lanes {
   private readonly noted = new SetIndex<Head>();
   /** Lanes whose window is running low while the store has more. */
   readonly low = new Set<Lane>();
-  /** The ids of queues with a head that their idle workers have not yet seen. */
-  readonly fresh = new Set<string>();
+
+  constructor(private readonly wakeups: Wakeups<unknown>) {}
 
   /** Makes a lane known whose runs are all still in the store. */
   open(key: string): void {
@@ -48,7 +49,7 @@ export class Lanes {
     if (at === 0) this.unlist(lane);
     lane.window.splice(at, 0, run);
     if (at === 0) this.list(lane);
-    if (at === 0) this.fresh.add(lane.queueId);
+    if (at === 0) this.wakeups.headChanged(lane.queueId);
     this.held.set(run.id, { run, lane });
     if (lane.window.length > WINDOW) this.spill(lane);
   }
@@ -67,7 +68,7 @@ export class Lanes {
 
   /** Takes the stored runs past a lane's horizon, oldest first. `all` says that none are left. */
   refill(lane: Lane, runs: Run[], all: boolean): void {
-    if (lane.window.length === 0) this.fresh.add(lane.queueId);
+    if (lane.window.length === 0) this.wakeups.headChanged(lane.queueId);
     this.unlist(lane);
     for (const run of runs) {
       lane.window.push(run);
@@ -110,7 +111,7 @@ export class Lanes {
   /** Has a waiting run offered to its queue's idle workers again. */
   refresh(id: number): void {
     const lane = this.held.get(id)?.lane;
-    if (lane !== undefined) this.fresh.add(lane.queueId);
+    if (lane !== undefined) this.wakeups.headChanged(lane.queueId);
   }
 
   has(key: string): boolean {

@@ -104,13 +104,13 @@ export function attemptSampled(state: State, id: AttemptId, memoryBytes: number)
   if (running === undefined) return;
   running.usedMib = Math.ceil(memoryBytes / MIB);
   launchSucceeded(state, running);
-  state.stirred.add(running.worker);
+  state.wakeups.workerChanged(running.worker);
 }
 
 /** A call inside an attempt has begun (1) or ceased (-1) to wait for other runs. */
 export function attemptWaits(state: State, running: Running, change: 1 | -1): void {
   running.waits += change;
-  state.stirred.add(running.worker);
+  state.wakeups.workerChanged(running.worker);
 }
 
 /** An attempt has submitted a child that it waits for. */
@@ -118,7 +118,7 @@ export function attemptHasChild(state: State, runId: number): void {
   const running = state.running.get(runId);
   if (running === undefined) return;
   running.hasChildren = true;
-  state.stirred.add(running.worker);
+  state.wakeups.workerChanged(running.worker);
 }
 
 /** Accepts one result per attempt: a late or repeated report changes nothing. */
@@ -239,9 +239,7 @@ function untrack(state: State, { run, worker }: Running): void {
   state.running.delete(run.id);
   worker.running.delete(run.id);
   run.job.running -= 1;
-  state.stirred.add(worker);
-  for (const queueId of state.capped.get(run.job) ?? []) state.lanes.fresh.add(queueId);
-  state.capped.delete(run.job);
+  state.wakeups.attemptEnded(worker, run.job.id);
 }
 
 function requeue(state: State, run: Run): void {

@@ -72,7 +72,7 @@ export function openTrials(state: State, now: number): void {
       if (now < trial.stage.endsAt) continue;
       trial.stage = { kind: "open" };
     }
-    state.stirred.add(worker);
+    state.wakeups.workerChanged(worker);
   }
 }
 

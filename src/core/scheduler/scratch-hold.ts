@@ -31,8 +31,7 @@ export function heldAgainst(state: State, run: Run, worker: WorkerState): InodeH
 
 /** An ask is about to change or go, so the runs that it held back are offered again. */
 export function reviewHold(state: State, ask: Ask): void {
-  if (awaitedBy(ask).length === 0) return;
-  for (const worker of state.hungry) state.stirred.add(worker);
+  if (awaitedBy(ask).length > 0) state.wakeups.needsChanged();
 }
 
 /** Its parent may be on any worker. */

@@ -61,8 +61,8 @@ export function scratchAnswered(
     if (ask?.ticket !== ticket) continue;
     reviewHold(state, ask);
     ask.answer = answer;
-    state.stirred.add(worker);
-    state.lanes.fresh.add(queueIdOfLane(key));
+    state.wakeups.workerChanged(worker);
+    state.wakeups.headChanged(queueIdOfLane(key));
   }
 }
 
@@ -86,7 +86,7 @@ export function withdrawAsk(state: State, key: string, worker: WorkerState): voi
   asks.delete(worker);
   if (asks.size === 0) state.scratch.byLane.delete(key);
   state.out.withdrawScratch(worker.name, ask.ticket);
-  state.lanes.fresh.add(queueIdOfLane(key));
+  state.wakeups.headChanged(queueIdOfLane(key));
 }
 
 export function withdrawAsksOf(state: State, worker: WorkerState): void {

@@ -6,6 +6,7 @@ import type { Largest } from "./largest.js";
 import type { Trial } from "./quarantine.js";
 import type { Attempt, Batch, Job, Run, Spec } from "./run.js";
 import type { ScratchAsks, ScratchOrder } from "./scratch.js";
+import { Wakeups } from "./wakeups.js";
 
 /** An attempt that has not ended. */
 export interface Running {
@@ -90,12 +91,7 @@ export interface State {
   readonly running: Map<number, Running>;
   /** The worker that each reserving run holds, by run id. */
   readonly holds: Map<number, WorkerState>;
-  /** Workers to which something has happened since they were last offered runs. */
-  readonly stirred: Set<WorkerState>;
-  /** Workers that had room left when they were last offered runs. */
-  readonly hungry: Set<WorkerState>;
-  /** The ids of the queues in which a job's runs wait on its cap. */
-  readonly capped: Map<Job, Set<string>>;
+  readonly wakeups: Wakeups<WorkerState>;
   /** Remembered answers of `largestFor`, dropped when the fleet changes. */
   readonly largest: Map<string, Largest | null>;
   readonly scratch: ScratchAsks;
@@ -103,15 +99,14 @@ export interface State {
 }
 
 export function newState(out: Outbox): State {
+  const wakeups = new Wakeups<WorkerState>();
   return {
     workers: new Map(),
     queues: new AmbientQueues(),
-    lanes: new Lanes(),
+    lanes: new Lanes(wakeups),
     running: new Map(),
     holds: new Map(),
-    stirred: new Set(),
-    hungry: new Set(),
-    capped: new Map(),
+    wakeups,
     largest: new Map(),
     scratch: { lastTicket: 0, byLane: new Map() },
     out,
@@ -144,5 +139,5 @@ export function releaseHold(state: State, runId: number): void {
   if (worker === undefined) return;
   state.holds.delete(runId);
   worker.heldFor = null;
-  state.stirred.add(worker);
+  state.wakeups.workerChanged(worker);
 }

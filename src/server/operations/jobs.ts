@@ -7,7 +7,6 @@ import type {
   RunOptions,
 } from "../../api/submission.js";
 import type { JobView } from "../../api/views.js";
-import { reconsider } from "../../core/scheduler/fleet.js";
 import { setHistory } from "../../core/scheduler/lifecycle.js";
 import { learnedRuns, recordSuccess, type Success } from "../../core/sizing/history.js";
 import type { Baseline } from "../../core/sizing/totals.js";
@@ -40,7 +39,7 @@ export function forget({ engine, store }: Parts, ref: JobRef): Promise<{ runs_fo
     }
     const forgotten = learnedRuns(job.history);
     engine.forgetJob(job);
-    reconsider(engine.state);
+    engine.state.wakeups.needsChanged();
     return { runs_forgotten: forgotten };
   });
 }
@@ -59,7 +58,7 @@ export function importRuns(parts: Parts, request: ImportRequest): Promise<Import
     for (const [name, runs] of byJob) {
       added += await importJob(parts, { project: request.project, name }, runs);
     }
-    reconsider(engine.state);
+    engine.state.wakeups.needsChanged();
     return { added, repeated: request.runs.length - added };
   });
 }

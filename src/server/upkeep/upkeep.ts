@@ -1,4 +1,4 @@
-import { reconsider, tidyFleet } from "../../core/scheduler/fleet.js";
+import { tidyFleet } from "../../core/scheduler/fleet.js";
 import { awaitsTrials, openTrials } from "../../core/scheduler/quarantine.js";
 import type { Run } from "../../core/scheduler/run.js";
 import { heldRuns } from "../../core/scheduler/state.js";
@@ -50,7 +50,7 @@ export class Upkeep {
     this.sweepTimer ??= setTimeout(() => {
       engine.post(() => {
         openTrials(engine.state, Date.now());
-        reconsider(engine.state);
+        engine.state.wakeups.needsChanged();
       });
       void this.attempt(sweepLogs(this.context)).then(() => {
         this.sweepTimer = undefined;
