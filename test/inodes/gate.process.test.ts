@@ -17,7 +17,7 @@ import {
 import { withLedger } from "../../src/inodes/ledger.js";
 import { locate } from "../../src/inodes/mounts.js";
 import { needProgram } from "../support/needs.js";
-import { scratch } from "../plans/scratch.js";
+import { scratch } from "../support/folder.js";
 import { canMount, mount, tmpfs } from "../plans/support.js";
 
 const claim = (holder: string, footprintInodes: number, writtenInodes = 0) => ({

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { makePlan } from "../../src/plans/shard/make-plan.js";
 import { publicData } from "../support/needs.js";
-import { scratch } from "./scratch.js";
+import { scratch } from "../support/folder.js";
 import { writeBuild, writePolicy } from "./support.js";
 
 const data = publicData("planning");

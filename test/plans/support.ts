@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import { needRoot } from "../support/needs.js";
-import type { Folder } from "./scratch.js";
+import type { Folder } from "../support/folder.js";
 
 export const canMount = needRoot("mount small filesystems");
 

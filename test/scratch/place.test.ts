@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { domainOf } from "../../src/config/storage-settings.js";
 import { reserve } from "../../src/inodes/gate.js";
 import { placeScratch } from "../../src/scratch/place.js";
-import { scratch } from "../plans/scratch.js";
+import { scratch } from "../support/folder.js";
 
 const exactly = (inodes: number) => ({ wantInodes: inodes, leastInodes: inodes });
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { domainOf } from "../../src/config/storage-settings.js";
 import { placeScratch } from "../../src/scratch/place.js";
 import { Warden } from "../../src/scratch/warden.js";
-import { scratch } from "../plans/scratch.js";
+import { scratch } from "../support/folder.js";
 
 test("scratch that is made after its worker gave up waiting for it is freed", async () => {
   const [home, folder] = [scratch().root, scratch().root];
