@@ -17,7 +17,7 @@ import {
 import { withLedger } from "../../src/inodes/ledger.js";
 import { locate } from "../../src/inodes/mounts.js";
 import { needProgram } from "../support/needs.js";
-import { scratch } from "../support/folder.js";
+import { tempFolder } from "../support/folder.js";
 import { canMount, mount, tmpfs } from "../plans/support.js";
 
 const claim = (holder: string, footprintInodes: number, writtenInodes = 0) => ({
@@ -33,7 +33,7 @@ function domainAt(path: string, settings = {}) {
 
 /** A domain with 1000 inodes left of its quota. */
 function quotaDomain(settings = {}) {
-  return domainAt(scratch().root, { quota_command: "echo 200 1200 2000", ...settings });
+  return domainAt(tempFolder().root, { quota_command: "echo 200 1200 2000", ...settings });
 }
 
 describe("reservations", () => {
@@ -91,7 +91,7 @@ describe("reservations", () => {
 });
 
 test("counting follows no link, takes any name, and stops at its bound", async () => {
-  const folder = scratch();
+  const folder = tempFolder();
   const odd = Buffer.concat([Buffer.from(folder.path("x")), Buffer.from([0xff])]);
   mkdirSync(odd);
   writeFileSync(Buffer.concat([odd, Buffer.from("/file")]), "");
@@ -102,7 +102,7 @@ test("counting follows no link, takes any name, and stops at its bound", async (
 
 describe.skipIf(!canMount)("on real filesystems", () => {
   test("the ledger works with no inode left", async () => {
-    const folder = scratch();
+    const folder = tempFolder();
     const domain = domainAt(tmpfs(folder, "small", 20));
     await reserve(domain, claim("a", 5));
     for (let free = statfsSync(domain.path).ffree; free > 0; free -= 1)
@@ -116,14 +116,14 @@ describe.skipIf(!canMount)("on real filesystems", () => {
   });
 
   test("a filesystem with no inode count is unknown, unless it has a quota", async () => {
-    const path = tmpfs(scratch(), "boundless", 0);
+    const path = tmpfs(tempFolder(), "boundless", 0);
     expect(await observeDomain(domainAt(path))).toMatchObject({ kind: "unknown" });
     const withQuota = domainAt(path, { quota_command: "echo 1 10 0" });
     expect(await observeDomain(withQuota)).toMatchObject({ availableInodes: 9 });
   });
 
   test("a bind mount stays in its domain, and another filesystem beneath it does not", async () => {
-    const folder = scratch();
+    const folder = tempFolder();
     folder.write("shared/sub dir/file", "");
     const domains = [domainAt(folder.path("shared"))];
     const bound = mount(folder, "looks local", "--bind", folder.path("shared/sub dir"));
@@ -134,7 +134,7 @@ describe.skipIf(!canMount)("on real filesystems", () => {
   test.skipIf(!needProgram("mkfs.ext4", "e2fsprogs"))(
     "RAM is seen through a loop and an overlay",
     async () => {
-      const folder = scratch();
+      const folder = tempFolder();
       const ram = tmpfs(folder, "ram", 100);
       execFileSync("sh", ["-c", "mkdir low up work && /usr/sbin/mkfs.ext4 -q image 4M"], {
         cwd: ram,

@@ -22,7 +22,7 @@ import { needProgram } from "../support/needs.js";
 import { call, linkOf } from "../web/support.js";
 
 const NEWER = VERSION.replace(/\d/g, "9");
-const AT_GATE = "echo began; until [ -e go ]; do sleep 0.05; done; echo ended";
+const AT_LATCH = "echo began; until [ -e go ]; do sleep 0.05; done; echo ended";
 
 /** A home with a package of its own. `other` is the checkout's command, which is never away. */
 function installed() {
@@ -71,13 +71,13 @@ it("waiting clients outlast the package and the server, and start the newer one"
   const { home, cli, installNewer, remove } = installed();
   await home.startServer("--cpus", "4");
   const small = ["--cpus=1", "--memory=64M"];
-  const run = home.startSnug(["run", ...small, "-c", `${AT_GATE}; exit 7`]);
+  const run = home.startSnug(["run", ...small, "-c", `${AT_LATCH}; exit 7`]);
   await expect.poll(() => run.output.stdout).toBe("began\n");
-  const map = home.startSnug(["map", ...small, "-c", `touch {}; ${AT_GATE}`, ":::", "mapped"]);
+  const map = home.startSnug(["map", ...small, "-c", `touch {}; ${AT_LATCH}`, ":::", "mapped"]);
   const logs = home.startSnug(["logs", "-f", "1"]);
   const recipe = home.start(
     join(cli, "snug-sh"),
-    ["--job=x", ...small, "-c", `touch made; ${AT_GATE}`],
+    ["--job=x", ...small, "-c", `touch made; ${AT_LATCH}`],
     {
       env: { MAKELEVEL: "1" },
     },
@@ -99,7 +99,7 @@ it("waiting clients outlast the package and the server, and start the newer one"
 
 it("a waiting client goes on with the server that a newer command puts in place", async () => {
   const { home, installNewer, remove } = installed();
-  const run = home.startSnug(["run", "-c", `${AT_GATE}; exit 7`]);
+  const run = home.startSnug(["run", "-c", `${AT_LATCH}; exit 7`]);
   await expect.poll(() => run.output.stdout).toBe("began\n");
   remove();
   installNewer();
@@ -111,7 +111,7 @@ it("a waiting client goes on with the server that a newer command puts in place"
 
 it("a rerun takes back its first output once the package is there again", async () => {
   const { home, other, installNewer, remove } = installed();
-  const text = `[ -e go ] && echo second && exit; ${AT_GATE}; kill -9 $PPID`;
+  const text = `[ -e go ] && echo second && exit; ${AT_LATCH}; kill -9 $PPID`;
   const run = home.shell(`snug run -c '${text}' > out`);
   await expect.poll(() => readFileSync(home.path("out"), "utf8")).toBe("began\n");
   remove();
@@ -157,7 +157,7 @@ it.runIf(needProgram("flock", "util-linux"))(
     const env = { MAKELEVEL: "1", SNUG_SH_LINES: "1", TMPDIR: home.root };
     const line = (text: string) =>
       home.start(join(cli, "snug-sh"), ["--job=x", "-c", text], { env });
-    const first = line(`touch made; ${AT_GATE}`);
+    const first = line(`touch made; ${AT_LATCH}`);
     await expect.poll(() => existsSync(home.path("made"))).toBe(true);
     const second = line("echo second");
     const places = join(home.root, `snug-sh-${process.getuid!()}`);

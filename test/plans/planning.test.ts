@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { makePlan } from "../../src/plans/shard/make-plan.js";
 import { publicData } from "../support/needs.js";
-import { scratch } from "../support/folder.js";
+import { tempFolder } from "../support/folder.js";
 import { writeBuild, writePolicy } from "./support.js";
 
 const data = publicData("planning");
@@ -64,7 +64,7 @@ describe.skipIf(data === null)("the published cases", () => {
 
   test("the policy keeps the two smallest phases on shared storage", () => {
     const { document } = made({
-      ...fourSizes(scratch()),
+      ...fourSizes(tempFolder()),
       storagePolicy: at("storage-policy.json"),
       generatedAtMs: Date.parse("2026-01-01T12:00:10Z"),
     });
@@ -89,7 +89,7 @@ function fourSizes(folder) {
 
 describe("a storage policy", () => {
   const placed = (change?) => {
-    const folder = scratch();
+    const folder = tempFolder();
     writePolicy(folder, 4000, change);
     return made({
       ...fourSizes(folder),
@@ -157,7 +157,7 @@ describe("a storage policy", () => {
 test("the same inputs give the same bytes, wherever they lie", () => {
   const graphs = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { minLength: 2, maxLength: 20 });
   const filesOf = (needs: number[][]) => {
-    const folder = scratch();
+    const folder = tempFolder();
     const steps = needs.map((picks, index) => [
       `s${index + 1}`,
       { needs: picks.map((pick) => `s${pick % (index + 1)}`) },
@@ -176,7 +176,7 @@ describe("inputs as people write them", () => {
     made({
       buildList: own("wanted.list"),
       graph: own("graph.json"),
-      [key]: scratch().write(key, content),
+      [key]: tempFolder().write(key, content),
     });
 
   test.each([
@@ -213,7 +213,7 @@ describe("inputs as people write them", () => {
   });
 
   test("installed modules come from a list or a folder, and an installed root is left out", () => {
-    const folder = scratch();
+    const folder = tempFolder();
     folder.write("modules/toolkit/6.2.lua", "");
     const { document, notices } = made({
       buildList: own("wanted.list"),

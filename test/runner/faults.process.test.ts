@@ -58,8 +58,8 @@ describe.each(["keeper", "node"] as const)("with the %s launcher", (launcher) =>
     const request = requestOf(launch, attempt, { home: rig.home, logMaxBytes: MIB });
     const { path, args } = await chooseKeeper(rig.home, launcher);
     // The keeper begins only when the request and the hang-up are both waiting for it.
-    const gate = 'until test -e go; do sleep 0.02; done; exec "$0" "$@"';
-    const keeper = spawn("sh", ["-c", gate, path, ...args], { cwd: rig.dir });
+    const latch = 'until test -e go; do sleep 0.02; done; exec "$0" "$@"';
+    const keeper = spawn("sh", ["-c", latch, path, ...args], { cwd: rig.dir });
     await once(keeper.stdin.end(encodeRequest(request, false)), "finish");
     rig.write("go");
     expect(await once(keeper, "exit")).toEqual([0, null]);

@@ -2,14 +2,14 @@ import { expect, test } from "vitest";
 import { domainOf } from "../../src/config/storage-settings.js";
 import { reserve } from "../../src/inodes/gate.js";
 import { placeScratch } from "../../src/scratch/place.js";
-import { scratch } from "../support/folder.js";
+import { tempFolder } from "../support/folder.js";
 
 const exactly = (inodes: number) => ({ wantInodes: inodes, leastInodes: inodes });
 
 /** It has 1000 inodes left of 9000. */
 function newDomain() {
   const settings = { margin_inodes: 0, quota_command: "echo 8000 9000 9000" };
-  return domainOf("fast", scratch().root, settings, {});
+  return domainOf("fast", tempFolder().root, settings, {});
 }
 
 test("a refusal names the domain as awaited only if the end of other scratch could make room", async () => {

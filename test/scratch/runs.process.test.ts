@@ -7,7 +7,7 @@ import { Fleet } from "../support/fleet.js";
 import { Home } from "../support/home.js";
 import { canMount, read, tmpfs } from "../plans/support.js";
 
-const HOLD = 'echo "$TMPDIR" > "at-$SNUG_RUN"; while [ -e gate ]; do sleep 0.05; done';
+const HOLD = 'echo "$TMPDIR" > "at-$SNUG_RUN"; while [ -e latch ]; do sleep 0.05; done';
 const fill = (files: number) => `(cd "$TMPDIR" && seq ${files} | xargs touch)`;
 
 function domain(name: string, more = "") {
@@ -18,7 +18,7 @@ async function withSmallDomain(...flags: string[]) {
   const home = await Home.withServer(...flags);
   tmpfs(home, "small", 3000);
   home.write("snug.toml", domain("small"));
-  home.write("gate", "");
+  home.write("latch", "");
   return home;
 }
 
@@ -132,7 +132,7 @@ describe.skipIf(!canMount)("on a filesystem with few inodes", () => {
     await kill((await home.json("server", "status")).pid);
     expect((await home.snug(["admit", "--footprint=2000", "--dry-run"])).status).toBe(78);
 
-    rmSync(home.path("gate"));
+    rmSync(home.path("latch"));
     await expect.poll(() => holders(home)).toEqual([]);
     expect(folders(home)).toEqual([]);
     expect((await home.ended(1)).attempts).toMatchObject([
@@ -150,7 +150,7 @@ describe.skipIf(!canMount)("on a filesystem with few inodes", () => {
     await home.until(1, "running");
     await expect.poll(() => holders(home)).toHaveLength(1);
 
-    rmSync(home.path("gate"));
+    rmSync(home.path("latch"));
     expect((await home.ended(1)).state).toBe("succeeded");
     expect(folder).not.toSatisfy(existsSync);
     expect(await holders(home)).toEqual([]);
@@ -172,11 +172,11 @@ describe.skipIf(!canMount)("on a filesystem with few inodes", () => {
     const path = tmpfs(home, "small", 3000);
     home.write("own/snug/snug.toml", `[domains.own]\npath = "${path}"\nmargin_inodes = 50\n`);
     await fleet.join("far", [], { XDG_CONFIG_HOME: home.path("own") });
-    const gate = fleet.gate();
-    await fleet.submit(gate.wait, { scratch_inodes: 2000 });
+    const latch = fleet.latch();
+    await fleet.submit(latch.wait, { scratch_inodes: 2000 });
     const second = await fleet.submit(fill(10), { scratch_inodes: 2000 });
     await expect.poll(async () => (await fleet.client.why(second)).text).toContain("domain own: ");
-    gate.open();
+    latch.open();
     expect((await fleet.ended(second)).attempts).toMatchObject([
       { worker: "far", outcome: "succeeded", scratch_domain: "own", peak_inodes: 11 },
     ]);

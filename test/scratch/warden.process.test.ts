@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { domainOf } from "../../src/config/storage-settings.js";
 import { placeScratch } from "../../src/scratch/place.js";
 import { Warden } from "../../src/scratch/warden.js";
-import { scratch } from "../support/folder.js";
+import { tempFolder } from "../support/folder.js";
 
 test("scratch that is made after its worker gave up waiting for it is freed", async () => {
-  const [home, folder] = [scratch().root, scratch().root];
+  const [home, folder] = [tempFolder().root, scratch().root];
   const settings = { margin_inodes: 0, quota_command: "echo 8000 9000 9000" };
   const domains = [domainOf("slow", folder, settings, {})];
   let answer = () => {};

@@ -11,8 +11,8 @@ import { need, needProgram, needRoot } from "../support/needs.js";
 import { needOrdinaryUser, UserHome } from "../support/users.js";
 
 const ROOM = "--cpus 600 --memory 60G";
-/** It holds its place, with a shell and a child, until the gate opens. */
-const AT_GATE = "flock -s gate true; echo done";
+/** It holds its place, with a shell and a child, until the latch opens. */
+const AT_GATE = "flock -s latch true; echo done";
 
 async function start(home: Home, before: string, flags = "") {
   const result = await home.shell(`${before} && snug server start ${ROOM} ${flags}`);
@@ -27,8 +27,8 @@ function clientOf(home: Home) {
 }
 
 /** Returns what opens it. */
-async function closeGate(home: Home) {
-  const { child, output } = home.start("sh", ["-c", "exec 9>gate; flock 9; echo; exec sleep 90"]);
+async function closeLatch(home: Home) {
+  const { child, output } = home.start("sh", ["-c", "exec 9>latch; flock 9; echo; exec sleep 90"]);
   onTestFinished(() => void child.kill());
   await expect.poll(() => output.stdout).toBe("\n");
   return () => child.kill();
@@ -36,7 +36,7 @@ async function closeGate(home: Home) {
 
 /** Queues more runs than have places, and expects each to succeed at its first attempt. */
 async function crowd(home: Home, runs: number, reason: RegExp) {
-  const open = await closeGate(home);
+  const open = await closeLatch(home);
   const values = Array.from({ length: runs }, (_, index) => String(index));
   const flags = ["--detach", "--no-rerun", "--cpus=1", "--memory=32M"];
   await home.ok(["map", ...flags, "-c", `${AT_GATE} # {}`, ":::", ...values]);
@@ -70,7 +70,7 @@ describe.runIf(needProgram("prlimit", "util-linux"))("with few descriptors", () 
   it("more clients can wait than there are descriptors", async () => {
     const home = new Home();
     await start(home, "ulimit -n 100");
-    const open = await closeGate(home);
+    const open = await closeLatch(home);
     const id = await home.submit("-c", AT_GATE);
     const waits: Promise<unknown>[] = [];
     for (let left = 120; left > 0; left--) {
@@ -95,7 +95,7 @@ describe.runIf(needProgram("prlimit", "util-linux"))("with few descriptors", () 
         const job = { project: "", name: "test" };
         return (await client.submit({ job, commands, cwd: home.dir, options })).first_id;
       };
-      const open = await closeGate(home);
+      const open = await closeLatch(home);
       const first = await submit(`touch began; ${AT_GATE}`);
       await expect.poll(() => existsSync(home.path("began"))).toBe(true);
       const { pid } = await client.status();

@@ -105,7 +105,7 @@ export class Fleet {
   }
 
   /** Shell text that waits until `open`, or until the test is over. */
-  gate(name = "gate") {
+  latch(name = "latch") {
     const path = this.home.write(name, "");
     return { wait: `while [ -e ${path} ]; do sleep 0.05; done`, open: () => rmSync(path) };
   }

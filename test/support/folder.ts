@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 /** A folder for a test that starts no server. It has the file methods of `Home`. */
-export function scratch() {
+export function tempFolder() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "snug-test-")));
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   const path = (name: string) => join(root, name);
@@ -16,4 +16,4 @@ export function scratch() {
   return { root, path, write };
 }
 
-export type Folder = Pick<ReturnType<typeof scratch>, "path" | "write">;
+export type Folder = Pick<ReturnType<typeof tempFolder>, "path" | "write">;

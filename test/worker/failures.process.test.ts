@@ -20,7 +20,7 @@ describe("a worker that is killed", () => {
   it("adopts its attempts when it is back within its lease", async () => {
     const fleet = await Fleet.start();
     const worker = await fleet.join("a", ["--cpus", "3"]);
-    const [early, late] = [fleet.gate("early"), fleet.gate("late")];
+    const [early, late] = [fleet.latch("early"), fleet.latch("late")];
     const ends = await started(fleet, `${early.wait}; echo bye; exit 3`, { in_scratch: true });
     const goesOn = await started(fleet, late.wait);
     const cancelled = await started(fleet, late.wait);
@@ -54,7 +54,7 @@ describe("a worker that is killed", () => {
   it("loses its attempts after its lease, though the server restarted too", async () => {
     const fleet = await Fleet.start(...SHORT_LEASE);
     const worker = await fleet.join("a", ["--cpus", "3"]);
-    const { wait } = fleet.gate();
+    const { wait } = fleet.latch();
     const again = await started(fleet, `[ $SNUG_ATTEMPT = 2 ] || ${wait}`);
     const once = await started(fleet, wait, { rerun: false });
     const piped = await fleet.submit(`echo sent; ${wait}`, {}, { output: "piped" });
@@ -75,7 +75,7 @@ describe("a worker that is killed", () => {
 it("a killed command has failed only once its worker has outlived it for a while", async () => {
   const fleet = await Fleet.start();
   await fleet.join("a");
-  const { id, shell } = await started(fleet, fleet.gate().wait);
+  const { id, shell } = await started(fleet, fleet.latch().wait);
   const killedAtMs = performance.now();
   process.kill(shell.pid, "SIGTERM");
   expect(await fleet.ended(id)).toMatchObject({ state: "failed", exit_code: 143 });
@@ -86,7 +86,7 @@ describe("a pause longer than the lease", () => {
   it("of a worker costs it its attempts: late results are refused, copies stopped", async () => {
     const fleet = await Fleet.start(...SHORT_LEASE);
     const worker = await fleet.join("a", ["--cpus", "3"]);
-    const [early, never] = [fleet.gate("early"), fleet.gate("never")];
+    const [early, never] = [fleet.latch("early"), fleet.latch("never")];
     const late = await started(fleet, early.wait, { rerun: false });
     const copy = await started(fleet, `[ $SNUG_ATTEMPT = 2 ] || ${never.wait}`);
     const cancelled = await started(fleet, never.wait);
@@ -108,12 +108,12 @@ describe("a pause longer than the lease", () => {
   it("of the server costs nothing", async () => {
     const fleet = await Fleet.start(...SHORT_LEASE);
     await fleet.join("a");
-    const gate = fleet.gate();
-    const { id } = await started(fleet, gate.wait);
+    const latch = fleet.latch();
+    const { id } = await started(fleet, latch.wait);
     const { pid } = await fleet.client.status();
     process.kill(pid, "SIGSTOP");
     await sleep(LEASE_MS * 1.2).finally(() => process.kill(pid, "SIGCONT"));
-    gate.open();
+    latch.open();
     expect(history(await fleet.ended(id))).toEqual(["a:succeeded"]);
   });
 });

@@ -48,9 +48,9 @@ describe("a worker with GPUs", () => {
       free_gpus: 1,
       labels: { gpu: ["nvidia", "t4"], os: expect.arrayContaining(["linux"]), id: ["g"] },
     });
-    const gate = fleet.gate();
+    const latch = fleet.latch();
     const urgent = { gpus: 1, priority: 10, on: ["gpu=t4"] };
-    const first = await fleet.submit(`echo $CUDA_VISIBLE_DEVICES; ${gate.wait}`, urgent);
+    const first = await fleet.submit(`echo $CUDA_VISIBLE_DEVICES; ${latch.wait}`, urgent);
     const second = await fleet.submit("echo $CUDA_VISIBLE_DEVICES", urgent);
     await expect.poll(() => fleet.stdout(first).catch(() => "")).toBe("GPU-aa3\n");
 
@@ -63,11 +63,11 @@ describe("a worker with GPUs", () => {
 
   it("warns of an attempt that uses one it was not granted", async () => {
     const fleet = await fleetWithGpus("");
-    const gate = fleet.gate();
+    const latch = fleet.latch();
     const use = 'printf "$$, GPU-aa1-00, sh\\n$$, GPU-aa3-00, sh\\n" > apps';
-    const id = await fleet.submit(`${use}; ${gate.wait}`, { gpus: 1 });
+    const id = await fleet.submit(`${use}; ${latch.wait}`, { gpus: 1 });
     await expect.poll(async () => (await fleet.worker("g")).free_gpus).toBe(0);
-    gate.open();
+    latch.open();
     const { state, attempts } = await fleet.ended(id);
     expect(state).toBe("succeeded");
     expect(attempts[0].message).toMatch(/^it used GPU GPU-aa3, which it was not granted/);
@@ -131,15 +131,15 @@ describe("when nvidia-smi fails at the start", () => {
     fleet.home.write("fault", NO_DRIVER);
     const worker = await fleet.join("g", [], { PATH });
     await expect.poll(() => worker.output.stderr).toContain(NO_DRIVER);
-    const gate = fleet.gate();
-    const plain = await fleet.submit(`echo before; ${gate.wait}; echo after`);
+    const latch = fleet.latch();
+    const plain = await fleet.submit(`echo before; ${latch.wait}; echo after`);
     const id = await fleet.submit("echo $CUDA_VISIBLE_DEVICES", { gpus: 1, on: ["gpu=t4"] });
     await expect.poll(() => fleet.stdout(plain).catch(() => "")).toBe("before\n");
 
     rmSync(fleet.home.path("fault"));
     await fleet.ended(id);
     expect(await fleet.stdout(id)).toBe("0\n");
-    gate.open();
+    latch.open();
     expect((await fleet.ended(plain)).attempts).toMatchObject([{ outcome: "succeeded" }]);
     expect(await fleet.stdout(plain)).toBe("before\nafter\n");
   });

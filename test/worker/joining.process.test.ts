@@ -62,7 +62,7 @@ describe("snug worker", () => {
     const fleet = await Fleet.start("--lease", "3s");
     const tokenFile = fleet.home.write("token", `${fleet.token}\n`);
     const worker = await fleet.join("a", ["--token-file", tokenFile], { SNUG_TOKEN: undefined });
-    const id = await fleet.submit(`echo $$; ${fleet.gate().wait}`);
+    const id = await fleet.submit(`echo $$; ${fleet.latch().wait}`);
     await expect.poll(() => fleet.stdout(id).catch(() => "")).toContain("\n");
     await fleet.home.ok(["token", "revoke", fleet.token]);
 

@@ -55,23 +55,23 @@ describe("a fleet", () => {
     await Promise.all(["a", "b"].map((name) => fleet.join(name, ["--cpus", "4"])));
     await expect(fleet.submit("true", { cpus: "8" })).rejects.toThrow(/could never start.*8 CPUs/);
 
-    const gate = fleet.gate();
-    await Promise.all([1, 2].map(() => fleet.submit(gate.wait, { cpus: "3" })));
+    const latch = fleet.latch();
+    await Promise.all([1, 2].map(() => fleet.submit(latch.wait, { cpus: "3" })));
     const later = await fleet.submit("true", { cpus: "2" });
     expect(await fleet.home.ok(["why", String(later)])).toMatch(/needs 2 CPUs.*1 CPU/);
-    gate.open();
+    latch.open();
     expect((await fleet.ended(later)).state).toBe("succeeded");
   });
 
   it("moves a run that ran out of memory to a larger worker", async () => {
     const fleet = await Fleet.start();
     await fleet.join("small", ["--memory", "128M"]);
-    const gate = fleet.gate();
+    const latch = fleet.latch();
     const hog = `exec ${hogPath()} 300 $((SNUG_ATTEMPT == 1 ? 60000 : 0))`;
-    const id = await fleet.submit(`${gate.wait}; ${hog}`, { memory: "auto" });
+    const id = await fleet.submit(`${latch.wait}; ${hog}`, { memory: "auto" });
     await expect.poll(async () => history(await fleet.client.run(id))).toEqual(["small:null"]);
     await fleet.join("large", ["--memory", "2G"]);
-    gate.open();
+    latch.open();
     expect(history(await fleet.ended(id))).toEqual(["small:out_of_memory", "large:succeeded"]);
   });
 
@@ -97,12 +97,12 @@ describe("a fleet", () => {
   it("lets a drained worker finish, and gives it no more until it is resumed", async () => {
     const fleet = await Fleet.start();
     await fleet.join("a");
-    const gate = fleet.gate();
-    const running = await fleet.submit(gate.wait);
+    const latch = fleet.latch();
+    const running = await fleet.submit(latch.wait);
     await expect.poll(async () => (await fleet.worker("a")).running).toBe(1);
     await fleet.home.ok(["workers", "drain", "a"]);
     const next = await fleet.submit("true");
-    gate.open();
+    latch.open();
     expect((await fleet.ended(running)).state).toBe("succeeded");
     expect((await fleet.client.run(next)).attempts).toEqual([]);
     await fleet.home.ok(["workers", "resume", "a"]);

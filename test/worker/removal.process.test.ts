@@ -4,11 +4,11 @@ import { Fleet, history, kill } from "../support/fleet.js";
 test("a run that has sent output down a pipe does not start again when its worker is removed", async () => {
   const fleet = await Fleet.start();
   const worker = await fleet.join("far");
-  const gate = fleet.gate();
-  const id = await fleet.submit(`echo sent; ${gate.wait}`, {}, { output: "piped" });
+  const latch = fleet.latch();
+  const id = await fleet.submit(`echo sent; ${latch.wait}`, {}, { output: "piped" });
   await expect.poll(() => fleet.stdout(id).catch(() => "")).toBe("sent\n");
   await kill(worker);
-  gate.open();
+  latch.open();
   await expect.poll(async () => (await fleet.worker("far")).state).toBe("away");
 
   await fleet.home.ok(["workers", "remove", "far"]);

@@ -47,12 +47,12 @@ describe("a run on a remote worker", () => {
     const fleet = await Fleet.start("--log-max", "1M");
     const { home } = fleet;
     await fleet.join("a");
-    const gate = fleet.gate();
+    const latch = fleet.latch();
     const expected = `first\n${await home.shell("seq 1500000").then(({ stdout }) => stdout)}`;
 
-    const live = home.startSnug(["run", "-c", `echo first; ${gate.wait}; seq 1500000`]);
+    const live = home.startSnug(["run", "-c", `echo first; ${latch.wait}; seq 1500000`]);
     await expect.poll(() => live.output.stdout).toBe("first\n");
-    gate.open();
+    latch.open();
     expect(digest((await live.done).stdout)).toBe(digest(expected));
     const held = await home.ok(["run", "--hold", "-c", "echo first; seq 1500000"]);
     expect(digest(held)).toBe(digest(expected));
@@ -88,7 +88,7 @@ describe("a run on a remote worker", () => {
   it("keeps its output whole across a kill of the worker and of the server", async () => {
     const fleet = await Fleet.start("--log-max", "256K");
     const worker = await fleet.join("a");
-    const [first, second] = [fleet.gate("first"), fleet.gate("second")];
+    const [first, second] = [fleet.latch("first"), fleet.latch("second")];
     const text = `seq 100000; ${first.wait}; seq 100001 200000; ${second.wait}; seq 200001 300000`;
     const live = fleet.home.startSnug(["run", "-c", text]);
     await expect.poll(() => live.output.stdout.slice(-8)).toBe("\n100000\n");
