@@ -40,7 +40,7 @@ export const posixShell: kinds.Kind<string> = {
   },
 };
 
-/** It is left relative to the run's folder, and may hold `map`'s placeholders. */
+/** A path that stays relative to the run's folder, and may hold `map`'s placeholders. */
 export const runPath: kinds.Kind<string> = {
   parse(raw, folder) {
     const path = kinds.text(LIMITS.pathLength).parse(raw, folder);

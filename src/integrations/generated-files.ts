@@ -12,7 +12,7 @@ export const SIGNATURE =
   "# Written by snug, which replaces this file when asked to write it again.";
 const LARGEST_OWN_BYTES = 1024 * 1024;
 
-/** It names Node and snug by path, as tools are often run with a PATH of their own. */
+/** The script names Node and snug by path, as tools are often run with a PATH of their own. */
 export function hookScript(hook: Hook, flags: string[] = []): string {
   const words = [process.execPath, "--", packagePath("dist/cli/hook.cjs"), hook, ...flags];
   const record = shellQuote(packagePath("dist/cli/record-caller.sh"));

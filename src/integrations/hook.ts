@@ -8,7 +8,7 @@ import { RUN_FAILURE } from "../shell/exit-status.js";
 import { reportFailure } from "../shell/failure.js";
 import { runRecipeLine } from "./make/recipe.js";
 
-/** Each returns its exit status. A build calls `sh` for every line, so that one is loaded at once. */
+/** A hook returns its exit status. A build calls `sh` for every line, so `sh` is loaded at once. */
 const HOOKS = {
   sh: runRecipeLine,
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),

@@ -69,7 +69,7 @@ function needsDelegation(unified: OwnCgroup | null): boolean {
 export async function enterScope(): Promise<void> {
   const { unified } = ownCgroups();
   if (unified === null) return;
-  // Whoever gave it a cgroup to itself chose its limits, and a scope would escape them.
+  // A process alone in its cgroup was given those limits on purpose; a scope would escape them.
   const isAlone = readKernelFile(join(unified.path, "cgroup.procs"))?.trim() === `${process.pid}`;
   if (isAlone || scopeCommand().length === 0) return;
 

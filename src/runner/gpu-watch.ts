@@ -86,7 +86,7 @@ export class GpuWatch {
       if (suspects.some(({ device }) => granted?.includes(device))) continue;
       const exact = suspects.find((gpu) => gpu.uuid === uuid)?.device;
       if (exact !== undefined) this.held.add(exact);
-      // One that Slurm started has no list if the driver was silent then.
+      // An attempt that Slurm started has no list of GPUs if the driver was silent then.
       if (attempt === undefined || granted === undefined) continue;
       const name = exact ?? suspects[0]?.card.index ?? uuid;
       const holder = suspects.map(({ device }) => this.holderOf(device)).find(Boolean);

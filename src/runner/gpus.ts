@@ -31,13 +31,13 @@ const CARD = /^GPU (\d+): (.*) \(UUID: (GPU-[^\s)]+)\)/;
 const SLICE = /^\s+MIG (\S+)\s+Device\s+\d+: \(UUID: (MIG-[^\s)]+)\)/;
 /** A slice's older name, which has its card's UUID. Newer drivers take it, but do not list it. */
 const SLICE_BY_PLACE = /^MIG-(GPU-[^/]+)\/\d+\/\d+$/;
-/** It stays on a card to serve others, who are listed themselves. */
+/** This process stays on a card to serve its clients, which are listed separately. */
 const MPS_SERVER = "nvidia-cuda-mps-server";
 
 /** Calls that have outlasted their time. One that is stuck in the driver outlasts even SIGKILL. */
 const overdue = new Set<object>();
 
-/** It starts no process on a machine without `nvidia-smi`. */
+/** The search starts no process on a machine without `nvidia-smi`. */
 export async function searchGpus(): Promise<GpuSearch> {
   const { PATH = "", CUDA_VISIBLE_DEVICES: visible } = process.env;
   const installed = PATH.split(delimiter).some((folder) => existsSync(join(folder, PROGRAM)));
@@ -129,7 +129,7 @@ function ask(args: string[]): Promise<string[]> {
   });
 }
 
-/** It prints its complaints on either stream, among the cards that it could list. */
+/** `nvidia-smi` prints its complaints on either stream, among the cards that it could list. */
 function failure(output: string, status: unknown): Error {
   const lines = output.split("\n").filter((line) => !CARD.test(line) && !SLICE.test(line));
   const words = lines.join(" ").replace(/\s+/g, " ").trim().slice(0, CAUSE_LENGTH);

@@ -19,7 +19,7 @@ const THREAD_SETTING = /_NUM_THREADS$|^(VECLIB_MAXIMUM|NUMEXPR_MAX)_THREADS$|^OM
 /** The runs of a batch share one environment, which is searched once. */
 const settingThreads = new WeakMap<Launch["env"], boolean>();
 
-/** These hold snug's own secrets, or are true only of the worker's own process. */
+/** These variables hold snug's own secrets, or are true only of the worker's own process. */
 const WITHHELD = /^(SNUG_TOKEN.*|SNUG_SERVER_.*|SNUG_RUN_HOME|PWD|OLDPWD)$/;
 
 /** The part of a worker's environment that its attempts get. */

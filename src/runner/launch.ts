@@ -34,7 +34,7 @@ export interface Launch {
   /** Variables of this attempt alone, which replace those of the same name in `env`. */
   attemptEnv: Record<string, string>;
   umask: number;
-  /** Its submitter's. Without them it has the worker's. */
+  /** The submitter's niceness, limits and CPUs. Without them the attempt has the worker's. */
   surroundings?: Surroundings;
   /** A file to read as standard input; null for none. */
   stdinPath: string | null;

@@ -28,7 +28,7 @@ export interface RunnerOptions {
   sharedHome?: string;
   /** As in `RoomOptions`. */
   confined?: boolean;
-  /** It runs inside a server. */
+  /** Whether the runner is inside a server. */
   embedded?: boolean;
   /** These two replace the capacity that would be detected. */
   cpus: number | null;

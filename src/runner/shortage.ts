@@ -68,7 +68,7 @@ export function cgroupLimitBytes(
   roomBytes: number,
 ): number | null {
   if (!user.mayGrow) return user.limitBytes;
-  // One that cannot be rerun goes last, so the kernel must not stop it on behalf of those that can.
+  // An attempt that cannot be rerun is killed last, so its limit ignores those that can.
   const takenBytes = user.rerunnable ? all.allBytes : all.notRerunnableBytes;
   const freeBytes = roomBytes - (takenBytes - withinGrantBytes(user));
   // The kernel kills without warning, so snug is left some way in which to notice first.

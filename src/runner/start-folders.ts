@@ -33,7 +33,7 @@ export class StartFolders {
     }
   }
 
-  /** It never fails: what cannot be removed is tried again by the next worker. */
+  /** A folder that cannot be removed is no failure: the next worker tries again. */
   async remove(key: string): Promise<void> {
     this.made.delete(key);
     const path = this.pathOf(key);

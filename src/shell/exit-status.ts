@@ -9,7 +9,7 @@ export const RUN_FAILURE = 125;
 export const NOT_EXECUTABLE = 126;
 export const NOT_FOUND = 127;
 export const OUT_OF_MEMORY = 137;
-/** That of a process that SIGPIPE ended. */
+/** The status of a process that SIGPIPE ended. */
 export const BROKEN_PIPE = 141;
 /** snug's own failure in `map`, whose lower statuses count the runs that failed. */
 export const MAP_FAILURE = 255;

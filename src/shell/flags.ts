@@ -89,7 +89,7 @@ function readFlag<Values>(row: Row<Values>, texts: string[]): Sourced<unknown> {
   const folder = currentFolder();
   const parse = (raw: string | string[], typed: string): unknown =>
     blaming(`${place} ${excerpt(typed)}`.trimEnd(), () => row.kind.parse(raw, folder));
-  // Each is read alone first, so that a complaint quotes the one at fault.
+  // Each value is read alone first, so that a complaint quotes the one at fault.
   const values = texts.map((text) => parse(text, text));
   return { value: row.kind.repeatable ? parse(texts, "") : values.at(-1), source: "flag", place };
 }

@@ -71,7 +71,7 @@ export class Pruning {
     }
   }
 
-  /** Those of these runs that may go together: no run that stays comes after one of them. */
+  /** The runs that may be pruned together: no run that stays depends on one of them. */
   async withoutAwaited<Item extends { id: number }>(runs: Item[]): Promise<Item[]> {
     if (runs.length === 0) return runs;
     const ids = runs.map((run) => run.id);

@@ -20,7 +20,7 @@ export class PrunedRuns {
     return counts;
   }
 
-  /** Those of a job in one folder whose commands are still known, oldest first. */
+  /** The pruned runs of a job in one folder whose commands are still known, oldest first. */
   async *ofJob(jobId: string, cwd: string): AsyncGenerator<PrunedRow[]> {
     for (let above: number | undefined = 0; above !== undefined;) {
       const rows: PrunedRow[] = await this.db

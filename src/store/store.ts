@@ -96,7 +96,7 @@ export class Store {
     return (await counted.executeTakeFirstOrThrow()).runs;
   }
 
-  /** It steps through the index from lane to lane, so the number of waiting runs does not matter. */
+  /** The query jumps from lane to lane in the index, so a long backlog does not slow it. */
   async laneKeys(): Promise<string[]> {
     const { rows } = await sql<{ lane: string }>`with recursive lanes (lane) as (
         select min(lane) from runs where lane is not null

@@ -13,7 +13,7 @@ export interface Caller {
 
 export const caller: Caller = { openFiles: null, environment: null };
 
-/** Those that this process runs under, which need not be its caller's. */
+/** The Node options that this process runs under, which need not be its caller's. */
 export const OWN_NODE_OPTIONS = process.env.NODE_OPTIONS;
 
 /** Makes `process.env` what the caller gave. It must come before any other use of that. */

@@ -26,7 +26,7 @@ export type DatabaseCheck =
 const SUFFIXES = ["", "-wal", "-journal"];
 const TRIES = 3;
 
-/** It reads a copy, since whoever holds the file's lock owns the home, however briefly. */
+/** Checks a copy: a lock on the file itself, however brief, would keep a server from starting. */
 export function checkDatabase(path: string): DatabaseCheck {
   try {
     for (let tries = 0; tries < TRIES; tries += 1) {

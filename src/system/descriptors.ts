@@ -6,7 +6,7 @@ import { errorCode } from "./system-error.js";
 export interface DescriptorShares {
   limit: number;
   attempts: number;
-  /** Those of local clients. */
+  /** Descriptors for the connections of local clients. */
   connections: number;
 }
 

@@ -6,7 +6,7 @@ import { isatty } from "node:tty";
 
 const wasTerminal = [0, 1, 2].map(isatty);
 
-/** All that it writes goes to a terminal, so without that it has nothing left to do. */
+/** Whether all output goes to a terminal. If so, the process has nothing to do once that closes. */
 export const endsWithTerminal = wasTerminal[1] === true && wasTerminal[2] === true;
 
 /** The signals that tell it to end. */

@@ -12,7 +12,7 @@ export const OTHER_HOME = "set SNUG_HOME to a folder on another filesystem";
 
 export function homeDatabase(path: string): SqliteFile {
   const aside = shellQuote(join(dirname(path), "damaged"));
-  // Its log must go with it, or SQLite would play that into the next file of this name.
+  // The database's log must move too, or SQLite would replay it into the next file of this name.
   const steps = `snug server stop; mkdir -p ${aside}; mv ${shellQuote(path)}* ${aside}`;
   return {
     path,

@@ -22,7 +22,7 @@ export function ownerPath(home: string): string {
   return join(home, "server.json");
 }
 
-/** Whoever has it locked owns the home. */
+/** The process that has this file locked owns the home. */
 export function databasePath(home: string): string {
   return join(home, "snug.db");
 }

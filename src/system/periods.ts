@@ -87,7 +87,7 @@ function parse(fields: string[], domAndDow: boolean): Cron {
   // Croner would take text with a colon for a date.
   if (fields.some((field) => field.includes(":"))) throw new InputError(FORM);
   try {
-    // Its own zones repeat 01:30 of `30 1,2 * * *`, so it is given readings of the clock.
+    // With a time zone, croner fires `30 1,2 * * *` twice at 01:30, so it is given clock readings.
     return new Cron(fields.join(" "), { utcOffset: 0, domAndDow });
   } catch (error) {
     const cause = (error as Error).message.replace(/^CronPattern: |\.$/g, "");

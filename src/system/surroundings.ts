@@ -73,7 +73,7 @@ function amountOf(text: string): number | null {
   return Number.isSafeInteger(Number(text)) ? Number(text) : null;
 }
 
-/** The first process has the CPUs that the machine's owner left for general use. */
+/** Process 1 has the CPUs that the machine's owner left for general use. */
 function narrowedCpus(): string | null {
   const own = allowedCpuList();
   const general = allowedCpuList(1) ?? textOrEmpty("/sys/devices/system/cpu/online").trim();

@@ -11,7 +11,7 @@ import { Session, type WorkerOrder } from "./session.js";
 export interface Party {
   hello(): Hello;
   obey(order: WorkerOrder): void;
-  /** It has lost a session or failed to get one, and will try again. */
+  /** The connection has lost a session or failed to get one, and will try again. */
   cutOff(cause: Error): void;
 }
 

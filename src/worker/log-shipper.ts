@@ -23,7 +23,7 @@ interface Chunk {
 export class LogShipper {
   /** The server could not store some of it. */
   lost = false;
-  /** All before this is on the server, or was dropped. */
+  /** Every byte before this offset is on the server, or was dropped. */
   private position = 0;
   private totalBytes: number | null = null;
   private wanted = true;

@@ -12,7 +12,7 @@ import { Agent } from "./agent.js";
 const UNATTENDED_MS = 60_000;
 const CHECK_MS = 1000;
 
-/** Its state needs a lock and goes with the job, so it is kept on the node. */
+/** A pilot's state needs a lock and goes with the job, so it is kept on the node. */
 async function work(order: PilotOrder, home: string): Promise<void> {
   const { name, cpus, memoryMib, launcher } = order;
   if (order.nodeOptions !== undefined) process.env.NODE_OPTIONS = order.nodeOptions;

@@ -123,7 +123,7 @@ async function printAttempt(
   if (STREAMS.every((stream) => isWhole(stream)) && !view?.output_lost) return;
   const latest = (await client.run(run.id)).attempts[attempt - 1];
   if (latest === undefined) return;
-  // One who followed it may have had what the log has dropped since.
+  // A reader who followed the run may have seen what the log has dropped since.
   for (const stream of STREAMS) if (isWhole(stream, latest)) latest[`${stream}_missing_bytes`] = 0;
   const notices = missingOutputNotices(run.id, latest);
   notices.forEach(say);

@@ -82,7 +82,7 @@ function remoteOf(options: Options): RemoteOptions {
   }
   const caFile = options.caFile ?? SNUG_CA_FILE;
   const remote = { servers, token: token.trim(), caFile: caFile ? resolve(caFile) : undefined };
-  // It refuses a bad address before the worker has made anything.
+  // A bad address is refused before the worker has made anything.
   remoteEndpoint(remote);
   return remote;
 }

@@ -1,7 +1,7 @@
 import { shellQuote } from "../../core/command-text.js";
 import type { Place, Word } from "./outline.js";
 
-/** It needs nothing of the bash-completion package. Where it offers nothing, bash offers files. */
+/** This needs no bash-completion package. Where the script offers nothing, bash offers files. */
 export function bashScript(places: Place[]): string {
   return `# Completions for snug, from: snug completions bash
 _snug_place() {

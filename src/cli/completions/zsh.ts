@@ -1,7 +1,7 @@
 import { shellQuote } from "../../core/command-text.js";
 import type { Place, Word } from "./outline.js";
 
-/** It works both when sourced and as the file `_snug` on `fpath`. */
+/** The script works both when sourced and as the file `_snug` on `fpath`. */
 export function zshScript(places: Place[]): string {
   return `#compdef snug
 # Completions for snug, from: snug completions zsh

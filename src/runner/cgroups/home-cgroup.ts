@@ -91,7 +91,7 @@ export class HomeCgroup {
     return [...new Set([this.path, this.weightPath ?? this.path])];
   }
 
-  /** Each of these two returns the cgroup beneath which weights can be set, if there is one. */
+  /** Like `makeV2`, returns the cgroup beneath which weights can be set, if there is one. */
   private makeV1(own: OwnCgroups, name: string): string | null {
     mkdirSync(this.path, { recursive: true });
     // Before Linux 5.11 a parent's limit binds its children only on request.

@@ -13,10 +13,10 @@ export interface ProcessReading extends ProcessIdentity {
   residentBytes: number;
   virtualBytes: number;
   pageFaults: number;
-  /** Those of the children it has waited for. */
+  /** The page faults of the children that it has waited for. */
   reapedPageFaults: number;
   ownCpuMs: number | null;
-  /** That of the children it has waited for. */
+  /** The CPU time of the children that it has waited for. */
   reapedCpuMs: number | null;
 }
 
@@ -77,7 +77,7 @@ export function readMemory(pid: number): ProcessMemory | null {
   };
 }
 
-/** Its share of the anonymous and shared memory it maps. This takes time in proportion to that. */
+/** A process's share of the anonymous and shared memory it maps. A large one is slow to read. */
 export function readProportionalBytes(pid: number): number | null {
   const rollup = readKernelFile(`/proc/${pid}/smaps_rollup`);
   const totalBytes = bytesAfter(rollup, "Pss:");

@@ -41,7 +41,7 @@ const HABITS = new Map<string, Habit>([
   ],
 ]);
 
-/** Such a program needs memory besides what it is told to use. */
+/** A program that sizes itself needs memory besides what it is told to use. */
 const ADVISED_SHARE = 0.6;
 
 export class SelfSizing {

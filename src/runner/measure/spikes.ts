@@ -95,7 +95,7 @@ export class Spikes {
     this.ceilingBytes = Math.max(this.ceilingBytes, this.tree.memoryBytes + touchedBytes);
   }
 
-  /** Those since the last call. A stale total only puts some off to the next. */
+  /** Bytes of huge pages taken since the last call. A stale total delays some until the next. */
   private takeHugeBytes(exact: boolean): number {
     const before = this.hugeBytes;
     this.hugeBytes = this.readHugeBytes(exact);

@@ -8,7 +8,7 @@ import { highestRunOnDisk } from "../logs/unrecorded.js";
 
 type Issued = Pick<Meta, "lineage" | "commits" | "lastRunId" | "lastBatchId">;
 
-/** It is written over in place, which needs no room on a full disk. */
+/** The note is written over in place, which needs no room on a full disk. */
 const NOTE_BYTES = 160;
 
 /**
@@ -18,7 +18,7 @@ const NOTE_BYTES = 160;
  */
 export class IssuedNote {
   private readonly path: string;
-  /** It stays open, so that a server whose home was moved writes nothing into a new one. */
+  /** The file stays open, so that a server whose home was moved writes nothing into a new one. */
   private file: number | null = null;
 
   constructor(private readonly home: string) {

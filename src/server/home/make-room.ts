@@ -45,7 +45,7 @@ async function prunable(
   return ids;
 }
 
-/** It goes by the files' names, since the runs' rows may be of an older format. */
+/** Logs are found by their names, since the runs' rows may be of an older format. */
 function removeLogs(home: string, ids: Set<number>): void {
   const folders = new Set([...ids].map((id) => logFolder(home, id))).add(longLogFolder(home));
   for (const folder of folders) {

@@ -85,7 +85,7 @@ async function refuseUnlessDead(home: string, holder: string, door?: Door): Prom
   if (isStarting) throw new InputError(HOME_IN_USE);
   const isDead = door?.host === holder && (await refuses(door)) && (await isStill(home));
   if (!isDead) throw refusal(home, holder, "which cannot be reached from here");
-  // It may have stopped, or been followed, while it was watched.
+  // The owner may have stopped, or been replaced, while we watched its heartbeat.
   const isSame = readOwner(home)?.door?.key === door.key;
   if (!isSame) throw new InputError(HOME_IN_USE);
 }

@@ -54,7 +54,7 @@ export function callHook(call: HookCall, run: RunView): Promise<HookFailure | nu
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-KEPT_STDERR_LENGTH);
     });
-    // It need not read its input.
+    // A hook need not read its input.
     child.stdin.on("error", () => undefined).end(`${JSON.stringify(run)}\n`);
   });
 }

@@ -8,7 +8,7 @@ import { blamed } from "../refusal.js";
 export interface Progress {
   /** Every period up to this instant has been dealt with. A clock set back cannot repeat them. */
   throughMs: number;
-  /** Its runs that had not ended when it last looked. */
+  /** The schedule's runs that had not ended at the last check. */
   open: number[];
   last: ScheduleView["last"];
 }
@@ -39,7 +39,7 @@ export function rowOf({ id, schedule, progress }: Entry): ScheduleRow {
   return { id, schedule_json: JSON.stringify(schedule), progress_json: JSON.stringify(progress) };
 }
 
-/** It leaves out the environment, which may hold secrets. */
+/** The view leaves out the environment, which may hold secrets. */
 export function viewOf({ schedule, periods, progress }: Entry): ScheduleView {
   const { run, ...timing } = schedule;
   const nextMs = periods.after(progress.throughMs);

@@ -50,7 +50,7 @@ export async function attach<Submitted extends Work>(
       cancelledAt = Date.now();
       cancels.push(signal);
     }
-    // Whoever insists is not kept waiting, even by a server that does not answer.
+    // The third signal ends snug at once, even if the server does not answer.
     if (cancels.length > 2) endAs(signal);
     void endIfServerHalted(signal);
     const isRepeat = cancels.length > 1;
@@ -97,7 +97,7 @@ function giveUp(signal: Signal, error: unknown): never {
   return endAs(signal);
 }
 
-/** Such a server would never confirm a cancel, and `timeout` sends only one signal. */
+/** A stopped or frozen server would never confirm a cancel, and `timeout` sends only one signal. */
 async function endIfServerHalted(signal: Signal): Promise<void> {
   const error = await serverStatus(throwIfHalted).catch((error: unknown) => error);
   if (!(error instanceof ServerSilent)) return;

@@ -27,7 +27,7 @@ export class RunOrder {
     return due;
   }
 
-  /** Those behind a run that will never end, as it waits on one that failed. */
+  /** The ended runs that are held up by an earlier run whose dependency failed. */
   rest(): Ended[] {
     return [...this.early.values()].sort((a, b) => a.run.id - b.run.id);
   }

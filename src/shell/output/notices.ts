@@ -7,7 +7,7 @@ import { errorCode } from "../../system/system-error.js";
 const said = new Set<string>();
 let sharing: { folder: string; owner: number } | null = null;
 
-/** Those that have not been said yet. They count as said from now on. */
+/** The notices that have not been said yet. They count as said from now on. */
 export function unsaid(notices: string[] = []): string[] {
   return notices.filter((notice) => {
     if (said.has(notice)) return false;

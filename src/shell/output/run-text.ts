@@ -41,7 +41,7 @@ export function isRemarkable(run: RunView): boolean {
   return run.state !== "succeeded" || rerunText(run) !== null || isWarned(run);
 }
 
-/** It succeeded, and yet did something that its user should know of. */
+/** Whether a run succeeded, and yet did something that its user should know of. */
 export function isWarned(run: RunView): boolean {
   return run.state === "succeeded" && messageOf(run) !== null;
 }

@@ -3,7 +3,7 @@ import { readdirSync, readlinkSync, statSync, type Stats } from "node:fs";
 import { namesIn, textOrEmpty } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 
-/** These start one command and wait, so they never read the input that they hand on. */
+/** These programs start one command and wait, so they never read the input that they hand on. */
 const WRAPPERS = new Set(["timeout", "time", "flock", "sudo", "doas", "strace", "perf"]);
 
 /** Among a process's arguments. `xargs snug run` counts too. */
@@ -30,7 +30,7 @@ export function stdinOwner(input: Stats): StdinOwner {
   return held.length > 0 || input.isSocket() ? "fed" : "own";
 }
 
-/** It is 0 for the first process of a container. */
+/** The parent's pid is 0 for the first process of a container. */
 function callerPid(): number {
   for (let pid = process.ppid; ;) {
     const stat = textOrEmpty(`/proc/${pid}/stat`);

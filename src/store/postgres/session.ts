@@ -18,7 +18,7 @@ export interface Peer {
 
 export interface PresentPeer extends Peer {
   leads: boolean;
-  /** It is the server that asked. */
+  /** Whether this peer is the server that asked. */
   self: boolean;
 }
 
@@ -28,7 +28,7 @@ const SESSION_PREFIX = "snug server ";
 const LEAD_LOCK = "1936618855, 1";
 const SET_UP_LOCK = "1936618855, 2";
 
-/** These are made before any server leads, so they are outside the migrations and never change. */
+/** Tables that must exist before any server leads. They are outside the migrations, and fixed. */
 const SET_UP = `
   select pg_advisory_xact_lock(${SET_UP_LOCK});
   create table if not exists format (version integer primary key);
@@ -36,7 +36,7 @@ const SET_UP = `
   create table if not exists servers (home_id text primary key, peer_json text not null);
   insert into lead select gen_random_uuid(), 0, null where not exists (select 1 from lead)`;
 
-/** It waits for each to be gone, so that nothing of theirs can still commit. */
+/** Ends the connections of earlier leaders and waits, so that none of them can still commit. */
 const END_EARLIER_LEADERS = `
   select pg_terminate_backend(pid, 1000) from pg_stat_activity
   where datname = current_database() and usename = current_user
