@@ -5,7 +5,7 @@ import { InputError } from "../core/errors.js";
 import { sha256 } from "../system/sha256.js";
 import { errorCode } from "../system/system-error.js";
 import { LockBusy, lockDatabase } from "../inodes/locked-database.js";
-import { PROGRESS_FOLDER } from "./folder.js";
+import { PROGRESS_FOLDER } from "./format/folder.js";
 
 /** A step counts as finished only under the plan and the command that finished it. */
 export function stepKey(planSha256: string, id: string, argv: string[]): string {

@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import type { ReceiptView } from "../api/plans.js";
 import type { RunView } from "../api/views.js";
 import type { Client } from "../client/client.js";
-import { RECEIPTS_FOLDER } from "./folder.js";
+import { RECEIPTS_FOLDER } from "./format/folder.js";
 
 /** That of the run's latest attempt, if it is a phase of a plan and passed the contract. */
 export async function receiptOf(client: Client, run: RunView): Promise<ReceiptView | null> {

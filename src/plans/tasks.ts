@@ -7,7 +7,7 @@ import { stepKey } from "./progress.js";
 import { barePlaceholdersIn } from "../shell/map/placeholders.js";
 import { compileTemplate } from "../shell/map/template.js";
 import { documentOf, type InputFile } from "./inputs/input-file.js";
-import { PLAN, type PlanDocument, type PlanPhase, type PlanStep } from "./plan-file.js";
+import { PLAN, type PlanDocument, type PlanPhase, type PlanStep } from "./format/plan-file.js";
 
 export interface OpenPlan {
   /** Both are absolute, with links to the folder resolved. */

@@ -4,7 +4,7 @@ import { blaming } from "../../config/blame.js";
 import { choice, inodeCount, wholeNumber } from "../../config/kinds.js";
 import { DIALECTS } from "../../core/plans/dot-graph.js";
 import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../../core/plans/limits.js";
-import { PLAN_FILE, writePlanFolder } from "../../plans/folder.js";
+import { PLAN_FILE, writePlanFolder } from "../../plans/format/folder.js";
 import { refuseIfRunning } from "../../plans/progress.js";
 import { readStepHistory } from "../../plans/step-history.js";
 import { homeFolder } from "../../system/home.js";

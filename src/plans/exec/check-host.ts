@@ -4,7 +4,7 @@ import { parseCapacityRequest } from "../../core/capacity/index.js";
 import { shortfalls, type Allocation } from "../../core/plans/allocation.js";
 import type { Execution } from "../../core/inodes/domain.js";
 import { ask } from "../../inodes/ask.js";
-import type { PhaseStorage } from "../plan-file.js";
+import type { PhaseStorage } from "../format/plan-file.js";
 import { currentAllocation } from "./allocation.js";
 import { Breach, under, type Clause } from "./breach.js";
 

@@ -2,7 +2,7 @@
 import { ROOT_ROLES, type Execution } from "../../core/inodes/domain.js";
 import type { Backing } from "../../inodes/backing.js";
 import type { GuestKind } from "../../inodes/guest.js";
-import type { PlanPhase } from "../plan-file.js";
+import type { PlanPhase } from "../format/plan-file.js";
 import { Breach } from "./breach.js";
 import { provenMount, type HostProof } from "./host-proof.js";
 import { rootName, type Root } from "./roots.js";

@@ -9,7 +9,7 @@ import {
 } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
 import { parseTime } from "../../core/time.js";
-import { digest, inodes, REQUEST } from "../plan-file.js";
+import { digest, inodes, REQUEST } from "../format/plan-file.js";
 import { documentOf, readInput, type InputFile } from "./input-file.js";
 
 const name = z.string().min(1).max(512);

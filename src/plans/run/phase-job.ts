@@ -9,7 +9,7 @@ import { parseCapacityRequest, type CapacityRequest } from "../../core/capacity/
 import { ownCommand } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
 import { sharedPart } from "../../shell/submit/submission.js";
-import type { PlanPhase } from "../plan-file.js";
+import type { PlanPhase } from "../format/plan-file.js";
 import type { OpenPlan } from "../tasks.js";
 
 export interface ExecFlags {

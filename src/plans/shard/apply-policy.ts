@@ -11,7 +11,7 @@ import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { placePhases, type Placed } from "../../core/plans/placement.js";
 import { jsonOf } from "../inputs/input-file.js";
 import { requestOf, type Policy, type Profile } from "../inputs/policy.js";
-import type { PlanPhase } from "../plan-file.js";
+import type { PlanPhase } from "../format/plan-file.js";
 
 interface Rejected {
   advisory: true;

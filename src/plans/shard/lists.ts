@@ -2,7 +2,7 @@
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { asWord, withFirstWord } from "../../core/plans/words.js";
 import { sha256 } from "../../system/sha256.js";
-import type { PlanPhase, PlanStep } from "../plan-file.js";
+import type { PlanPhase, PlanStep } from "../format/plan-file.js";
 import type { Copies } from "./copies.js";
 
 export interface WrittenPhase {

@@ -1,7 +1,7 @@
 import type { Decision } from "../../core/plans/placement.js";
 import { count } from "../../core/units.js";
 import { factLines, tableLines, type Cell, type Column } from "../../shell/output/table.js";
-import { stagesOf, type PlanPhase } from "../plan-file.js";
+import { stagesOf, type PlanPhase } from "../format/plan-file.js";
 import type { MadePlan, ShardRequest } from "./make-plan.js";
 
 const STEPS_SHOWN = 3;

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { ReceiptView } from "../../api/plans.js";
 import type { Run } from "../../core/scheduler/run.js";
-import { RECEIPTS_FOLDER } from "../../plans/folder.js";
+import { RECEIPTS_FOLDER } from "../../plans/format/folder.js";
 import { segmentPath } from "../../system/log-files.js";
 import { jsonIn, phaseOf, readBounded, type PhaseRef } from "./phase-run.js";
 

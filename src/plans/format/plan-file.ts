@@ -1,8 +1,8 @@
 /** `plan.json`: what `snug shard` writes, and the parts of it that execution relies on. */
 import { z } from "zod";
-import { STORAGE_LIMITS } from "../core/plans/limits.js";
-import { DECISIONS } from "../core/plans/placement.js";
-import { stepCommand } from "./inputs/graph-file.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
+import { DECISIONS } from "../../core/plans/placement.js";
+import { stepCommand } from "../inputs/graph-file.js";
 
 export const PLAN_VERSION = 1;
 

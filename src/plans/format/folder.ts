@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { errorCode } from "../system/system-error.js";
+import { errorCode } from "../../system/system-error.js";
 
 export const PLAN_FILE = "plan.json";
 export const COPIES_FOLDER = "step-files";
