@@ -9,6 +9,8 @@ export const DECISIONS = [
 ] as const;
 export type Decision = (typeof DECISIONS)[number];
 
+export const PLACEMENTS = ["shared", "node-local"] as const;
+
 export interface Budget {
   availableInodes: number;
   reservedInodes: number;
@@ -16,7 +18,7 @@ export interface Budget {
 }
 
 export interface Placed {
-  placement: "shared" | "node-local";
+  placement: (typeof PLACEMENTS)[number];
   decision: Decision;
 }
 

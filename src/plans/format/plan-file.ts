@@ -1,14 +1,27 @@
-/** `plan.json`: what `snug shard` writes, and the parts of it that execution relies on. */
+/** `plan.json`: `snug shard` writes it, `snug plan` runs it, and the server shows it. */
 import { z } from "zod";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
-import { DECISIONS } from "../../core/plans/placement.js";
-import { stepCommand } from "../inputs/graph-file.js";
+import type { PhaseKind } from "../../core/plans/phases.js";
+import { DECISIONS, PLACEMENTS } from "../../core/plans/placement.js";
 
 export const PLAN_VERSION = 1;
 
-export const inodes = z.int().min(0).max(STORAGE_LIMITS.inodes);
+const inodes = z.int().min(0).max(STORAGE_LIMITS.inodes);
 export const digest = z.string().regex(/^[0-9a-f]{64}$/, "give 64 lower-case hexadecimal digits");
 const fileName = z.string().regex(/^\w[\w.-]*$/, "must be a name within the plan's folder");
+const word = z.string().refine((text) => !text.includes("\0"), "holds a zero byte");
+
+export const stepCommand = z.union([word.min(1), z.array(word).min(1)], {
+  error: "give shell text, or an array of arguments",
+});
+
+/** What a policy says of the shared disk. */
+export const OBSERVED_BUDGET = z.strictObject({
+  observed_at: z.string(),
+  available_inodes: inodes,
+  reserved_inodes: inodes,
+  margin_inodes: inodes,
+});
 
 /** A policy's request is kept as it was written. */
 export const REQUEST = z.looseObject({
@@ -47,7 +60,7 @@ const PHASE = z.object({
   modules: z.array(z.string()),
   inode_footprint: z.int().min(0),
   requires_real_disk: z.boolean(),
-  placement: z.enum(["shared", "node-local"]).optional(),
+  placement: z.enum(PLACEMENTS).optional(),
   storage: STORAGE.optional(),
 });
 
@@ -60,6 +73,7 @@ const STEP = z.object({
   copy_sha256: digest.optional(),
 });
 
+/** The parts that execution relies on. */
 export const PLAN = z.looseObject({
   schema_version: z.literal(PLAN_VERSION),
   max_concurrent_shards: z.int().min(0).nullable(),
@@ -69,13 +83,29 @@ export const PLAN = z.looseObject({
   steps: z.array(STEP),
 });
 
+const SHARED_BUDGET = z.object({
+  ...OBSERVED_BUDGET.shape,
+  spendable_inodes: z.number(),
+  assigned_inodes: z.number(),
+  remaining_inodes: z.number(),
+  awaiting_inodes: z.number(),
+});
+
+/** A plan also records the budget that it was cut for: a quota, or a policy's. */
+export const BUDGETED_PLAN = PLAN.extend({
+  inode_budget: z.object({ quota_inodes: inodes, margin_inodes: inodes }).nullable(),
+  storage_policy: z.object({ shared_budget: SHARED_BUDGET }).optional(),
+});
+
+export type SharedBudget = z.infer<typeof SHARED_BUDGET>;
+export type BudgetedPlan = z.infer<typeof BUDGETED_PLAN>;
 export type PhaseStorage = z.infer<typeof STORAGE>;
 export type PlanPhase = z.infer<typeof PHASE>;
 export type PlanStep = z.infer<typeof STEP>;
 export type PlanDocument = z.infer<typeof PLAN>;
 
 /** Stages run one after another, and the phases of one stage side by side. */
-export function stagesOf(plan: PlanDocument): PlanPhase[][] {
+export function stagesOf(plan: Pick<PlanDocument, PhaseKind>): PlanPhase[][] {
   const single = [plan.cpu_prerequisites, plan.prelude].flatMap((phase) =>
     phase ? [[phase]] : [],
   );

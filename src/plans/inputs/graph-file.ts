@@ -5,18 +5,13 @@ import { InputError } from "../../core/errors.js";
 import { graphFromDot, type Dialect } from "../../core/plans/dot-graph.js";
 import { looksLikeDot } from "../../core/plans/dot-tokens.js";
 import { graphOf, newStep, type Graph, type Step } from "../../core/plans/graph.js";
+import { stepCommand } from "../format/plan-file.js";
 import { checked, jsonOf, textOf, type InputFile } from "./input-file.js";
 
 export interface GraphInput {
   graph: Graph;
   format: Dialect | "json";
 }
-
-const word = z.string().refine((text) => !text.includes("\0"), "holds a zero byte");
-
-export const stepCommand = z.union([word.min(1), z.array(word).min(1)], {
-  error: "give shell text, or an array of arguments",
-});
 
 const STEP = z.strictObject({
   needs: z.array(z.string()).nullish(),

@@ -9,7 +9,7 @@ import {
 } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
 import { parseTime } from "../../core/time.js";
-import { digest, inodes, REQUEST } from "../format/plan-file.js";
+import { digest, OBSERVED_BUDGET, REQUEST } from "../format/plan-file.js";
 import { documentOf, readInput, type InputFile } from "./input-file.js";
 
 const name = z.string().min(1).max(512);
@@ -28,12 +28,7 @@ const POLICY = z.strictObject({
   capacity_sha256: digest,
   max_age_seconds: z.int().min(0),
   node_local_feature: z.string().refine(isLiteralFeature, "give one literal feature name"),
-  shared_budget: z.strictObject({
-    observed_at: z.string(),
-    available_inodes: inodes,
-    reserved_inodes: inodes,
-    margin_inodes: inodes,
-  }),
+  shared_budget: OBSERVED_BUDGET,
   profiles: z.strictObject({
     cpu_prerequisites: PROFILE.nullish(),
     prelude: PROFILE.nullish(),

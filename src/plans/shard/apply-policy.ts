@@ -11,7 +11,7 @@ import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { placePhases, type Placed } from "../../core/plans/placement.js";
 import { jsonOf } from "../inputs/input-file.js";
 import { requestOf, type Policy, type Profile } from "../inputs/policy.js";
-import type { PlanPhase } from "../format/plan-file.js";
+import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
 
 interface Rejected {
   advisory: true;
@@ -31,8 +31,7 @@ export interface PolicyRecord {
   policy_sha256: string;
   capacity_snapshot_sha256: string;
   node_local_feature: string;
-  shared_budget: Policy["fields"]["shared_budget"] &
-    Record<`${"spendable" | "assigned" | "remaining" | "awaiting"}_inodes`, number>;
+  shared_budget: SharedBudget;
   capacity: Partial<Record<PhaseKind, { shared: Advice; node_local: Advice }>>;
   phase_order: string[];
 }

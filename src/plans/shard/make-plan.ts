@@ -14,7 +14,7 @@ import { formatBytes } from "../../core/units.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import { sha256 } from "../../system/sha256.js";
 import { readPolicy } from "../inputs/policy.js";
-import { PLAN_VERSION, type PlanDocument, type PlanPhase } from "../format/plan-file.js";
+import { PLAN_VERSION, type BudgetedPlan, type PlanDocument, type PlanPhase } from "../format/plan-file.js";
 import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
 import { gatherCopies, type Copies } from "./copies.js";
 import { writePhase, type WrittenPhase } from "./lists.js";
@@ -40,10 +40,7 @@ export interface MadePlan {
   notices: string[];
 }
 
-interface Budget {
-  inode_budget: { quota_inodes: number; margin_inodes: number } | null;
-  max_concurrent_shards: number | null;
-}
+type Budget = Pick<BudgetedPlan, "inode_budget" | "max_concurrent_shards">;
 
 export function makePlan(request: ShardRequest, history: StepHistory): MadePlan {
   const { storagePolicy, inodeMargin, generatedAtMs } = request;
@@ -62,7 +59,7 @@ export function makePlan(request: ShardRequest, history: StepHistory): MadePlan 
   const record = policy?.record ?? null;
 
   const written = phases.map((phase) => writePhase(phase, copies));
-  const document: PlanDocument = {
+  const document: BudgetedPlan = {
     schema_version: PLAN_VERSION,
     generated_at: formatTime(generatedAtMs),
     inputs: digestsOf(inputs, record),

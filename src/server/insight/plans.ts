@@ -1,8 +1,8 @@
 /** The plans whose phases have run here, read from their own files. */
-import { z } from "zod";
+import type { z } from "zod";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
 import type { Run } from "../../core/scheduler/run.js";
-import { DECISIONS } from "../../core/plans/placement.js";
+import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan-file.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
 import { timeText } from "../views.js";
@@ -11,30 +11,8 @@ import { jsonIn, phaseOf, PLAN_JOB_PREFIX, readBounded, type PhaseRef } from "./
 const LISTED_PLANS = 20;
 const RUNS_PER_JOB = 1000;
 
-const PHASE = z.object({
-  name: z.string(),
-  modules: z.array(z.string()),
-  inode_footprint: z.number(),
-  placement: z.enum(["shared", "node-local"]).optional(),
-  storage: z.object({ decision: z.enum(DECISIONS) }).optional(),
-});
-
-const SHARED_BUDGET = z.object({
-  available_inodes: z.number(),
-  reserved_inodes: z.number(),
-  margin_inodes: z.number(),
-  assigned_inodes: z.number(),
-});
-
-/** The parts of `plan.json` that are shown. */
-const PLAN = z.object({
-  inode_budget: z.object({ quota_inodes: z.number(), margin_inodes: z.number() }).nullable(),
-  storage_policy: z.object({ shared_budget: SHARED_BUDGET }).nullish(),
-  max_concurrent_shards: z.number().nullable(),
-  cpu_prerequisites: PHASE.nullable(),
-  prelude: PHASE.nullable(),
-  shards: z.array(PHASE),
-});
+/** The steps are not shown, and are most of a large plan. */
+const PLAN = BUDGETED_PLAN.omit({ steps: true });
 
 type Plan = z.infer<typeof PLAN>;
 type PhaseRun = PhaseRef & { run: Run };
@@ -74,8 +52,7 @@ async function planView(newest: PhaseRun, runs: PhaseRun[]): Promise<PlanView> {
   if (typeof plan === "string") {
     return { ...known, problem: plan, max_concurrent_shards: null, budget: null, phases: [] };
   }
-  const firsts = [plan.cpu_prerequisites, plan.prelude].flatMap((one) => (one ? [[one]] : []));
-  const phases = [...firsts, plan.shards].flatMap((stage, index) =>
+  const phases = stagesOf(plan).flatMap((stage, index) =>
     stage.map((phase) => phaseView(phase, index + 1, runs)),
   );
   const { max_concurrent_shards } = plan;
@@ -92,7 +69,7 @@ async function readPlan({ planPath, planSha256 }: PhaseRef): Promise<Plan | stri
   return PLAN.safeParse(jsonIn(bytes)).data ?? "this snug cannot read that plan's format";
 }
 
-function phaseView(phase: z.infer<typeof PHASE>, stage: number, runs: PhaseRun[]): PhaseView {
+function phaseView(phase: PlanPhase, stage: number, runs: PhaseRun[]): PhaseView {
   const run = runs.find((one) => one.phase === phase.name)?.run;
   return {
     name: phase.name,
@@ -107,8 +84,8 @@ function phaseView(phase: z.infer<typeof PHASE>, stage: number, runs: PhaseRun[]
 
 function budgetOf(plan: Plan): InodeBudgetView | null {
   if (plan.storage_policy) {
-    const { assigned_inodes, ...observed } = plan.storage_policy.shared_budget;
-    return { ...observed, planned_inodes: assigned_inodes };
+    const { available_inodes, reserved_inodes, margin_inodes, assigned_inodes } = plan.storage_policy.shared_budget;
+    return { available_inodes, reserved_inodes, margin_inodes, planned_inodes: assigned_inodes };
   }
   if (plan.inode_budget === null) return null;
   const shards = plan.shards.map((shard) => shard.inode_footprint).sort((a, b) => b - a);
