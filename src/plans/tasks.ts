@@ -1,5 +1,6 @@
 /** From a phase's steps to the commands that build them. */
-import { join } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { argvOf, shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
 import { wordsOf } from "../core/plans/words.js";
@@ -29,10 +30,12 @@ export interface Task {
 /** Holds the place of a line's words in shell text, where no user's text can contain it. */
 const WORDS = "\0";
 
-export function openPlan(file: InputFile, folder: string, name: string): OpenPlan {
+export function openPlan(file: InputFile): OpenPlan {
+  const folder = realpathSync(dirname(file.path));
   const document = documentOf(file, PLAN);
   const steps = new Map(document.steps.map((step) => [step.id, step]));
-  return { path: join(folder, name), folder, sha256: file.sha256, document, steps };
+  const path = join(folder, basename(file.path));
+  return { path, folder, sha256: file.sha256, document, steps };
 }
 
 /** `template` is shell text that replaces each step's own command. */

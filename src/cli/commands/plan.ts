@@ -9,7 +9,7 @@ import { printJson, say } from "../../shell/output/print.js";
 import { Breach } from "../../plans/exec/breach.js";
 import { executePhase, type ExecOptions } from "../../plans/exec/execute.js";
 import { showRoots, writeProof } from "../../plans/proof.js";
-import { runPlan, type RunOptions } from "../../plans/run/run-plan.js";
+import { runPlan, type PlanRunOptions } from "../../plans/run/run-plan.js";
 
 const DEFAULT_WAIT_MS = DAY_MS;
 const COMMAND_HELP = "shell text to run for every step, where {} is its line, file or id";
@@ -42,7 +42,7 @@ function defineRun(command: Command): void {
     .option("--detach", "submit the phases and return")
     .option("--json", "print JSON");
   addExamples(command, "snug plan run plan --command 'eb {}'    # again, to resume");
-  command.action((folder: string, options: Partial<RunOptions>) =>
+  command.action((folder: string, options: Partial<PlanRunOptions>) =>
     exitWith(() => runPlan(folder, { wait: DEFAULT_WAIT_MS, ...options }), options.json),
   );
 }

@@ -1,4 +1,6 @@
+import { dirname, join } from "node:path";
 import type { Command } from "commander";
+import type { ReceiptView } from "../../api/plans.js";
 import type { AttemptView, BatchView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
@@ -7,7 +9,7 @@ import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
-import { receiptOf, receiptText } from "../../plans/receipt-text.js";
+import { RECEIPTS_FOLDER } from "../../plans/format/folder.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printJsonArray, printLines, say } from "../../shell/output/print.js";
@@ -153,4 +155,16 @@ function attemptNotes(run: RunView, attempt: AttemptView): string[] {
     ...words.missingOutputNotices(run.id, attempt),
   ];
   return notes.filter((note) => note !== null).map((note) => `attempt ${attempt.number}: ${note}`);
+}
+
+/** The receipt of the run's latest attempt, if it is a phase of a plan and passed the contract. */
+async function receiptOf(client: Client, run: RunView): Promise<ReceiptView | null> {
+  const isPhase = run.command.some((word) => word.startsWith("--plan-sha256"));
+  return isPhase ? (await client.runDetail(run.id)).receipt : null;
+}
+
+function receiptText({ plan, phase_id, placement, host, run }: ReceiptView): string {
+  const storage = placement === null ? "" : `, on ${placement} storage`;
+  const copy = join(dirname(plan), RECEIPTS_FOLDER);
+  return `${phase_id} was verified on ${host}${storage}; see \`snug logs ${run}\`, or ${copy}`;
 }

@@ -76,8 +76,12 @@ export function verdictText(verdict: Verdict): string {
   );
 }
 
+type Figure = `${"available" | "footprint" | "margin" | "left"}_inodes`;
+
 /** The keys are the same for every verdict, and null where the figure is unknown. */
-export function verdictJson(verdict: Verdict): Record<string, string | number | boolean | null> {
+export function verdictJson(
+  verdict: Verdict,
+): Record<string, unknown> & Record<Figure, number | null> {
   const known = verdict.kind === "unknown" ? null : verdict;
   return {
     admitted: verdict.kind === "admitted",

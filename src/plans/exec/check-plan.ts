@@ -17,7 +17,7 @@ export function checkPlan(path: string, expectedSha256: string): OpenPlan {
         "digest of the whole file as it was planned, or plan again",
     );
   }
-  return openPlan(file, realpathSync(dirname(path)), basename(path));
+  return openPlan(file);
 }
 
 export function checkPhase(plan: OpenPlan, name: string): PlanPhase {

@@ -7,7 +7,7 @@ import { Breach } from "./breach.js";
 import { provenMount, type HostProof } from "./host-proof.js";
 import { rootName, type Root } from "./roots.js";
 
-export interface Surroundings {
+export interface Host {
   execution: Execution;
   guest: GuestKind | null;
   proof: HostProof | null;
@@ -20,17 +20,17 @@ export interface CheckedRoot extends Root {
   evidence: Evidence;
 }
 
-export function checkRoots(phase: PlanPhase, roots: Root[], around: Surroundings): CheckedRoot[] {
-  if (phase.storage !== undefined) checkCoverage(phase, roots, around.execution);
+export function checkRoots(phase: PlanPhase, roots: Root[], host: Host): CheckedRoot[] {
+  if (phase.storage !== undefined) checkCoverage(phase, roots, host.execution);
   const isLocal = phase.storage?.requires_node_local_disk ?? false;
   const needsDisk = isLocal || phase.requires_real_disk || phase.storage?.requires_real_disk;
-  if (needsDisk && around.execution.roots.build === undefined) {
+  if (needsDisk && host.execution.roots.build === undefined) {
     throw new Breach("real disk", `${phase.name} needs one, but [execution] has no build_root`);
   }
   return roots.map((root) => {
     if (!needsDisk || root.role === "other") return { ...root, evidence: "not-required" };
     if (isLocal) checkOutsideSharedDomains(root);
-    const checked = { ...root, ...trueBacking(root, around) };
+    const checked = { ...root, ...trueBacking(root, host) };
     const { kind, layers } = checked.backing;
     if (kind === "disk" || (kind === "network" && !isLocal)) return checked;
     const on = { ram: "in RAM", network: "on the network", unknown: "on unknown storage" }[kind];
@@ -69,7 +69,7 @@ function checkOutsideSharedDomains(root: Root): void {
 /** RAM and the network are believed wherever they are seen. A disk seen by a guest is not. */
 function trueBacking(
   root: Root,
-  { execution, guest, proof }: Surroundings,
+  { execution, guest, proof }: Host,
 ): { backing: Backing; evidence: Evidence } {
   const { backing, mount } = root;
   const isSettled = guest === null ? backing.kind !== "unknown" : isDamning(backing);

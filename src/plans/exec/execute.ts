@@ -28,7 +28,7 @@ import {
   type Verified,
 } from "./receipt.js";
 import { inspectRoots } from "./roots.js";
-import { runSteps, type Stage } from "./run-steps.js";
+import { runSteps, type RunningPhase } from "./run-steps.js";
 import { Workspace } from "./workspace.js";
 
 export interface ExecOptions {
@@ -74,9 +74,9 @@ async function verify(options: ExecOptions): Promise<{ verified: Verified; tasks
   const domains = under("admission", () => domainsOf(files, process.env));
   const allocation = phase.storage === undefined ? null : await checkHost(phase.storage, execution);
   const proof = options.hostProof === undefined ? null : readHostProof(options.hostProof);
-  const around = { execution, guest: guestKind(), proof };
-  const roots = checkRoots(phase, await inspectRoots(execution, domains), around);
-  return { verified: { ...around, plan, phase, allocation, roots }, tasks };
+  const host = { execution, guest: guestKind(), proof };
+  const roots = checkRoots(phase, await inspectRoots(execution, domains), host);
+  return { verified: { ...host, plan, phase, allocation, roots }, tasks };
 }
 
 async function admitAndRun(
@@ -100,7 +100,7 @@ async function admitAndRun(
   };
   const admissions = await admit(domains, request, options.wait ?? 0);
   const hold = new Hold(domains, request, (error) => say(systemCause(error)));
-  const stage: Stage = {
+  const running: RunningPhase = {
     phase: phase.name,
     footprintInodes: phase.inode_footprint,
     project: currentProject().folder,
@@ -119,11 +119,11 @@ async function admitAndRun(
     await writeReceipt(path, receipt);
     const earlier = skipped === 0 ? "" : `; ${count(skipped, "step")} finished earlier`;
     say(`${phase.name}: verified, with the receipt ${path}${earlier}`);
-    for await (const result of runSteps(remaining, stage)) receipt.steps.push(result);
+    for await (const result of runSteps(remaining, running)) receipt.steps.push(result);
   } finally {
     await workspace.remove().finally(() => hold.release());
   }
-  const status = receipt.steps.at(-1)?.exit_code || (stage.foreground.interruption() ?? 0);
+  const status = receipt.steps.at(-1)?.exit_code || (running.foreground.interruption() ?? 0);
   const whole: PhaseReceipt = { ...receipt, ended_at: formatTime(Date.now()), exit_code: status };
   if (options.json) printJson(whole);
   await writeReceipt(path, whole);

@@ -2,6 +2,7 @@
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
+import type { ReceiptView } from "../../api/plans.js";
 import { verdictJson } from "../../core/inodes/admission.js";
 import type { Allocation } from "../../core/plans/allocation.js";
 import { formatTime } from "../../core/time.js";
@@ -12,11 +13,10 @@ import { systemCause } from "../../system/system-error.js";
 import { RECEIPTS_FOLDER } from "../format/folder.js";
 import type { PlanPhase } from "../format/plan-file.js";
 import type { OpenPlan } from "../tasks.js";
-import type { CheckedRoot, Surroundings } from "./check-roots.js";
+import type { CheckedRoot, Host } from "./check-roots.js";
 import { rootJson } from "./roots.js";
-import type { StepResult } from "./run-steps.js";
 
-export interface Verified extends Surroundings {
+export interface Verified extends Host {
   plan: OpenPlan;
   phase: PlanPhase;
   /** Null for a plan without a policy, which asks for none. */
@@ -24,11 +24,12 @@ export interface Verified extends Surroundings {
   roots: CheckedRoot[];
 }
 
+/** Only the keys that change while the phase runs are named. */
 export interface PhaseReceipt extends Record<string, unknown> {
   /** These two are null while the phase runs, and stay so if it is killed. */
   ended_at: string | null;
   exit_code: number | null;
-  steps: StepResult[];
+  steps: ReceiptView["steps"];
 }
 
 export function newReceipt(
@@ -68,7 +69,7 @@ export function newReceipt(
     exit_code: null,
     steps_finished_earlier: skipped,
     steps: [],
-  };
+  } satisfies PhaseReceipt & ReceiptView;
 }
 
 function allocationJson({ memoryMib, gpuTypes, isExclusive, ...rest }: Allocation): object {

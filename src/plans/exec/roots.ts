@@ -1,6 +1,7 @@
 /** The facts about each folder that steps write to. */
 import { stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
+import type { ReceiptView } from "../../api/plans.js";
 import { InputError } from "../../core/errors.js";
 import {
   ROOT_ROLES,
@@ -61,7 +62,14 @@ export function rootName({ role, declaredPath, path }: Root): string {
   return `the ${role} root ${declaredPath}${path === declaredPath ? "" : ` (really ${path})`}`;
 }
 
-export function rootJson({ role, declaredPath, path, mount, backing, domains }: Root): object {
+export function rootJson({
+  role,
+  declaredPath,
+  path,
+  mount,
+  backing,
+  domains,
+}: Root): Record<string, unknown> & Omit<ReceiptView["roots"][number], "evidence"> {
   return {
     role,
     declared_path: declaredPath,

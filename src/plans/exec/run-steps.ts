@@ -1,6 +1,7 @@
 /** Runs a phase's steps one by one, and measures each. */
 import type { StdioOptions } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ReceiptView } from "../../api/plans.js";
 import type { Domain } from "../../core/inodes/domain.js";
 import { formatDuration } from "../../core/units.js";
 import type { Hold } from "../../inodes/index.js";
@@ -13,14 +14,9 @@ import type { Foreground } from "../../shell/child.js";
 import type { Task } from "../tasks.js";
 import type { Workspace } from "./workspace.js";
 
-export interface StepResult {
-  id: string;
-  exit_code: number;
-  duration_ms: number;
-  peak_inodes: number | null;
-}
+type StepResult = ReceiptView["steps"][number];
 
-export interface Stage {
+export interface RunningPhase {
   phase: string;
   footprintInodes: number;
   project: string;
@@ -40,47 +36,54 @@ const COUNTING_SHARE = 0.05;
 const COUNTS_PER_AGE = 20;
 
 /** Stops after the first step that fails. */
-export async function* runSteps(tasks: Task[], stage: Stage): AsyncGenerator<StepResult> {
+export async function* runSteps(tasks: Task[], running: RunningPhase): AsyncGenerator<StepResult> {
   for (const [index, task] of tasks.entries()) {
-    if (stage.foreground.interruption() !== null) return;
-    say(`${stage.phase}: step ${index + 1} of ${tasks.length}: ${task.id}`);
-    const result = await runStep(task, stage);
+    if (running.foreground.interruption() !== null) return;
+    say(`${running.phase}: step ${index + 1} of ${tasks.length}: ${task.id}`);
+    const result = await runStep(task, running);
     // A step may exit with 0 when it is told to stop, and that is no proof that it finished.
-    const status = result.exit_code || (stage.foreground.interruption() ?? 0);
-    if (status === 0) await keep(task, result, stage);
+    const status = result.exit_code || (running.foreground.interruption() ?? 0);
+    if (status === 0) await keep(task, result, running);
     yield { ...result, exit_code: status };
-    for (const domain of stage.domains) await stage.hold.setWritten(domain, 0);
+    for (const domain of running.domains) await running.hold.setWritten(domain, 0);
     if (status !== 0) return;
-    await stage.workspace.emptyAfterStep();
+    await running.workspace.emptyAfterStep();
   }
 }
 
-async function runStep(task: Task, stage: Stage): Promise<StepResult> {
-  const variables = { ...stage.workspace.variables(), SNUG_PHASE: stage.phase, SNUG_STEP: task.id };
+async function runStep(task: Task, running: RunningPhase): Promise<StepResult> {
+  const variables = {
+    ...running.workspace.variables(),
+    SNUG_PHASE: running.phase,
+    SNUG_STEP: task.id,
+  };
   const ended = new AbortController();
   const startedAt = performance.now();
-  const peak = watchInodes(stage, ended.signal);
-  const status = await stage.foreground.run(
+  const peak = watchInodes(running, ended.signal);
+  const status = await running.foreground.run(
     task.argv,
     { ...process.env, ...variables },
-    stage.stdio,
+    running.stdio,
   );
   const durationMs = Math.round(performance.now() - startedAt);
   ended.abort();
   const peakInodes = await peak;
   if (status !== 0) {
     say(
-      `${stage.phase}: ${task.id} failed with status ${status} after ${formatDuration(durationMs)}`,
+      `${running.phase}: ${task.id} failed with status ${status} after ${formatDuration(durationMs)}`,
     );
   }
-  if (peakInodes !== null && peakInodes > stage.footprintInodes) {
-    say(`${task.id} took ${peakInodes} inodes, over the footprint of ${stage.footprintInodes}`);
+  if (peakInodes !== null && peakInodes > running.footprintInodes) {
+    say(`${task.id} took ${peakInodes} inodes, over the footprint of ${running.footprintInodes}`);
   }
   return { id: task.id, exit_code: status, duration_ms: durationMs, peak_inodes: peakInodes };
 }
 
 /** The most inodes seen until just after the step's end; null if that is not all that it wrote. */
-async function watchInodes({ workspace, hold }: Stage, ended: AbortSignal): Promise<number | null> {
+async function watchInodes(
+  { workspace, hold }: RunningPhase,
+  ended: AbortSignal,
+): Promise<number | null> {
   const startedAt = performance.now();
   let peak: number | null = workspace.seesWholeSteps() ? 0 : null;
   let pauseMs = SHORTEST_PAUSE_MS;
@@ -97,7 +100,11 @@ async function watchInodes({ workspace, hold }: Stage, ended: AbortSignal): Prom
   return peak;
 }
 
-async function keep(task: Task, result: StepResult, { progress, project }: Stage): Promise<void> {
+async function keep(
+  task: Task,
+  result: StepResult,
+  { progress, project }: RunningPhase,
+): Promise<void> {
   await progress.markFinished(task.key);
   const measurement = { runtimeMs: result.duration_ms, peakInodes: result.peak_inodes };
   await recordStep(homeFolder(), project, task.id, measurement).catch((error: unknown) =>

@@ -20,34 +20,10 @@ export interface ExecFlags {
   wait: number;
 }
 
-export interface PhaseJob {
-  phase: string;
-  /** The shards are one job, so that a cap on it holds for them together. */
-  job: string;
-  argv: string[];
-  /** Null without a policy. The job is then sized like any other. */
-  request: CapacityRequest | null;
-  maxRunning: number | null;
-  /** Null leaves it to snug.toml. */
-  where: Where | null;
-}
-
-/** The part of a run's options that depends on where it runs. */
+/** What a run needs where it goes, besides the planned CPUs, memory and GPUs. */
 export type Executor = (request: CapacityRequest, configured: RunOptions) => Promise<RunOptions>;
 
-export type Where = NonNullable<RunOptions["executor"]>;
-
-export function phaseJob(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): PhaseJob {
-  const isShard = plan.document.shards.includes(phase);
-  return {
-    phase: phase.name,
-    job: `plan ${basename(plan.folder)} ${isShard ? "shards" : phase.name}`,
-    argv: execCommand(plan, phase, flags),
-    request: phase.storage ? parseCapacityRequest(phase.storage.request) : null,
-    maxRunning: isShard ? plan.document.max_concurrent_shards : null,
-    where: flags.executor ?? null,
-  };
-}
+type Where = NonNullable<RunOptions["executor"]>;
 
 function execCommand(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): string[] {
   const argv = ownCommand(
@@ -67,46 +43,55 @@ function execCommand(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): string
 /** On this machine, a node to itself is all the CPUs of the worker. */
 export function localExecutor(client: Client): Executor {
   return async (request) => {
+    if (!request.exclusive_node) return {};
     const { workers } = await client.status();
     const own = workers.filter(({ embedded }) => embedded);
-    const workerCpus = Math.max(1, ...(own.length > 0 ? own : workers).map(({ cpus }) => cpus));
-    const cpus = request.exclusive_node ? Math.max(request.cpus, workerCpus) : request.cpus;
-    return {
-      cpus: String(cpus),
-      memory: `${request.memory_mib}M`,
-      gpus: request.gpus || undefined,
-    };
+    const workerCpus = (own.length > 0 ? own : workers).map(({ cpus }) => cpus);
+    return { cpus: String(Math.max(request.cpus, ...workerCpus)) };
   };
 }
 
 /** The job's settings in snug.toml hold, except where the plan has decided. */
 export async function submissionOf(
-  job: PhaseJob,
+  plan: OpenPlan,
+  phase: PlanPhase,
+  flags: ExecFlags,
   config: Config,
   executors: Record<Where, Executor>,
 ): Promise<Submission> {
-  const settings = valuesOf(resolveRunSettings(config, job.job, {}));
+  const isShard = plan.document.shards.includes(phase);
+  // The shards are one job, so that a cap on it holds for them together.
+  const name = `plan ${basename(plan.folder)} ${isShard ? "shards" : phase.name}`;
+  const argv = execCommand(plan, phase, flags);
+  // Without a policy there is no request, and the job is sized like any other.
+  const request = phase.storage && parseCapacityRequest(phase.storage.request);
+  const settings = valuesOf(resolveRunSettings(config, name, {}));
   const shared = sharedPart(
     {
-      job: { project: config.project.folder, name: job.job },
-      command: job.argv,
+      job: { project: config.project.folder, name },
+      command: argv,
       cwd: currentFolder(),
       settings: { env: settings.env },
       runnableJobs: [],
     },
     "kept",
   );
-  const executor = job.where ?? settings.executor ?? "local";
+  const executor = flags.executor ?? settings.executor ?? "local";
   // A phase is admitted by its own contract, and has folders of its own.
   const configured = runOptionsOf({ ...settings, executor, scratch: false });
-  const cap = Math.min(job.maxRunning ?? Infinity, settings.max_running ?? Infinity);
+  const plannedCap = isShard ? plan.document.max_concurrent_shards : null;
+  const cap = Math.min(plannedCap ?? Infinity, settings.max_running ?? Infinity);
   return {
     ...shared,
-    commands: [{ argv: job.argv }],
+    commands: [{ argv }],
     options: {
       ...configured,
-      ...(job.request && (await executors[executor](job.request, configured))),
+      ...(request && { ...sizeOf(request), ...(await executors[executor](request, configured)) }),
       max_running: cap === Infinity ? undefined : cap,
     },
   };
+}
+
+function sizeOf({ cpus, memory_mib, gpus }: CapacityRequest): RunOptions {
+  return { cpus: String(cpus), memory: `${memory_mib}M`, gpus: gpus || undefined };
 }

@@ -1,6 +1,6 @@
 /** `snug plan run`: submits what is left of a plan, and follows it to its end. */
-import { realpathSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { slurmSettingsOf } from "../../config/slurm-settings.js";
@@ -17,11 +17,11 @@ import { readInput } from "../inputs/input-file.js";
 import { stagesOf, type PlanPhase } from "../format/plan-file.js";
 import { openPlan, tasksOf, type OpenPlan, type Task } from "../tasks.js";
 import { followPhases } from "./follow-phases.js";
-import { localExecutor, phaseJob, submissionOf, type ExecFlags } from "./phase-job.js";
+import { localExecutor, submissionOf, type ExecFlags } from "./phase-job.js";
 import { slurmExecutor } from "./slurm-executor.js";
 import { submitPhases, type PhaseSubmission } from "./submit-phases.js";
 
-export interface RunOptions extends ExecFlags {
+export interface PlanRunOptions extends ExecFlags {
   restart?: boolean;
   detach?: boolean;
   json?: boolean;
@@ -34,7 +34,7 @@ interface Tracked {
 }
 
 /** Returns the exit status. */
-export async function runPlan(place: string, options: RunOptions): Promise<number> {
+export async function runPlan(place: string, options: PlanRunOptions): Promise<number> {
   const plan = planAt(place);
   const stages = stagesOf(plan.document).map((phases) =>
     phases.map((phase) => track(plan, phase, options.command ?? null)),
@@ -81,8 +81,7 @@ export async function runPlan(place: string, options: RunOptions): Promise<numbe
 
 function planAt(place: string): OpenPlan {
   const isFolder = statSync(place, { throwIfNoEntry: false })?.isDirectory() ?? false;
-  const path = isFolder ? join(place, PLAN_FILE) : place;
-  return openPlan(readInput(path), realpathSync(dirname(path)), basename(path));
+  return openPlan(readInput(isFolder ? join(place, PLAN_FILE) : place));
 }
 
 /** Each phase checks its lists again when it starts, but a fault found now wastes no queue time. */
@@ -110,7 +109,7 @@ async function submissionsOf(
   for (const stage of stages) {
     const phases: PhaseSubmission[] = [];
     for (const { phase } of stage) {
-      const submission = await submissionOf(phaseJob(plan, phase, flags), config, executors);
+      const submission = await submissionOf(plan, phase, flags, config, executors);
       phases.push({ phase: phase.name, submission });
     }
     submissions.push(phases);
@@ -124,7 +123,7 @@ async function report(
   all: Tracked[],
   runs: Map<string, number>,
   ended: Map<number, RunView>,
-  options: RunOptions,
+  options: PlanRunOptions,
 ): Promise<number> {
   const unended = options.detach ? "submitted" : "not started";
   const phases = await Promise.all(

@@ -18,9 +18,6 @@ export function slurmExecutor(settings: SlurmSettings): Executor {
       elsewhere !== null && `--exclude=${elsewhere}`,
     ].filter((flag) => flag !== false);
     return {
-      cpus: String(request.cpus),
-      memory: `${request.memory_mib}M`,
-      gpus: gpus || undefined,
       slurm: {
         ...options.slurm,
         partition,

@@ -14,7 +14,12 @@ import { formatBytes } from "../../core/units.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import { sha256 } from "../../system/sha256.js";
 import { readPolicy } from "../inputs/policy.js";
-import { PLAN_VERSION, type BudgetedPlan, type PlanDocument, type PlanPhase } from "../format/plan-file.js";
+import {
+  PLAN_VERSION,
+  type BudgetedPlan,
+  type PlanDocument,
+  type PlanPhase,
+} from "../format/plan-file.js";
 import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
 import { gatherCopies, type Copies } from "./copies.js";
 import { writePhase, type WrittenPhase } from "./lists.js";

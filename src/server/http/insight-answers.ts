@@ -2,8 +2,8 @@
 import { z } from "zod";
 import type * as Insight from "../../api/insight.js";
 import type { PlanView } from "../../api/plans.js";
-import { DECISIONS } from "../../core/plans/placement.js";
-import { receiptView } from "../insight/receipt.js";
+import { DECISIONS, PLACEMENTS } from "../../core/plans/placement.js";
+import { receiptView } from "../../api/schemas/receipt.js";
 import { job, NAMED, run, why, worker } from "../../api/schemas/answers.js";
 
 const text = z.string();
@@ -78,7 +78,7 @@ const phase = z.object({
   stage: number,
   steps: number,
   inode_footprint: number,
-  placement: z.enum(["shared", "node-local"]).nullable(),
+  placement: z.enum(PLACEMENTS).nullable(),
   decision: z.enum(DECISIONS).nullable(),
   run: run.pick({ id: true, state: true }).nullable(),
 });

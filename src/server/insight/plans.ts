@@ -84,7 +84,8 @@ function phaseView(phase: PlanPhase, stage: number, runs: PhaseRun[]): PhaseView
 
 function budgetOf(plan: Plan): InodeBudgetView | null {
   if (plan.storage_policy) {
-    const { available_inodes, reserved_inodes, margin_inodes, assigned_inodes } = plan.storage_policy.shared_budget;
+    const { available_inodes, reserved_inodes, margin_inodes, assigned_inodes } =
+      plan.storage_policy.shared_budget;
     return { available_inodes, reserved_inodes, margin_inodes, planned_inodes: assigned_inodes };
   }
   if (plan.inode_budget === null) return null;
