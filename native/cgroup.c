@@ -11,12 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A charge that fails can be as large as a huge page, so use stops that far short of the limit.
+// The kernel may refuse a whole huge page, so use can stop this far below the limit.
 enum { CHARGE_BYTES = 2 * 1024 * 1024 };
 enum { REMOVE_TRIES = 50, REMOVE_RETRY_MS = 2 };
 
-// Making and removing a cgroup costs a third as much as a trivial command. So the last attempt's is
-// renamed for the next, if it is as good as new. Version 2 cannot rename.
+// Making and removing a cgroup costs a third as much as a trivial command. So the keeper keeps the
+// last attempt's cgroup as a spare if it is barely used, and renames it. Only cgroup v1 can rename.
 static struct {
   char path[PATH_MAX];
   int fd;
@@ -52,7 +52,7 @@ static int create(const struct request *request) {
   const char *path = request->cgroup_path;
   if (mkdir(path, 0755) != 0) {
     if (errno != EEXIST) return -1;
-    // A leftover of the same name would bring its counts with it.
+    // An old cgroup of the same name would add its counters to this attempt's.
     cgroup_remove(path);
     if (mkdir(path, 0755) != 0) return -1;
   }
@@ -122,14 +122,14 @@ static void remove_children(const char *path) {
 }
 
 void cgroup_remove(const char *path) {
-  // It is busy if the command made cgroups of its own, and briefly while a process is leaving.
+  // A cgroup is busy if the command made cgroups of its own, and while a process is leaving.
   for (int tries = 0; tries < REMOVE_TRIES && rmdir(path) != 0 && errno == EBUSY; tries++) {
     remove_children(path);
     sleep_ms(REMOVE_RETRY_MS);
   }
 }
 
-// It has no cgroups within, and too little was ever charged to it to matter to another attempt.
+// Whether the cgroup has no children, and held too little memory to skew the next figures.
 static bool is_as_new(int cgroup_fd) {
   struct stat folder;
   int64_t most_bytes = read_number(cgroup_fd, "memory.max_usage_in_bytes", "");

@@ -73,7 +73,7 @@ const char *input_begin(const struct request *request, struct input *input) {
 static void end_input(struct input *input) {
   close_if_open(&input->socket_fd);
   input->from = input->to = 0;
-  // A terminal stays, since output goes through it too, and is sent Ctrl-D.
+  // A terminal carries the output too, so send it Ctrl-D instead of closing it.
   if (input->terminal) write_all(input->sink_fd, "\4", 1);
   else close_if_open(&input->sink_fd);
 }
@@ -126,7 +126,7 @@ bool input_pump(struct input *input) {
     ssize_t taken = read(input->socket_fd, buffer + input->to, sizeof buffer - input->to);
     if (taken < 0 && errno == EAGAIN) return true;
     if (taken <= 0) {
-      // A pipe stays open, or the command would take the part that it got for the whole.
+      // Leave a pipe open. If it closed, the command would treat its partial input as complete.
       if (input->terminal) end_input(input);
       close_if_open(&input->socket_fd);
       return input->terminal;

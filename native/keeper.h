@@ -41,14 +41,14 @@ bool write_text(int folder_fd, const char *name, const char *text);
 // Creates a private file, and its folders if they are missing.
 int create_file(const char *path, int flags);
 bool read_process(pid_t pid, struct process *process);
-// Leaves -1 in its place.
+// Closes `*fd` and sets it to -1.
 void close_if_open(int *fd);
 
 // ---- surroundings.c ----
 
 enum { MOST_CPUS = 8192, NICENESS_OFFSET = 20 };
 
-// What the command is to have in place of the keeper's own.
+// The niceness, limits and CPUs that the command gets in place of the keeper's.
 struct surroundings {
   // The niceness plus NICENESS_OFFSET, or NONE.
   int64_t priority;
@@ -62,7 +62,7 @@ void surroundings_add_limit(struct surroundings *wanted, const char *text);
 void surroundings_add_cpu(struct surroundings *wanted, int64_t cpu);
 // Returns false if the kernel refused any part.
 bool surroundings_enter(const struct surroundings *wanted);
-// Undoes what this process inherited, as far as it may.
+// Resets the niceness, limits and CPUs that this process inherited, as far as the kernel allows.
 void surroundings_shed(bool keep_cpus);
 
 // ---- request.c ----
@@ -88,7 +88,7 @@ struct request {
 enum reading { READ_REQUEST, READ_QUIT, READ_HANG_UP };
 
 enum reading read_request(struct request *request);
-// Also true if the worker hangs up.
+// True if a request arrives within `ms`, or the worker hangs up.
 bool request_comes_within(int ms);
 bool worker_hung_up(void);
 
@@ -197,6 +197,7 @@ struct watch {
 
 // Follows a started command until its tree is gone. Returns false if part of it would not die.
 bool watch_command(struct watch *watch, struct result *result);
-// A shutdown signals processes one by one, so the keeper's turn may come after the command has
-// failed of it. Waits a moment for that, and then marks the result.
+// A shutdown signals processes one by one, so a command may die of it before the keeper is
+// signalled. Waits a moment for the keeper's own SIGTERM, and if it comes, records that in the
+// result.
 void watch_for_shutdown(struct result *result);

@@ -76,7 +76,7 @@ static _Noreturn void fail(const char *step, int cause) {
   _exit(127);
 }
 
-// Returns only if a search should go on, with the reason.
+// Execs `path`. Returns errno only if the search through PATH should go on.
 static int try_program(char *path, char **args) {
   execve(path, args, environment);
   int cause = errno;
@@ -151,7 +151,7 @@ static _Noreturn void become_command(const struct launch *launch, bool in_cgroup
   if (!in_cgroup && launch->cgroup_fd >= 0 && !cgroup_enter(request, launch->cgroup_fd)) {
     fail("cgroup", errno);
   }
-  // Last, so that no limit of the command's can hinder the steps above.
+  // The command's limits are set last, so that they cannot hinder the steps above.
   failure->surroundings_unmet = !surroundings_enter(&request->surroundings);
   sigset_t none;
   sigemptyset(&none);
@@ -159,7 +159,7 @@ static _Noreturn void become_command(const struct launch *launch, bool in_cgroup
   exec_program(request->args.items);
 }
 
-// Both ways return only once the child has exec'd or failed.
+// With clone3 or vfork, this returns only once the child has exec'd or failed.
 __attribute__((noinline)) static pid_t start_child(const struct launch *launch) {
   if (launch->cgroup_fd >= 0 && launch->request->cgroup_version == 2) {
     struct clone3_arguments arguments = {

@@ -1,7 +1,7 @@
 //   snug-keeper serve [FOLDER...]   run attempts; if the worker hangs up, remove the empty FOLDERs
-//   snug-keeper rewind OFFSET       cut the file on stdout back to OFFSET, and seek there
-//   snug-keeper fresh CPUS COMMAND  shed what was inherited, and become COMMAND; CPUS is keep or widen
-//   snug-keeper check               exit 0 if the keeper can work on this machine
+// snug-keeper rewind OFFSET       cut the file on stdout back to OFFSET, and seek there
+// snug-keeper fresh CPUS COMMAND  shed what was inherited, and become COMMAND; CPUS is keep or
+// widen   snug-keeper check               exit 0 if the keeper can work on this machine
 #include "keeper.h"
 
 #include <dirent.h>
@@ -48,7 +48,7 @@ static void prepare(void) {
   launch_prepare();
 }
 
-// Whatever is pending was meant for an earlier attempt.
+// Any pending signal was meant for an earlier attempt.
 static void discard_signals(void) {
   struct signalfd_siginfo signals[8];
   while (read(signal_fd, signals, sizeof signals) == sizeof signals) continue;
@@ -102,7 +102,7 @@ static bool run_command(const struct request *request, int claim_fd, int cgroup_
   output_finish(&watch.outputs[0]);
   output_finish(&watch.outputs[1]);
   input_finish(&watch.input);
-  // Held open until now, they spare the keeper two wake-ups when the command closes its own.
+  // The keeper held the pipes' write ends until now, to save two wake-ups when the command exits.
   close(out[1]);
   close(err[1]);
   result->stdout_bytes = watch.outputs[0].total_bytes;
@@ -141,7 +141,7 @@ static bool run_attempt(const struct request *request) {
   result.keeper_cpu_us = own_cpu_since_last_us();
   claim_finish(claim_fd, &result);
   close(claim_fd);
-  // After the result, so that the worker prepares the next attempt meanwhile.
+  // The result went first, so the worker prepares the next attempt while the cgroup is released.
   if (cgroup_fd >= 0) cgroup_release(request, cgroup_fd, &result);
   if (request->weight_cgroup_path) cgroup_remove(request->weight_cgroup_path);
   return fit;

@@ -90,7 +90,7 @@ size_t output_pump(struct output *output) {
 }
 
 void output_finish(struct output *output) {
-  // Only what is there now: a process outside the tree may hold the pipe and write for ever.
+  // Read only what is there now: a process outside the tree may hold the pipe and write for ever.
   int left_bytes = 0;
   if (output->pipe_fd >= 0) ioctl(output->pipe_fd, FIONREAD, &left_bytes);
   // A terminal counts only part of what it holds. Reading it never blocks.

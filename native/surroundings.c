@@ -52,14 +52,14 @@ static void lift_limit(int resource) {
   if (limit.rlim_max < most && setrlimit(resource, &(struct rlimit){limit.rlim_cur, most}) == 0) {
     limit.rlim_max = most;
   }
-  // More is not better for these two: Node would lay out its memory otherwise, and dump cores.
+  // Raising these two would change Node's memory layout, and let it dump core.
   if (resource == RLIMIT_STACK) most = USUAL_STACK_BYTES;
   if (resource == RLIMIT_CORE) most = 0;
   limit.rlim_cur = limit.rlim_max < most ? limit.rlim_max : most;
   setrlimit(resource, &limit);
 }
 
-// The first process has the CPUs that the machine's owner left for general use.
+// Process 1 has the CPUs that the machine's owner left for general use.
 static void widen_cpus(void) {
   cpu_set_t own[MOST_CPUS / CPU_SETSIZE], general[MOST_CPUS / CPU_SETSIZE];
   if (sched_getaffinity(0, sizeof own, own) != 0) return;
@@ -68,7 +68,7 @@ static void widen_cpus(void) {
   sched_setaffinity(0, sizeof own, own);
 }
 
-// Each step is only tried. What stays is reported by the server, to those whom it binds.
+// Any step may fail. The server tells a user when a setting that is left affects their run.
 void surroundings_shed(bool keep_cpus) {
   for (int resource = 0; resource < RLIM_NLIMITS; resource++) lift_limit(resource);
   // musl has no working wrapper for this call.

@@ -49,8 +49,8 @@ static void reap(const struct watch *watch, struct state *state, struct result *
     state->deadline_ms = NEVER;
     if (WIFEXITED(status)) result->exit_code = WEXITSTATUS(status);
     else result->signal = WTERMSIG(status);
-    // During a stop the others keep their grace, as a shell dies sooner than what it started.
-    // Otherwise they get a moment, in which those that are ending anyway can do so.
+    // The main process has ended. During a stop, the rest of the tree keeps its grace period, since
+    // a shell dies sooner than its children. Otherwise the rest gets a moment to end by itself.
     if (!result->stopped_by) state->kill_at_ms = steady_ms() + LINGER_MS;
   }
   state->tree_gone = pid < 0;
@@ -64,7 +64,7 @@ static void stop(const struct watch *watch, struct state *state, struct result *
   result->stopped_by = cause;
   if (grace_ms == 0) return;
   signal_tree(watch->child, SIGTERM);
-  // A suspended process could not act on it.
+  // A suspended process acts on SIGTERM only once it is continued.
   signal_tree(watch->child, SIGCONT);
 }
 
@@ -138,7 +138,7 @@ void watch_for_shutdown(struct result *result) {
   if (!has_failed(result) || result->oom_kills > 0) return;
   int64_t number = result->signal != NONE ? result->signal : result->exit_code - SHELL_SIGNAL_BASE;
   int64_t wait_ms = SHUTDOWN_WAIT_MS;
-  // Any status may come from a handler, but quick failures must stay quick.
+  // A command's SIGTERM handler may exit with any status, so wait too, but less for a short run.
   if (number != SIGTERM && number != SIGHUP && number != SIGKILL) {
     wait_ms = earlier(wait_ms, (result->ended_at_ms - result->started_at_ms) / RUNTIME_PER_WAIT);
   }

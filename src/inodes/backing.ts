@@ -3,7 +3,7 @@ import { readdir, readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { locate, type Mount } from "./mounts.js";
 
-/** A volume that spans several kinds is the first of them in this list. */
+/** A volume over several kinds counts as the first in this list: RAM and a disk make `ram`. */
 export const BACKING_KINDS = ["ram", "network", "unknown", "disk"] as const;
 
 export interface Backing {

@@ -1,4 +1,4 @@
-/** The one gate of a domain. Observing, deciding and reserving happen under the ledger's lock. */
+/** Admits work to a domain. Observing, deciding and reserving happen under the ledger's lock. */
 import { decideAdmission, type Verdict } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../core/plans/limits.js";
@@ -21,7 +21,7 @@ export async function reserve(domain: Domain, request: InodeRequest): Promise<Ve
   return (await reserveBeside(domain, request)).verdict;
 }
 
-/** As `reserve`, for a caller that must know who is in its way. */
+/** As `reserve`, and also returns the other holders. */
 export function reserveBeside(domain: Domain, request: InodeRequest): Promise<Judgement> {
   return judge(domain, request, (ledger, holder) => ledger.put(holder));
 }
@@ -32,14 +32,14 @@ export async function wouldAdmit(domain: Domain, request: InodeRequest): Promise
 }
 
 /**
- * The heartbeat of an admitted request, which also records what it has written and which process
- * holds it. It is restored if it had expired, since its work is going on all the same.
+ * A heartbeat: extends the lease of a reservation, and records its process and what it has written.
+ * A reservation that had expired is restored, because its work is still going on.
  */
 export function renew(domain: Domain, request: InodeRequest): Promise<void> {
   return withLedger(domain, (ledger) => ledger.put(holderOf(request, domain.leaseMs)));
 }
 
-/** The heartbeat of a request that another process may release. Says whether it is still held. */
+/** A heartbeat for a reservation that `--release` may end. Returns false once it is gone. */
 export function prolong(domain: Domain, holder: string, pid: number): Promise<boolean> {
   return withLedger(domain, (ledger) => {
     const held = ledger.live().find((other) => isOwn(other, holder) && other.pid === pid);

@@ -1,9 +1,10 @@
-/** A script that reserves and goes on cannot send heartbeats, so a process does that for it. */
+/** `snug admit` with no command returns at once, and leaves a process to renew its reservation. */
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Domain } from "../core/inodes/domain.js";
 import { prolong } from "./gate.js";
-import { heartbeatMs, type InodeRequest } from "./index.js";
+import { heartbeatMs } from "./hold.js";
+import type { InodeRequest } from "./holders.js";
 import { identify, isRunning } from "../system/process-identity.js";
 
 const LOOK_MS = 500;

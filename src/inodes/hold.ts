@@ -27,7 +27,7 @@ export function heartbeatMs(domain: Domain): number {
   return domain.leaseMs / BEATS_PER_LEASE;
 }
 
-/** Reserves in every domain or in none, so two that wait can never block each other. */
+/** Reserves in every domain or in none, so two waiting requests can never block each other. */
 export async function reserveAll(
   domains: Domain[],
   request: InodeRequest,
@@ -74,7 +74,7 @@ export class Hold {
     );
   }
 
-  /** Lower it before removing files: others would count the freed inodes as theirs. */
+  /** Lower the count before removing files, or other requests would take the freed inodes. */
   async setWritten(domain: Domain, inodes: number): Promise<void> {
     if (inodes === this.writtenIn(domain)) return;
     this.written.set(domain, inodes);

@@ -7,9 +7,9 @@ import { errorCode } from "../system/system-error.js";
 
 /** What a caller asks the ledger for. */
 export interface InodeRequest extends Holding {
-  /** Unique among this user's holders on all hosts. A second request under it replaces the first. */
+  /** A name, unique for this user on all hosts. A second request of that name replaces this one. */
   holder: string;
-  /** The process of this host whose end releases it. */
+  /** The reservation is released when this process, on this host, ends. */
   pid: number;
 }
 
@@ -17,7 +17,7 @@ export interface InodeRequest extends Holding {
 export interface Holder extends InodeRequest {
   uid: number;
   host: string;
-  /** The boot and the pid namespace, within which `pid` means something. */
+  /** The boot id and pid namespace that `pid` belongs to. */
   pidScope: string;
   processStart: string;
   slurmJob: string | null;
@@ -46,7 +46,7 @@ export function holderOf(request: InodeRequest, leaseMs: number): Holder {
   };
 }
 
-/** A process that can be seen from here answers for itself. Any other is judged by its heartbeat. */
+/** A holder is alive while its process is. If the process cannot be seen, its lease decides. */
 export function isAlive(holder: Holder, nowMs: number): boolean {
   if (holder.pidScope === pidScope()) {
     const identity = identify(holder.pid);
@@ -56,7 +56,7 @@ export function isAlive(holder: Holder, nowMs: number): boolean {
   return nowMs <= holder.expiresAtMs;
 }
 
-/** The names by which a list of live writers may mean this holder. */
+/** How a domain's `writers_command` may name this holder: by its name, pid or Slurm job. */
 export function writerNames(holder: Holder): string[] {
   const pids = holder.pidScope === pidScope() ? [String(holder.pid)] : [];
   return [holder.holder, ...pids, ...(holder.slurmJob === null ? [] : [holder.slurmJob])];

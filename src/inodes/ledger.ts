@@ -1,4 +1,4 @@
-/** The reservations of one domain, in a file on that domain. It takes two inodes, once. */
+/** The reservations of one domain, in an SQLite file. The file and its journal take two inodes. */
 import { stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Domain } from "../core/inodes/domain.js";
@@ -18,7 +18,7 @@ const SCHEMA = `create table if not exists holders_v1 (
 export class Ledger {
   constructor(private readonly database: Database) {}
 
-  /** The live holders. The dead are released on the way. */
+  /** Returns the live holders, and removes the dead ones. */
   live(): Holder[] {
     const query = this.database.prepare("select record from holders_v1 order by uid, name");
     const rows = query.all() as { record: string }[];
@@ -66,7 +66,7 @@ export async function withLedger<Result>(
   }
 }
 
-/** Whoever may write to the folder may reserve in it, whatever the first one's umask. */
+/** Whoever may write to the folder may reserve in it, whatever the umask of the file's maker. */
 async function sharingMode(folder: string): Promise<number> {
   return ((await stat(folder)).mode & 0o666) | 0o600;
 }

@@ -11,7 +11,7 @@ import { errorCode } from "../system/system-error.js";
 export type Database = InstanceType<typeof DatabaseSync>;
 
 const LONGEST_PAUSE_MS = 100;
-/** A filesystem without locks looks busy for ever, so that is ruled out once, early on. */
+/** SQLite reports a filesystem without locks as busy. snug checks for that at this try. */
 const TRIES_BEFORE_DOUBT = 20;
 
 export class LockBusy extends Error {
@@ -19,8 +19,8 @@ export class LockBusy extends Error {
 }
 
 /**
- * Opens a database in an exclusive transaction, which lasts until it is committed or closed. Nothing
- * else in this process may open the file: closing any descriptor of it would drop the lock.
+ * Opens a database in an exclusive transaction, which lasts until it is committed or closed.
+ * Nothing else in this process may open the file: closing any descriptor of it would drop the lock.
  */
 export async function lockDatabase(path: string, waitMs: number, mode = 0o600): Promise<Database> {
   createIfMissing(path, mode);
@@ -60,7 +60,7 @@ export async function inTransaction<Result>(
   }
 }
 
-/** Returns null, or the error that says that it is locked. */
+/** Returns null if it got the lock, and SQLite's error if another process has it. */
 function tryLock(database: Database): unknown {
   try {
     // This journal stays in place between writes, so a write never needs a free inode.

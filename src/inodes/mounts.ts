@@ -2,6 +2,9 @@
 import { constants } from "node:fs";
 import { open, readFile, realpath, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { InputError } from "../core/errors.js";
+import type { Domain } from "../core/inodes/domain.js";
+import { errorCode, systemCause } from "../system/system-error.js";
 
 export interface Mount {
   id: string;
@@ -54,8 +57,24 @@ export async function locate(given: string): Promise<Location> {
   return { path, mount: mount ?? (await anonymousMount(path)) };
 }
 
+/** The domains that a folder is in, through any link or bind mount. Domains may nest. */
+export async function domainsHolding(path: string, domains: Domain[]): Promise<Domain[]> {
+  const place = await locate(path);
+  const holding: Domain[] = [];
+  for (const domain of domains) {
+    try {
+      if (contains(await locate(domain.path), place)) holding.push(domain);
+    } catch (error) {
+      // A domain that this host does not mount holds nothing here.
+      if (errorCode(error) === "ENOENT") continue;
+      throw new InputError(`domain ${domain.name}: ${domain.path}: ${systemCause(error)}`);
+    }
+  }
+  return holding;
+}
+
 /** Whether one place is the other or beneath it, by whatever mounts the two were reached. */
-export function contains(outer: Location, inner: Location): boolean {
+function contains(outer: Location, inner: Location): boolean {
   const isSameFilesystem = outer.mount.device === inner.mount.device;
   return isSameFilesystem && isWithin(pathInFilesystem(inner), pathInFilesystem(outer));
 }
@@ -68,7 +87,7 @@ function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
 }
 
-/** The kernel's own answer, which holds even where one mount hides another. */
+/** Asks the kernel which mount a path is on. Comparing paths fails if one mount hides another. */
 async function mountIdOf(path: string): Promise<string | null> {
   const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => null);
   if (handle === null) return null;

@@ -10,7 +10,7 @@ import { totalInodes } from "../inodes/observe.js";
 
 export interface Reserved {
   domain: Domain;
-  /** A worker's records keep it under this name. */
+  /** Called `claim` because scratch records are stored with that key. */
   claim: InodeRequest;
 }
 
@@ -18,15 +18,16 @@ export type Placement =
   /** Nothing is reserved where no domain is declared. */
   { kind: "admitted"; reserved: Reserved | null } | Exclude<ScratchAnswer, { kind: "admitted" }>;
 
-/** A job of which nothing is known settles for this many, or for half of a smaller domain. */
+/** The least that a job with no history accepts; half of the domain, if that is less. */
 const LEAST_GUESS_INODES = 1000;
 /** Even an empty domain has its folder and the ledger's two files. */
 const OWN_INODES = 3;
 const HOLDER_PREFIX = "scratch-";
 
 /**
- * Shared domains come first, then node-local ones. If none has the whole footprint, a guess takes
- * all that is left of a domain in which nobody else is at work, since waiting would gain nothing.
+ * Tries shared domains first, then node-local ones. A run that guesses 60,000 inodes may find only
+ * 5,000 in an idle domain. Waiting would free no more, so it takes those if they cover
+ * `leastInodes`.
  */
 export async function placeScratch(domains: Domain[], need: ScratchNeed): Promise<Placement> {
   if (domains.length === 0) return { kind: "admitted", reserved: null };
@@ -78,8 +79,9 @@ async function settleForLess(
 }
 
 /**
- * Whether the end of this user's other scratch could make room. What a holder has written since its
- * last count is both reserved and missing from what is available, so that much may come back twice.
+ * Whether the run could fit once this user's other scratch folders are gone. Files that a holder
+ * wrote since its last count are subtracted twice, as reserved and as used, so they may come back
+ * twice.
  */
 function mayFitAfterScratch(verdict: Arithmetic, others: Holder[], leastInodes: number): boolean {
   const scratch = others.filter(

@@ -3,14 +3,14 @@ import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer, ScratchUse } from "../core/inodes/scratch.js";
 
 export type Request =
-  /** Keep trying to reserve, until it is admitted or withdrawn. */
+  /** Keep trying to reserve for this ticket, until a domain admits it or it is withdrawn. */
   | { request: "ask"; order: ScratchOrder }
   | { request: "withdraw"; ticket: number }
   /** Make an attempt's folder: in its ticket's domain, or in `temporary` if there is none. */
   | { request: "begin"; key: string; order: ScratchOrder; temporary: string }
   /** The attempt has ended: count its folder, remove it and release its reservation. */
   | { request: "finish"; key: string }
-  /** Its report is durable, so its record can go. */
+  /** The attempt's report is durable, so delete its scratch record. */
   | { request: "forget"; key: string };
 
 export type Begun = { path: string } | { kind: "not_started" | "lost"; message: string };

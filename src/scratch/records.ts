@@ -14,7 +14,7 @@ export interface ScratchRecord {
   use: ScratchUse;
   /** Why the folder could not be removed. */
   trouble: string | null;
-  /** The warden that looks after it; null once it is finished. */
+  /** The warden that watches the folder; null once the folder has been freed. */
   warden: (ProcessIdentity & { boot: string | null }) | null;
 }
 

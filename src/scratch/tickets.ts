@@ -1,4 +1,4 @@
-/** The warden's reservations for runs that have yet to start. */
+/** A ticket is the warden's reservation, or its try for one, for a run that has not started yet. */
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { Domain } from "../core/inodes/domain.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
@@ -12,7 +12,7 @@ const LONGEST_PAUSE_MS = 5000;
 interface Ticket {
   order: ScratchOrder;
   admitted: { reserved: Reserved | null; hold: Hold | null } | null;
-  /** Ends the pause before its next try. */
+  /** Cuts short the pause before the ticket's next try. */
   wake: () => void;
 }
 
@@ -29,7 +29,7 @@ export class Tickets {
     this.tickets.set(id, ticket);
     const isWanted = (): boolean => this.tickets.get(id) === ticket;
     for (let pauseMs = FIRST_PAUSE_MS; isWanted(); pauseMs *= 1.25) {
-      // Made first, since room may come free while this try is under way.
+      // Set up before the try, so that a wake-up during the try is not missed.
       const woken = new Promise<void>((resolve) => (ticket.wake = resolve));
       const placement = await this.place(order);
       if (placement.kind === "admitted") {
@@ -54,7 +54,7 @@ export class Tickets {
     for (const id of this.tickets.keys()) void this.withdraw(id);
   }
 
-  /** Hands over a ticket's reservation. Without one, as after a restart, it tries once. */
+  /** Hands a ticket's reservation to its attempt. If a restart lost it, tries once more. */
   async take(order: ScratchOrder): Promise<Placement & { hold?: Hold | null }> {
     const admitted = order.ticket === null ? null : this.tickets.get(order.ticket)?.admitted;
     if (order.ticket !== null) this.tickets.delete(order.ticket);
@@ -81,7 +81,7 @@ export class Tickets {
   }
 }
 
-/** A heartbeat that fails is made good by the next, and a failed release by this process's end. */
+/** Errors are ignored: a failed heartbeat is repeated, and this process's end releases the hold. */
 export function holdOf(reserved: Reserved | null): Hold | null {
   return reserved && new Hold([reserved.domain], reserved.claim, () => {});
 }

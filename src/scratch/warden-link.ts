@@ -12,7 +12,7 @@ const IDLE_MS = 5000;
 
 export interface WardenUser {
   hear(reply: Reply): void;
-  /** All that a new warden must be told. */
+  /** The requests to repeat to a new warden, after the last one died. */
   unanswered(): Request[];
   isIdle(): boolean;
 }
@@ -30,11 +30,11 @@ export class WardenLink {
   ) {}
 
   send(request: Request): void {
-    // A warden that has died is told again by `unanswered`.
+    // A failed send is ignored, since the next warden gets the request through `unanswered`.
     this.wake()?.send(request, () => {});
   }
 
-  /** Starts the warden if there is none. Null while one that died is awaiting its successor. */
+  /** Starts the warden if there is none. Null during the pause after a warden has died. */
   wake(): ChildProcess | null {
     if (this.closed || this.restart !== null) return null;
     this.idle ??= setInterval(() => this.user.isIdle() && this.hangUp(), IDLE_MS).unref();
@@ -49,7 +49,7 @@ export class WardenLink {
   }
 
   private spawn(): ChildProcess {
-    // A held program has no folder of its own from which to find SQLite.
+    // The program runs from an open descriptor, so Node cannot find SQLite by the program's folder.
     const libraries = createRequire(packagePath(PROGRAM)).resolve.paths("@photostructure/sqlite");
     const child = spawn(process.execPath, [KEEP_SCRIPT_PATH, this.program(), this.home], {
       env: { ...process.env, NODE_PATH: libraries?.join(delimiter) },

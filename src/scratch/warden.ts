@@ -1,6 +1,7 @@
 /**
- * The process that does a worker's work on scratch. A hung mount or ledger can stall only it. It
- * holds the reservations, and outlives its worker for as long as any of their commands does.
+ * The warden reserves, counts and removes a worker's scratch folders. It is a separate process, so
+ * that a hung mount cannot stall the worker. If the worker dies, the warden stays until the
+ * commands that use its folders have ended.
  */
 import { randomBytes } from "node:crypto";
 import { mkdir } from "node:fs/promises";
@@ -32,7 +33,7 @@ export class Warden {
   private readonly records: Records;
   private readonly tickets: Tickets;
   private readonly watched = new Map<string, Watched>();
-  /** The folders of earlier wardens, which this one takes over if theirs dies. */
+  /** The folders of earlier wardens. This warden takes one over when its warden dies. */
   private readonly inherited: Set<string>;
   /** The latest request under way for each attempt. */
   private readonly underWay = new Map<string, Promise<void>>();
@@ -75,7 +76,7 @@ export class Warden {
     }
   }
 
-  /** A worker that tires of waiting for a folder ends its attempt, and the folder may come later. */
+  /** Keeps an attempt's requests in order, as a worker may send `finish` during a slow `begin`. */
   private async inTurn(request: FolderRequest): Promise<void> {
     const { key } = request;
     const earlier = this.underWay.get(key) ?? Promise.resolve();
@@ -124,7 +125,7 @@ export class Warden {
     return { path: record.path };
   }
 
-  /** An earlier warden that still runs sees the attempt's end for itself. */
+  /** If an earlier warden still watches the folder, waits for that warden to free it. */
   private async finish(key: string): Promise<ScratchRecord | null> {
     while (this.inherited.has(key) && !this.takeOverIfLeft(key)) await sleep(LOOK_MS / 5);
     const watched = this.watched.get(key);
@@ -133,12 +134,12 @@ export class Warden {
     return watched?.record ?? this.records.read(key);
   }
 
-  /** Says whether no other warden has the folder now. */
+  /** Takes over a folder whose warden has died. False while another warden still watches it. */
   private takeOverIfLeft(key: string): boolean {
     const seen = this.records.read(key);
     if (seen !== null && isLookedAfter(seen)) return false;
     this.inherited.delete(key);
-    // Its warden may have finished it and left between the two looks.
+    // Read again, since the other warden may have freed the folder just before it exited.
     const record = this.records.read(key);
     if (!record?.warden) return true;
 

@@ -68,7 +68,10 @@ async function sampleUntilEnd({ record, hold, ended, save }: FolderInUse): Promi
   }
 }
 
-/** Each change costs a write under the domain's lock. Rounding down errs towards reserving more. */
+/**
+ * Rounds down to a twentieth of the footprint, because each change costs a write under the domain's
+ * lock. Reporting too few written inodes is safe: it only keeps more reserved.
+ */
 function inSteps(writtenInodes: number, footprintInodes: number): number {
   const step = Math.ceil(footprintInodes / WRITTEN_STEPS);
   return Math.min(footprintInodes, writtenInodes - (writtenInodes % step));

@@ -100,7 +100,7 @@ describe("the adaptive policy", () => {
       });
       const last = grants(await home.show(25))[0];
       expectWithin(last, 64, 256);
-      expect((await home.json("jobs"))[0].learned.notes.join()).toContain("follows");
+      expect((await home.json("jobs"))[0].learned.notes.join()).toContain("of whatever memory");
     },
   );
 });

@@ -1,5 +1,9 @@
-import { summarizeReplays, type ReplaySummary } from "../../core/sizing/replay-summary.js";
-import type { ReplayPolicy, ReplayResult } from "../../core/sizing/replay.js";
+import {
+  summarizeReplays,
+  type ReplayPolicy,
+  type ReplayResult,
+  type ReplaySummary,
+} from "../../core/sizing/replay.js";
 import { tableLines, type Cell, type Column } from "../../shell/output/table.js";
 
 /** Waste ratios are against this policy. */

@@ -1,8 +1,8 @@
-/** The gate: admit when available − reserved − footprint − margin ≥ 0. */
+/** A domain admits work when available − reserved − footprint − margin ≥ 0. */
 
 export interface Holding {
   footprintInodes: number;
-  /** The part of the footprint that exists now, and so is already missing from what is available. */
+  /** The part of the footprint that is on disk. The count of available inodes already lacks it. */
   writtenInodes: number;
 }
 
@@ -27,7 +27,7 @@ export interface Arithmetic {
   /** The footprint less what is written. */
   askedInodes: number;
   marginInodes: number;
-  /** Negative when it is short. */
+  /** Negative when the domain has too few inodes. */
   leftInodes: number;
 }
 
@@ -61,7 +61,7 @@ export function decideAdmission(observation: Observation, demand: Demand): Verdi
   };
 }
 
-/** Whether a refusal may end by itself, because others are at work on the domain. */
+/** Whether asking again may help: others are at work on the domain, and may free their inodes. */
 export function isWorthWaiting(verdict: Verdict): boolean {
   return verdict.kind === "short" && verdict.holders + verdict.writers > 0;
 }

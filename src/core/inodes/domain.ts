@@ -22,12 +22,12 @@ export type RootRole = (typeof ROOT_ROLES)[number];
 /** What a site declares about the host that a phase runs on. */
 export interface Execution {
   roots: Partial<Record<RootRole, string>>;
-  /** Further places that steps write to. They may be anywhere, but their domains must admit. */
+  /** Other folders that steps write to. They may be on any disk, but their domains must admit. */
   otherRoots: string[];
   hostTarget: string | null;
   route: string | null;
   compileTargetArgv: string[] | null;
-  /** These two stand in for Slurm's when snug itself grants the allocation. */
+  /** The host's partitions and features, for a phase that runs outside Slurm. */
   partitions: string[];
   features: string[];
   /** Mount points that the site vouches for as local disks. */

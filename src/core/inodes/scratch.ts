@@ -7,15 +7,15 @@ import type { Domain } from "./domain.js";
 import { DEFAULT_STEP_INODES } from "../plans/limits.js";
 
 export interface ScratchSettings {
-  /** Null learns it. */
+  /** The declared footprint; null to learn it from the job's earlier runs. */
   inodes: number | null;
-  /** The submitter's, for runs on its own machine. Null takes the worker's. */
+  /** The submitter's domains, for a run on the same machine; null to use the worker's. */
   domains: Domain[] | null;
 }
 
 export interface ScratchNeed {
   wantInodes: number;
-  /** What it settles for when it has a domain to itself; null if nothing is known of it. */
+  /** The least that the run accepts if it has a domain to itself; null with no history. */
   leastInodes: number | null;
 }
 
@@ -27,7 +27,7 @@ export interface DomainRefusal {
 /** A domain that may admit a need once the runs that have scratch there have ended. */
 export type AwaitedDomain = Pick<Domain, "name" | "scope">;
 
-/** A worker's word on a need. It goes on trying after a refusal, and says so if that changes. */
+/** A worker's answer to a need. After `refused` the worker keeps trying, and answers again. */
 export type ScratchAnswer =
   | { kind: "admitted" }
   | { kind: "refused"; refusals: DomainRefusal[]; awaited?: AwaitedDomain[] }
@@ -37,11 +37,11 @@ export interface ScratchUse {
   /** These two are null in the temporary folder, which has no budget. */
   domain: string | null;
   reservedInodes: number | null;
-  /** With the folder itself. */
+  /** Counts the scratch folder itself too. */
   peakInodes: number;
-  /** Some of it went uncounted, so the peak is only a lower bound. */
+  /** Part of the folder went uncounted, so the peak is only a lower bound. */
   isPartial: boolean;
-  /** Its domain had no inode left when it ended. */
+  /** The domain had no inode left when the attempt ended. */
   filledDomain: boolean;
 }
 
@@ -66,19 +66,22 @@ export function scratchNeed(declared: number | null, lessons: readonly InodeLess
   };
 }
 
-/** The same for runs that one reservation would suit. */
+/** Two runs of a job have the same key if one reservation would suit either. */
 export function scratchKey({ inodes, domains }: ScratchSettings): string {
   return `scratch:${inodes ?? "auto"}:${shortDigest(domains)}`;
 }
 
-/** Only a success that was counted whole may lower a footprint. Returns `lessons` if none is new. */
+/**
+ * Adds what an attempt's scratch teaches, or returns `lessons` itself if it teaches nothing. Only a
+ * success whose folder was fully counted may lower the footprint.
+ */
 export function withScratchUse(
   lessons: readonly InodeLesson[],
   use: ScratchUse,
   succeeded: boolean,
 ): readonly InodeLesson[] {
   const wasCutShort = use.filledDomain && !succeeded;
-  // The inode that it was refused counts too, so that the next does not settle for the same room.
+  // Count the inode that the attempt was refused, or its retry would accept the same room again.
   const peakInodes = use.peakInodes + Number(wasCutShort);
   const factor = wasCutShort ? RAISE_FACTOR : HEADROOM;
   let wantInodes = Math.max(Math.ceil(peakInodes * factor), peakInodes + LEAST_HEADROOM_INODES);

@@ -1,9 +1,9 @@
+/** The sentences that say what a job has learned, shared by the commands and the dashboard. */
 import { count, formatBytes, formatMib, MIB } from "../units.js";
 import type { MemoryEstimate, MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
 import { guessInForce } from "./guess.js";
-import type { JobHistory } from "./history.js";
-import { historyFor } from "./mapped.js";
+import { historyFor, type JobHistory } from "./history.js";
 import {
   clampToDeclared,
   LEARN_RUNS,
@@ -19,7 +19,7 @@ import type { SizingPolicy } from "./request.js";
 import type { SizingRules } from "./size-run.js";
 import { suggest, type ReasonedSuggestion } from "./suggest.js";
 
-/** A declared minimum is far above use at this many times the suggestion, and this much more. */
+/** A declared minimum gets a note if it is this many times the suggestion, and this much larger. */
 const FAR_ABOVE = 2;
 const FAR_ABOVE_MIB = 256;
 
@@ -30,12 +30,12 @@ export interface LearnedDescription {
   cpus: number | null;
   /** Like `learned from 20 runs: 3.25 GB, 2 CPUs`, or why there is nothing yet. */
   text: string;
-  /** One sentence on how the figure was reached. */
+  /** How the memory figure was reached, as the end of a sentence that begins "Memory is". */
   source: string;
-  /** Which ends of the declared ranges clamped it; empty for none. */
+  /** Like `memory cut to the declared maximum`; empty if no declared range moved a figure. */
   clamped: string;
   unclamped: { memoryMib: number | null; cpus: number | null };
-  /** Runs start with it: something that was learned is asked for as `auto`, and learning is on. */
+  /** Whether runs get these figures: learning is on, and a learned resource is set to `auto`. */
   applied: boolean;
   notes: string[];
   /** The out-of-memory raise in force, whether or not it decides the figure. */
@@ -77,7 +77,7 @@ export function recommendationText(recommendation: Recommendation): string {
   const { runs, memoryMib, cpus } = recommendation;
   if (memoryMib === null) return missingText(runs, MIN_RUNS);
   const origin = runs === 0 ? "an out-of-memory kill" : count(runs, "run");
-  // As `memory_gb` would say it, unless that would blur a small figure.
+  // In GB, as `memory_gb` takes it. But 300 MB would blur to 0.29 GB, so such figures stay in MB.
   const blurred = memoryMib < 1024 && memoryMib % MEMORY_STEP_MB !== 0;
   const memory = blurred ? formatMib(memoryMib) : `${memoryGbText(memoryMib)} GB`;
   const figures = cpus === null ? memory : `${memory}, ${count(cpus, "CPU")}`;
@@ -119,12 +119,12 @@ function sourceText(
       );
     case "raise":
       return policy === "adaptive"
-        ? "raised after an out-of-memory kill, until that run shows what it needs"
-        : `raised after an out-of-memory kill, until ${LEARN_RUNS} later runs have succeeded`;
+        ? "raised because a run ran out of memory, until its retry shows how much the job needs"
+        : `raised because a run ran out of memory, until ${LEARN_RUNS} later runs have succeeded`;
     case "held":
-      return "held at an earlier grant, because the job's use follows the grant";
+      return "held at an earlier grant, because the job uses more memory whenever it is granted more";
     case "doubtful":
-      return `a recent peak that may be measured too low, × ${MEMORY_MARGIN}`;
+      return `${MEMORY_MARGIN} × a recent peak, because snug may have measured that peak too low`;
     case "model":
       return modelText(basis.model, basis.estimate, inputBytes);
   }
@@ -139,17 +139,18 @@ function modelText(
   if (estimate.basis !== "peaks") {
     const curve = estimate.basis === "line" ? "a line" : "a curve";
     const runs = count(model.inputs?.runs ?? model.runs, "run");
-    const use = estimate.unseenInput ? "extended to" : "read at";
-    return `${curve} of memory against input size, lifted above the last ${runs} and ${use} ${input}`;
+    const unseen = estimate.unseenInput ? " (larger than any so far)" : "";
+    return `predicted for ${input}${unseen} by ${curve} fitted to the inputs and peaks of ${runs}, plus headroom`;
   }
   const peak = model.runs === 1 ? "the peak of 1 run" : `the largest peak of ${model.runs} runs`;
   const headroom = formatMib(Math.ceil(estimate.mib) - model.largestPeakMib);
-  const spread = model.runs < MIN_RUNS ? "while runs are few" : "for how the peaks vary";
-  const reason = estimate.unseenInput ? `for ${input}, larger than any so far` : spread;
+  const spread =
+    model.runs < MIN_RUNS ? "because there are few runs to go by" : "for how the peaks vary";
+  const reason = estimate.unseenInput ? `because ${input} is larger than any so far` : spread;
   return `${peak} (${formatMib(model.largestPeakMib)}) plus ${headroom} of headroom ${reason}`;
 }
 
-/** Clamping to a declared minimum must not hide that it is wasted. */
+/** A job that declares 8 GB and uses 300 MB still gets 8 GB, so these notes point out the waste. */
 function wasteNotes(
   history: JobHistory,
   { memoryMib, cpus, basis }: ReasonedSuggestion,
@@ -164,15 +165,15 @@ function wasteNotes(
     const far = leastMib >= FAR_ABOVE * Math.max(memoryMib, peakMib);
     if (far && leastMib - memoryMib >= FAR_ABOVE_MIB) {
       notes.push(
-        `the declared ${formatMib(leastMib)} is far above the ${formatMib(peakMib)} that its ` +
-          `runs use at most; memory auto would ask for ${formatMib(memoryMib)}`,
+        `the declared ${formatMib(leastMib)} is far above the job's largest peak of ` +
+          `${formatMib(peakMib)}; --memory auto would ask for ${formatMib(memoryMib)}`,
       );
     }
   }
   if (declaredCpus.kind === "range" && cpus !== null && declaredCpus.min > FAR_ABOVE * cpus) {
     notes.push(
-      `the declared ${declaredCpus.min} CPUs are far above what its runs use; ` +
-        `cpus auto would ask for ${cpus}`,
+      `the declared ${declaredCpus.min} CPUs are far above what the job uses; ` +
+        `--cpus auto would ask for ${cpus}`,
     );
   }
   return notes;
@@ -185,14 +186,14 @@ function measurementNotes(history: JobHistory, rules: SizingRules): string[] {
     const percent = Math.round((100 * peakMib) / grantedMib);
     const drifts = rules.policy === "percentile" && rules.memory.kind === "auto";
     notes.push(
-      `memory use follows the grant (about ${percent}% of it), so its peaks do not show what it ` +
-        `needs; ${drifts ? "the percentile policy will drift, so " : ""}declare the memory it should have`,
+      `the job uses about ${percent}% of whatever memory it is granted, so snug cannot learn what it ` +
+        `needs${drifts ? " and the percentile policy's request will drift" : ""}; set its size with --memory`,
     );
   }
   if (history.doubts.length > 0) {
     notes.push(
-      "a recent peak may be measured too low (a gap in its samples, or work handed to a daemon), " +
-        "so it does not lower the request",
+      "snug may have measured a recent peak too low (it missed samples, or the run handed work to " +
+        "a daemon), so that peak will not lower the request",
     );
   }
   return notes;

@@ -3,7 +3,7 @@ import type { Sample } from "./sample.js";
 import { fitLine } from "./statistics.js";
 
 const STREAK_RUNS = 8;
-/** How far apart the grants must lie for three runs to be evidence, and for a job's first two. */
+/** The least ratio of largest grant to smallest: in three or more runs, and in the first two. */
 const GRANT_SPAN = 1.15;
 const FIRST_GRANT_SPAN = 1.3;
 /** The least that use must move for each MiB that the grant moves. */
@@ -15,8 +15,9 @@ const OVERHEAD_MIB = 64;
 const INPUT_CORRELATION = 0.9;
 
 /**
- * A grant, and the peak under it, of a job that sizes its buffers from whatever it is granted. Such
- * peaks say nothing of need: learning from them would ratchet the request up or down without end.
+ * One run of a job that follows its grant: it uses, say, 800 MiB of 1000 and then 1600 of 2000.
+ * Such peaks do not show what the job needs, and learning from them would move its request without
+ * end.
  */
 export interface GrantUse {
   grantedMib: number;
@@ -24,9 +25,9 @@ export interface GrantUse {
 }
 
 /**
- * The use to hold a job at, given its samples with the newest just added; null for an ordinary job.
- * A job that has followed its grant from the start goes back to its first, which no learning had
- * moved. Any other keeps the largest grant in the evidence, so that a mistake kills nothing.
+ * The grant to hold a job at, or null if the job does not follow its grant. If every run followed
+ * it, the job goes back to its first grant, which learning had not yet moved. Otherwise the job
+ * keeps the largest grant among the runs that followed, so that a wrong diagnosis kills no run.
  */
 export function followedGrant(held: GrantUse | null, samples: readonly Sample[]): GrantUse | null {
   const latest = useOf(samples.at(-1));

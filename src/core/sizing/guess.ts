@@ -8,7 +8,7 @@ export interface MemoryGuess {
   floor: boolean;
 }
 
-/** Null where there is none, or a declared size beats it. */
+/** Null if the run has no guess, or declares a size, which takes precedence. */
 export function guessInForce(rules: {
   memory: ResourceRequest;
   guess?: MemoryGuess;
@@ -18,7 +18,7 @@ export function guessInForce(rules: {
   return { mib: Math.min(guess.mib, memory.max ?? Infinity), floor: guess.floor };
 }
 
-/** A bare `auto` would hide that a floor holds the request up. */
+/** Listings show `at least 1 GB` in place of `auto` where the guess is a floor. */
 export function askedMemoryText(asker: {
   memory: string;
   memory_guess: MemoryGuess | null;

@@ -16,22 +16,23 @@ export interface Timing {
 /** A peak that may be too low. It is only a lower bound. */
 export interface Doubt {
   peakBytes: number;
-  /** Measured runs since then. It is forgotten at `LEARN_RUNS`. */
+  /** How many runs have been measured since. The doubt is dropped at `LEARN_RUNS`. */
   age: number;
 }
 
 /**
- * All that is known of a job, for either policy. It is immutable and bounded, and survives JSON
- * exactly. Samples, timings and doubts are oldest first.
+ * All that snug has learned about a job, for both policies. It is immutable and bounded in size. It
+ * is stored as JSON, so its fields are a stored format. Samples, timings and doubts are oldest
+ * first.
  */
 export interface JobHistory {
   readonly samples: readonly Sample[];
-  /** Apart from the samples, since a run's time is good even where its peak is not. */
+  /** Kept apart from the samples, because a run with a doubtful peak still has a true runtime. */
   readonly timings: readonly Timing[];
   readonly doubts: readonly Doubt[];
-  /** The percentile policy's memory of kills. */
+  /** What the percentile policy keeps of out-of-memory kills. */
   readonly raise: Raise | null;
-  /** The adaptive policy's, largest first. */
+  /** What the adaptive policy keeps of them, largest first. */
   readonly openKills: readonly OpenKill[];
   /** The declared memory at the last kill. */
   readonly raisedUnder: ResourceRequest | null;
@@ -60,10 +61,10 @@ export interface Kill {
   runId: number;
   policy: SizingPolicy;
   grantedMemoryMib: number;
-  /** What it was seen to need, if it was watched. */
+  /** The memory that the attempt was using when it was killed, if that was measured. */
   seenBytes: number | null;
   inputBytes: number | null;
-  /** Of this run. */
+  /** How often this run was killed before. */
   earlierKills: number;
   /** The lesser of the declared maximum and the largest eligible worker. */
   capMib: number;
@@ -89,7 +90,7 @@ export function recordSuccess(history: JobHistory, run: Success): JobHistory {
     next.timings = appendBounded(history.timings, { runtimeMs, inputBytes }, LEARN_RUNS);
   }
   if (run.doubtful) {
-    // It ends no raise either, for that too would lower the request.
+    // A doubtful run does not count towards ending a raise, since that would lower the request.
     next.doubts = withDoubt(history.doubts, peakBytes ?? 0);
     return next;
   }
@@ -146,6 +147,22 @@ export function recordDeclared(history: JobHistory, memory: ResourceRequest): Jo
   return { ...history, raise: null, openKills: [], raisedUnder: null };
 }
 
+const covering = new WeakMap<JobHistory, JobHistory>();
+
+/** The history that a run is sized from. With `coversMapped`, its peaks include mapped files. */
+export function historyFor(history: JobHistory, rules: { coversMapped?: boolean }): JobHistory {
+  if (!rules.coversMapped) return history;
+  let covered = covering.get(history);
+  if (covered === undefined) {
+    const samples = history.samples.map((sample) => ({
+      ...sample,
+      peakMemoryBytes: sample.peakMemoryBytes + (sample.peakMappedBytes ?? 0),
+    }));
+    covering.set(history, (covered = { ...history, samples }));
+  }
+  return covered;
+}
+
 /** The last 20 trusted peaks, oldest first. */
 export function recentPeaksBytes(history: JobHistory): number[] {
   return history.samples.slice(-LEARN_RUNS).map((sample) => sample.peakMemoryBytes);
@@ -156,13 +173,13 @@ export function learnedRuns(history: JobHistory): number {
   return history.samples.length;
 }
 
-/** Keeps only the doubts that are not both smaller and older than another, so at most 20. */
+/** Adds a doubt, and drops any that a larger and no older one makes useless. At most 20 remain. */
 function withDoubt(doubts: readonly Doubt[], peakBytes: number): readonly Doubt[] {
   const larger = doubts.filter((doubt) => doubt.peakBytes > peakBytes);
   return larger.at(-1)?.age === 0 ? larger : [...larger, { peakBytes, age: 0 }];
 }
 
-/** A ratio over zero time, or the like, measures nothing, and would not survive JSON. */
+/** Null for NaN or Infinity, as from CPU time over a runtime of 0. JSON could not store them. */
 function measurement(value: number | null): number | null {
   return value !== null && Number.isFinite(value) && value >= 0 ? Math.abs(value) : null;
 }

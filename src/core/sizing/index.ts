@@ -4,7 +4,6 @@ export * from "./history.js";
 export * from "./percentile.js";
 export * from "./raise.js";
 export * from "./replay.js";
-export * from "./replay-summary.js";
 export * from "./request.js";
 export * from "./resolve.js";
 export { ADAPTIVE_RUNS, type Sample } from "./sample.js";

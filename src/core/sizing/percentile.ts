@@ -40,7 +40,7 @@ export interface Suggestion {
   cpuRuns: number;
   memoryMib: number | null;
   cpus: number | null;
-  /** The memory is an out-of-memory raise, which was above what the peaks suggest. */
+  /** Whether the memory comes from a raise after a kill, which exceeded what the peaks suggest. */
   raised: boolean;
 }
 

@@ -4,6 +4,7 @@ import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { EMPTY_HISTORY, recordKill, recordSuccess, type JobHistory, type Kill } from "./history.js";
 import { AUTO, type SizingPolicy } from "./request.js";
 import { sizeRun, type SizingRules } from "./size-run.js";
+import { mean } from "./statistics.js";
 
 /** No allocation is larger. A run that needs more is killed here once, and never succeeds. */
 export const REPLAY_CAP_MIB = 128 * 1024;
@@ -18,7 +19,7 @@ export interface ReplayRow {
   inputBytes: number | null;
   requestedMemoryBytes: number | null;
   peakMemoryBytes: number;
-  /** Without one, the row teaches and can be killed, but adds no GiB-hours. */
+  /** A row with no runtime is still learned from and can be killed, but adds no GiB-hours. */
   runtimeSeconds: number | null;
   startSeconds: number | null;
   endSeconds: number | null;
@@ -180,4 +181,33 @@ function account(result: ReplayResult, { row, rowIndex, kills, fittingMib }: Out
   result.wastedGibHours += (allocatedBytes - usedBytes) * gibHoursPerByte;
   if (kills.length > 0) result.killedRuns += 1;
   if (fittingMib === null) result.failedRuns += 1;
+}
+
+export type ReplayTotals = Pick<ReplayResult, "runs" | "killedRuns" | "wastedGibHours">;
+
+export interface ReplaySummary {
+  /** The geometric mean of waste over the baseline's, in files where both wasted any; or null. */
+  wasteRatio: number | null;
+  /** The plain mean of the share of runs killed, from 0 to 1, in files with runs; or null. */
+  killedShare: number | null;
+}
+
+/**
+ * Sums up several files so that each counts alike, whatever its size. Each file has its result
+ * under the policy in question and under the one it is compared with.
+ */
+export function summarizeReplays(
+  files: readonly { result: ReplayTotals; baseline: ReplayTotals }[],
+): ReplaySummary {
+  const logRatios = files
+    .map(({ result, baseline }) => Math.log(result.wastedGibHours / baseline.wastedGibHours))
+    .filter(Number.isFinite);
+  const shares = files
+    .filter(({ result }) => result.runs > 0)
+    .map(({ result }) => result.killedRuns / result.runs);
+  const meanLogRatio = mean(logRatios);
+  return {
+    wasteRatio: meanLogRatio === null ? null : Math.exp(meanLogRatio),
+    killedShare: mean(shares),
+  };
 }

@@ -27,7 +27,7 @@ function fitRuntime(timings: readonly Timing[]): RuntimeModel {
   );
   if (logs.length < 2) return () => medianMs;
   const fit = fitLine(logs, RIDGE);
-  // A loose fit is believed only in part.
+  // The looser the fit, the less the estimate follows the input.
   const power = clamp(fit.slope * fit.correlation ** 2, 0, MAX_POWER);
   const offset = median(logs.map(({ x, y }) => y - power * x));
   if (offset === null || power === 0) return () => medianMs;

@@ -1,7 +1,7 @@
 /** What is kept of a successful run whose peak memory can be trusted. Null is not measured. */
 export interface Sample {
   peakMemoryBytes: number;
-  /** Pages of mapped files besides. Absent where they were few. */
+  /** Pages of mapped files, which are no part of that peak. Absent if there were few. */
   peakMappedBytes?: number;
   peakCpus: number | null;
   /** The cores that it kept busy, as opposed to touching in a burst. */

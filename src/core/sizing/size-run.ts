@@ -1,7 +1,6 @@
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { guessInForce, type MemoryGuess } from "./guess.js";
-import type { JobHistory } from "./history.js";
-import { historyFor } from "./mapped.js";
+import { historyFor, type JobHistory } from "./history.js";
 import type { Range, ResourceRequest, SizingPolicy } from "./request.js";
 import {
   DECLARED,
@@ -17,11 +16,11 @@ export { expectedRuntimeMs } from "./runtime.js";
 export interface SizingRules {
   cpus: ResourceRequest;
   memory: ResourceRequest;
-  /** Another tool's figure for `auto` memory to start from. As a `floor`, it is never lowered. */
+  /** Where `auto` memory starts from, such as a batch script's `--mem`. */
   guess?: MemoryGuess;
   policy: SizingPolicy;
   learn: boolean;
-  /** The grant is a hard limit that the pages of mapped files count against, as on Slurm. */
+  /** Whether the request must cover mapped files too, because a limit counts them, as on Slurm. */
   coversMapped?: boolean;
   /** Other constants for the adaptive policy than those it ships with. */
   tuning?: AdaptiveTuning;
@@ -32,11 +31,11 @@ export interface SizedRun {
   cpus: Range | null;
   memoryMib: Range | null;
   source: RequestSource;
-  /** How many runs a learned request rests on. It is 0 for one that only a kill taught. */
+  /** How many runs the request was learned from; 0 if it comes only from an out-of-memory kill. */
   runs: number;
 }
 
-/** The request that a run starts with now. Asking again of the same history is nearly free. */
+/** The request that a run would start with now. Repeated calls with one history hit a cache. */
 export function sizeRun(
   history: JobHistory,
   rules: SizingRules,

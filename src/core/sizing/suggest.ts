@@ -17,7 +17,7 @@ export type Basis =
   | { kind: "nothing" | "percentile" | "raise" | "held" | "doubtful" }
   | { kind: "model"; model: MemoryModel; estimate: MemoryEstimate };
 
-/** One value serves both the grant and its explanation, so the two cannot disagree. */
+/** The grant and its explanation are both made from this value, so they cannot disagree. */
 export interface ReasonedSuggestion extends Suggestion {
   basis: Basis;
 }
@@ -29,7 +29,7 @@ interface AdaptiveFit {
   cpuRuns: number;
 }
 
-// A history never changes, so what is worked out from it holds for as long as it lives.
+// A history is immutable, so a result can be cached under the history object itself.
 const percentileCache = new WeakMap<JobHistory, ReasonedSuggestion>();
 const adaptiveCache = new WeakMap<JobHistory, AdaptiveFit>();
 

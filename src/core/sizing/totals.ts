@@ -67,7 +67,10 @@ export function addAttempt(totals: JobTotals, attempt: EndedAttempt): JobTotals 
   };
 }
 
-/** An attempt is charged for what it grew to, and a killed one saves nothing and costs it all. */
+/**
+ * With a baseline of 8 GB, an attempt that held 3 GB saves 5 GB for its duration. If it was killed
+ * for memory, it saves nothing and its 3 GB count as a loss.
+ */
 function savedMibMs(baseline: Baseline | null, attempt: EndedAttempt): number | null {
   if (baseline === null || attempt.request.kind !== "auto") return null;
   const heldMib = Math.max(attempt.grantedMib, (attempt.peakBytes ?? 0) / MIB);

@@ -10,8 +10,7 @@ import {
   type RootRole,
 } from "../../core/inodes/domain.js";
 import { backingOf, type Backing } from "../../inodes/backing.js";
-import { domainsHolding } from "../../inodes/membership.js";
-import { locate, type Mount } from "../../inodes/mounts.js";
+import { domainsHolding, locate, type Mount } from "../../inodes/mounts.js";
 import { systemCause } from "../../system/system-error.js";
 import { Breach } from "./breach.js";
 

@@ -52,7 +52,7 @@ describe("input size", () => {
     for (const inputMib of [20, 800, 2000, 8000]) {
       expectWithin(job.memoryMib(inputMib), peakOf(inputMib), 1.3 * peakOf(inputMib) + 100);
     }
-    expect(job.describe(800).source).toMatch(/^a line .* read at an input of 800 MB$/);
+    expect(job.describe(800).source).toMatch(/^predicted for an input of 800 MB by a line/);
     expect(job.memoryMib(null)).toBeGreaterThan(peakOf(2000));
   });
 
@@ -60,7 +60,7 @@ describe("input size", () => {
     const peakOf = (inputMib) => 100 * Math.sqrt(inputMib);
     const job = jobWithInputs([4, 2500, 100, 900, 25, 400], peakOf);
     expectWithin(job.memoryMib(49), 700, 900);
-    expect(job.describe(49).source).toMatch(/^a curve/);
+    expect(job.describe(49).source).toMatch(/ by a curve fitted to /);
   });
 
   test("of near-equal inputs gives no runaway slope", () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Job } from "./builders.js";
 
-const FOLLOWS = expect.stringContaining("use follows the grant");
+const FOLLOWS = expect.stringContaining("of whatever memory it is granted");
 
 /** Runs a job at the grants it learns. Returns them, and in how many runs snug said it follows. */
 function drive(job, runs, firstGrantMib, peakOf, inputOf = () => null) {

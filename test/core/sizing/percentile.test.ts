@@ -70,7 +70,7 @@ describe("the percentile policy", () => {
       memoryMib: 8192,
       applied: false,
       clamped: "memory lifted to the declared minimum, CPUs lifted to the declared minimum",
-      notes: [expect.stringMatching(/8 GB is far above the 300 MB.*512 MB/), expect.any(String)],
+      notes: [expect.stringMatching(/8 GB is far above .* 300 MB.*512 MB/), expect.any(String)],
     });
   });
 

@@ -8,8 +8,8 @@ const SUSTAINED_SLACK = 0.3;
 const BUSY_SHARE = 0.6;
 
 /**
- * The cores that a run kept busy. One that filled its grant and was mostly busy counts as having
- * used it: its threads may be set from the grant, and its serial parts would wear that down to 1.
+ * The cores that a run kept busy. A run that is granted 4, peaks at 4 and averages 2.5 counts as 4.
+ * Its threads may be set from its grant, so learning the mean would shrink the grant run after run.
  */
 export function sustainedCpus(run: {
   meanCpus: number | null;

@@ -4,10 +4,10 @@ import { fitLine, type Point } from "../statistics.js";
 /** Keeps near-equal inputs from giving a power law a steep slope. */
 const POWER_RIDGE = 0.1;
 
-/** Memory as a function of input size, both in MiB, lifted above every run it was fitted to. */
+/** Memory as a function of input size, both in MiB. It lies above the peak of every fitted run. */
 export interface Curve {
   kind: "line" | "power";
-  /** Of input and peak, on this curve's scales. */
+  /** Between input and peak; for a power law, between their logarithms. */
   correlation: number;
   at: (inputMib: number) => number;
 }
@@ -15,8 +15,8 @@ export interface Curve {
 /** Gives the allocation that covers some peaks. */
 type Cover = (peaksMib: number[]) => number;
 
-// Each fit slides every run along its slope to the mean input, and covers the peaks found there.
-// In the points, x is the input and y the peak.
+// Each fit works out what every run's peak would have been with the mean input, and adds headroom
+// to those peaks. A point's x is a run's input, and its y the run's peak.
 
 /** A fixed part, and a part in proportion to the input. */
 export function fitStraightCurve(points: readonly Point[], cover: Cover): Curve {

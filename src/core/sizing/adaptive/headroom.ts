@@ -11,9 +11,9 @@ const MAX_KILL_COST = 600;
 const MIN_RUNTIME_MS = 10_000;
 const UNKNOWN_RUNTIME_MS = 600_000;
 
-/** Small jobs vary by more, for their size, than large ones: spreads scale with peak plus this. */
+/** A job's scale is its peak plus this, because small jobs vary more for their size. */
 const SCALE_OFFSET_MIB = 128;
-/** The spread assumed of a single run, as a share of its scale. It fades with the runs squared. */
+/** The assumed spread of peaks after one run, as a share of the scale. After n runs it is 1/n². */
 const PRIOR_SPREAD = 0.05;
 const MIN_MARGIN = 1.002;
 /** Headroom is at most this share of the scale and the observed tail's width together. */
@@ -24,9 +24,9 @@ const MAX_PAD_MIB = 48;
 const PAD_MIB_PER_KILL_COST = 0.1;
 
 /**
- * What one kill is worth avoiding, in runs' worth of the job's memory-time. A kill is a nuisance
- * whatever the job's size, while headroom costs in proportion to it. So light jobs get ample
- * headroom, and heavy ones, where nearly all the waste is, get little.
+ * The cost of one kill: 16 means that it is as bad as wasting the memory-time of 16 runs. A kill is
+ * a nuisance for a job of any size, while headroom costs in proportion to the size. So light jobs
+ * get ample headroom, and heavy ones, where nearly all the waste is, get little.
  */
 export function killCostOf(samples: readonly Sample[], tuning: AdaptiveTuning): number {
   const totalMibMs = samples.reduce((sum, { peakMemoryBytes, runtimeMs }) => {
@@ -43,12 +43,15 @@ export function padMib(killCost: number): number {
 }
 
 /**
- * The allocation above all of these peaks at which one more MiB wastes as much as it saves in
- * kills. The largest peaks are taken to exceed the next one by exponential amounts. Averaging over
- * the unknown rate gives a Lomax tail, which is wide while runs are few or unlike, and narrow for a
- * job that stops at a ceiling.
+ * The largest of these peaks plus headroom. Twenty peaks of 1000 MiB get almost no headroom, and
+ * peaks from 400 to 1000 MiB get much. The headroom ends where one more MiB would waste as much as
+ * it saves in kills.
  *
- * `fitted` is how many of the peaks went into fitting a slope, and so say nothing about spread.
+ * The chance of a kill comes from the largest few peaks. Their excess over the next peak is
+ * modelled as exponential, and averaging over the unknown rate gives a Lomax distribution.
+ *
+ * `fitted` is how many of the peaks were used up in fitting a slope, and so say nothing about
+ * spread.
  */
 export function coverMib(
   peaksMib: readonly number[],

@@ -7,12 +7,12 @@ import { coverMib, killCostOf, padMib } from "./headroom.js";
 import type { AdaptiveTuning } from "./tuning.js";
 
 const MIN_CURVE_RUNS = 2;
-/** A line this straight, through this many runs, is believed beyond the largest input. */
+/** A line that fits this well, through this many runs, is also used beyond the largest input. */
 const TIGHT_CORRELATION = 0.98;
 const TIGHT_RUNS = 3;
 /** After one run, memory is assumed to grow with this power of an input larger than any seen. */
 const UNSEEN_INPUT_POWER = 0.3;
-/** Older runs are set aside once the latest need less than this share of what they would hold. */
+/** Older runs are ignored if a model of the latest runs alone asks for less than this share. */
 const DROP_SHARE = 0.6;
 
 /** How much memory a job needs, fitted to its runs. Asking it takes constant time. */
@@ -29,7 +29,7 @@ export interface MemoryModel {
 interface InputModel {
   runs: number;
   largestMib: number;
-  /** Null unless it clearly beats one figure for all runs. */
+  /** Null unless sizing by input would have saved clearly more than one figure for all runs. */
   curve: Curve | null;
   tightLine: Curve | null;
 }
@@ -41,7 +41,7 @@ export interface MemoryEstimate {
   unseenInput: boolean;
 }
 
-/** From all the samples, or from the latest if the job's need has fallen. Null for none. */
+/** Fits all the samples, or only the latest if the job's need has fallen. Null for no samples. */
 export function fitMemory(samples: readonly Sample[], tuning: AdaptiveTuning): MemoryModel | null {
   if (samples.length === 0) return null;
   const killCost = killCostOf(samples, tuning);

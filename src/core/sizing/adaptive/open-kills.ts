@@ -10,8 +10,8 @@ const SEEN_MARGIN = 1.25;
 const PEAK_MARGIN = 1.1;
 
 /**
- * A kill whose run has not yet shown what it needs. Until it does, its retry's memory is the best
- * guess for runs like it.
+ * An out-of-memory kill whose run has not succeeded yet, so its true need is unknown. Meanwhile the
+ * job's other runs get at least as much memory as the killed run's retry.
  */
 export interface OpenKill extends Raise {
   grantedMib: number;
@@ -32,15 +32,17 @@ export function retryMib(
   );
 }
 
-/** Keeps one kill a run, and of many runs the largest. */
+/** Adds a kill in place of any earlier one of the same run, and keeps only the largest few. */
 export function openKill(kills: readonly OpenKill[], kill: OpenKill): OpenKill[] {
   const others = kills.filter((other) => other.runId !== kill.runId);
   return [kill, ...others].sort((a, b) => b.mib - a.mib).slice(0, MAX_OPEN_KILLS);
 }
 
 /**
- * A run's peak takes the place of its kill if it explains it. One below the grant it was killed at
- * does not (a heap limit, a spike between samples), and that kill expires like any raise.
+ * The kills that stay open after a run succeeds. A run that was killed at 2 GB and then peaks at 3
+ * GB closes its kill, since the history now has its need. A peak of 1.5 GB does not explain the
+ * kill (a heap limit, or a spike between samples), so that kill stays until it expires like any
+ * raise.
  */
 export function settleKills(
   kills: readonly OpenKill[],
@@ -54,7 +56,7 @@ export function settleKills(
   });
 }
 
-/** The largest raise that bears on this input. A kill says nothing of a much smaller input. */
+/** The largest raise for a run with this input. Kills at much larger inputs do not count. */
 export function openKillMib(kills: readonly OpenKill[], inputBytes: number | null): number | null {
   const bears = (kill: OpenKill): boolean =>
     inputBytes === null || inputBytes * RAISE_FACTOR >= (kill.inputBytes ?? 0);

@@ -2,7 +2,7 @@
 export interface AdaptiveTuning {
   /** What a kill costs, in runs' worth of memory-time, for a job that uses 1 GiB-hour a run. */
   killCost: number;
-  /** How much the headroom's prior counts for, in runs. More makes the assumed tail thinner. */
+  /** How many runs the assumed spread of peaks counts for. A larger figure gives less headroom. */
   priorRuns: number;
   /** The tail is fitted to this many times √n of the largest of n peaks. */
   tailWidth: number;
