@@ -26,7 +26,8 @@ type Mode = (typeof MODES)[number];
 interface Score {
   workflow: string;
   result: Record<Mode, ReplayTotals>;
-  baseline: Record<Mode, ReplayTotals>;
+  percentile: Record<Mode, ReplayTotals>;
+  requested: Record<Mode, ReplayTotals>;
 }
 
 interface Trial {
@@ -45,9 +46,13 @@ function replayBothWays(
   return { plain: totals(false), concurrent: totals(true) };
 }
 
-function summary(scores: Score[], mode: Mode): { waste: number; killed: number } {
+function summary(
+  scores: Score[],
+  mode: Mode,
+  against: "percentile" | "requested" = "percentile",
+): { waste: number; killed: number } {
   const { wasteRatio, killedShare } = summarizeReplays(
-    scores.map((score) => ({ result: score.result[mode], baseline: score.baseline[mode] })),
+    scores.map((score) => ({ result: score.result[mode], baseline: score[against][mode] })),
   );
   return { waste: wasteRatio ?? 1, killed: killedShare ?? 0 };
 }
@@ -66,21 +71,27 @@ function choose(trials: Trial[], heldOut: string | null): Trial {
 function report(label: string, scores: Score[], tuning?: AdaptiveTuning): void {
   const figures = MODES.map((mode) => {
     const { waste, killed } = summary(scores, mode);
-    return `${mode} ${waste.toFixed(3)}, ${(100 * killed).toFixed(2)}% killed`;
+    const requested = 1 / summary(scores, mode, "requested").waste;
+    return (
+      `${mode} ${waste.toFixed(3)}, ${(100 * killed).toFixed(2)}% killed, ` +
+      `requests waste ${requested.toFixed(2)} times as much`
+    );
   });
   console.log(label.padEnd(18), figures.join("; "), tuning ? JSON.stringify(tuning) : "");
 }
 
 const traces = publicTraces().map((trace) => ({
   ...trace,
-  baseline: replayBothWays(trace, { policy: "percentile" }),
+  percentile: replayBothWays(trace, { policy: "percentile" }),
+  requested: replayBothWays(trace, { policy: "requested" }),
 }));
 
 function tryTuning(tuning: AdaptiveTuning): Trial {
   const scores = traces.map((trace) => ({
     workflow: trace.workflow,
     result: replayBothWays(trace, { policy: "adaptive", tuning }),
-    baseline: trace.baseline,
+    percentile: trace.percentile,
+    requested: trace.requested,
   }));
   return { tuning, scores };
 }
