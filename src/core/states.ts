@@ -30,3 +30,8 @@ export function isEnd(state: RunState): state is EndState {
 export function sumOf({ succeeded, failed, cancelled }: EndCounts): number {
   return succeeded + failed + cancelled;
 }
+
+/** Whether it is an end without success: the run may be retried, and holds up its dependants. */
+export function fellShort(state: RunState): boolean {
+  return state === "failed" || state === "cancelled";
+}

@@ -8,7 +8,6 @@ import type { Logger } from "pino";
 import type { ServerSettings } from "../api/defaults.js";
 import type { StatusView } from "../api/views.js";
 import { InputError } from "../core/errors.js";
-import { begunCount } from "../core/scheduler/state.js";
 import { withoutPassword } from "../system/database-url.js";
 import { VERSION } from "../system/version.js";
 import { hasClaims } from "./home/binding.js";
@@ -113,7 +112,7 @@ export class Server implements Control {
       started_at: timeText(this.startedAt),
       paused: context?.engine.meta.paused ?? null,
       waiting: (await context?.store.count({ states: ["waiting"] })) ?? null,
-      running: context ? begunCount(context.engine.state) : null,
+      running: context ? context.engine.countRunning() : null,
       workers: context ? listWorkers(context.engine.state) : [],
       surroundings: context?.local
         ? boundsView(context.local.runner.inheritance.bounds)

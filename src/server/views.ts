@@ -13,8 +13,10 @@ import { ledgerOf } from "../core/scheduler/ledger.js";
 import { trialInMs } from "../core/scheduler/quarantine.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
 import {
+  endOf,
+  isAssigned,
   labelsOf,
-  queuedAttempt,
+  stateOf,
   type Attempt,
   type Job,
   type Run,
@@ -36,15 +38,16 @@ const SIGNAL_NAMES = new Map(
 
 export function runView(run: Run): RunView {
   const { settings } = run.spec;
-  const attempts = queuedAttempt(run) ? run.attempts.slice(0, -1) : run.attempts;
+  const attempts = isAssigned(run) ? run.attempts.slice(0, -1) : run.attempts;
   const latest = attempts.at(-1);
+  const end = endOf(run);
   return {
     id: run.id,
     job: run.job.name,
     project: run.job.project,
     batch: run.batch === null ? null : `b${run.batch.id}`,
-    state: run.state,
-    exit_code: run.exitCode,
+    state: stateOf(run),
+    exit_code: end?.exitCode ?? null,
     message: run.message,
     command: run.argv,
     cwd: settings.cwd,
@@ -64,7 +67,7 @@ export function runView(run: Run): RunView {
     after: settings.after,
     parent: settings.parent?.run ?? null,
     submitted_at: timeText(run.submittedAt),
-    ended_at: run.endedAt === null ? null : timeText(run.endedAt),
+    ended_at: end && timeText(end.at),
     attempts: attempts.map(attemptView),
   };
 }

@@ -1,6 +1,6 @@
 /** The edges from runs to those that they come after. One run may have a million, either way. */
 import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
-import type { Run } from "../core/scheduler/run.js";
+import { stateOf, type Run } from "../core/scheduler/run.js";
 import type { RunState } from "../core/states.js";
 import { chunks, evenChunks } from "./chunks.js";
 import type { DependencyRow, Tables } from "./schema.js";
@@ -59,7 +59,7 @@ export async function deleteEdges(
 
 /** Deletes the edges to those of these runs that have succeeded. Returns the runs that this frees. */
 export async function release(db: Kysely<Tables>, runs: Run[]): Promise<number[]> {
-  const succeeded = runs.filter((run) => run.state === "succeeded").map((run) => run.id);
+  const succeeded = runs.filter((run) => stateOf(run) === "succeeded").map((run) => run.id);
   const released = new Set<number>();
   for (const ids of evenChunks(succeeded)) {
     for (const id of await deleteEdges(db, "after_id", ids)) released.add(id);

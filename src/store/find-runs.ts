@@ -4,7 +4,7 @@ import type { Run } from "../core/scheduler/run.js";
 import type { RunState } from "../core/states.js";
 import type { Catalog } from "./catalog.js";
 import { evenChunks } from "./chunks.js";
-import { attemptOf, runOf } from "./rows.js";
+import { addAttempt, runOf } from "./rows.js";
 import type { RunRow, Tables } from "./schema.js";
 
 /** Every condition given must hold. */
@@ -79,7 +79,7 @@ export async function findRuns(
   for (const ids of evenChunks([...runs.keys()])) {
     const attempts = db.selectFrom("attempts").selectAll().where("run_id", "in", ids);
     for (const row of await attempts.orderBy("run_id").orderBy("number").execute()) {
-      runs.get(row.run_id)?.attempts.push(attemptOf(row));
+      addAttempt(runs.get(row.run_id) as Run, row);
     }
   }
   return [...runs.values()];

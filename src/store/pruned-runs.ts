@@ -1,7 +1,7 @@
 /** What stays of a batch's pruned runs: how many ended in each way, and which commands they were. */
 import type { Kysely } from "kysely";
 import type { Run } from "../core/scheduler/run.js";
-import { isEnd, noEnds, type EndCounts } from "../core/states.js";
+import { noEnds, type EndCounts } from "../core/states.js";
 import { commandDigest } from "../system/sha256.js";
 import type { PrunedRow, Tables } from "./schema.js";
 
@@ -39,8 +39,9 @@ export class PrunedRuns {
 
 export async function recordPruned(db: Kysely<Tables>, runs: Run[]): Promise<void> {
   const rows = new Map<string, PrunedRow>();
-  for (const { id, batch, job, spec, state, argv } of runs) {
-    if (batch === null || !isEnd(state)) continue;
+  for (const { id, batch, job, spec, stage, argv } of runs) {
+    if (batch === null || stage.kind !== "ended") continue;
+    const { state } = stage;
     const shared = { batch_id: batch.id, job_id: job.id, cwd: spec.settings.cwd, state };
     const key = JSON.stringify(shared);
     const row = rows.get(key) ?? { ...shared, last_id: id, count: 0, digests: "" };

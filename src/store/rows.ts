@@ -2,20 +2,27 @@
 import { dueAt } from "../core/scheduler/deadlines.js";
 import { laneKey } from "../core/scheduler/lane-key.js";
 import {
-  isReady,
+  BLOCKED,
+  endOf,
+  isBlocked,
   newRun,
   NOTHING_SPENT,
+  READY,
+  stateOf,
   type Attempt,
   type AttemptResult,
   type Run,
+  type RunStage,
   type Spent,
 } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/state.js";
 import type { ScratchUse } from "../core/inodes/scratch.js";
+import { isEnd } from "../core/states.js";
 import type { AttemptRow, RunRow, Tables } from "./schema.js";
 
 export function runRow(run: Run): RunRow {
   const { parent } = run.spec.settings;
+  const end = endOf(run);
   return {
     id: run.id,
     job_id: run.job.id,
@@ -26,17 +33,17 @@ export function runRow(run: Run): RunRow {
     input_bytes: run.inputBytes,
     files_json: jsonOf(run.files),
     submitted_at: run.submittedAt,
-    state: run.state,
-    lane: isReady(run) ? laneKey(run) : null,
+    state: stateOf(run),
+    lane: run.stage.kind === "ready" ? laneKey(run) : null,
     choice: run.choice,
     due_at: whole(dueAt(run)),
-    blocked: Number(run.blocked),
-    cancelling: Number(run.cancelling),
+    blocked: Number(isBlocked(run)),
+    cancelling: Number(run.stage.kind === "cancelling"),
     floor_mib: run.floorMib,
     spent_json: run.spent === NOTHING_SPENT ? null : JSON.stringify(run.spent),
-    exit_code: run.exitCode,
+    exit_code: end?.exitCode ?? null,
     message: storable(run.message),
-    ended_at: whole(run.endedAt),
+    ended_at: whole(end?.at ?? null),
   };
 }
 
@@ -51,16 +58,30 @@ export function runOf(row: RunRow, shared: Pick<Run, "job" | "spec" | "batch">):
     files: parsed(row.files_json) as Run["files"],
     submittedAt: row.submitted_at,
     choice: row.choice,
-    blocked: row.blocked === 1,
+    stage: stageOf(row),
   });
-  run.state = row.state;
-  run.cancelling = row.cancelling === 1;
   run.floorMib = row.floor_mib;
   run.spent = row.spent_json === null ? NOTHING_SPENT : (JSON.parse(row.spent_json) as Spent);
-  run.exitCode = row.exit_code;
   run.message = row.message;
-  run.endedAt = row.ended_at;
   return run;
+}
+
+/** No column says that a run is assigned: `addAttempt` finds that out. */
+function stageOf({ state, blocked, cancelling, exit_code, ended_at }: RunRow): RunStage {
+  if (isEnd(state)) {
+    const stillBlocked = blocked === 1;
+    return { kind: "ended", state, exitCode: exit_code, at: ended_at ?? 0, stillBlocked };
+  }
+  if (cancelling) return { kind: "cancelling", from: state === "waiting" ? "assigned" : state };
+  if (state === "running") return { kind: "running" };
+  return blocked ? BLOCKED : READY;
+}
+
+/** Gives a run that was just read its next attempt. A waiting run with an open one is assigned. */
+export function addAttempt(run: Run, row: AttemptRow): void {
+  const attempt = attemptOf(row);
+  run.attempts.push(attempt);
+  if (attempt.result === null && run.stage.kind === "ready") run.stage = { kind: "assigned" };
 }
 
 export function attemptRow(attempt: Attempt): AttemptRow {
@@ -99,7 +120,7 @@ export function attemptRow(attempt: Attempt): AttemptRow {
   };
 }
 
-export function attemptOf(row: AttemptRow): Attempt {
+function attemptOf(row: AttemptRow): Attempt {
   const gpuDevices = row.gpu_devices === "" ? [] : row.gpu_devices.split(",");
   return {
     id: { run: row.run_id, number: row.number },

@@ -7,6 +7,7 @@ import { SlurmJob } from "../../src/slurm/executor/job.js";
 import { Site } from "../../src/slurm/executor/site.js";
 import { AttemptFiles, slurmFolder } from "../../src/slurm/attempt-files.js";
 import { partitionRoom } from "../../src/core/scheduler/partition.js";
+import { stateOf } from "../../src/core/scheduler/run.js";
 import { World } from "../core/scheduler/world.js";
 import { Home } from "../support/home.js";
 import { mockSlurm } from "./support.js";
@@ -91,10 +92,10 @@ test("a job that could make its claim but not write it fails its run", () => {
 
   // Another host's write may only be slow to show.
   flight.observed(rows);
-  expect(run.state).toBe("waiting");
+  expect(stateOf(run)).toBe("waiting");
   skipMinute();
   flight.observed(rows);
-  expect(run).toMatchObject({ state: "failed", exitCode: 125 });
+  expect(run.stage).toMatchObject({ state: "failed", exitCode: 125 });
   expect(run.message).toContain("disk quota exceeded");
 });
 
@@ -102,10 +103,10 @@ test("a job that sbatch refuses fails its run, though the server cannot write it
   const { run, flight } = withEmptyClaim();
   flight.refused("Invalid account");
   flight.look(new Set());
-  expect(run.state).toBe("waiting");
+  expect(stateOf(run)).toBe("waiting");
   skipMinute();
   flight.look(new Set());
-  expect(run).toMatchObject({ state: "failed", message: "Invalid account" });
+  expect(run).toMatchObject({ stage: { state: "failed" }, message: "Invalid account" });
 });
 
 test("a schedule on Slurm is held to the partition's nodes, not to the server's machine", async () => {

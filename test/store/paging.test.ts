@@ -56,7 +56,7 @@ it("finds just the runs that come after a failure, in any graph", async () => {
     }
     await commit(store, { runs, dependencies });
 
-    const open = runs.filter((run) => run.state === "waiting" && run.blocked).map((run) => run.id);
+    const open = runs.filter((run) => run.stage.kind === "blocked").map((run) => run.id);
     const blockers = new Blockers();
     for (const id of open) blockers.follow(id);
     const stuck = open.filter((id) => causes.get(id).length > 0);

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { onTestFinished, vi } from "vitest";
-import { newRun } from "../../src/core/scheduler/run.js";
+import { BLOCKED, isBlocked, newRun, READY } from "../../src/core/scheduler/run.js";
 import { Journal } from "../../src/server/engine/journal.js";
 import { settingsOf } from "../../src/server/submit/settings.js";
 import { DatabaseSession } from "../../src/store/postgres/session.js";
@@ -95,7 +95,7 @@ export async function waitingRun(store: Store, id: number, given = {}) {
     inputBytes: 5 * 2 ** 40,
     submittedAt: 1_800_000_000_000,
     choice: 0,
-    blocked,
+    stage: blocked ? BLOCKED : READY,
   });
 }
 
@@ -130,7 +130,8 @@ export function end(run, state: string, result = {}) {
       ...result,
     },
   });
-  return Object.assign(run, { state, endedAt, exitCode: 0 });
+  run.stage = { kind: "ended", state, exitCode: 0, at: endedAt, stillBlocked: isBlocked(run) };
+  return run;
 }
 
 export async function flat<Item>(pages: AsyncIterable<Item[]>) {

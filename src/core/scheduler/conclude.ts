@@ -14,6 +14,7 @@ import {
   type Attempt,
   type AttemptResult,
   type Run,
+  type RunEnd,
   type Spent,
 } from "./run.js";
 
@@ -29,8 +30,10 @@ const INPUT_LOST =
 /** How often a run starts again for each cause that is not its own failure. */
 export const BUDGETS = { memoryKills: 10, displaced: 25, lost: 3, timeouts: 10 } as const;
 
+export type FinalWord = Pick<RunEnd, "state" | "exitCode"> & Pick<Run, "message">;
+
 export type Next = { floorMib: number } & (
-  { kind: "again"; spent: Spent } | ({ kind: "end" } & Pick<Run, "state" | "exitCode" | "message">)
+  { kind: "again"; spent: Spent } | ({ kind: "end" } & FinalWord)
 );
 
 export interface Conclusion {
@@ -108,8 +111,9 @@ function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Fi
     case "out_of_memory":
       return findMemoryKill(run, attempt, report, ending.cause, room);
     case "stopped":
-      if (run.cancelling) return { outcome: "cancelled", status, message: null, budget: null };
-      return lost("its keeper was told to stop by something other than snug");
+      return run.stage.kind === "cancelling"
+        ? { outcome: "cancelled", status, message: null, budget: null }
+        : lost("its keeper was told to stop by something other than snug");
     case "lost":
       return lost(ending.message);
   }
@@ -233,7 +237,7 @@ function decide(run: Run, finding: Finding, report: AttemptReport): Next {
   const floorMib = finding.lesson?.floorMib ?? run.floorMib;
   const end = { kind: "end", floorMib, exitCode: finding.status } as const;
   if (finding.outcome === "succeeded") return { ...end, state: "succeeded", message: null };
-  if (run.cancelling) return { ...end, state: "cancelled", message: run.message };
+  if (run.stage.kind === "cancelling") return { ...end, state: "cancelled", message: run.message };
 
   const { budget } = finding;
   const wanted = budget !== null && (budget !== "failures" || run.spec.settings.retries > 0);

@@ -7,7 +7,7 @@ import { seekerOfGpus } from "./gpu-search.js";
 import { declaredNeed } from "./largest.js";
 import { changeChoice, endRun } from "./lifecycle.js";
 import { covers } from "./resources.js";
-import { labelsOf, type Run } from "./run.js";
+import { awaitsFirstAttempt, labelsOf, type Run } from "./run.js";
 import type { Choice, Settings } from "./settings.js";
 import { takesWork, type State, type WorkerState } from "./state.js";
 
@@ -21,7 +21,7 @@ const isConnected: WorkerTest = (worker) => worker.awaySince === null;
 /** When a waiting run next needs attention; null if never. */
 export function dueAt(run: Run): number | null {
   const { expireMs } = run.spec.settings;
-  if (run.state !== "waiting" || run.attempts.length > 0) return null;
+  if (!awaitsFirstAttempt(run)) return null;
   const chooseAt = run.chooseAgainAt ?? run.submittedAt + (nextFallback(run)?.afterMs ?? Infinity);
   const at = Math.min(chooseAt, run.submittedAt + (expireMs ?? Infinity));
   return at === Infinity ? null : at;
@@ -68,7 +68,7 @@ export function firstChoice(state: State, settings: Settings): number | null {
 
 /** It may be called early, or for a run that was read back without its `chooseAgainAt`. */
 export function runDue(state: State, run: Run, now: number): void {
-  if (run.state !== "waiting" || run.attempts.length > 0) return;
+  if (!awaitsFirstAttempt(run)) return;
   const message = expiryMessage(run, now);
   if (message !== null) {
     endRun(state, run, { state: "failed", exitCode: OWN_FAILURE, message }, now);

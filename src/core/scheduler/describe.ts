@@ -1,11 +1,11 @@
 /** The sentences for reasons, written once so that every client says the same. */
 import { describeRefusals } from "../inodes/scratch.js";
+import { fellShort } from "../states.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
 import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
 import { NONE } from "./resources.js";
-import { hasFallenShort } from "./run.js";
 
 const KINDS = ["cpus", "memoryMib", "gpus"] as const;
 
@@ -120,7 +120,7 @@ function describePlaces({ most, by, limit }: Places): string {
 }
 
 function describeDependencies({ runs, total }: Reason & { kind: "dependencies" }): string {
-  const stuck = runs.find(hasFallenShort);
+  const stuck = runs.find((run) => fellShort(run.state));
   if (stuck) {
     const what = stuck.state === "failed" ? "failed" : "was cancelled";
     return `comes after run ${stuck.id}, which ${what}; \`snug retry ${stuck.id}\` lets it go on`;

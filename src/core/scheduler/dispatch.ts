@@ -116,7 +116,7 @@ function hold(state: State, worker: WorkerState, run: Run | undefined): void {
     state.lanes.refresh(worker.heldFor);
     releaseHold(state, worker.heldFor);
   }
-  if (run?.state !== "waiting") return;
+  if (run?.stage.kind !== "ready") return;
   worker.heldFor = run.id;
   state.holds.set(run.id, worker);
 }

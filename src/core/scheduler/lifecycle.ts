@@ -1,34 +1,48 @@
 /** The handlers that move a run from one state to the next. */
 import { assert } from "../errors.js";
 import type { JobHistory } from "../sizing/history.js";
+import { fellShort } from "../states.js";
 import { count, MIB } from "../units.js";
-import { conclude } from "./conclude.js";
+import { conclude, type FinalWord } from "./conclude.js";
 import type { AttemptId, AttemptReport, Room } from "./attempt.js";
 import { expectedMs } from "./demand.js";
 import { largestFor } from "./largest.js";
 import { roomFor } from "./partition.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
+  BLOCKED,
   hasEnded,
+  isAssigned,
+  isBlocked,
   isHalted,
-  isReady,
   labelsOf,
   NOTHING_SPENT,
+  READY,
+  stateOf,
   type Assignment,
   type Attempt,
   type Batch,
   type Job,
   type Run,
+  type RunStage,
   type Spec,
 } from "./run.js";
 import { OWN_JOB } from "./settings.js";
 import { releaseHold, type Running, type State } from "./state.js";
 
-/** A run was stored, or the last of its dependencies succeeded. */
+/** Puts a run in its lane, if it is ready. */
 export function enqueue(state: State, run: Run): void {
-  if (!isReady(run)) return;
+  if (run.stage.kind !== "ready") return;
   assertQueue(state, run);
   state.lanes.add(run);
+}
+
+/** The last of a run's dependencies has succeeded. False if it was not waiting for that. */
+export function unblock(state: State, run: Run): boolean {
+  if (!isBlocked(run)) return false;
+  run.stage = run.stage.kind === "ended" ? { ...run.stage, stillBlocked: false } : READY;
+  enqueue(state, run);
+  return true;
 }
 
 /** Makes sure that a run's queue exists, and is valid until the run expires. */
@@ -56,11 +70,10 @@ export function beginAttempt(state: State, run: Run, assignment: Assignment, now
   const id = { run: run.id, number: run.attempts.length + 1 };
   const attempt: Attempt = { id, ...assignment, startedAt: now, result: null };
   withdraw(state, run);
-  run.message = null;
   run.attempts.push(attempt);
   const { worker } = track(state, run, attempt);
   if (worker.trial?.stage.kind === "open") worker.trial.stage = { kind: "running", run: run.id };
-  if (worker.room.partition === undefined) run.state = "running";
+  run.stage = { kind: worker.room.partition ? "assigned" : "running" };
   state.out.runChanged(run);
   state.out.attemptChanged(attempt);
   return attempt;
@@ -73,10 +86,11 @@ export function attemptBegan(
   began: Pick<Attempt, "startedAt" | "slurmJob">,
 ): void {
   const running = runningAttempt(state, id);
-  if (running?.run.state !== "waiting") return;
+  if (running === undefined || !isAssigned(running.run)) return;
   const { run, attempt } = running;
   Object.assign(attempt, began);
-  run.state = "running";
+  run.stage =
+    run.stage.kind === "assigned" ? { kind: "running" } : { kind: "cancelling", from: "running" };
   running.expectedEndAt = expectedEndOf(run, attempt);
   state.out.runChanged(run);
   state.out.attemptChanged(attempt);
@@ -153,7 +167,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
     if (!isFree) run.spent = next.spent;
     // A pilot may be too small or too short-lived for it.
     if (run.spec.settings.slurm && result.outcome !== "failed") run.choice = OWN_JOB;
-    requeue(state, run);
+    requeue(state, run, READY);
   }
 }
 
@@ -162,22 +176,15 @@ export function setHistory(state: State, job: Job, history: JobHistory): void {
   job.history = history;
 }
 
-export function endRun(
-  state: State,
-  run: Run,
-  end: Pick<Run, "state" | "exitCode" | "message">,
-  now: number,
-): void {
+export function endRun(state: State, run: Run, end: FinalWord, now: number): void {
   // The run behind it may ask for less.
   state.lanes.refresh(run.id);
   withdraw(state, run);
-  run.state = end.state;
-  run.exitCode = end.exitCode;
+  const stillBlocked = isBlocked(run);
+  run.stage = { kind: "ended", state: end.state, exitCode: end.exitCode, at: now, stillBlocked };
   run.message = end.message;
-  run.endedAt = now;
-  run.cancelling = false;
   state.out.runChanged(run);
-  if (run.state === "failed" && run.batch !== null) countFailure(state, run.batch);
+  if (end.state === "failed" && run.batch !== null) countFailure(state, run.batch);
 }
 
 export interface Cancel {
@@ -194,7 +201,7 @@ export function cancelRun(state: State, run: Run, cancel: Cancel, now: number): 
     endRun(state, run, { state: "cancelled", exitCode: null, message: cancel.message }, now);
     return true;
   }
-  run.cancelling = true;
+  run.stage = { kind: "cancelling", from: isAssigned(run) ? "assigned" : "running" };
   run.message = cancel.message;
   state.out.runChanged(run);
   state.out.stop(running.attempt, cancel.graceMs ?? run.spec.settings.graceMs);
@@ -203,19 +210,17 @@ export function cancelRun(state: State, run: Run, cancel: Cancel, now: number): 
 
 /** Queues a failed or cancelled run again, with its id, its age and fresh budgets. */
 export function retryRun(state: State, run: Run, spec: Spec): boolean {
-  if (run.state !== "failed" && run.state !== "cancelled") return false;
+  if (!fellShort(stateOf(run))) return false;
   run.floorMib = Math.min(run.floorMib, spec.settings.rules.memory.max ?? Infinity);
   run.spec = spec;
   state.out.specAdded(spec);
   run.spent = NOTHING_SPENT;
-  run.exitCode = null;
   run.message = null;
-  run.endedAt = null;
   if (run.batch !== null && run.batch.failures > 0) {
     run.batch.failures = 0;
     state.out.batchChanged(run.batch);
   }
-  requeue(state, run);
+  requeue(state, run, isBlocked(run) ? BLOCKED : READY);
   return true;
 }
 
@@ -242,8 +247,8 @@ function untrack(state: State, { run, worker }: Running): void {
   state.wakeups.attemptEnded(worker, run.job.id);
 }
 
-function requeue(state: State, run: Run): void {
-  run.state = "waiting";
+function requeue(state: State, run: Run, stage: RunStage): void {
+  run.stage = stage;
   state.out.runChanged(run);
   enqueue(state, run);
 }

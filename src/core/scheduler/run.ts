@@ -2,7 +2,7 @@ import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { ScratchUse } from "../inodes/scratch.js";
-import { isEnd, type Outcome, type RunState } from "../states.js";
+import type { EndState, Outcome, RunState } from "../states.js";
 import type { AttemptId, Leftover, Resources, Usage } from "./attempt.js";
 import { OWN_JOB, type Settings } from "./settings.js";
 
@@ -62,6 +62,32 @@ export const NOTHING_SPENT: Readonly<Spent> = {
   timeouts: 0,
 };
 
+/** Where a run truly stands. Users and the store see the coarser state that `stateOf` gives. */
+export type RunStage =
+  /** It waits for other runs to succeed. */
+  | { readonly kind: "blocked" }
+  /** It waits for nothing but room. */
+  | { readonly kind: "ready" }
+  /** A worker has its attempt, and has yet to begin it. */
+  | { readonly kind: "assigned" }
+  | { readonly kind: "running" }
+  /** A cancel was accepted, and its attempt is being stopped. */
+  | { readonly kind: "cancelling"; readonly from: "assigned" | "running" }
+  | Readonly<RunEnd>;
+
+export interface RunEnd {
+  kind: "ended";
+  state: EndState;
+  exitCode: number | null;
+  at: number;
+  /** Runs that it comes after have yet to succeed, so a retry would wait for them. */
+  stillBlocked: boolean;
+}
+
+/** A million waiting runs share these. */
+export const BLOCKED: RunStage = { kind: "blocked" };
+export const READY: RunStage = { kind: "ready" };
+
 export interface Run {
   readonly id: number;
   readonly job: Job;
@@ -71,22 +97,17 @@ export interface Run {
   readonly files?: RunFiles;
   readonly submittedAt: number;
   spec: Spec;
-  state: RunState;
+  stage: RunStage;
   /** Which of its choices of labels it requires now. */
   choice: number;
   /** Set while no worker at hand could take its latest fallback: when to look again. */
   chooseAgainAt?: number;
-  /** It waits for other runs to succeed. */
-  blocked: boolean;
-  /** A cancel was accepted, and its attempt is being stopped. */
-  cancelling: boolean;
   /** The least memory for its next attempt, after a kill. */
   floorMib: number;
   spent: Readonly<Spent>;
   attempts: Attempt[];
-  exitCode: number | null;
+  /** Why it has ended as it did, or is being cancelled. */
   message: string | null;
-  endedAt: number | null;
 }
 
 /** What is decided when an attempt starts. */
@@ -138,7 +159,7 @@ export type NewRun = Pick<
   | "submittedAt"
   | "spec"
   | "choice"
-  | "blocked"
+  | "stage"
 >;
 
 export function newRun(given: NewRun): Run {
@@ -151,16 +172,12 @@ export function newRun(given: NewRun): Run {
     files: given.files,
     submittedAt: given.submittedAt,
     spec: given.spec,
-    state: "waiting",
+    stage: given.stage,
     choice: given.choice,
-    blocked: given.blocked,
-    cancelling: false,
     floorMib: 0,
     spent: NOTHING_SPENT,
     attempts: [],
-    exitCode: null,
     message: null,
-    endedAt: null,
   };
 }
 
@@ -169,24 +186,41 @@ export function labelsOf(run: Pick<Run, "spec" | "choice">): Labels {
   return (choices[run.choice] ?? choices[0]).labels;
 }
 
-export function hasEnded(run: Pick<Run, "state">): boolean {
-  return isEnd(run.state);
+export function stateOf({ stage }: Run): RunState {
+  switch (stage.kind) {
+    case "blocked":
+    case "ready":
+    case "assigned":
+      return "waiting";
+    case "running":
+      return "running";
+    case "cancelling":
+      return stage.from === "assigned" ? "waiting" : "running";
+    case "ended":
+      return stage.state;
+  }
 }
 
-/** Whether it has ended without success, so that it may be retried and holds up its dependants. */
-export function hasFallenShort({ state }: Pick<Run, "state">): boolean {
-  return state === "failed" || state === "cancelled";
+export function endOf({ stage }: Run): RunEnd | null {
+  return stage.kind === "ended" ? stage : null;
 }
 
-/** Whether it waits for nothing but room. */
-export function isReady(run: Run): boolean {
-  return run.state === "waiting" && !run.blocked && queuedAttempt(run) === undefined;
+export function hasEnded(run: Run): boolean {
+  return run.stage.kind === "ended";
 }
 
-/** The attempt of a waiting run that is with Slurm, and has yet to begin there. */
-export function queuedAttempt(run: Run): Attempt | undefined {
-  const latest = run.attempts.at(-1);
-  return run.state === "waiting" && latest?.result === null ? latest : undefined;
+/** Whether it comes after runs that have yet to succeed, even if it has been cancelled meanwhile. */
+export function isBlocked({ stage }: Run): boolean {
+  return stage.kind === "ended" ? stage.stillBlocked : stage.kind === "blocked";
+}
+
+/** Whether a worker has its latest attempt and has not begun it, even if that is being cancelled. */
+export function isAssigned({ stage }: Run): boolean {
+  return (stage.kind === "cancelling" ? stage.from : stage.kind) === "assigned";
+}
+
+export function awaitsFirstAttempt(run: Run): boolean {
+  return run.attempts.length === 0 && !hasEnded(run);
 }
 
 export function hasOwnSlurmJob(run: Run): boolean {

@@ -8,7 +8,7 @@ import type { Attempt, Batch, Job, Run, Spec } from "./run.js";
 import type { ScratchAsks, ScratchOrder } from "./scratch.js";
 import { Wakeups } from "./wakeups.js";
 
-/** An attempt that has not ended. */
+/** An attempt that has not ended. It holds its place from when it is assigned. */
 export interface Running {
   readonly run: Run;
   readonly attempt: Attempt;
@@ -121,11 +121,6 @@ export function heldRun(state: State, id: number): Run | undefined {
 export function* heldRuns(state: State): Generator<Run> {
   for (const { run } of state.running.values()) yield run;
   yield* state.lanes.runs();
-}
-
-/** How many attempts are running, less those that still wait in Slurm. */
-export function begunCount(state: State): number {
-  return [...state.running.values()].filter(({ run }) => run.state === "running").length;
 }
 
 export function takesWork(worker: WorkerState): boolean {

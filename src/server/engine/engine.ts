@@ -1,9 +1,10 @@
 import type { Logger } from "pino";
 import { dispatch } from "../../core/scheduler/dispatch.js";
 import { WINDOW } from "../../core/scheduler/lanes.js";
-import { enqueue, setHistory } from "../../core/scheduler/lifecycle.js";
+import { enqueue, setHistory, unblock } from "../../core/scheduler/lifecycle.js";
 import {
   hasEnded,
+  isAssigned,
   type Attempt,
   type Batch,
   type Job,
@@ -105,6 +106,11 @@ export class Engine {
     return stored.map((run) => heldRun(this.state, run.id) ?? this.journal.runs.get(run.id) ?? run);
   }
 
+  /** How many runs users see as running. */
+  countRunning(): number {
+    return [...this.state.running.values()].filter(({ run }) => !isAssigned(run)).length;
+  }
+
   setMeta(values: Partial<Meta>): void {
     Object.assign(this.meta, values);
     Object.assign(this.journal.meta, values);
@@ -181,11 +187,8 @@ export class Engine {
     if (from >= ids.length) return;
     const next = from + ROWS_PER_STATEMENT;
     for (const run of await this.currentRuns({ ids: ids.slice(from, next) })) {
-      if (!run.blocked) continue;
-      run.blocked = false;
       // Not through the outbox, which would take a cancelled run for one that has just ended.
-      this.journal.runs.set(run.id, run);
-      enqueue(this.state, run);
+      if (unblock(this.state, run)) this.journal.runs.set(run.id, run);
     }
     if (next < ids.length) this.post(() => this.unblock(ids, next));
   }

@@ -3,7 +3,12 @@ import { demandOf } from "../../core/scheduler/demand.js";
 import { endQuarantine, restoreWorker, workerJoined } from "../../core/scheduler/fleet.js";
 import { largestAlone } from "../../core/scheduler/largest.js";
 import { beginAttempt, runningAttempt, track } from "../../core/scheduler/lifecycle.js";
-import type { Assignment, Attempt, Run } from "../../core/scheduler/run.js";
+import {
+  awaitsFirstAttempt,
+  stateOf,
+  type Assignment,
+  type Attempt,
+} from "../../core/scheduler/run.js";
 import type { WorkerRecord, WorkerState } from "../../core/scheduler/state.js";
 import { bootId } from "../../system/process-identity.js";
 import type { Adopted } from "../../runner/launch.js";
@@ -108,7 +113,7 @@ async function adoptUncommitted({ engine, local }: WithWorker, claims: Adopted[]
     // A damaged claim has no note. If its command could have begun, its run was cleared.
     if (runningAttempt(engine.state, claim.id) || claim.note === "") continue;
     const [run] = await engine.currentRuns({ ids: [claim.id.run] });
-    if (run?.state === "waiting" && claim.id.number === run.attempts.length + 1) {
+    if (run && stateOf(run) === "waiting" && claim.id.number === run.attempts.length + 1) {
       const assignment = { ...(JSON.parse(claim.note) as Assignment), worker: local.name };
       beginAttempt(engine.state, run, assignment, claim.startedAt);
     } else {
@@ -125,8 +130,4 @@ async function assumeClearedBegan({ engine, store }: Parts, own: WorkerState): P
     const assignment = { worker: own.name, grant: need, gpuDevices: [], source, learnedRuns };
     beginAttempt(engine.state, run, assignment, Date.now());
   }
-}
-
-function awaitsFirstAttempt(run: Run): boolean {
-  return run.state === "waiting" && run.attempts.length === 0;
 }

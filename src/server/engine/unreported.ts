@@ -30,12 +30,13 @@ export function resumeAttempts(
   const { out } = parts.engine.state;
   const heldKeys = new Set(held.map(attemptKey));
   for (const { run, attempt } of [...worker.running.values()]) {
+    const isCancelling = run.stage.kind === "cancelling";
     if (heldKeys.has(attemptKey(attempt.id))) {
-      if (run.cancelling) out.stop(attempt, run.spec.settings.graceMs);
+      if (isCancelling) out.stop(attempt, run.spec.settings.graceMs);
     } else if (rebooted) {
       // Claims are not synced, so it may have begun without leaving one.
       endUnreported(parts, attempt, { kind: "lost", message: "the machine restarted" });
-    } else if (run.cancelling) {
+    } else if (isCancelling) {
       endUnreported(parts, attempt, { kind: "stopped" });
     } else {
       out.start(run, attempt);

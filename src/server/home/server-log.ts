@@ -50,9 +50,12 @@ export function logTrouble(log: Logger, { ended, attempts }: Commit): void {
     const what = result.outcome === "lost" ? "attempt lost" : "attempt ran out of memory";
     lines.push([{ ...details, cause: result.message }, what]);
   }
-  for (const { id, job, state, exitCode, message } of ended) {
-    if (state !== "failed") continue;
-    lines.push([{ run: id, job: job.name, exit_code: exitCode, cause: message }, "run failed"]);
+  for (const { id, job, stage, message } of ended) {
+    if (stage.kind !== "ended" || stage.state !== "failed") continue;
+    lines.push([
+      { run: id, job: job.name, exit_code: stage.exitCode, cause: message },
+      "run failed",
+    ]);
   }
   for (const [details, message] of lines.slice(0, LINES_PER_COMMIT)) log.warn(details, message);
   const more = lines.length - LINES_PER_COMMIT;

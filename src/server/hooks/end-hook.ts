@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { EndHookSettings } from "../../api/defaults.js";
 import type { RunView } from "../../api/views.js";
-import type { Run } from "../../core/scheduler/run.js";
+import { stateOf, type Run } from "../../core/scheduler/run.js";
 import type { Context } from "../context.js";
 import { runView } from "../views.js";
 import { callHook } from "./call.js";
@@ -24,7 +24,7 @@ export class EndHook {
     const hook = this.parts.settings.onEnd;
     if (hook === null || this.over.signal.aborted) return;
     for (const run of runs) {
-      if (!hook.states.includes(run.state)) continue;
+      if (!hook.states.includes(stateOf(run))) continue;
       // A view, because a retry changes the run itself.
       if (this.waiting.length < MOST_WAITING) this.waiting.push(runView(run));
       else this.drop(run);

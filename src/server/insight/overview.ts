@@ -1,6 +1,5 @@
 import type { OverviewView, TotalsView } from "../../api/insight.js";
 import type { Sums } from "../../core/sizing/totals.js";
-import { begunCount } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
 import { listWorkers } from "../operations/fleet.js";
 import { jobView } from "../views.js";
@@ -20,7 +19,7 @@ export async function overview({
   return {
     paused: engine.meta.paused,
     waiting: await store.count({ states: ["waiting"] }),
-    running: begunCount(engine.state),
+    running: engine.countRunning(),
     totals: totalsView(await store.totals.overall()),
     wasteful,
     workers: listWorkers(engine.state),

@@ -1,7 +1,7 @@
 /** The plans whose phases have run here, read from their own files. */
 import type { z } from "zod";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
-import type { Run } from "../../core/scheduler/run.js";
+import { stateOf, type Run } from "../../core/scheduler/run.js";
 import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan-file.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
@@ -78,7 +78,7 @@ function phaseView(phase: PlanPhase, stage: number, runs: PhaseRun[]): PhaseView
     inode_footprint: phase.inode_footprint,
     placement: phase.placement ?? null,
     decision: phase.storage?.decision ?? null,
-    run: run ? { id: run.id, state: run.state } : null,
+    run: run ? { id: run.id, state: stateOf(run) } : null,
   };
 }
 

@@ -1,7 +1,7 @@
 /** What a job's Resources card shows. */
 import type { RaiseView, ResourcesView, UsePoint } from "../../api/insight.js";
 import type { JobRef } from "../../api/submission.js";
-import type { Job, Run } from "../../core/scheduler/run.js";
+import { stateOf, type Job, type Run } from "../../core/scheduler/run.js";
 import { LEARN_RUNS, MIN_RUNS } from "../../core/sizing/percentile.js";
 import type { Sample } from "../../core/sizing/sample.js";
 import type { Context } from "../context.js";
@@ -39,9 +39,9 @@ export async function resources(
 
 /** Where fewer than 20 runs are stored, imported and pruned ones are known from the history. */
 function earlierSamples({ history }: Job, runs: Run[]): Sample[] {
-  const taught = runs.filter(({ state, attempts }) => {
-    const usage = attempts.at(-1)?.result?.usage;
-    return state === "succeeded" && usage?.doubt === null && usage.peakMemoryBytes !== null;
+  const taught = runs.filter((run) => {
+    const usage = run.attempts.at(-1)?.result?.usage;
+    return stateOf(run) === "succeeded" && usage?.doubt === null && usage.peakMemoryBytes !== null;
   });
   const end = Math.max(0, history.samples.length - taught.length);
   return history.samples.slice(Math.max(0, end - (LEARN_RUNS - runs.length)), end);

@@ -1,7 +1,7 @@
 /** The metrics. Every label has a fixed set of values, so the number of series never grows. */
 import { Counter, Gauge, Registry } from "prom-client";
 import type { WorkerView } from "../../api/views.js";
-import { begunCount, type State } from "../../core/scheduler/state.js";
+import type { State } from "../../core/scheduler/state.js";
 import { MIB } from "../../core/units.js";
 import { VERSION } from "../../system/version.js";
 import type { Context } from "../context.js";
@@ -38,7 +38,7 @@ async function queueMetrics({ engine, store, schedules }: Context): Promise<Metr
   const waiting = await store.count({ states: ["waiting"] });
   const [oldest] = await store.runs({ states: ["waiting"], limit: 1 });
   const oldestMs = oldest === undefined ? 0 : Math.max(0, Date.now() - oldest.submittedAt);
-  const open = { waiting, running: begunCount(engine.state) };
+  const open = { waiting, running: engine.countRunning() };
   return [
     ["snug_runs", "Runs that have not ended.", { label: "state", by: open }],
     ["snug_oldest_waiting_seconds", "Age of the oldest waiting run.", oldestMs / 1000],

@@ -22,8 +22,8 @@ export class Tally {
 
   committed({ submitted, ended, attempts }: Commit): void {
     this.submitted += submitted;
-    for (const { state } of ended) {
-      if (state !== "waiting" && state !== "running") this.runsEnded[state] += 1;
+    for (const { stage } of ended) {
+      if (stage.kind === "ended") this.runsEnded[stage.state] += 1;
     }
     for (const attempt of attempts) this.countAttempt(attempt);
   }

@@ -4,6 +4,7 @@ import { hashLabels } from "../../core/queues/hash.js";
 import { rootOf } from "../../core/queues/match.js";
 import { drainWorker, resumeWorker } from "../../core/scheduler/fleet.js";
 import { queueIdOf, queueIdOfLane } from "../../core/scheduler/lane-key.js";
+import { stateOf } from "../../core/scheduler/run.js";
 import type { State, WorkerState } from "../../core/scheduler/state.js";
 import type { RunState } from "../../core/states.js";
 import { didYouMean } from "../../system/suggest.js";
@@ -30,8 +31,8 @@ export async function listQueues({ engine, store }: Parts): Promise<QueueView[]>
   const waiting = sumBy(lanes.map(({ lane, runs }) => [queueIdOfLane(lane), runs]));
   const attempted = [...state.running.values()].map(({ run }) => run);
   const countIn = (which: RunState): Map<string, number> =>
-    sumBy(attempted.filter((run) => run.state === which).map((run) => [queueIdOf(run), 1]));
-  const [running, inSlurm] = [countIn("running"), countIn("waiting")];
+    sumBy(attempted.filter((run) => stateOf(run) === which).map((run) => [queueIdOf(run), 1]));
+  const [running, assigned] = [countIn("running"), countIn("waiting")];
 
   const views = [...state.queues.all()].map((queue): QueueView => {
     const present = [...queue.workers].filter((worker) => worker.awaySince === null);
@@ -41,7 +42,7 @@ export async function listQueues({ engine, store }: Parts): Promise<QueueView[]>
       hash: hashLabels(queue.labels),
       root: rootOf(queue.labels),
       labels: labelsView(queue.labels),
-      waiting: (waiting.get(queue.id) ?? 0) + (inSlurm.get(queue.id) ?? 0),
+      waiting: (waiting.get(queue.id) ?? 0) + (assigned.get(queue.id) ?? 0),
       running: running.get(queue.id) ?? 0,
       oldest_wait_ms: oldest === Infinity ? null : Math.max(0, Date.now() - oldest),
       workers: present.length,

@@ -1,5 +1,4 @@
 import type { PauseView } from "../../api/views.js";
-import { begunCount } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
 
 /** Stops or restarts the starting of attempts, and resolves once that is durable. */
@@ -11,6 +10,6 @@ export function setPaused(
     const changed = engine.meta.paused !== paused;
     if (changed) log.info(paused ? "paused" : "resumed");
     engine.setMeta({ paused });
-    return { paused, changed, running: begunCount(engine.state) };
+    return { paused, changed, running: engine.countRunning() };
   });
 }

@@ -2,10 +2,10 @@
 import type { CancelRequest, Changed, RetryRequest } from "../../api/submission.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
-import { hasFallenShort, isHalted, type Batch, type Run } from "../../core/scheduler/run.js";
+import { hasEnded, isHalted, stateOf, type Batch, type Run } from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
-import { OPEN_STATES } from "../../core/states.js";
+import { fellShort, OPEN_STATES } from "../../core/states.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { OwedCancel } from "../../store/schema.js";
 import type { Context } from "../context.js";
@@ -63,8 +63,8 @@ export async function payCancel(engine: Engine, owed: OwedCancel): Promise<void>
     if ("tiedTo" in owed) {
       return cancelWith(`run ${owed.tiedTo}, which was waiting for it, has ended`)(run);
     }
-    const { batch, state } = run;
-    if (state !== "waiting" || batch === null || !isHalted(batch)) return "it may go on";
+    const { batch } = run;
+    if (stateOf(run) !== "waiting" || batch === null || !isHalted(batch)) return "it may go on";
     return cancelWith(haltMessage(batch))(run);
   };
   await changeAll(engine, [owed], { states: OPEN_STATES, newestFirst: true }, change);
@@ -103,12 +103,12 @@ async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promi
     timeoutMs: options.timeout_ms ?? settings.timeoutMs,
   });
   const check: Change = (run) => {
-    if (hasFallenShort(run)) refuseIfNever(engine.state, run, settingsFor(run));
+    if (fellShort(stateOf(run))) refuseIfNever(engine.state, run, settingsFor(run));
     return null;
   };
   const change: Change = (run) => {
     const { relay } = run.spec.settings;
-    if (hasFallenShort(run) && relay && !relay.terminal) {
+    if (fellShort(stateOf(run)) && relay && !relay.terminal) {
       return "its input was piped to it and is not stored; run it again, or use --stdin -";
     }
     const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
@@ -143,8 +143,7 @@ function cancelling(engine: Engine, how: Cancel): Change {
 }
 
 function stateWords(run: Run): string {
-  if (run.state === "waiting" || run.state === "running") return `still ${run.state}`;
-  return `already over (${run.state})`;
+  return hasEnded(run) ? `already over (${stateOf(run)})` : `still ${stateOf(run)}`;
 }
 
 /** `scope` narrows the queries that do not name their runs; only named runs are reported as skipped. */

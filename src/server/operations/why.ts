@@ -5,13 +5,14 @@ import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
 import {
-  hasFallenShort,
   hasOwnSlurmJob,
+  isBlocked,
+  stateOf,
   type Attempt,
   type Run,
 } from "../../core/scheduler/run.js";
 import { describeLearned } from "../../core/sizing/size-run.js";
-import type { RunState } from "../../core/states.js";
+import { fellShort, type RunState } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
@@ -27,23 +28,23 @@ export function why(parts: Parts, id: number): Promise<Answer> {
   return parts.engine.step(async () => {
     const [run] = await parts.engine.currentRuns({ ids: [id] });
     if (run === undefined) throw await noSuchRun(parts.store, id);
-    const known = { id, state: run.state, sizing: describeSizing(run) };
-    if (run.state !== "waiting") {
-      return { ...known, text: `${run.state}: ${describeProgress(run)}`, reason: null };
+    const known = { id, state: stateOf(run), sizing: describeSizing(run) };
+    if (known.state !== "waiting") {
+      return { ...known, text: `${known.state}: ${describeProgress(run)}`, reason: null };
     }
 
-    // A run that is already in Slurm's queue starts whenever Slurm lets it.
-    if (parts.engine.meta.paused && !run.blocked && !parts.engine.state.running.has(id)) {
+    // A pause does not hold back a run that is already assigned.
+    if (parts.engine.meta.paused && run.stage.kind === "ready") {
       const text = "waiting: the server is paused; `snug resume` lets runs start";
       return { ...known, text, reason: { kind: "server_paused" } };
     }
-    const onSlurm = run.blocked ? null : parts.slurm.explain(run);
+    const onSlurm = isBlocked(run) ? null : parts.slurm.explain(run);
     if (onSlurm !== null) {
       const reason = { ...snakeCased(onSlurm.facts), kind: onSlurm.facts.kind };
       return { ...known, text: `waiting: ${onSlurm.text}`, reason };
     }
     const reason = await reasonFor(parts, run);
-    const ahead = run.blocked ? 0 : await parts.store.count({ lane: laneKey(run), below: id });
+    const ahead = isBlocked(run) ? 0 : await parts.store.count({ lane: laneKey(run), below: id });
     const queue = ahead === 0 ? "" : `; ${count(ahead, "older run")} of its job will start first`;
     const cause = `waiting: ${describeReason(reason)}${queue}`;
     const text = [cause, ...describeDeadlines(run, Date.now())].join("; ");
@@ -68,10 +69,10 @@ async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {
   const first: { id: number; state: RunState }[] = [];
   const stuck: typeof first = [];
   let total = 0;
-  for await (const edges of run.blocked ? store.edgesOf([run.id]) : []) {
+  for await (const edges of isBlocked(run) ? store.edgesOf([run.id]) : []) {
     total += edges.length;
     for (const { after_id: id, state } of edges) {
-      const listed = hasFallenShort({ state }) ? stuck : first;
+      const listed = fellShort(state) ? stuck : first;
       if (listed.length < LISTED_DEPENDENCIES) listed.push({ id, state });
     }
   }
@@ -86,8 +87,10 @@ function describeProgress(run: Run): string {
   const ranMs = Math.max(0, (result?.endedAt ?? Date.now()) - attempt.startedAt);
   const granted = amounts(grant);
   const ran = `${formatDuration(ranMs)} on ${worker} with ${granted}`;
-  if (run.state === "running") return `${ran}${run.cancelling ? "; it is being cancelled" : ""}`;
-  return run.message ?? `exit status ${run.exitCode ?? "unknown"} after ${ran}`;
+  const { stage } = run;
+  if (stage.kind === "cancelling") return `${ran}; it is being cancelled`;
+  if (stage.kind !== "ended") return ran;
+  return run.message ?? `exit status ${stage.exitCode ?? "unknown"} after ${ran}`;
 }
 
 /** How its request is reached. The job may have learned more since a run that has started. */
@@ -95,7 +98,7 @@ function describeSizing(run: Run): string {
   const now = describeRequestNow(run);
   const attempt = run.attempts.at(-1);
   if (
-    run.state === "waiting" ||
+    stateOf(run) === "waiting" ||
     attempt === undefined ||
     run.spec.settings.rules.memory.kind === "range"
   )
@@ -123,7 +126,7 @@ function describeDefault(run: Run): string {
 
 function describeRequestNow(run: Run): string {
   const { rules } = run.spec.settings;
-  if (run.state === "waiting" && run.floorMib > 0) {
+  if (stateOf(run) === "waiting" && run.floorMib > 0) {
     return `it asks for at least ${formatMib(run.floorMib)}, because it ran out of memory`;
   }
   if (rules.memory.kind === "range") return "its memory is as declared";

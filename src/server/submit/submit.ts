@@ -1,7 +1,7 @@
 import { LIMITS } from "../../api/limits.js";
 import type { Receipt, Submission } from "../../api/submission.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
-import { newRun, type Batch, type Job } from "../../core/scheduler/run.js";
+import { BLOCKED, newRun, READY, type Batch, type Job } from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
@@ -67,12 +67,12 @@ async function takeIn(
 
   const firstId = engine.meta.lastRunId + 1;
   const submittedAt = Date.now();
-  const blocked = awaited.length > 0;
+  const stage = awaited.length > 0 ? BLOCKED : READY;
   const runs = commands.map((command, index) => {
     const { argv, input_bytes: inputBytes = null } = command;
     const [id, files] = [firstId + index, filesOf(command)];
     // Spreading the shared fields would take most of a large submission's time.
-    return newRun({ id, job, batch, spec, choice, submittedAt, blocked, argv, inputBytes, files });
+    return newRun({ id, job, batch, spec, choice, submittedAt, stage, argv, inputBytes, files });
   });
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });

@@ -2,7 +2,7 @@ import { readdir, rm, rmdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { PruneResult } from "../../api/views.js";
 import { hasEnded, type Run } from "../../core/scheduler/run.js";
-import { isEnd, type EndCounts } from "../../core/states.js";
+import type { EndCounts } from "../../core/states.js";
 import type { Meta } from "../../store/schema.js";
 import { logFolder, segmentPath } from "../../system/log-files.js";
 import type { Context } from "../context.js";
@@ -52,10 +52,11 @@ async function prunePage(parts: Parts, ids: number[]): Promise<number> {
 /** Adds those of these runs that the next `wait --all` would have reported. */
 function withUnwaited({ prunedUnwaited, waitedThrough, retried }: Meta, runs: Run[]): EndCounts {
   const counts = { ...prunedUnwaited };
-  for (const { id, state, spec, endedAt } of runs) {
-    const isRetried = retried !== null && id >= retried.fromId && (endedAt ?? 0) >= retried.since;
+  for (const { id, stage, spec } of runs) {
+    if (stage.kind !== "ended") continue;
+    const isRetried = retried !== null && id >= retried.fromId && stage.at >= retried.since;
     const isOwed = spec.settings.output === "kept" && (id > waitedThrough || isRetried);
-    if (isOwed && isEnd(state)) counts[state] += 1;
+    if (isOwed) counts[stage.state] += 1;
   }
   return counts;
 }

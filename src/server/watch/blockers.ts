@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { hasFallenShort } from "../../core/scheduler/run.js";
+import { fellShort } from "../../core/states.js";
 import { chunks } from "../../store/chunks.js";
 import type { Store } from "../../store/store.js";
 
@@ -57,7 +57,7 @@ export class Blockers {
             const after = this.dependants.get(edge.after_id);
             if (after === undefined) this.dependants.set(edge.after_id, [edge.run_id]);
             else after.push(edge.run_id);
-            if (hasFallenShort(edge)) fallen.add(edge.after_id);
+            if (fellShort(edge.state)) fallen.add(edge.after_id);
             else if (edge.blocked) this.follow(edge.after_id);
           }
         }
@@ -69,7 +69,7 @@ export class Blockers {
   private async checkFallen(store: Store, fallen: Set<number>): Promise<void> {
     const awaited = this.newlyFallen.splice(0).filter((id) => this.dependants.has(id));
     for (const ids of chunks(awaited)) {
-      for (const run of await store.states({ ids })) if (hasFallenShort(run)) fallen.add(run.id);
+      for (const run of await store.states({ ids })) if (fellShort(run.state)) fallen.add(run.id);
     }
   }
 

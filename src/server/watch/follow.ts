@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { WatchRequest } from "../../api/submission.js";
 import type { WatchEvent } from "../../api/views.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
-import { hasEnded, type Run } from "../../core/scheduler/run.js";
+import { hasEnded, stateOf, type Run } from "../../core/scheduler/run.js";
 import { chunks } from "../../store/chunks.js";
 import { INITIAL_META, type Meta } from "../../store/schema.js";
 import { segmentPath } from "../../system/log-files.js";
@@ -87,7 +87,7 @@ async function eventsFor(
     const view = runView(run);
     if (hasEnded(run)) {
       events.push({ event: "ended", run: view, ...(attach ? inlineOutput(parts.home, run) : {}) });
-    } else if (run.state === "running") {
+    } else if (stateOf(run) === "running") {
       events.push({ event: "started", run: view });
     } else {
       const reason = await why(parts, run.id);

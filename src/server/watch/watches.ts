@@ -1,5 +1,5 @@
-import { hasEnded, hasFallenShort, type Run } from "../../core/scheduler/run.js";
-import { isEnd, noEnds, type EndCounts } from "../../core/states.js";
+import { hasEnded, isBlocked, stateOf, type Run } from "../../core/scheduler/run.js";
+import { fellShort, isEnd, noEnds, type EndCounts } from "../../core/states.js";
 import type { Standing } from "../../store/store.js";
 import { Blockers } from "./blockers.js";
 
@@ -38,15 +38,16 @@ export class Watch {
 
   notice(runs: Run[]): void {
     for (const run of runs) {
-      if (hasFallenShort(run)) this.blockers.fell(run.id);
+      const state = stateOf(run);
+      if (fellShort(state)) this.blockers.fell(run.id);
       if (!this.open.has(run.id)) {
         if (run.id < this.selected.firstNew || hasEnded(run) || !this.covers(run)) continue;
         this.open.add(run.id);
-        if (run.blocked) this.blockers.follow(run.id);
+        if (isBlocked(run)) this.blockers.follow(run.id);
       }
-      if (isEnd(run.state)) {
+      if (isEnd(state)) {
         this.open.delete(run.id);
-        this.counts[run.state] += 1;
+        this.counts[state] += 1;
       } else if (!this.selected.named.has(run.id)) continue;
       // A run that has not ended goes on changing, so it is read again as it is committed.
       this.backlog.push(hasEnded(run) && this.backlog.length < HELD_RUNS ? run : run.id);

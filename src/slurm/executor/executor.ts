@@ -56,7 +56,7 @@ export class SlurmExecutor implements WorkerLink {
       workerJoined(engine.state, worker);
       for (const { run, attempt } of worker.running.values()) {
         this.start(run, attempt);
-        if (run.cancelling) this.stop(attempt.id, run.spec.settings.graceMs);
+        if (run.stage.kind === "cancelling") this.stop(attempt.id, run.spec.settings.graceMs);
       }
     }
     this.pilots.resume();

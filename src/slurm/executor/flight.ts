@@ -190,7 +190,7 @@ export class Flight implements JobOwner {
     const { run, attempt, engine } = this;
     const cancel = { message: `its Slurm job ${this.job.id} was cancelled`, graceMs: 0 };
     engine.post(() => {
-      if (attempt.result === null && !run.cancelling)
+      if (attempt.result === null && run.stage.kind !== "cancelling")
         cancelRun(engine.state, run, cancel, Date.now());
     });
   }

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { unfinishedReport } from "../../../src/core/scheduler/attempt.js";
 import { BUDGETS } from "../../../src/core/scheduler/conclude.js";
 import { attemptEnded, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
+import { stateOf } from "../../../src/core/scheduler/run.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
 import { grant, room, World } from "./world.js";
 
@@ -23,7 +24,7 @@ describe("an out-of-memory kill", () => {
     world.kill(run, "shortage_alone", mib);
     world.kill(run, "shortage_alone", mib);
     expect(run.attempts.map((attempt) => attempt.grant.memoryMib)).toEqual([2048, 8192]);
-    expect(run).toMatchObject({ state: "failed", exitCode: 137 });
+    expect(run.stage).toMatchObject({ state: "failed", exitCode: 137 });
     expect(run.message).toContain("the ceiling of the largest worker");
   });
 
@@ -34,7 +35,7 @@ describe("an out-of-memory kill", () => {
     world.kill(run, "shortage_alone", 8000);
     expect(grant(run).memoryMib).toBe(7900);
     world.kill(run, "shortage_alone", 8000);
-    expect(run.state).toBe("failed");
+    expect(stateOf(run)).toBe("failed");
   });
 
   it.each(["500M", "auto..500M"])("at the declared maximum of %s is final", (memory) => {
@@ -78,7 +79,7 @@ describe("other ends", () => {
     const world = new World(room(4, 4000));
     const run = world.submit({ timeout_ms: 1000 });
     world.end(run, { peakMib: 900, ...report });
-    expect(run).toMatchObject({ state: "failed", exitCode, floorMib: 0 });
+    expect(run).toMatchObject({ stage: { state: "failed", exitCode }, floorMib: 0 });
     expect(run.job.history).toBe(EMPTY_HISTORY);
   });
 
@@ -87,7 +88,7 @@ describe("other ends", () => {
     const run = world.submit({ retries: 1 });
     for (let lost = 0; lost < BUDGETS.lost; lost += 1) world.end(run, LOST);
     world.end(run, { exitCode: 3 });
-    expect(run.state).toBe("running");
+    expect(stateOf(run)).toBe("running");
     world.end(run, LOST);
     expect(run.message).toBe("its keeper died; gave up after 5 attempts");
   });
@@ -98,7 +99,7 @@ describe("other ends", () => {
       const world = new World(room(4, 4000));
       const run = world.submit({ rerun: false, retries: 5, strict: true });
       world.end(run, report);
-      expect([run.state, run.attempts.length]).toEqual(["failed", 1]);
+      expect([stateOf(run), run.attempts.length]).toEqual(["failed", 1]);
     },
   );
 
@@ -108,7 +109,7 @@ describe("other ends", () => {
     for (const run of [done, failed]) cancelRun(world.state, run, { message: null, graceMs: 0 }, 0);
     world.end(done);
     world.end(failed, { exitCode: 1 });
-    expect([done.state, failed.state]).toEqual(["succeeded", "cancelled"]);
+    expect([stateOf(done), stateOf(failed)]).toEqual(["succeeded", "cancelled"]);
   });
 
   it("a late report of an earlier attempt changes nothing", () => {

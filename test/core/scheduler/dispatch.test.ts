@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { WINDOW } from "../../../src/core/scheduler/lanes.js";
+import { stateOf } from "../../../src/core/scheduler/run.js";
 import { grant, room, World } from "./world.js";
 
 describe("order", () => {
@@ -18,7 +19,7 @@ describe("order", () => {
     expect(world.state.lanes.find(WINDOW + 1)).toBeUndefined();
     world.dispatch();
     expect(world.started).toEqual(Array.from({ length: 1000 }, (_, index) => index + 1));
-    expect(late.state).toBe("waiting");
+    expect(stateOf(late)).toBe("waiting");
   });
 
   it("keeps a retried run's age", () => {
@@ -84,7 +85,7 @@ describe("a reservation", () => {
       "w is held for run 4, which is ahead of it and needs 4 CPUs",
     );
     for (const run of small) world.end(run);
-    expect([large.state, later.state]).toEqual(["running", "waiting"]);
+    expect([stateOf(large), stateOf(later)]).toEqual(["running", "waiting"]);
   });
 
   it("is passed on resources that the blocked run will not need, and no further", () => {
@@ -92,7 +93,7 @@ describe("a reservation", () => {
     world.submit({ memory: "3G" });
     world.submit({ job: "large", memory: "3584M" });
     const passers = [1, 2, 3].map(() => world.submit({ job: "small", memory: "256M" }));
-    expect(passers.map((run) => run.state)).toEqual(["running", "running", "waiting"]);
+    expect(passers.map((run) => stateOf(run))).toEqual(["running", "running", "waiting"]);
   });
 
   it("is passed by a run that is expected to end first", () => {
@@ -104,14 +105,14 @@ describe("a reservation", () => {
       "needs 2 CPUs; w has 1 CPU free and is held for it; next to end there: run 1, in about 4 min",
     );
     const quick = world.submit({ job: "quick", timeout_ms: 60_000 });
-    expect([slow.state, quick.state]).toEqual(["waiting", "running"]);
+    expect([stateOf(slow), stateOf(quick)]).toEqual(["waiting", "running"]);
   });
 
   it("is not made for room that only outside work can free", () => {
     const world = new World(room(4, 4096, { outside: { cpus: 0, memoryMib: 2048 } }));
     const large = world.submit({ memory: "3G" });
     expect(world.why(large)).toContain("work outside snug uses");
-    expect(world.submit({ job: "small", memory: "1G" }).state).toBe("running");
+    expect(stateOf(world.submit({ job: "small", memory: "1G" }))).toBe("running");
   });
 });
 
@@ -120,7 +121,7 @@ describe("waiting", () => {
     const world = new World(room(8, 8000));
     const downloads = [1, 2, 3].map(() => world.submit({ job: "download", max_running: 2 }));
     expect(world.why(downloads[2])).toBe("its job has 2 running, and --max-running is 2");
-    expect(world.submit({ job: "other" }).state).toBe("running");
+    expect(stateOf(world.submit({ job: "other" }))).toBe("running");
   });
 
   it("under memory pressure says so", () => {
@@ -137,7 +138,7 @@ describe("waiting", () => {
     world.end(runs[0], { exitCode: 1 });
     world.end(runs[1], { exitCode: 1 });
     expect(runs[2]).toMatchObject({
-      state: "cancelled",
+      stage: { state: "cancelled" },
       message: "its batch stopped after 2 failures",
     });
   });
@@ -157,21 +158,21 @@ describe("a run inside a run", () => {
     const stranger = world.submit({ priority: 9 });
     const child = world.submit(childOf(parent));
     expect(grant(child)).toMatchObject({ cpus: 1, memoryMib: 900 });
-    expect(world.submit(childOf(parent)).state).toBe("waiting");
-    expect(world.submit(childOf(child)).state).toBe("running");
-    expect(stranger.state).toBe("waiting");
+    expect(stateOf(world.submit(childOf(parent)))).toBe("waiting");
+    expect(stateOf(world.submit(childOf(child)))).toBe("running");
+    expect(stateOf(stranger)).toBe("waiting");
   });
 
   it("is not held back by a cap that its own parent fills", () => {
     const world = new World(room(2, 2000));
     const parent = world.submit({ job: "child", max_running: 1 });
-    expect(world.submit(childOf(parent, { max_running: 1 })).state).toBe("running");
+    expect(stateOf(world.submit(childOf(parent, { max_running: 1 })))).toBe("running");
   });
 
   it("fails if its memory cannot fit beside its ancestors", () => {
     const world = new World(room(2, 1024));
     const child = world.submit(childOf(world.submit({ memory: "800M" }), { memory: "500M" }));
-    expect(child).toMatchObject({ state: "failed", exitCode: 125 });
+    expect(child.stage).toMatchObject({ state: "failed", exitCode: 125 });
     expect(child.message).toContain("they hold 800 MB of 1 GB");
   });
 
@@ -179,10 +180,10 @@ describe("a run inside a run", () => {
     const world = new World(room(2, 1000));
     const parents = [1, 2].map(() => world.submit({ memory: "450M" }));
     const first = world.submit(childOf(parents[0], { memory: "300M" }));
-    expect(first.state).toBe("waiting");
+    expect(stateOf(first)).toBe("waiting");
     const second = world.submit(childOf(parents[1], { memory: "300M" }));
     expect(second.message).toContain("every run there is waiting for a run of its own");
     world.end(parents[1], { exitCode: 125 });
-    expect(first.state).toBe("running");
+    expect(stateOf(first)).toBe("running");
   });
 });

@@ -8,6 +8,7 @@ import {
   tidyFleet,
   workerAway,
 } from "../../../src/core/scheduler/fleet.js";
+import { stateOf } from "../../../src/core/scheduler/run.js";
 import { grant, room, World } from "./world.js";
 
 const workerOf = (run) => run.attempts.at(-1)?.worker;
@@ -69,7 +70,7 @@ describe("across workers", () => {
     const gpuRuns = [1, 2, 3].map(() => world.submit({ gpus: 1, priority: 9 }));
     expect(gpuRuns.map((run) => run.attempts[0]?.gpuDevices)).toEqual([["0"], ["2"], undefined]);
     expect(world.why(gpuRuns[2])).toContain("needs 1 GPU; w has 0 GPUs free");
-    expect([1, 2].map(() => world.submit({ job: "cpu" }).state)).toEqual(["running", "running"]);
+    expect([1, 2].map(() => stateOf(world.submit({ job: "cpu" })))).toEqual(["running", "running"]);
   });
 
   it("an out-of-memory retry moves to a larger worker", () => {
@@ -87,7 +88,7 @@ describe("across workers", () => {
     const [first, second] = ["w", "other"].map((id) =>
       world.submit({ max_running: 1, on: [`id=${id}`] }),
     );
-    expect(second.state).toBe("waiting");
+    expect(stateOf(second)).toBe("waiting");
     world.end(first);
     expect(workerOf(second)).toBe("other");
   });
@@ -99,7 +100,7 @@ describe("across workers", () => {
     drainWorker(world.state, spare);
     workerAway(world.state, world.state.workers.get("w")!, 0);
     world.end(run, { ending: { kind: "lost", message: "its lease lapsed" } });
-    expect(run.state).toBe("waiting");
+    expect(stateOf(run)).toBe("waiting");
     resumeWorker(world.state, spare);
     world.dispatch();
     expect(workerOf(run)).toBe("spare");
@@ -108,7 +109,7 @@ describe("across workers", () => {
   it("a worker that keeps failing to launch is quarantined, and costs no run", () => {
     const world = new World(room(1, 1000));
     const run = world.submit({ rerun: false });
-    while (run.state === "running")
+    while (stateOf(run) === "running")
       world.end(run, { ending: { kind: "worker_fault", message: "no forks" } });
     expect(world.why(run)).toContain("w is quarantined (3 launches failed in a row: no forks)");
   });
@@ -124,7 +125,7 @@ it("a run falls back in order, then expires", () => {
   const statesAt = (now: number) => {
     for (const run of world.runs) runDue(world.state, run, now);
     world.dispatch();
-    return [lucky.state, unlucky.state];
+    return [stateOf(lucky), stateOf(unlucky)];
   };
   expect(describeDeadlines(unlucky, 0)).toEqual([
     "it falls back to gpu=l4 in 1s",
@@ -174,7 +175,7 @@ describe("a fallback that no worker has", () => {
     world.join("old", room(1, 1000), ["gpu=t4"]);
     world.submit({ on: ["gpu=t4"] });
     passTo(world, run, 2000);
-    expect([run.state, run.choice, dueAt(run)]).toEqual(["waiting", 1, null]);
+    expect([stateOf(run), run.choice, dueAt(run)]).toEqual(["waiting", 1, null]);
   });
 });
 
@@ -207,7 +208,7 @@ it("dispatch agrees with a brute-force matcher", () => {
           .every(([k, values]) =>
             workers.get(worker).some(([hk, hv]) => hk === k && values.includes(hv)),
           );
-      const inState = (state) => world.runs.filter((run) => run.state === state);
+      const inState = (state) => world.runs.filter((run) => stateOf(run) === state);
 
       for (const next of actions) {
         const before = world.started.length;

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { attemptBegan } from "../../../src/core/scheduler/lifecycle.js";
+import { attemptBegan, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
 import { MEASURING_MIB, partitionRoom } from "../../../src/core/scheduler/partition.js";
 import { PILOT_OWN_MIB, planPilots } from "../../../src/core/scheduler/pilot-plan.js";
-import type { Run } from "../../../src/core/scheduler/run.js";
+import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
 import { timeLimitMs } from "../../../src/core/scheduler/time-limit.js";
 import { MIB } from "../../../src/core/units.js";
 import { grant, room, World } from "./world.js";
@@ -38,9 +38,20 @@ describe("a partition", () => {
     expect(world.started).toEqual([1, 2]);
     expect(world.why(runs[2]!)).toContain("max_in_flight");
     begin(runs[0]!);
-    expect(runs.map((run) => run.state)).toEqual(["running", "waiting", "waiting"]);
+    expect(runs.map((run) => stateOf(run))).toEqual(["running", "waiting", "waiting"]);
     finish(runs[0]!, 1);
     expect(world.started).toEqual([1, 2, 3]);
+  });
+
+  it("keeps a cancel for an attempt that begins before the order to stop arrives", () => {
+    const { world, submit, begin } = cluster();
+    const run = submit();
+    cancelRun(world.state, run, { message: null, graceMs: null }, world.now);
+    expect(stateOf(run)).toBe("waiting");
+    begin(run);
+    expect(stateOf(run)).toBe("running");
+    world.end(run, { ending: { kind: "stopped" } });
+    expect(stateOf(run)).toBe("cancelled");
   });
 
   it.each([
@@ -64,7 +75,7 @@ describe("a partition", () => {
     const { submit, finish } = cluster();
     const run = submit({ gpus: 1 });
     const ending = { kind: "out_of_memory", cause: "reported" };
-    while (run.state === "waiting") finish(run, 1, { ending, peakMib: grant(run).memoryMib });
+    while (stateOf(run) === "waiting") finish(run, 1, { ending, peakMib: grant(run).memoryMib });
     expect(grant(run).memoryMib).toBe(4096);
     expect(run.message).toContain("the partition's largest node");
   });
@@ -84,7 +95,7 @@ describe("a partition", () => {
     finish(submit(), 1.5 * MINUTE);
     const run = submit({ learn_timeout: true });
     const limits = [];
-    while (run.state === "waiting") {
+    while (stateOf(run) === "waiting") {
       const limitMs = timeLimitMs(run, PARTITION.maxTimeMs)!;
       limits.push(limitMs / MINUTE);
       finish(run, limitMs, { ending: { kind: "timed_out", limitMs } });
@@ -115,7 +126,7 @@ describe("pilots", () => {
     world.join("pilot", room(2, 2048), [`leaves_at=${5 * MINUTE}`]);
     const long = world.submit({ job: "long", timeout_ms: 6 * MINUTE });
     const short = world.submit({ job: "short", timeout_ms: 4 * MINUTE });
-    expect([long.state, short.state]).toEqual(["waiting", "running"]);
+    expect([stateOf(long), stateOf(short)]).toEqual(["waiting", "running"]);
     expect(world.why(long)).toBe("it may take 6m00s, and pilot leaves in 5m00s");
   });
 });

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { explain } from "../../../src/core/scheduler/explain.js";
 import { cancelRun } from "../../../src/core/scheduler/lifecycle.js";
-import { hasEnded } from "../../../src/core/scheduler/run.js";
+import { hasEnded, stateOf } from "../../../src/core/scheduler/run.js";
 import { grant, room, World } from "./world.js";
 
 const SEEDED = { seed: 2026, numRuns: 300 };
@@ -39,13 +39,13 @@ function act(world, { kind, options, pick, amount }) {
   const run = open[pick % open.length];
   if (run === undefined) return undefined;
   if (kind === "cancel") cancelRun(world.state, run, { message: null, graceMs: 0 }, world.now);
-  if (run.state !== "running") return world.dispatch();
+  if (stateOf(run) !== "running") return world.dispatch();
   if (kind === "kill") return world.kill(run, "limit", amount);
   return world.end(run, { exitCode: kind === "succeed" ? 0 : 1, peakMib: amount });
 }
 
 function checkPromises(world) {
-  const running = world.runs.filter((run) => run.state === "running");
+  const running = world.runs.filter((run) => stateOf(run) === "running");
   const total = (resource) => running.reduce((sum, run) => sum + grant(run)[resource], 0);
   expect(Number(total("cpus").toFixed(6))).toBeLessThanOrEqual(CPUS);
   expect(total("memoryMib")).toBeLessThanOrEqual(MEMORY_MIB);
@@ -54,8 +54,8 @@ function checkPromises(world) {
   );
   for (const run of world.runs) {
     const unfinished = run.attempts.filter((attempt) => attempt.result === null);
-    expect(unfinished).toHaveLength(run.state === "running" ? 1 : 0);
-    if (run.state !== "waiting") continue;
+    expect(unfinished).toHaveLength(stateOf(run) === "running" ? 1 : 0);
+    if (stateOf(run) !== "waiting") continue;
     expect(world.why(run)).toMatch(/\d/);
     // The explanation agrees with the decision: a head that could start has started.
     const isHead = world.state.lanes.laneOf(run).window[0] === run;
@@ -92,13 +92,13 @@ it("starts a blocked run once those older than it have ended, whatever arrives a
         const run = world.submit({ ...own, job: "own" });
         for (const given of younger) world.submit({ ...given, timeout_ms: undefined });
         for (;;) {
-          const old = world.runs.find((other) => other.id < run.id && other.state === "running");
+          const old = world.runs.find((other) => other.id < run.id && stateOf(other) === "running");
           if (old === undefined) break;
           world.end(old);
         }
-        const first = world.runs.find((other) => other.state === "waiting");
+        const first = world.runs.find((other) => stateOf(other) === "waiting");
         // Only the first blocked run is promised a worker, so younger runs may have passed later ones.
-        if (older.length <= 1) expect(run.state).toBe("running");
+        if (older.length <= 1) expect(stateOf(run)).toBe("running");
         else if (first) expect(world.why(first)).toContain("is held for it");
       },
     ),

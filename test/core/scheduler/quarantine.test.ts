@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { restoreWorker, workerJoined } from "../../../src/core/scheduler/fleet.js";
 import { awaitsTrials, openTrials } from "../../../src/core/scheduler/quarantine.js";
-import type { Run } from "../../../src/core/scheduler/run.js";
+import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
 import { workerRow } from "../../../src/store/rows.js";
 import { room, World } from "./world.js";
 
@@ -10,7 +10,7 @@ const FAULT = { ending: { kind: "worker_fault", message: "no claims" } } as cons
 function quarantined() {
   const world = new World(room(4, 10_000));
   const first = world.submit({ rerun: false });
-  while (first.state === "running") world.end(first, FAULT);
+  while (stateOf(first) === "running") world.end(first, FAULT);
   return { world, first, worker: world.state.workers.get("w")! };
 }
 
@@ -35,7 +35,7 @@ describe("a quarantined worker", () => {
     expect(nextTrial(world)).toBe(first);
     expect(world.why(second)).toContain("it is trying a run now");
     world.use(first, 1);
-    expect([worker.quarantine, second.state]).toEqual([null, "running"]);
+    expect([worker.quarantine, stateOf(second)]).toEqual([null, "running"]);
     expect(awaitsTrials(world.state)).toBe(false);
   });
 
@@ -48,9 +48,9 @@ describe("a quarantined worker", () => {
       return (world.now - since) / 1000;
     });
     expect(pausesS.slice(0, 8)).toEqual([6, 11, 21, 41, 81, 161, 301, 301]);
-    expect(first).toMatchObject({ state: "waiting", spent });
+    expect(first).toMatchObject({ stage: { kind: "ready" }, spent });
     world.end(nextTrial(world));
-    expect(first.state).toBe("succeeded");
+    expect(stateOf(first)).toBe("succeeded");
   });
 
   it("is not kept so by the one job that it cannot launch", () => {
@@ -65,7 +65,7 @@ describe("a quarantined worker", () => {
     const { world, first, worker } = quarantined();
     const second = world.submit();
     world.end(nextTrial(world), { ending: { kind: "not_started", message: "no such folder" } });
-    expect([first.state, second.state]).toEqual(["failed", "running"]);
+    expect([stateOf(first), stateOf(second)]).toEqual(["failed", "running"]);
     expect(worker.quarantine).not.toBeNull();
   });
 
@@ -82,9 +82,9 @@ describe("a quarantined worker", () => {
     const worker = restoreWorker(world.state, record);
     workerJoined(world.state, record);
     const runs = [world.submit(), world.submit()];
-    expect(runs.map((run) => run.state)).toEqual(["running", "waiting"]);
+    expect(runs.map((run) => stateOf(run))).toEqual(["running", "waiting"]);
     world.end(runs[0]!);
-    expect([worker.quarantine, runs[1]!.state]).toEqual([null, "running"]);
+    expect([worker.quarantine, stateOf(runs[1]!)]).toEqual([null, "running"]);
   });
 });
 
@@ -100,15 +100,15 @@ describe("a worker with few descriptors", () => {
         "restart snug there under a higher `ulimit -Hn`",
     );
     world.end(first!);
-    expect(third!.state).toBe("running");
+    expect(stateOf(third!)).toBe("running");
   });
 
   it("lets in one child at a time when parents have every place", () => {
     const world = cramped();
     const parents = [1, 2].map(() => world.submit());
     const children = parents.map(({ id }) => world.submit({ parent: { run: id, tied: true } }));
-    expect(children.map((run) => run.state)).toEqual(["running", "waiting"]);
+    expect(children.map((run) => stateOf(run))).toEqual(["running", "waiting"]);
     world.end(children[0]!);
-    expect(children[1]!.state).toBe("running");
+    expect(stateOf(children[1]!)).toBe("running");
   });
 });

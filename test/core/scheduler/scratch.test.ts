@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { drainWorker } from "../../../src/core/scheduler/fleet.js";
 import { attemptWaits, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
-import type { Run } from "../../../src/core/scheduler/run.js";
+import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
 import { scratchAnswered } from "../../../src/core/scheduler/scratch.js";
 import { room, World } from "./world.js";
 
@@ -125,11 +125,11 @@ describe("a domain that a large scratch awaits", () => {
     expect(world.why(small)).toBe(
       "needs 100 inodes of scratch; domain fast is held for run 1, which is ahead of it and needs 900",
     );
-    expect(world.submit(SMALL).state).toBe("running");
+    expect(stateOf(world.submit(SMALL))).toBe("running");
 
     world.answer(ADMITTED, 900);
     world.answer(ADMITTED, 100);
-    expect([large.state, small.state]).toEqual(["running", "running"]);
+    expect([stateOf(large), stateOf(small)]).toEqual(["running", "running"]);
   });
 
   test("is not held against a higher priority", () => {
@@ -179,16 +179,16 @@ describe("a run fails for its scratch", () => {
     world.join("tiny", room(1, 50));
     const run = world.wanting(900);
     world.answer(NEVER);
-    expect(run.state).toBe("waiting");
+    expect(stateOf(run)).toBe("waiting");
     world.answer(NEVER);
-    expect([run.state, run.message, world.asks.size]).toEqual(["failed", "too large", 0]);
+    expect([stateOf(run), run.message, world.asks.size]).toEqual(["failed", "too large", 0]);
   });
 
   test("when every holder waits for a child that is refused, and then only one child does", () => {
     const world = new ScratchWorld("w");
     const [one, other] = [world.parent(), world.parent()];
     const children = [world.wanting(100, one), world.wanting(200, other)];
-    const states = () => children.map(({ state }) => state).sort();
+    const states = () => children.map(stateOf).sort();
     world.answer(shortBeside(3), 100);
     world.answer(shortBeside(2), 200);
     expect(states()).toEqual(["waiting", "waiting"]);
@@ -205,8 +205,8 @@ describe("a run fails for its scratch", () => {
     const child = world.wanting(100, world.parent());
     expect([...world.asks.values()].at(-1)!.worker).toBe("w");
     world.answer(shortBeside(1));
-    expect(child.state).toBe("waiting");
+    expect(stateOf(child)).toBe("waiting");
     world.answer(answer);
-    expect(child.state).toBe(state);
+    expect(stateOf(child)).toBe(state);
   });
 });

@@ -61,8 +61,8 @@ function play(submissions, events, workers: number) {
     roomChanged(world.state, worker!, { ...worker!.room, outside });
     world.dispatch();
   }
-  return world.runs.map(({ state, attempts }) => [
-    state,
+  return world.runs.map(({ stage, attempts }) => [
+    stage,
     attempts.map(({ worker, grant, startedAt }) => [worker, grant, startedAt]),
   ]);
 }

@@ -13,7 +13,7 @@ import {
   attemptSampled,
   enqueue,
 } from "../../../src/core/scheduler/lifecycle.js";
-import { isReady, newRun, type Job, type Run } from "../../../src/core/scheduler/run.js";
+import { newRun, READY, stateOf, type Job, type Run } from "../../../src/core/scheduler/run.js";
 import { newState } from "../../../src/core/scheduler/state.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
 import { MIB } from "../../../src/core/units.js";
@@ -81,7 +81,7 @@ export class World {
       inputBytes: null,
       submittedAt: this.now,
       choice: 0,
-      blocked: false,
+      stage: READY,
     });
     if (parent?.tied) attemptHasChild(this.state, parent.run);
     this.runs.push(run);
@@ -100,7 +100,8 @@ export class World {
     do {
       for (const lane of [...lanes.low]) {
         const stored = this.runs.filter(
-          (run) => isReady(run) && run.id > lane.horizon! && laneKey(run) === lane.key,
+          (run) =>
+            run.stage.kind === "ready" && run.id > lane.horizon! && laneKey(run) === lane.key,
         );
         const limit = WINDOW - lane.window.length;
         lanes.refill(lane, stored.slice(0, limit), stored.length < limit);
@@ -113,7 +114,7 @@ export class World {
     run: Run,
     { exitCode = 0, peakMib = 10, ending = { kind: "exited" } as Ending, ...rest } = {},
   ) {
-    expect(run.state).toBe("running");
+    expect(stateOf(run)).toBe("running");
     const attempt = run.attempts.at(-1)!;
     const blank = unfinishedReport(attempt, ending, this.now);
     const usage = { ...blank.usage, peakMemoryBytes: peakMib * MIB };
