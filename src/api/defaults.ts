@@ -1,22 +1,5 @@
 import type { MeasuredBy } from "../core/scheduler/attempt.js";
 import type { RunState } from "../core/states.js";
-import type { RunOptions } from "./submission.js";
-
-/** The built-in value of each run option that has one. */
-export const RUN_DEFAULTS = {
-  cpus: "auto",
-  memory: "auto",
-  sizing: "adaptive",
-  strict: false,
-  learn: true,
-  memory_margin: 0.25,
-  priority: 0,
-  grace_ms: 5000,
-  retries: 0,
-  rerun: true,
-} as const satisfies RunOptions;
-
-export const SLURM_JOB_DEFAULTS = { max_in_flight: 200 } as const;
 
 /** The built-in value of each server setting that has one. */
 export const SERVER_DEFAULTS = {

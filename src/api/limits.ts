@@ -1,4 +1,4 @@
-/** The limit on every input of the API. docs/input-limits.md lists them for users. */
+/** The API's limits that no row of run-options.ts holds. docs/input-limits.md lists them all. */
 export const LIMITS = {
   bodyBytes: 32 * 1024 * 1024,
   /** Its objects, arrays and keys together. */
@@ -34,16 +34,9 @@ export const LIMITS = {
   cpuListLength: 32 * 1024,
   gpus: 1024,
   fallbacks: 8,
-  retries: 1000,
-  priority: 1_000_000,
   maxRunning: 1_000_000,
   timeoutMs: 3650 * 24 * 3600 * 1000,
   graceMs: 3600 * 1000,
-  memoryMargin: 10,
   slurmNameLength: 256,
   sbatchFlags: 100,
-  slurmJobsInFlight: 100_000,
-  pilots: 1000,
-  oomRules: 16,
-  oomPatternLength: 200,
 } as const;

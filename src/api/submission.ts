@@ -1,76 +1,9 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
 import type { OutputMode, Reader, Relay } from "../core/scheduler/settings.js";
-import type { SizingPolicy } from "../core/sizing/request.js";
 import type { Surroundings } from "../core/surroundings.js";
-import type { DomainOptions } from "./domains.js";
+import type { RunOptions, SlurmOptions } from "./run-options.js";
 
-export type { OutputMode, Reader, Relay, Surroundings };
-
-/** What a run asks of Slurm, besides its size and time. */
-export interface SlurmOptions {
-  /** By default, the cluster's default partition. */
-  partition?: string;
-  account?: string;
-  qos?: string;
-  /** Further arguments of `sbatch`, each a flag with its value, such as `--constraint=avx2`. */
-  flags?: string[];
-  /** Asks with `--mem-per-cpu`, for sites that refuse `--mem`. */
-  mem_per_cpu?: boolean;
-  /** The most jobs to have in the partition at once. */
-  max_in_flight?: number;
-  /** Above 0, the runs share at most this many jobs, where each would have its own. */
-  pilots?: number;
-}
-
-/** The settings of a run. Each one left out takes its built-in default. */
-export interface RunOptions {
-  executor?: "local" | "slurm";
-  /** Read only with the executor `slurm`. */
-  slurm?: SlurmOptions;
-  /** `N`, `MIN..MAX`, `auto` or `auto..MAX`. A number may be a part of a CPU, such as `0.1`. */
-  cpus?: string;
-  /** The same forms, with sizes such as `512M`. */
-  memory?: string;
-  /** Under `auto`, the request until something is learned. As a `floor`, it is never lowered. */
-  memory_guess?: { mib: number; floor: boolean };
-  gpus?: number;
-  /** Required labels, as `key=value` or `key=a|b`. */
-  on?: string[];
-  /** After each further wait, the keys named take these values instead. */
-  fallback?: { after_ms: number; on: string[] }[];
-  /** It fails unless it starts within this time. */
-  expire_ms?: number;
-  /** Queues a run that no known worker could take, where it would be refused. */
-  wait_for_worker?: boolean;
-  /** Cancels it a grace period after the client that reads its output has gone. */
-  cancel_on_disconnect?: boolean;
-  /** Starts it in an empty directory of its own. */
-  in_scratch?: boolean;
-  /** Gives it a private folder in `TMPDIR`, within an inode budget. */
-  scratch?: boolean;
-  /** The footprint of that folder, in place of a learned one. It implies `scratch`. */
-  scratch_inodes?: number;
-  /** Where the server's own machine may put it. Others, and that one by default, use their own. */
-  scratch_domains?: DomainOptions[];
-  sizing?: SizingPolicy;
-  strict?: boolean;
-  learn?: boolean;
-  /** How far past its limit an attempt may go, as a fraction. */
-  memory_margin?: number;
-  priority?: number;
-  timeout_ms?: number;
-  /** On Slurm, and without `timeout_ms`: learns the time limit, and raises it after a timeout. */
-  learn_timeout?: boolean;
-  /** The time between SIGTERM and SIGKILL. */
-  grace_ms?: number;
-  retries?: number;
-  rerun?: boolean;
-  max_running?: number;
-  /** Where no CPUs are declared, so many run at once, and share the CPUs if there are fewer. */
-  at_once?: number;
-  oom_exit_codes?: number[];
-  oom_patterns?: string[];
-}
+export type { OutputMode, Reader, Relay, RunOptions, SlurmOptions, Surroundings };
 
 export interface Command {
   argv: string[];

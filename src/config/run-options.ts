@@ -1,40 +1,27 @@
-import type { RunOptions } from "../api/submission.js";
+import { RUN_OPTIONS, SLURM_OPTIONS, type RunOptions } from "../api/run-options.js";
 import type { RunFiles } from "../core/scheduler/run.js";
 import { realPlace } from "../system/files.js";
+import { optionsFrom } from "./option-settings.js";
 import type { RunSettings } from "./run-settings.js";
-import { slurmOptionsOf } from "./slurm-job-settings.js";
 
-/** The settings that the server acts on. Those left undefined take its built-in values. */
+/** The settings that the server acts on. Those left out take its built-in values. */
 export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
-  const { executor, timeout } = settings;
-  return {
-    executor,
-    slurm: executor === "slurm" ? slurmOptionsOf(settings) : undefined,
+  const { executor, partition, account, qos, sbatch_flags: flags, timeout } = settings;
+  const slurm = optionsFrom(SLURM_OPTIONS, settings, { partition, account, qos, flags });
+  return optionsFrom(RUN_OPTIONS, settings, {
+    slurm: executor === "slurm" ? slurm : undefined,
     cpus: settings.cpus,
     memory: settings.memory,
-    gpus: settings.gpus,
     on: settings.on,
     fallback: settings.fallback,
-    expire_ms: settings.expire,
-    wait_for_worker: settings.wait_for_worker,
-    cancel_on_disconnect: settings.cancel_on_disconnect,
-    in_scratch: settings.in_scratch,
-    scratch: settings.scratch,
     scratch_inodes: settings.scratch_inodes,
-    sizing: settings.sizing,
-    strict: settings.strict,
-    learn: settings.learn,
-    memory_margin: settings.memory_margin,
-    priority: settings.priority,
     timeout_ms: timeout === "auto" ? undefined : timeout,
     learn_timeout: timeout === "auto" || undefined,
-    grace_ms: settings.grace,
-    retries: settings.retries,
-    rerun: settings.rerun,
-    max_running: settings.max_running,
-    oom_exit_codes: settings.oom_exit_codes,
-    oom_patterns: settings.oom_patterns,
-  };
+    // No setting gives these. The commands that need them add them.
+    memory_guess: undefined,
+    scratch_domains: undefined,
+    at_once: undefined,
+  });
 }
 
 /**

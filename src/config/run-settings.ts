@@ -1,73 +1,37 @@
-/** Every setting of a run. This table makes the flags, their help, the keys and the variables. */
-import { RUN_DEFAULTS } from "../api/defaults.js";
+/**
+ * Every setting of a run, in the order of help. This table makes the flags, the keys and the
+ * variables. An option that is sent to the server as it is needs no row here, only one in RUN_OPTIONS.
+ */
 import { LIMITS } from "../api/limits.js";
-import type { RunOptions } from "../api/submission.js";
-import { SHELL, type CommandLine } from "../core/command-text.js";
+import { RUN_OPTIONS } from "../api/run-options.js";
+import { SHELL } from "../core/command-text.js";
 import {
   cpusText,
   memoryText,
   parseCpuShares,
   parseMemory,
   parseMemoryGb,
-  SIZING_POLICIES,
-  type SizingPolicy,
 } from "../core/sizing/request.js";
 import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";
 import { fallbacks, labels } from "./label-kinds.js";
+import { settingsFor } from "./option-settings.js";
 import { footprint, posixShell, runOrBatch, runPath, timeLimitOrAuto } from "./run-kinds.js";
-import type { SettingTable } from "./setting.js";
-import { SLURM_JOB_SETTINGS, type SlurmJobSettings } from "./slurm-job-settings.js";
-
-export interface RunSettings extends SlurmJobSettings {
-  command: CommandLine;
-  use_shell: string;
-  cpus: string;
-  memory: string;
-  gpus: number;
-  sizing: SizingPolicy;
-  strict: boolean;
-  learn: boolean;
-  input: string[];
-  memory_margin: number;
-  oom_exit_codes: number[];
-  oom_patterns: string[];
-  executor: "local" | "slurm";
-  on: string[];
-  fallback: NonNullable<RunOptions["fallback"]>;
-  wait_for_worker: boolean;
-  priority: number;
-  after: string[];
-  max_running: number;
-  key: string;
-  /** Durations are in milliseconds. */
-  expire: number;
-  timeout: number | "auto";
-  grace: number;
-  retries: number;
-  rerun: boolean;
-  creates: string[];
-  max_failures: number;
-  env: Record<string, string>;
-  cwd: string;
-  in_scratch: boolean;
-  scratch: boolean;
-  scratch_inodes: number;
-  stdin: string;
-  stdout: string;
-  stderr: string;
-  tty: boolean;
-  hold: boolean;
-  detach: boolean;
-  cancel_on_disconnect: boolean;
-  quiet: boolean;
-}
+import type { Setting, SettingTable, ValuesOf } from "./setting.js";
+import { SLURM_JOB_SETTINGS } from "./slurm-job-settings.js";
 
 /** Leaves room for the suffix that `map` gives each part of a large submission. */
 const KEY_LENGTH = LIMITS.nameLength - 12;
 const INPUT_PATHS = 10_000;
 
-export const RUN_SETTINGS: SettingTable<RunSettings> = {
+const OPTIONS = settingsFor(RUN_OPTIONS);
+
+/** An option that is given no place comes last. */
+function inHelpHere(...keys: (keyof typeof OPTIONS)[]): object {
+  return Object.fromEntries(keys.map((key) => [key, OPTIONS[key]]));
+}
+
+const ROWS = {
   command: { kind: commandLine, flag: null, help: "the job's command" },
   use_shell: {
     kind: posixShell,
@@ -78,33 +42,17 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
   cpus: {
     kind: { parse: (raw) => cpusText(parseCpuShares(kinds.scalar(raw))) },
     argument: "REQ",
-    builtIn: RUN_DEFAULTS.cpus,
+    builtIn: "auto",
     help: "CPUs: 4, 0.5, 2..8, auto or auto..8",
   },
   memory: {
     kind: { parse: (raw) => memoryText(parseMemory(kinds.scalar(raw))) },
     otherKeys: { memory_gb: { parse: (raw) => memoryText(parseMemoryGb(kinds.scalar(raw))) } },
     argument: "REQ",
-    builtIn: RUN_DEFAULTS.memory,
+    builtIn: "auto",
     help: "memory: 4G, 1G..8G, auto or auto..8G",
   },
-  gpus: { kind: kinds.wholeNumber(0, LIMITS.gpus), argument: "N", help: "GPUs" },
-  sizing: {
-    kind: kinds.choice(...SIZING_POLICIES),
-    argument: "POLICY",
-    builtIn: RUN_DEFAULTS.sizing,
-    help: `learn by ${SIZING_POLICIES.join(" or ")}`,
-  },
-  strict: {
-    kind: kinds.yesOrNo,
-    builtIn: RUN_DEFAULTS.strict,
-    help: "enforce a learned request like a declared one",
-  },
-  learn: {
-    kind: kinds.yesOrNo,
-    builtIn: RUN_DEFAULTS.learn,
-    help: "do not size it from the job's history",
-  },
+  ...inHelpHere("gpus", "sizing", "strict", "learn"),
   input: {
     // A path that begins with `map`'s placeholder is only known once the value is, and
     // resolving one would fold `{//}` into `{/}`.
@@ -115,30 +63,7 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
     argument: "PATH",
     help: "a file or folder whose size predicts its needs",
   },
-  memory_margin: {
-    kind: kinds.fraction(LIMITS.memoryMargin),
-    argument: "SHARE",
-    builtIn: RUN_DEFAULTS.memory_margin,
-    help: "how far it may pass its limit",
-  },
-  oom_exit_codes: {
-    kind: kinds.listOf(kinds.wholeNumber(1, 255), LIMITS.oomRules, /[\s,]+/),
-    flag: "--oom-exit-code",
-    argument: "N",
-    help: "an exit code that means out of memory",
-  },
-  oom_patterns: {
-    kind: kinds.listOf(kinds.text(LIMITS.oomPatternLength), LIMITS.oomRules),
-    flag: "--oom-pattern",
-    argument: "TEXT",
-    help: "output that means out of memory",
-  },
-  executor: {
-    kind: kinds.choice("local", "slurm"),
-    argument: "WHERE",
-    builtIn: "local",
-    help: "run on snug's workers, or on slurm",
-  },
+  ...inHelpHere("memory_margin", "oom_exit_codes", "oom_patterns", "executor"),
   ...SLURM_JOB_SETTINGS,
   on: {
     kind: labels,
@@ -150,59 +75,25 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
     argument: "WAIT:KEY=VALUE",
     help: "labels to settle for after a wait",
   },
-  wait_for_worker: {
-    kind: kinds.yesOrNo,
-    builtIn: false,
-    help: "queue it even if no known worker could take it",
-  },
-  priority: {
-    kind: kinds.wholeNumber(-LIMITS.priority, LIMITS.priority),
-    argument: "N",
-    builtIn: RUN_DEFAULTS.priority,
-    help: "higher starts first",
-  },
+  ...inHelpHere("wait_for_worker", "priority"),
   after: {
     kind: kinds.listOf(runOrBatch, LIMITS.dependencies, /[\s,]+/),
     argument: "ID",
     help: "start once this run or batch has succeeded",
   },
-  max_running: {
-    kind: kinds.wholeNumber(1, LIMITS.maxRunning),
-    argument: "N",
-    help: "run at most N of this job at once",
-  },
+  ...inHelpHere("max_running"),
   key: {
     kind: kinds.text(KEY_LENGTH),
     argument: "TEXT",
     help: "a repeat with this key returns the first run",
   },
-  expire: {
-    kind: kinds.duration(1, LIMITS.timeoutMs),
-    argument: "DURATION",
-    help: "fail it if it has not started by then",
-  },
+  ...inHelpHere("expire"),
   timeout: {
     kind: timeLimitOrAuto,
     argument: "DURATION",
     help: "stop an attempt after 90s, 2h, ...; on Slurm also auto",
   },
-  grace: {
-    kind: kinds.duration(0, LIMITS.graceMs),
-    argument: "DURATION",
-    builtIn: RUN_DEFAULTS.grace_ms,
-    help: "time from SIGTERM to SIGKILL",
-  },
-  retries: {
-    kind: kinds.wholeNumber(0, LIMITS.retries),
-    argument: "N",
-    builtIn: RUN_DEFAULTS.retries,
-    help: "try again after a failure",
-  },
-  rerun: {
-    kind: kinds.yesOrNo,
-    builtIn: RUN_DEFAULTS.rerun,
-    help: "start at most once, whatever happens",
-  },
+  ...inHelpHere("grace", "retries", "rerun"),
   creates: {
     kind: kinds.listOf(runPath, LIMITS.createdPaths),
     argument: "PATH",
@@ -215,12 +106,7 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
   },
   env: { kind: kinds.variables, argument: "K=V", help: "set a variable" },
   cwd: { kind: kinds.path(LIMITS.pathLength), argument: "DIR", help: "run in this folder" },
-  in_scratch: { kind: kinds.yesOrNo, builtIn: false, help: "run in an empty folder of its own" },
-  scratch: {
-    kind: kinds.yesOrNo,
-    builtIn: false,
-    help: "give it a TMPDIR within the inode budget",
-  },
+  ...inHelpHere("in_scratch", "scratch"),
   scratch_inodes: {
     kind: footprint,
     argument: "N",
@@ -236,10 +122,11 @@ export const RUN_SETTINGS: SettingTable<RunSettings> = {
   tty: { kind: kinds.yesOrNo, builtIn: false, help: "give it a terminal, with input and resizing" },
   hold: { kind: kinds.yesOrNo, builtIn: false, help: "show only the last attempt's output" },
   detach: { kind: kinds.yesOrNo, builtIn: false, help: "print the id and return" },
-  cancel_on_disconnect: {
-    kind: kinds.yesOrNo,
-    builtIn: false,
-    help: "cancel it if this command dies",
-  },
+  ...inHelpHere("cancel_on_disconnect"),
   quiet: { kind: kinds.yesOrNo, short: "-q", builtIn: false, help: "say nothing if all goes well" },
-};
+  ...OPTIONS,
+} satisfies Record<string, Setting<unknown>>;
+
+/** Durations are in milliseconds. */
+export type RunSettings = ValuesOf<typeof ROWS>;
+export const RUN_SETTINGS: SettingTable<RunSettings> = ROWS;

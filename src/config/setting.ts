@@ -17,6 +17,11 @@ export interface Setting<Value> {
 
 export type SettingTable<Values> = { [Key in keyof Values]-?: Setting<NonNullable<Values[Key]>> };
 
+/** The values of a table that is declared without a type. */
+export type ValuesOf<Table extends Record<string, Setting<unknown>>> = {
+  [Key in keyof Table]: ReturnType<Table[Key]["kind"]["parse"]>;
+};
+
 /** The values that one source gives, each with the place where it gives it. */
 export type Layer<Values> = { [Key in keyof Values]?: Sourced<NonNullable<Values[Key]>> };
 

@@ -1,5 +1,5 @@
 /** Every key of `[slurm]`. */
-import { SLURM_JOB_DEFAULTS } from "../api/defaults.js";
+import { SLURM_OPTIONS } from "../api/run-options.js";
 import { parseNodePattern, type TargetMap } from "../core/capacity/targets.js";
 import { InputError } from "../core/errors.js";
 import { blaming, excerpt } from "./blame.js";
@@ -31,7 +31,7 @@ const SLURM_DEFAULTS: SlurmSettings = {
   qos: null,
   flags: [],
   mem_per_cpu: false,
-  max_in_flight: SLURM_JOB_DEFAULTS.max_in_flight,
+  max_in_flight: SLURM_OPTIONS.max_in_flight.builtIn,
   pilots: 0,
   targets: {},
   query_timeout: 10_000,

@@ -6,10 +6,9 @@ import type {
   Room,
 } from "../core/scheduler/attempt.js";
 import type { RunFiles } from "../core/scheduler/run.js";
-import type { Relay } from "../core/scheduler/settings.js";
+import type { LaunchSettings } from "../core/scheduler/settings.js";
 import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
-import type { Surroundings } from "../core/surroundings.js";
 
 /** What becomes of output beyond the cap on kept logs. */
 export type Overflow =
@@ -21,24 +20,15 @@ export type Overflow =
   | "keep";
 
 /** Everything a worker needs to run one attempt. */
-export interface Launch {
+export interface Launch extends LaunchSettings {
   id: AttemptId;
   argv: string[];
-  cwd: string;
-  /** It starts in an empty directory that goes when it ends, and not in `cwd`. */
-  inScratch?: boolean;
   /** It gets a private folder for temporary files, within an inode budget. */
   scratch?: ScratchOrder;
   /** Its environment. Attempts that share one share the same frozen object. */
   env: Readonly<Record<string, string>>;
   /** Variables of this attempt alone, which replace those of the same name in `env`. */
   attemptEnv: Record<string, string>;
-  umask: number;
-  /** The submitter's niceness, limits and CPUs. Without them the attempt has the worker's. */
-  surroundings?: Surroundings;
-  /** A file to read as standard input; null for none. */
-  stdinPath: string | null;
-  relay?: Relay;
   files?: RunFiles;
   /** What its earlier attempts left at the paths that it creates. */
   leftovers?: Leftover[];
@@ -52,15 +42,9 @@ export interface Launch {
   mayGrow: boolean;
   /** In a shortage, attempts that cannot be rerun are killed last. */
   rerunnable: boolean;
-  timeoutMs: number | null;
-  /** The time between SIGTERM and SIGKILL. */
-  graceMs: number;
   overflow: Overflow;
   /** Replaces the worker's own cap on kept logs. */
   logMaxBytes?: number;
-  /** Exit codes, and literal texts in a failed attempt's output, that mean out of memory. */
-  oomExitCodes: number[];
-  oomPatterns: string[];
   /** A short text of the caller's that is kept with the claim and returned on adoption. */
   note: string;
 }

@@ -7,8 +7,10 @@ import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { CPU_LIST, LIMIT_NAMES } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
 import { LIMITS } from "../limits.js";
+import type { CustomKey, OptionTable, PlainOption, ValueOf } from "../option-table.js";
+import { RUN_OPTIONS, SLURM_OPTIONS } from "../run-options.js";
 import type * as Api from "../submission.js";
-import { amount, graceMs, id, ids, name, path, project, request, sizing, text } from "./fields.js";
+import { amount, id, ids, name, path, project, request, text } from "./fields.js";
 
 const argument = text.refine(
   (value) => Buffer.byteLength(value) < LIMITS.argumentBytes,
@@ -18,17 +20,12 @@ const labels = z.array(text.max(4096)).max(LABEL_LIMITS.keys * LABEL_LIMITS.valu
 const variables = z.record(argument.regex(/^[^=]+$/, "must be a name without ="), argument);
 
 const slurmName = text.max(LIMITS.slurmNameLength).regex(/^\S+$/, "must be a name with no spaces");
-const slurmOptions = z
-  .strictObject({
-    partition: slurmName,
-    account: slurmName,
-    qos: slurmName,
-    flags: z.array(project.regex(/^--?\w/, "must be a flag")).max(LIMITS.sbatchFlags),
-    mem_per_cpu: z.boolean(),
-    max_in_flight: id.max(LIMITS.slurmJobsInFlight),
-    pilots: amount.max(LIMITS.pilots),
-  })
-  .partial();
+const slurmOptions = schemaOf(SLURM_OPTIONS, {
+  partition: slurmName,
+  account: slurmName,
+  qos: slurmName,
+  flags: z.array(project.regex(/^--?\w/, "must be a flag")).max(LIMITS.sbatchFlags),
+});
 
 const inodes = amount.max(STORAGE_LIMITS.inodes);
 const command = z.array(argument).min(1);
@@ -43,41 +40,52 @@ const domain = z.strictObject({
   lease_ms: amount.min(STORAGE_LIMITS.shortestLeaseMs).max(STORAGE_LIMITS.leaseMs),
 });
 
-export const runOptions = z
-  .strictObject({
-    executor: z.enum(["local", "slurm"]),
-    slurm: slurmOptions,
-    cpus: request,
-    memory: request,
-    memory_guess: z.strictObject({ mib: id.max(MAX_MEMORY_MIB), floor: z.boolean() }),
-    gpus: amount.max(LIMITS.gpus),
-    on: labels,
-    fallback: z
-      .array(z.strictObject({ after_ms: amount.max(LIMITS.timeoutMs), on: labels.min(1) }))
-      .max(LIMITS.fallbacks),
-    expire_ms: id.max(LIMITS.timeoutMs),
-    wait_for_worker: z.boolean(),
-    cancel_on_disconnect: z.boolean(),
-    in_scratch: z.boolean(),
-    scratch: z.boolean(),
-    scratch_inodes: inodes.min(1),
-    scratch_domains: z.array(domain).max(STORAGE_LIMITS.scratchDomains),
-    sizing,
-    strict: z.boolean(),
-    learn: z.boolean(),
-    memory_margin: z.number().min(0).max(LIMITS.memoryMargin),
-    priority: z.int().min(-LIMITS.priority).max(LIMITS.priority),
-    timeout_ms: id.max(LIMITS.timeoutMs),
-    learn_timeout: z.boolean(),
-    grace_ms: graceMs,
-    retries: amount.max(LIMITS.retries),
-    rerun: z.boolean(),
-    max_running: id.max(LIMITS.maxRunning),
-    at_once: id.max(LIMITS.maxRunning),
-    oom_exit_codes: z.array(id.max(255)).max(LIMITS.oomRules),
-    oom_patterns: z.array(text.min(1).max(LIMITS.oomPatternLength)).max(LIMITS.oomRules),
-  })
-  .partial();
+export const runOptions = schemaOf(RUN_OPTIONS, {
+  slurm: slurmOptions,
+  cpus: request,
+  memory: request,
+  memory_guess: z.strictObject({ mib: id.max(MAX_MEMORY_MIB), floor: z.boolean() }),
+  on: labels,
+  fallback: z
+    .array(z.strictObject({ after_ms: amount.max(LIMITS.timeoutMs), on: labels.min(1) }))
+    .max(LIMITS.fallbacks),
+  scratch_inodes: inodes.min(1),
+  scratch_domains: z.array(domain).max(STORAGE_LIMITS.scratchDomains),
+  timeout_ms: id.max(LIMITS.timeoutMs),
+  learn_timeout: z.boolean(),
+  at_once: id.max(LIMITS.maxRunning),
+});
+
+type Schemas<Table> = { [Key in keyof Table]: z.ZodType<ValueOf<Table[Key]>, ValueOf<Table[Key]>> };
+type Shape<Table> = { -readonly [Key in keyof Table]: z.ZodOptional<Schemas<Table>[Key]> };
+
+function schemaOf<Table extends OptionTable>(
+  table: Table,
+  custom: Pick<Schemas<Table>, CustomKey<Table>>,
+): z.ZodObject<Shape<Table>, z.core.$strict> {
+  const shape = Object.entries(table).map(([key, row]) => {
+    if (row.type === "custom") return [key, custom[key as CustomKey<Table>].optional()];
+    const item = itemSchemaOf(row);
+    return [key, (row.maxItems === undefined ? item : z.array(item).max(row.maxItems)).optional()];
+  });
+  return z.strictObject(Object.fromEntries(shape) as Shape<Table>);
+}
+
+function itemSchemaOf(row: PlainOption): z.ZodType {
+  switch (row.type) {
+    case "boolean":
+      return z.boolean();
+    case "integer":
+    case "duration":
+      return z.int().min(row.min).max(row.max);
+    case "fraction":
+      return z.number().min(0).max(row.max);
+    case "text":
+      return text.min(1).max(row.maxLength);
+    case "choice":
+      return z.enum(row.words);
+  }
+}
 
 export const surroundings = z.strictObject({
   host: name,

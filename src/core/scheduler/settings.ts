@@ -51,8 +51,48 @@ export interface Reader {
   start: string;
 }
 
-/** What a submission settles for its runs. It is plain data, stored once for all that share it. */
-export interface Settings {
+/** The same type, in which a key that is optional must still be written, if only as undefined. */
+export type EveryKey<Type> = { [Key in keyof Required<Type>]: Type[Key] };
+
+/** The settings that go to a worker as they are, with each attempt. */
+export interface LaunchSettings {
+  cwd: string;
+  /** It starts in an empty directory that goes when it ends, and not in `cwd`. */
+  inScratch: boolean;
+  umask: number;
+  /** Absent if the submitter sent none, so that its worker's hold. */
+  surroundings?: Surroundings;
+  /** A file to read as standard input; null for none. */
+  stdinPath: string | null;
+  relay?: Relay;
+  timeoutMs: number | null;
+  /** The time between SIGTERM and SIGKILL. */
+  graceMs: number;
+  /** Exit codes, and literal texts in a failed attempt's output, that mean out of memory. */
+  oomExitCodes: number[];
+  oomPatterns: string[];
+}
+
+export function launchSettingsOf(settings: Settings): EveryKey<LaunchSettings> {
+  return {
+    cwd: settings.cwd,
+    inScratch: settings.inScratch,
+    umask: settings.umask,
+    surroundings: settings.surroundings,
+    stdinPath: settings.stdinPath,
+    relay: settings.relay,
+    timeoutMs: settings.timeoutMs,
+    graceMs: settings.graceMs,
+    oomExitCodes: settings.oomExitCodes,
+    oomPatterns: settings.oomPatterns,
+  };
+}
+
+/**
+ * What a submission settles for its runs. It is stored as JSON, once for all that share it. A key
+ * that is added must be optional, because settings that were stored earlier lack it.
+ */
+export interface Settings extends LaunchSettings {
   rules: SizingRules;
   gpus: number;
   choices: [Choice, ...Choice[]];
@@ -61,8 +101,6 @@ export interface Settings {
   /** It fails unless it starts within this time. */
   expireMs: number | null;
   cancelOnDisconnect: boolean;
-  /** It starts in an empty directory of its own, not in `cwd`. */
-  inScratch: boolean;
   /** Absent for a run without `--scratch`. */
   scratch?: ScratchSettings;
   /** It came without an environment, so even on the server's machine it gets its worker's. */
@@ -72,23 +110,13 @@ export interface Settings {
   strict: boolean;
   memoryMargin: number;
   priority: number;
-  timeoutMs: number | null;
-  graceMs: number;
   retries: number;
   rerun: boolean;
   maxRunning: number | null;
   /** This many are to run at once, sharing the CPUs if there are fewer. */
   atOnce?: number;
-  oomExitCodes: number[];
-  oomPatterns: string[];
   output: OutputMode;
   reader?: Reader;
-  cwd: string;
-  umask: number;
-  /** Absent if the submitter sent none, so that its worker's hold. */
-  surroundings?: Surroundings;
-  stdinPath: string | null;
-  relay?: Relay;
   after: number[];
   /** A tied child is waited for by its parent, and ends with it. */
   parent: { run: number; tied: boolean } | null;

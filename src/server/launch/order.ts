@@ -1,6 +1,6 @@
 import { inWholeCpus } from "../../core/scheduler/resources.js";
 import { mayGrow, type Attempt, type Run } from "../../core/scheduler/run.js";
-import type { OutputMode } from "../../core/scheduler/settings.js";
+import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Overflow } from "../../runner/launch.js";
@@ -31,8 +31,6 @@ export function launchOf(
   return {
     id: attempt.id,
     argv: run.argv,
-    cwd: settings.cwd,
-    inScratch: settings.inScratch,
     scratch: scratchOrderOf(run, attempt.scratchTicket ?? null),
     env: submitterEnv && !settings.workerEnv ? environment.variables : null,
     threads: keepsThreads ? null : Math.max(grant.cpus, attempt.threads ?? 1),
@@ -44,10 +42,6 @@ export function launchOf(
       SNUG_CPUS: String(grant.cpus),
       SNUG_MEMORY_MIB: String(grant.memoryMib),
     },
-    umask: settings.umask,
-    surroundings: settings.surroundings,
-    stdinPath: settings.stdinPath,
-    relay: settings.relay,
     files: run.files,
     leftovers: run.files?.creates && run.attempts.flatMap(({ result }) => result?.leftovers ?? []),
     grant,
@@ -56,12 +50,9 @@ export function launchOf(
     limitMib: boundMib === null ? null : Math.ceil(boundMib * (1 + settings.memoryMargin)),
     mayGrow: grows,
     rerunnable: settings.rerun && settings.output !== "piped",
-    timeoutMs: settings.timeoutMs,
-    graceMs: settings.graceMs,
     overflow: OVERFLOW[settings.output],
-    oomExitCodes: settings.oomExitCodes,
-    oomPatterns: settings.oomPatterns,
     note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, source, learnedRuns }),
+    ...launchSettingsOf(settings),
   };
 }
 

@@ -1,7 +1,9 @@
 /** Turns the options of a call into the core's settings. */
-import { RUN_DEFAULTS, SLURM_JOB_DEFAULTS } from "../../api/defaults.js";
-import type { RunOptions, Submission } from "../../api/submission.js";
-import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
+import { domainFrom, wantsScratch } from "../../api/domains.js";
+import { RUN_OPTIONS, SLURM_OPTIONS } from "../../api/run-options.js";
+import type { RunOptions, SlurmOptions, Submission } from "../../api/submission.js";
+import type { ScratchSettings } from "../../core/inodes/scratch.js";
+import type { EveryKey, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import {
   AUTO,
   parseCpuShares,
@@ -11,17 +13,34 @@ import {
 import type { SizingRules } from "../../core/sizing/size-run.js";
 import { blamed, Refusal } from "../refusal.js";
 import { choicesOf } from "./placement.js";
-import { scratchSettingsOf } from "./scratch-settings.js";
 
 const DEFAULT_UMASK = 0o022;
 const DEFAULT_RULES: SizingRules = {
   cpus: AUTO,
   memory: AUTO,
-  policy: RUN_DEFAULTS.sizing,
-  learn: RUN_DEFAULTS.learn,
+  policy: RUN_OPTIONS.sizing.builtIn,
+  learn: RUN_OPTIONS.learn.builtIn,
 };
 
-export function settingsOf(submission: Submission): Settings {
+type CamelCase<Key> = Key extends `${infer Head}_${infer Rest}`
+  ? `${Head}${Capitalize<CamelCase<Rest>>}`
+  : Key;
+
+/**
+ * Makes it a type error to forget an option. For `max_running`, `Stored` must have `maxRunning`,
+ * and the function must write that key.
+ */
+type Storing<Stored, Keys extends keyof Stored> = EveryKey<Stored> & Pick<Stored, Keys>;
+
+/** These options are not stored under their own names. */
+type InRules = "cpus" | "memory" | "memory_guess" | "sizing" | "learn";
+type InPlacement = "on" | "fallback" | "wait_for_worker" | "executor" | "learn_timeout";
+type InScratch = "scratch_inodes" | "scratch_domains";
+
+type StoredOption = Exclude<keyof RunOptions, InRules | InPlacement | InScratch>;
+
+/** Equal settings are stored once, by their text, so the keys must keep their order. */
+export function settingsOf(submission: Submission): Storing<Settings, CamelCase<StoredOption>> {
   const options = submission.options ?? {};
   const coversMapped = options.strict || options.executor === "slurm" || undefined;
   return {
@@ -30,18 +49,18 @@ export function settingsOf(submission: Submission): Settings {
     choices: choicesOf(options),
     slurm: options.executor === "slurm" ? slurmRequestOf(options) : undefined,
     expireMs: options.expire_ms ?? null,
-    cancelOnDisconnect: options.cancel_on_disconnect ?? false,
-    inScratch: options.in_scratch ?? false,
+    cancelOnDisconnect: options.cancel_on_disconnect ?? RUN_OPTIONS.cancel_on_disconnect.builtIn,
+    inScratch: options.in_scratch ?? RUN_OPTIONS.in_scratch.builtIn,
     scratch: scratchSettingsOf(options),
     workerEnv: submission.env === undefined,
     extraEnv: submission.extra_env ?? {},
-    strict: options.strict ?? RUN_DEFAULTS.strict,
-    memoryMargin: options.memory_margin ?? RUN_DEFAULTS.memory_margin,
-    priority: options.priority ?? RUN_DEFAULTS.priority,
+    strict: options.strict ?? RUN_OPTIONS.strict.builtIn,
+    memoryMargin: options.memory_margin ?? RUN_OPTIONS.memory_margin.builtIn,
+    priority: options.priority ?? RUN_OPTIONS.priority.builtIn,
     timeoutMs: options.timeout_ms ?? null,
-    graceMs: options.grace_ms ?? RUN_DEFAULTS.grace_ms,
-    retries: options.retries ?? RUN_DEFAULTS.retries,
-    rerun: options.rerun ?? RUN_DEFAULTS.rerun,
+    graceMs: options.grace_ms ?? RUN_OPTIONS.grace_ms.builtIn,
+    retries: options.retries ?? RUN_OPTIONS.retries.builtIn,
+    rerun: options.rerun ?? RUN_OPTIONS.rerun.builtIn,
     maxRunning: options.max_running ?? null,
     atOnce: options.at_once,
     oomExitCodes: options.oom_exit_codes ?? [],
@@ -58,7 +77,12 @@ export function settingsOf(submission: Submission): Settings {
   };
 }
 
-function slurmRequestOf({ slurm = {}, on, fallback, learn_timeout }: RunOptions): SlurmRequest {
+function slurmRequestOf({
+  slurm = {},
+  on,
+  fallback,
+  learn_timeout,
+}: RunOptions): Storing<SlurmRequest, CamelCase<keyof SlurmOptions>> {
   if (on?.length || fallback?.length) {
     const remedy = "give --partition, or --sbatch-flag=--constraint=FEATURE";
     throw new Refusal("invalid", `--on and --fallback choose among workers; on Slurm, ${remedy}`);
@@ -68,10 +92,25 @@ function slurmRequestOf({ slurm = {}, on, fallback, learn_timeout }: RunOptions)
     account: slurm.account ?? null,
     qos: slurm.qos ?? null,
     flags: slurm.flags ?? [],
-    memPerCpu: slurm.mem_per_cpu ?? false,
-    maxInFlight: slurm.max_in_flight ?? SLURM_JOB_DEFAULTS.max_in_flight,
+    memPerCpu: slurm.mem_per_cpu ?? SLURM_OPTIONS.mem_per_cpu.builtIn,
+    maxInFlight: slurm.max_in_flight ?? SLURM_OPTIONS.max_in_flight.builtIn,
     pilots: slurm.pilots ?? 0,
     learnTimeout: learn_timeout ?? false,
+  };
+}
+
+function scratchSettingsOf(options: RunOptions): ScratchSettings | undefined {
+  if (!wantsScratch(options)) return undefined;
+  if (options.executor === "slurm") {
+    throw new Refusal(
+      "refused",
+      "--scratch does not work with --executor slurm, whose node is unknown until the job starts; " +
+        "run the command under `snug admit --wait`, or as a plan",
+    );
+  }
+  return {
+    inodes: options.scratch_inodes ?? null,
+    domains: options.scratch_domains?.map(domainFrom) ?? null,
   };
 }
 
