@@ -3,7 +3,7 @@ import { count, formatBytes, formatMib, MIB } from "../units.js";
 import type { MemoryEstimate, MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
 import { guessInForce } from "./guess.js";
-import { historyFor, type JobHistory } from "./history.js";
+import type { JobHistory } from "./history.js";
 import {
   clampToDeclared,
   LEARN_RUNS,
@@ -17,7 +17,7 @@ import {
 } from "./percentile.js";
 import type { SizingPolicy } from "./request.js";
 import type { SizingRules } from "./size-run.js";
-import { suggest, type ReasonedSuggestion } from "./suggest.js";
+import { historyFor, suggest, type ReasonedSuggestion } from "./suggest.js";
 
 /** A declared minimum gets a note if it is this many times the suggestion, and this much larger. */
 const FAR_ABOVE = 2;

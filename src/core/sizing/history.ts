@@ -147,22 +147,6 @@ export function recordDeclared(history: JobHistory, memory: ResourceRequest): Jo
   return { ...history, raise: null, openKills: [], raisedUnder: null };
 }
 
-const covering = new WeakMap<JobHistory, JobHistory>();
-
-/** The history that a run is sized from. With `coversMapped`, its peaks include mapped files. */
-export function historyFor(history: JobHistory, rules: { coversMapped?: boolean }): JobHistory {
-  if (!rules.coversMapped) return history;
-  let covered = covering.get(history);
-  if (covered === undefined) {
-    const samples = history.samples.map((sample) => ({
-      ...sample,
-      peakMemoryBytes: sample.peakMemoryBytes + (sample.peakMappedBytes ?? 0),
-    }));
-    covering.set(history, (covered = { ...history, samples }));
-  }
-  return covered;
-}
-
 /** The last 20 trusted peaks, oldest first. */
 export function recentPeaksBytes(history: JobHistory): number[] {
   return history.samples.slice(-LEARN_RUNS).map((sample) => sample.peakMemoryBytes);

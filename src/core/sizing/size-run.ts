@@ -1,6 +1,6 @@
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
 import { guessInForce, type MemoryGuess } from "./guess.js";
-import { historyFor, type JobHistory } from "./history.js";
+import type { JobHistory } from "./history.js";
 import type { Range, ResourceRequest, SizingPolicy } from "./request.js";
 import {
   DECLARED,
@@ -9,7 +9,7 @@ import {
   type LargestGrant,
   type RequestSource,
 } from "./resolve.js";
-import { suggest } from "./suggest.js";
+import { historyFor, suggest } from "./suggest.js";
 
 export { describeLearned, type LearnedDescription } from "./describe.js";
 export { expectedRuntimeMs } from "./runtime.js";

@@ -32,6 +32,21 @@ interface AdaptiveFit {
 // A history is immutable, so a result can be cached under the history object itself.
 const percentileCache = new WeakMap<JobHistory, ReasonedSuggestion>();
 const adaptiveCache = new WeakMap<JobHistory, AdaptiveFit>();
+const covering = new WeakMap<JobHistory, JobHistory>();
+
+/** The history that a run is sized from. With `coversMapped`, its peaks include mapped files. */
+export function historyFor(history: JobHistory, rules: { coversMapped?: boolean }): JobHistory {
+  if (!rules.coversMapped) return history;
+  let covered = covering.get(history);
+  if (covered === undefined) {
+    const samples = history.samples.map((sample) => ({
+      ...sample,
+      peakMemoryBytes: sample.peakMemoryBytes + (sample.peakMappedBytes ?? 0),
+    }));
+    covering.set(history, (covered = { ...history, samples }));
+  }
+  return covered;
+}
 
 /** What a policy suggests for a run with this input, before any declared range is applied. */
 export function suggest(
