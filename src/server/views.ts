@@ -9,7 +9,7 @@ import type {
   WorkerView,
 } from "../api/views.js";
 import type { Labels } from "../core/queues/labels.js";
-import { ledgerOf } from "../core/scheduler/ledger.js";
+import { occupancyOf } from "../core/scheduler/occupancy.js";
 import { trialInMs } from "../core/scheduler/quarantine.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
 import {
@@ -143,7 +143,7 @@ export function jobView(job: Job, rules: SizingRules, inputBytes: number | null 
 
 export function workerView(worker: WorkerState): WorkerView {
   const { capacity, outside } = worker.room;
-  const { free, counted } = ledgerOf(worker);
+  const { free, counted } = occupancyOf(worker);
   // A child that borrows its parent's room is not counted again.
   const granted = [...counted.keys()].map(({ attempt }) => attempt.grant).reduce(plus, NONE);
   return {

@@ -5,7 +5,7 @@ import { Attempts } from "../../src/worker/attempts.js";
 import { Reporter } from "../../src/worker/reporter.js";
 import * as conclusions from "../../src/core/scheduler/conclude.js";
 import { Lanes } from "../../src/core/scheduler/lanes.js";
-import * as ledgers from "../../src/core/scheduler/ledger.js";
+import * as occupancies from "../../src/core/scheduler/occupancy.js";
 import * as quarantines from "../../src/core/scheduler/quarantine.js";
 import * as reservations from "../../src/core/scheduler/reservation.js";
 import { Engine } from "../../src/server/engine/engine.js";
@@ -77,7 +77,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "running attempts do not count against the room",
     /promise 4: .* makes/,
     () =>
-      wrap(ledgers, "ledgerOf", (real, _, worker) => ({
+      wrap(occupancies, "occupancyOf", (real, _, worker) => ({
         ...real(worker),
         free: worker.room.capacity,
       })),
@@ -86,8 +86,8 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "a reservation keeps nothing back",
     /promise 4: .* took what/,
     () =>
-      wrap(reservations, "reserve", (real, _, run, need, worker, ledger) => ({
-        ...real(run, need, worker, ledger),
+      wrap(reservations, "reserve", (real, _, run, need, worker, occupancy) => ({
+        ...real(run, need, worker, occupancy),
         spare: worker.room.capacity,
       })),
   ],

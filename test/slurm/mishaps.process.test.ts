@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { pino } from "pino";
 import { afterEach, expect, test, vi } from "vitest";
-import { Flight } from "../../src/slurm/executor/flight.js";
+import { SlurmAttempt } from "../../src/slurm/executor/attempt.js";
 import { SlurmJob } from "../../src/slurm/executor/job.js";
 import { Site } from "../../src/slurm/executor/site.js";
 import { AttemptFiles, slurmFolder } from "../../src/slurm/attempt-files.js";
@@ -77,8 +77,14 @@ function withEmptyClaim() {
   writeFileSync(files.path("launch"), "{}");
   writeFileSync(files.path("claim"), "");
   const engine = { state: world.state, post: (event) => event() };
-  const flight = new Flight(run, run.attempts[0], { files, job: order("first") }, site, engine);
-  return { run, files, flight };
+  const tracked = new SlurmAttempt(
+    run,
+    run.attempts[0],
+    { files, job: order("first") },
+    site,
+    engine,
+  );
+  return { run, files, tracked };
 }
 
 function skipMinute() {
@@ -86,26 +92,26 @@ function skipMinute() {
 }
 
 test("a job that could make its claim but not write it fails its run", () => {
-  const { run, files, flight } = withEmptyClaim();
+  const { run, files, tracked } = withEmptyClaim();
   writeFileSync(files.path("out"), "snug: disk quota exceeded\n");
   const rows = [{ id: "7", name: "first", state: "FAILED", reason: "", timeLimitMs: null }];
 
   // Another host's write may only be slow to show.
-  flight.observed(rows);
+  tracked.observed(rows);
   expect(stateOf(run)).toBe("waiting");
   skipMinute();
-  flight.observed(rows);
+  tracked.observed(rows);
   expect(run.stage).toMatchObject({ state: "failed", exitCode: 125 });
   expect(run.message).toContain("disk quota exceeded");
 });
 
 test("a job that sbatch refuses fails its run, though the server cannot write its claim", () => {
-  const { run, flight } = withEmptyClaim();
-  flight.refused("Invalid account");
-  flight.look(new Set());
+  const { run, tracked } = withEmptyClaim();
+  tracked.refused("Invalid account");
+  tracked.look(new Set());
   expect(stateOf(run)).toBe("waiting");
   skipMinute();
-  flight.look(new Set());
+  tracked.look(new Set());
   expect(run).toMatchObject({ stage: { state: "failed" }, message: "Invalid account" });
 });
 

@@ -5,7 +5,7 @@ import { expectedRuntimeMs, sizeRun, type SizedRun } from "../sizing/size-run.js
 import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
 import { declaredNeed, type Largest } from "./largest.js";
-import { ceilingMib, usable } from "./ledger.js";
+import { ceilingMib, usable } from "./occupancy.js";
 import { mayGrow, type RequestSource, type Run } from "./run.js";
 
 export interface Demand {

@@ -2,7 +2,7 @@ import { OWN_FAILURE } from "./conclude.js";
 import { describeObstacle } from "./describe.js";
 import { fit, offerOf, type Obstacle, type Offer } from "./fit.js";
 import { queueIdOf } from "./lane-key.js";
-import { ancestorsOf, ledgerOf, lenderOf } from "./ledger.js";
+import { ancestorsOf, occupancyOf, lenderOf } from "./occupancy.js";
 import { beginAttempt, cancelRun, endRun, haltMessage } from "./lifecycle.js";
 import { reserve } from "./reservation.js";
 import { isHalted, labelsOf, type Run } from "./run.js";
@@ -46,7 +46,7 @@ function serveQueue(state: State, id: string, served: Set<WorkerState>, now: num
 function serve(state: State, worker: WorkerState, now: number): boolean {
   const offer = offerOf(state, worker, now);
   const lending = [...worker.running.values()].some((one) => one.hasChildren || one.waits > 0);
-  const hasRoom = (): boolean => takesWork(worker) && (offer.ledger.free.cpus > 0 || lending);
+  const hasRoom = (): boolean => takesWork(worker) && (offer.occupancy.free.cpus > 0 || lending);
   const blockedChildren: [Run, Obstacle][] = [];
   // Most passes fill the worker and refuse nothing, and so need no sieve.
   let sieve: Sieve | null = null;
@@ -80,9 +80,9 @@ function offerTo(run: Run, offer: Offer): Obstacle | null {
   if (verdict.kind === "now") {
     verdict.assignment.scratchTicket = spendTicket(state, run, worker);
     state.out.start(run, beginAttempt(state, run, verdict.assignment, now));
-    offer.ledger = ledgerOf(worker);
+    offer.occupancy = occupancyOf(worker);
     const held = offer.reservation;
-    if (held !== null) offer.reservation = reserve(held.run, held.need, worker, offer.ledger);
+    if (held !== null) offer.reservation = reserve(held.run, held.need, worker, offer.occupancy);
     return null;
   }
   if (verdict.kind === "ancestors" && hasOneWorker(state, run)) {
@@ -107,7 +107,7 @@ export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): voi
   if (obstacle.kind !== "no_room" && obstacle.kind !== "scratch_asked") return;
   if (offer.reservation !== null) return;
   if ((offer.state.holds.get(run.id) ?? offer.worker) !== offer.worker) return;
-  offer.reservation = reserve(run, obstacle.need, offer.worker, offer.ledger);
+  offer.reservation = reserve(run, obstacle.need, offer.worker, offer.occupancy);
 }
 
 function hold(state: State, worker: WorkerState, run: Run | undefined): void {

@@ -94,7 +94,7 @@ function explainOn(state: State, worker: WorkerState, run: Run, now: number): On
 
   const verdict = fit(run, offer);
   if (verdict.kind !== "now") considerHolding(run, verdict, offer);
-  const next = byExpectedEnd(offer.ledger)[0]?.[0];
+  const next = byExpectedEnd(offer.occupancy)[0]?.[0];
   const endsAt = next?.expectedEndAt ?? null;
   const inMs = endsAt !== null && endsAt > now ? Math.round(endsAt - now) : null;
   return {

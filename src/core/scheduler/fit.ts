@@ -8,10 +8,10 @@ import {
   freeFor,
   freeGpuDevices,
   keeps,
-  ledgerOf,
+  occupancyOf,
   usable,
-  type Ledger,
-} from "./ledger.js";
+  type Occupancy,
+} from "./occupancy.js";
 import { partitionDemand } from "./partition.js";
 import { trialInMs } from "./quarantine.js";
 import type { Reservation } from "./reservation.js";
@@ -53,13 +53,13 @@ export type Fit = { kind: "now"; assignment: Assignment } | Obstacle;
 export interface Offer {
   state: State;
   worker: WorkerState;
-  ledger: Ledger;
+  occupancy: Occupancy;
   reservation: Reservation | null;
   now: number;
 }
 
 export function offerOf(state: State, worker: WorkerState, now: number): Offer {
-  return { state, worker, ledger: ledgerOf(worker), reservation: null, now };
+  return { state, worker, occupancy: occupancyOf(worker), reservation: null, now };
 }
 
 export function fit(run: Run, offer: Offer): Fit {
@@ -144,9 +144,9 @@ function freeNow(
   run: Run,
   need: Resources,
   ancestors: Running[],
-  { worker: { room }, ledger, reservation, now }: Offer,
+  { worker: { room }, occupancy, reservation, now }: Offer,
 ): Resources | Obstacle {
-  const free = freeFor(ancestors, ledger);
+  const free = freeFor(ancestors, occupancy);
   if (!covers(free, need)) {
     const { outside } = room;
     if (covers(usable(room), need)) return { kind: "no_room", need, free, outside };

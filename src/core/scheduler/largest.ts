@@ -1,7 +1,7 @@
 import { leastMemoryMib } from "../sizing/size-run.js";
 import type { Resources } from "./attempt.js";
 import { queueIdOf } from "./lane-key.js";
-import { ceilingMib } from "./ledger.js";
+import { ceilingMib } from "./occupancy.js";
 import { covers } from "./resources.js";
 import { labelsOf, type Run } from "./run.js";
 import type { Settings } from "./settings.js";

@@ -1,6 +1,6 @@
 import type { Resources } from "./attempt.js";
 import { compareRuns } from "./heads.js";
-import { usable, type Ledger } from "./ledger.js";
+import { usable, type Occupancy } from "./occupancy.js";
 import { covers, least, minus, plus } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Running, WorkerState } from "./state.js";
@@ -19,11 +19,11 @@ export function reserve(
   run: Run,
   need: Resources,
   worker: WorkerState,
-  ledger: Ledger,
+  occupancy: Occupancy,
 ): Reservation {
-  let freeThen = ledger.free;
+  let freeThen = occupancy.free;
   let startsAt: number | null = null;
-  for (const [running, counted] of byExpectedEnd(ledger)) {
+  for (const [running, counted] of byExpectedEnd(occupancy)) {
     if (covers(freeThen, need)) break;
     freeThen = plus(freeThen, counted);
     startsAt = running.expectedEndAt;
@@ -31,14 +31,14 @@ export function reserve(
 
   // Estimates can be wrong, so what has passed the run must in any case fit beside it.
   let beside = minus(usable(worker.room), need);
-  for (const [running, counted] of ledger.counted) {
+  for (const [running, counted] of occupancy.counted) {
     if (compareRuns(running.run, run) > 0) beside = minus(beside, counted);
   }
   return { run, need, startsAt, spare: least(minus(freeThen, need), beside) };
 }
 
 /** Soonest first; those with no estimate last, oldest first. */
-export function byExpectedEnd(ledger: Ledger): [Running, Resources][] {
+export function byExpectedEnd(occupancy: Occupancy): [Running, Resources][] {
   const endOf = (running: Running): number => running.expectedEndAt ?? Number.MAX_SAFE_INTEGER;
-  return [...ledger.counted].sort(([a], [b]) => endOf(a) - endOf(b) || a.run.id - b.run.id);
+  return [...occupancy.counted].sort(([a], [b]) => endOf(a) - endOf(b) || a.run.id - b.run.id);
 }

@@ -1,7 +1,7 @@
 /** Tells when waiting can never get a run its scratch. */
 import type { ScratchAnswer } from "../inodes/scratch.js";
 import { declaredNeed } from "./largest.js";
-import { ancestorsOf } from "./ledger.js";
+import { ancestorsOf } from "./occupancy.js";
 import { covers } from "./resources.js";
 import { labelsOf, type Run } from "./run.js";
 import { currentAsk } from "./scratch.js";

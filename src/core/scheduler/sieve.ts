@@ -6,7 +6,7 @@ import type { Resources } from "./attempt.js";
 import { expectedMs, leastMibIn, wantOf, type Want } from "./demand.js";
 import type { Offer } from "./fit.js";
 import { laneKey } from "./lane-key.js";
-import { lenderOf, usable } from "./ledger.js";
+import { lenderOf, usable } from "./occupancy.js";
 import { covers } from "./resources.js";
 import type { Run } from "./run.js";
 
@@ -63,11 +63,11 @@ export function sieveFor(offer: Offer): Sieve {
     if ((asked += 1) === state.workers.size) fewestCpus = fewestCpusOf(offer);
     const cpus = Math.max(gist.declared.cpus, Math.min(gist.cpus, fewestCpus));
     const need: Resources = { cpus, memoryMib: leastMib(gist), gpus: gist.declared.gpus };
-    const { reservation, ledger } = offer;
+    const { reservation, occupancy } = offer;
     // Until the worker is reserved, a run that only lacks free room may reserve it.
     if (reservation === null) return !covers(whenIdle, need);
     const endsBefore = now + gist.durationMs < (reservation.startsAt ?? -Infinity);
-    return !covers(ledger.free, need) || (!endsBefore && !covers(reservation.spare, need));
+    return !covers(occupancy.free, need) || (!endsBefore && !covers(reservation.spare, need));
   };
 }
 

@@ -13,7 +13,7 @@ import { orNull } from "../../system/system-error.js";
 import { loseAttempts } from "../../server/engine/unreported.js";
 import type { WorkerLink } from "../../server/launch/worker-link.js";
 import { describeWait } from "./describe.js";
-import { Flight } from "./flight.js";
+import { SlurmAttempt } from "./attempt.js";
 import type { SlurmParts, SlurmWait } from "./gate.js";
 import { ordersFor, submitterEnvironment } from "./orders.js";
 import { Partitions } from "./partitions.js";
@@ -29,7 +29,7 @@ const ATTEMPT_FILE = /^(\d+\.\d+-\w+)\./;
 export class SlurmExecutor implements WorkerLink {
   readonly startsAhead = false;
   /** By attempt key, until the result is durable. */
-  private readonly flights = new Map<string, Flight>();
+  private readonly attempts = new Map<string, SlurmAttempt>();
   private readonly sites = new Map<string, Site>();
   private readonly partitions: Partitions;
   private readonly pilots: Pilots;
@@ -94,29 +94,29 @@ export class SlurmExecutor implements WorkerLink {
     const { engine } = this.parts;
     const key = attemptKey(attempt.id);
     const partition = engine.state.workers.get(attempt.worker)?.room.partition;
-    if (this.closed || this.flights.has(key) || attempt.result !== null || !partition) return;
+    if (this.closed || this.attempts.has(key) || attempt.result !== null || !partition) return;
     const orders = ordersFor(this.parts, run, attempt, partition);
-    const flight = new Flight(run, attempt, orders, this.siteOf(orders.job.env), engine);
-    this.flights.set(key, flight);
-    flight.site.add(flight.job);
+    const tracked = new SlurmAttempt(run, attempt, orders, this.siteOf(orders.job.env), engine);
+    this.attempts.set(key, tracked);
+    tracked.site.add(tracked.job);
     this.stir();
   }
 
   stop(id: AttemptId, graceMs: number): void {
-    this.flights.get(attemptKey(id))?.stop(graceMs);
+    this.attempts.get(attemptKey(id))?.stop(graceMs);
     this.stir();
   }
 
   forget(id: AttemptId): void {
-    this.flights.get(attemptKey(id))?.orders.files.remove();
-    this.flights.delete(attemptKey(id));
+    this.attempts.get(attemptKey(id))?.orders.files.remove();
+    this.attempts.delete(attemptKey(id));
   }
 
   explain(run: Run): SlurmWait | null {
-    const flight = this.flights.get(attemptKey({ run: run.id, number: run.attempts.length }));
-    if (flight === undefined || flight.ended) return this.pilots.explain(run);
-    flight.site.hurry();
-    return describeWait(flight.job, flight.row, flight.site);
+    const tracked = this.attempts.get(attemptKey({ run: run.id, number: run.attempts.length }));
+    if (tracked === undefined || tracked.ended) return this.pilots.explain(run);
+    tracked.site.hurry();
+    return describeWait(tracked.job, tracked.row, tracked.site);
   }
 
   /** Runs may have come that need pilots. */
@@ -166,9 +166,9 @@ export class SlurmExecutor implements WorkerLink {
     const folder = slurmFolder(this.parts.home);
     const listed = new Set(orNull(() => readdirSync(folder)));
     const tokens = new Set<string>();
-    for (const flight of this.flights.values()) {
-      tokens.add(flight.orders.files.token);
-      if (!flight.ended && flight.look(listed)) this.newsAtMs = performance.now();
+    for (const tracked of this.attempts.values()) {
+      tokens.add(tracked.orders.files.token);
+      if (!tracked.ended && tracked.look(listed)) this.newsAtMs = performance.now();
     }
     // A crash leaves these, and so does a duplicate that starts after its attempt has ended.
     const leftOver = [...listed].filter((name) => {

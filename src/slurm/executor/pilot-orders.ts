@@ -1,11 +1,7 @@
 /** Which runs may share pilots, and what a pilot asks of Slurm. */
 import { assert } from "../../core/errors.js";
 import { valuesOf, type Labels } from "../../core/queues/labels.js";
-import {
-  PILOT_LEAVING_MS,
-  PILOT_OWN_MIB,
-  type PilotPlan,
-} from "../../core/scheduler/pilot-plan.js";
+import { PILOT_LEAVING_MS, PILOT_OWN_MIB, type PilotPlan } from "./pilot-plan.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import { sha256 } from "../../system/sha256.js";

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { drainWorker, removeWorker } from "../../core/scheduler/fleet.js";
 import { declaredNeed, largestFor } from "../../core/scheduler/largest.js";
 import { changeChoice } from "../../core/scheduler/lifecycle.js";
-import { pilotHolds, planPilots, type PilotPlan } from "../../core/scheduler/pilot-plan.js";
+import { pilotHolds, planPilots, type PilotPlan } from "./pilot-plan.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import { OWN_JOB } from "../../core/scheduler/settings.js";
 import type { WorkQueue } from "../../core/scheduler/state.js";
@@ -42,8 +42,8 @@ export class Pilots {
       this.all.set(record.name, pilot);
     }
     for (const worker of [...engine.state.workers.values()]) {
-      const isStray = pilotPoolOf(worker.labels) !== null && !this.all.has(worker.name);
-      if (isStray && worker.running.size === 0) removeWorker(engine.state, worker, Date.now());
+      const isUnknown = pilotPoolOf(worker.labels) !== null && !this.all.has(worker.name);
+      if (isUnknown && worker.running.size === 0) removeWorker(engine.state, worker, Date.now());
     }
   }
 

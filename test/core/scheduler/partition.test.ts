@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { attemptBegan, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
 import { MEASURING_MIB, partitionRoom } from "../../../src/core/scheduler/partition.js";
-import { PILOT_OWN_MIB, planPilots } from "../../../src/core/scheduler/pilot-plan.js";
+import { PILOT_OWN_MIB, planPilots } from "../../../src/slurm/executor/pilot-plan.js";
 import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
 import { timeLimitMs } from "../../../src/core/scheduler/time-limit.js";
 import { MIB } from "../../../src/core/units.js";

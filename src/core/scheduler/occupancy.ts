@@ -4,7 +4,7 @@ import { minus, most, NONE, plus } from "./resources.js";
 import { mayGrow, type Run } from "./run.js";
 import type { Running, WorkerState } from "./state.js";
 
-export interface Ledger {
+export interface Occupancy {
   free: Resources;
   /** What each attempt counts for, with the children that it lends to. Those are not listed. */
   counted: Map<Running, Resources>;
@@ -40,30 +40,30 @@ export function ancestorsOf(run: Run, worker: WorkerState): Running[] {
   return ancestors;
 }
 
-export function ledgerOf(worker: WorkerState): Ledger {
-  const ledger: Ledger = { free: usable(worker.room), counted: new Map(), lent: new Map() };
-  if (worker.room.partition) return ledger;
+export function occupancyOf(worker: WorkerState): Occupancy {
+  const occupancy: Occupancy = { free: usable(worker.room), counted: new Map(), lent: new Map() };
+  if (worker.room.partition) return occupancy;
   // Newest first, so that each child is summed before its parent.
   for (const running of [...worker.running.values()].sort((a, b) => b.run.id - a.run.id)) {
-    const lent = ledger.lent.get(running) ?? NONE;
+    const lent = occupancy.lent.get(running) ?? NONE;
     const counted = most(countsAlone(running), plus(keeps(running), lent));
     const lender = lenderOf(running.run, worker);
     if (lender) {
-      ledger.lent.set(lender, plus(ledger.lent.get(lender) ?? NONE, counted));
+      occupancy.lent.set(lender, plus(occupancy.lent.get(lender) ?? NONE, counted));
     } else {
-      ledger.counted.set(running, counted);
-      ledger.free = minus(ledger.free, counted);
+      occupancy.counted.set(running, counted);
+      occupancy.free = minus(occupancy.free, counted);
     }
   }
-  ledger.free = most(ledger.free, NONE);
-  return ledger;
+  occupancy.free = most(occupancy.free, NONE);
+  return occupancy;
 }
 
 /** What is free for a run, with all that its ancestors can still lend. */
-export function freeFor(ancestors: Running[], ledger: Ledger): Resources {
-  let free = ledger.free;
+export function freeFor(ancestors: Running[], occupancy: Occupancy): Resources {
+  let free = occupancy.free;
   for (const ancestor of ancestors) {
-    const taken = plus(keeps(ancestor), ledger.lent.get(ancestor) ?? NONE);
+    const taken = plus(keeps(ancestor), occupancy.lent.get(ancestor) ?? NONE);
     free = plus(free, most(NONE, minus(countsAlone(ancestor), taken)));
   }
   return free;

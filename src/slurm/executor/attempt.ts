@@ -26,7 +26,7 @@ const PATIENCE_MS = 60_000;
 /** A job that has not stopped this long after its grace is cancelled in Slurm. */
 const STOP_SLACK_MS = 15_000;
 
-export class Flight implements JobOwner {
+export class SlurmAttempt implements JobOwner {
   readonly job: SlurmJob;
   /** Slurm's latest word on the job. */
   row: JobRow | null = null;

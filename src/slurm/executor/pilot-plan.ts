@@ -1,9 +1,9 @@
 /** How many pilots the waiting load calls for, and of what size. */
-import type { Partition, Resources } from "./attempt.js";
-import { MEASURING_MIB, nodesFor, partitionDemand } from "./partition.js";
-import { covers } from "./resources.js";
-import type { Run } from "./run.js";
-import { stayMs } from "./time-limit.js";
+import type { Partition, Resources } from "../../core/scheduler/attempt.js";
+import { MEASURING_MIB, nodesFor, partitionDemand } from "../../core/scheduler/partition.js";
+import { covers } from "../../core/scheduler/resources.js";
+import type { Run } from "../../core/scheduler/run.js";
+import { stayMs } from "../../core/scheduler/time-limit.js";
 
 export interface PilotPlan {
   /** What each asks of Slurm. */
