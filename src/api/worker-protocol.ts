@@ -3,8 +3,13 @@
  * their keys are camelCase. Each side ignores keys that it does not know, and a worker ignores such
  * orders: a change that needs more than that takes a new protocol number.
  */
-import type { AttemptId, AttemptReport, MeasuredBy, Room } from "../core/scheduler/attempt.js";
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type {
+  AttemptId,
+  AttemptReport,
+  MeasuredBy,
+  Room,
+  ScratchOrder,
+} from "../core/scheduler/attempt.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
 
 export const PROTOCOL = 2;

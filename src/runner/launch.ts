@@ -4,10 +4,10 @@ import type {
   Leftover,
   Resources,
   Room,
+  ScratchOrder,
 } from "../core/scheduler/attempt.js";
 import type { RunFiles } from "../core/scheduler/run.js";
 import type { LaunchSettings } from "../core/scheduler/settings.js";
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
 
 /** What becomes of output beyond the cap on kept logs. */

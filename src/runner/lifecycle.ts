@@ -8,8 +8,8 @@ import {
   type AttemptReport,
   type Ending,
   type MemoryKill,
+  type ScratchOrder,
 } from "../core/scheduler/attempt.js";
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
 import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
 import { ClaimPoller } from "./claim-poller.js";

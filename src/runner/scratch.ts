@@ -1,8 +1,7 @@
 /** The worker's side of `--scratch`. It never touches a domain, and waits only so long for one. */
 import { tmpdir } from "node:os";
 import { isAbsolute } from "node:path";
-import { attemptKey, type AttemptReport } from "../core/scheduler/attempt.js";
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import { attemptKey, type AttemptReport, type ScratchOrder } from "../core/scheduler/attempt.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import type { Launch } from "./launch.js";
 import type { Begun, Reply, Request } from "../scratch/protocol.js";

@@ -1,5 +1,5 @@
 /** What a worker and its warden say to each other. Every request is safe to repeat. */
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import type { ScratchAnswer, ScratchUse } from "../core/inodes/scratch.js";
 
 export type Request =

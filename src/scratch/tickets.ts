@@ -1,5 +1,5 @@
 /** A ticket is the warden's reservation, or its try for one, for a run that has not started yet. */
-import type { ScratchOrder } from "../core/scheduler/scratch.js";
+import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import type { Domain } from "../core/inodes/domain.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import { Hold } from "../inodes/hold.js";

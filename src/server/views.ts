@@ -21,11 +21,12 @@ import {
   type Job,
   type Run,
 } from "../core/scheduler/run.js";
-import type { WorkerState } from "../core/scheduler/state.js";
+import type { WorkerState } from "../core/scheduler/worker.js";
+import { describeLearned } from "../core/sizing/describe.js";
 import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
-import { describeLearned, expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
+import { expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
 import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Bounds } from "../core/surroundings.js";
 

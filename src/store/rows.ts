@@ -15,7 +15,7 @@ import {
   type RunStage,
   type Spent,
 } from "../core/scheduler/run.js";
-import type { WorkerRecord } from "../core/scheduler/state.js";
+import type { WorkerRecord } from "../core/scheduler/worker.js";
 import type { ScratchUse } from "../core/inodes/scratch.js";
 import { isEnd } from "../core/states.js";
 import type { AttemptRow, RunRow, Tables } from "./schema.js";

@@ -1,7 +1,7 @@
 import { sql, type Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
 import type { Run } from "../core/scheduler/run.js";
-import type { WorkerRecord } from "../core/scheduler/state.js";
+import type { WorkerRecord } from "../core/scheduler/worker.js";
 import { Catalog } from "./catalog.js";
 import { chunks } from "./chunks.js";
 import { creatorOf } from "./created-paths.js";

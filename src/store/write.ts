@@ -1,7 +1,7 @@
 import { sql, type Insertable, type Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../core/scheduler/run.js";
-import type { WorkerRecord } from "../core/scheduler/state.js";
+import type { WorkerRecord } from "../core/scheduler/worker.js";
 import { chunks, evenChunks } from "./chunks.js";
 import { createdPathRows } from "./created-paths.js";
 import { release } from "./dependencies.js";

@@ -1,6 +1,6 @@
 import { expectedMs } from "../../src/core/scheduler/demand.js";
 import { compareRuns } from "../../src/core/scheduler/heads.js";
-import { declaredNeed } from "../../src/core/scheduler/largest.js";
+import { declaredNeed } from "../../src/core/scheduler/resources.js";
 import { insist } from "./broken.js";
 import type { World } from "./world.js";
 

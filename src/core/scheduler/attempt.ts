@@ -1,5 +1,5 @@
 /** What a scheduler and a worker tell each other about attempts. All of it is plain data. */
-import type { ScratchUse } from "../inodes/scratch.js";
+import type { ScratchNeed, ScratchSettings, ScratchUse } from "../inodes/scratch.js";
 
 export interface Resources {
   cpus: number;
@@ -101,6 +101,12 @@ export interface Partition {
   /** Null where it is a whole node's, or unknown. */
   defaultMemory: { per: "cpu" | "node"; mib: number } | null;
   maxTimeMs: number | null;
+}
+
+/** The inodes that a worker is asked to reserve. */
+export interface ScratchOrder extends ScratchNeed, Pick<ScratchSettings, "domains"> {
+  /** Null for a start that was decided before a restart, which is admitted anew. */
+  ticket: number | null;
 }
 
 /** How many attempts a worker can hold at once, for want of descriptors or processes. */

@@ -6,8 +6,7 @@ import type { Outcome } from "../states.js";
 import { count, formatDuration, formatMib, MIB } from "../units.js";
 import type { AttemptReport, MemoryKill, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
-import { ceilingMib } from "./occupancy.js";
-import { inWholeCpus } from "./resources.js";
+import { ceilingMib, inWholeCpus } from "./resources.js";
 import {
   hasOwnSlurmJob,
   mayGrow,

@@ -1,15 +1,15 @@
 /** What time does to a run that has not started: it falls back to other labels, or expires. */
 import { clamp } from "../clamp.js";
-import { labelTexts } from "../queues/labels.js";
+import { labelTexts, type Labels } from "../queues/labels.js";
+import { lacking } from "../queues/match.js";
 import { formatDuration } from "../units.js";
 import { OWN_FAILURE } from "./conclude.js";
-import { seekerOfGpus } from "./gpu-search.js";
-import { declaredNeed } from "./largest.js";
 import { changeChoice, endRun } from "./lifecycle.js";
-import { covers } from "./resources.js";
+import { covers, declaredNeed } from "./resources.js";
 import { awaitsFirstAttempt, labelsOf, type Run } from "./run.js";
 import type { Choice, Settings } from "./settings.js";
-import { takesWork, type State, type WorkerState } from "./state.js";
+import type { State } from "./state.js";
+import { takesWork, type WorkerState } from "./worker.js";
 
 /** A fallback with no worker is looked at less and less often, since each look is a write. */
 const RECHECK = { shareOfOverdue: 0.25, soonestMs: 1000, latestMs: 60_000 } as const;
@@ -109,4 +109,16 @@ function isServed(state: State, settings: Settings, choice: Choice, test: Worker
     if (covers(worker.room.capacity, need) && test(worker)) return true;
   }
   return false;
+}
+
+/** A worker whose GPU driver has not answered yet, and which lacks nothing else that the run needs. */
+function seekerOfGpus(state: State, settings: Settings, labels: Labels): WorkerState | undefined {
+  const need = { ...declaredNeed(settings), gpus: 0 };
+  return [...state.workers.values()].find((worker) => {
+    if (worker.room.gpuDevices?.all.length !== 0) return false;
+    const lacks = lacking(worker.labels, labels);
+    const wantsGpus = settings.gpus > 0 || lacks.length > 0;
+    const lacksOnlyGpus = lacks.every((label) => label.startsWith("gpu="));
+    return wantsGpus && lacksOnlyGpus && covers(worker.room.capacity, need);
+  });
 }

@@ -4,9 +4,9 @@ import { CPU_PARTS, type Range } from "../sizing/request.js";
 import { expectedRuntimeMs, sizeRun, type SizedRun } from "../sizing/size-run.js";
 import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
-import { declaredNeed, type Largest } from "./largest.js";
-import { ceilingMib, usable } from "./occupancy.js";
+import { ceilingMib, declaredNeed, usable } from "./resources.js";
 import { mayGrow, type RequestSource, type Run } from "./run.js";
+import type { Largest } from "./worker.js";
 
 export interface Demand {
   /** It starts when this much is free, and is granted up to `most`. */

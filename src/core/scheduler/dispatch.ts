@@ -1,15 +1,17 @@
 import { OWN_FAILURE } from "./conclude.js";
 import { describeObstacle } from "./describe.js";
-import { fit, offerOf, type Obstacle, type Offer } from "./fit.js";
+import { considerHolding, fit, offerOf, type Obstacle, type Offer } from "./fit.js";
+import type { Sieve } from "./heads.js";
 import { queueIdOf } from "./lane-key.js";
 import { ancestorsOf, occupancyOf, lenderOf } from "./occupancy.js";
 import { beginAttempt, cancelRun, endRun, haltMessage } from "./lifecycle.js";
 import { reserve } from "./reservation.js";
 import { isHalted, labelsOf, type Run } from "./run.js";
-import { attendToScratch } from "./scratch-fit.js";
+import { attendToScratch } from "./scratch-wait.js";
 import { spendTicket, tidyAsks } from "./scratch.js";
-import { sieveFor, type Sieve } from "./sieve.js";
-import { releaseHold, takesWork, type Running, type State, type WorkerState } from "./state.js";
+import { sieveFor } from "./sieve.js";
+import { releaseHold, type State } from "./state.js";
+import { takesWork, type Running, type WorkerState } from "./worker.js";
 
 /**
  * Starts every run that can start. It looks only at workers to which something has happened, and
@@ -97,17 +99,6 @@ function offerTo(run: Run, offer: Offer): Obstacle | null {
   if (verdict.kind === "job_cap") state.wakeups.capReached(run.job.id, queueIdOf(run));
   considerHolding(run, verdict, offer);
   return verdict;
-}
-
-/**
- * The first run that lacks room which snug's own attempts will free reserves one worker. So does
- * one whose scratch has just been asked for, or others would take its turn during the answer.
- */
-export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): void {
-  if (obstacle.kind !== "no_room" && obstacle.kind !== "scratch_asked") return;
-  if (offer.reservation !== null) return;
-  if ((offer.state.holds.get(run.id) ?? offer.worker) !== offer.worker) return;
-  offer.reservation = reserve(run, obstacle.need, offer.worker, offer.occupancy);
 }
 
 function hold(state: State, worker: WorkerState, run: Run | undefined): void {

@@ -1,12 +1,12 @@
 import { labelTexts, valuesOf, type Labels } from "../queues/labels.js";
 import { lacking } from "../queues/match.js";
 import type { RunState } from "../states.js";
-import { considerHolding } from "./dispatch.js";
-import { fit, offerOf, type Obstacle } from "./fit.js";
+import { considerHolding, fit, offerOf, type Obstacle } from "./fit.js";
 import { compareRuns } from "./heads.js";
 import { byExpectedEnd } from "./reservation.js";
 import { labelsOf, type Run } from "./run.js";
-import type { State, WorkerState } from "./state.js";
+import type { State } from "./state.js";
+import type { WorkerState } from "./worker.js";
 
 /** No known worker has a run's labels. */
 export interface NoWorker {

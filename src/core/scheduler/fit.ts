@@ -1,25 +1,23 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
 import type { Partition, Places, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
-import { declaredNeed, largestAlone, largestFor } from "./largest.js";
 import {
   ancestorsOf,
-  ceilingMib,
   freeFor,
   freeGpuDevices,
   keeps,
   occupancyOf,
-  usable,
   type Occupancy,
 } from "./occupancy.js";
 import { partitionDemand } from "./partition.js";
 import { trialInMs } from "./quarantine.js";
-import type { Reservation } from "./reservation.js";
-import { covers, least } from "./resources.js";
+import { reserve, type Reservation } from "./reservation.js";
+import { ceilingMib, covers, declaredNeed, least, usable } from "./resources.js";
 import type { Assignment, Run } from "./run.js";
 import { scratchObstacle, type ScratchObstacle } from "./scratch-fit.js";
-import { takesWork, type Running, type State, type WorkerState } from "./state.js";
+import { largestFor, type State } from "./state.js";
 import { leavesAt, stayMs } from "./time-limit.js";
+import { largestAlone, takesWork, type Running, type WorkerState } from "./worker.js";
 
 export type Obstacle =
   /** The worker is too small, however idle. */
@@ -90,6 +88,17 @@ export function fit(run: Run, offer: Offer): Fit {
   const threads = spareThreads(run, grant, free, offer);
   const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads };
   return { kind: "now", assignment };
+}
+
+/**
+ * The first run that lacks room which snug's own attempts will free reserves one worker. So does
+ * one whose scratch has just been asked for, or others would take its turn during the answer.
+ */
+export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): void {
+  if (obstacle.kind !== "no_room" && obstacle.kind !== "scratch_asked") return;
+  if (offer.reservation !== null) return;
+  if ((offer.state.holds.get(run.id) ?? offer.worker) !== offer.worker) return;
+  offer.reservation = reserve(run, obstacle.need, offer.worker, offer.occupancy);
 }
 
 /** For a run of a batch with no CPUs declared: its part of those that the batch can have here. */

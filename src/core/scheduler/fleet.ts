@@ -5,13 +5,8 @@ import type { Labels } from "../queues/labels.js";
 import type { Room } from "./attempt.js";
 import { covers } from "./resources.js";
 import { withdrawAsksOf } from "./scratch.js";
-import {
-  releaseHold,
-  type State,
-  type WorkerFacts,
-  type WorkerRecord,
-  type WorkerState,
-} from "./state.js";
+import { releaseHold, type State } from "./state.js";
+import type { WorkerFacts, WorkerRecord, WorkerState } from "./worker.js";
 
 const REMEMBER_AWAY_MS = 24 * 3600 * 1000;
 

@@ -1,7 +1,6 @@
 import type { SetIndex } from "../set-index.js";
+import { expectedMs, wantOf, type Want } from "./demand.js";
 import type { Job, Run } from "./run.js";
-import { gistOf, leastOf, type Gist, type Sieve } from "./sieve.js";
-import { firstIndex } from "./sorted.js";
 
 /** A pass looks at every block, so with small ones it would spend most of its time there. */
 const MOST_IN_BLOCK = 512;
@@ -13,6 +12,18 @@ export function compareRuns(a: Run, b: Run): number {
   const tied = Number(second.parent?.tied ?? false) - Number(first.parent?.tied ?? false);
   return tied || second.priority - first.priority || a.id - b.id;
 }
+
+/** The least that any of some runs wants. It holds until one of their jobs learns. */
+export interface Gist extends Want {
+  /** The same for runs that differ only in their memory and duration. */
+  kind: string;
+  /** One of the runs. */
+  run: Run;
+  durationMs: number;
+}
+
+/** Whether none of the runs that a gist stands for need be offered. */
+export type Sieve = (gist: Gist) => boolean;
 
 /** Gists are worked out when a sieve first needs them. */
 export interface Head {
@@ -98,4 +109,38 @@ export function dropGists(noted: SetIndex<Head>, job: Job): void {
 
 function placeOf({ heads }: Block, run: Run): number {
   return firstIndex(heads, (head) => compareRuns(head.run, run) >= 0);
+}
+
+function gistOf(run: Run): Gist {
+  const { parent, scratch, slurm } = run.spec.settings;
+  const want = wantOf(run);
+  const { declared, cpus, shareCpus, mostShareMib } = want;
+  const ties = [parent?.run, parent?.tied, slurm?.maxInFlight, scratch && run.id];
+  const kind = [declared.cpus, declared.gpus, cpus, shareCpus, mostShareMib, ...ties].join();
+  return { ...want, kind, run, durationMs: expectedMs(run) ?? Infinity };
+}
+
+/** One of each kind, which passes a sieve if any of that kind does. */
+function leastOf(gists: Gist[]): Gist[] {
+  const byKind = new Map<string, Gist>();
+  for (const gist of gists) {
+    const least = byKind.get(gist.kind) ?? { ...gist, declared: { ...gist.declared } };
+    least.declared.memoryMib = Math.min(least.declared.memoryMib, gist.declared.memoryMib);
+    least.memoryMib = Math.min(least.memoryMib, gist.memoryMib);
+    least.durationMs = Math.min(least.durationMs, gist.durationMs);
+    byKind.set(gist.kind, least);
+  }
+  return [...byKind.values()];
+}
+
+/** The first index that passes a test which all later items pass too. */
+export function firstIndex<Item>(items: readonly Item[], passes: (item: Item) => boolean): number {
+  let low = 0;
+  let high = items.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (passes(items[middle] as Item)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }

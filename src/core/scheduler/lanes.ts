@@ -1,9 +1,7 @@
 import { SetIndex } from "../set-index.js";
-import { compareRuns, dropGists, Heads, type Head } from "./heads.js";
+import { compareRuns, dropGists, firstIndex, Heads, type Head, type Sieve } from "./heads.js";
 import { laneKey, queueIdOfLane } from "./lane-key.js";
 import type { Job, Run } from "./run.js";
-import type { Sieve } from "./sieve.js";
-import { firstIndex } from "./sorted.js";
 import { Wakeups } from "./wakeups.js";
 
 /** The most runs of one lane that are held in memory. */

@@ -6,7 +6,6 @@ import { count, MIB } from "../units.js";
 import { conclude, type FinalWord } from "./conclude.js";
 import type { AttemptId, AttemptReport, Room } from "./attempt.js";
 import { expectedMs } from "./demand.js";
-import { largestFor } from "./largest.js";
 import { roomFor } from "./partition.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
@@ -28,7 +27,8 @@ import {
   type Spec,
 } from "./run.js";
 import { OWN_JOB } from "./settings.js";
-import { releaseHold, type Running, type State } from "./state.js";
+import { largestFor, releaseHold, type State } from "./state.js";
+import type { Running } from "./worker.js";
 
 /** Puts a run in its lane, if it is ready. */
 export function enqueue(state: State, run: Run): void {

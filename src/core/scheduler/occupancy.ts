@@ -1,8 +1,8 @@
 /** What a worker's attempts count for, and what that leaves. */
-import type { Resources, Room } from "./attempt.js";
-import { minus, most, NONE, plus } from "./resources.js";
+import type { Resources } from "./attempt.js";
+import { minus, most, NONE, plus, usable } from "./resources.js";
 import { mayGrow, type Run } from "./run.js";
-import type { Running, WorkerState } from "./state.js";
+import type { Running, WorkerState } from "./worker.js";
 
 export interface Occupancy {
   free: Resources;
@@ -10,17 +10,6 @@ export interface Occupancy {
   counted: Map<Running, Resources>;
   /** What the children of each lending attempt count for. */
   lent: Map<Running, Resources>;
-}
-
-/** What snug may use of a worker now. */
-export function usable(room: Room): Resources {
-  const left = most(NONE, minus(room.capacity, room.outside));
-  return { ...left, cpus: Math.max(1, Math.floor(left.cpus)) };
-}
-
-/** The most memory that waiting can get a run on this worker. */
-export function ceilingMib(room: Room): number {
-  return Math.max(1, room.capacity.memoryMib - room.usualOutsideMemoryMib);
 }
 
 /** The attempt on this worker that waits for a run, and so lends it its room. */

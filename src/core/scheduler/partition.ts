@@ -6,8 +6,7 @@ import { clamp } from "../clamp.js";
 import { sizeRun } from "../sizing/size-run.js";
 import type { Partition, Resources, Room } from "./attempt.js";
 import type { Demand } from "./demand.js";
-import { declaredNeed } from "./largest.js";
-import { covers, most, NONE } from "./resources.js";
+import { covers, declaredNeed, most, NONE } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Settings } from "./settings.js";
 

@@ -1,7 +1,8 @@
 /** A worker that keeps failing to launch rests, and then shows on one run whether it is mended. */
 import type { AttemptReport, Ending } from "./attempt.js";
 import { endQuarantine } from "./fleet.js";
-import { releaseHold, type Running, type State, type WorkerState } from "./state.js";
+import { releaseHold, type State } from "./state.js";
+import type { Running, WorkerState } from "./worker.js";
 
 /** A worker that fails to launch this many attempts in a row is quarantined. */
 const FAULTS_TO_QUARANTINE = 3;
@@ -10,15 +11,6 @@ const LONGEST_PAUSE_MS = 300_000;
 
 /** After these it is unknown whether a command began. */
 const INCONCLUSIVE: Ending["kind"][] = ["not_started", "stopped", "lost"];
-
-/** A quarantined worker's next chance. It is not stored: a new server gives the chance at once. */
-export interface Trial {
-  stage: { kind: "pause"; endsAt: number } | { kind: "open" } | { kind: "running"; run: number };
-  /** The length of the latest pause. */
-  pauseMs: number;
-  /** The fault may show only with some jobs, so the others have the first go. */
-  failedJobs: Set<string>;
-}
 
 /** Takes account of how an attempt's launch went. */
 export function launchEnded(state: State, { worker, run }: Running, report: AttemptReport): void {

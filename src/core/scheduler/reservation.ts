@@ -1,9 +1,9 @@
 import type { Resources } from "./attempt.js";
 import { compareRuns } from "./heads.js";
-import { usable, type Occupancy } from "./occupancy.js";
-import { covers, least, minus, plus } from "./resources.js";
+import type { Occupancy } from "./occupancy.js";
+import { covers, least, minus, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";
-import type { Running, WorkerState } from "./state.js";
+import type { Running, WorkerState } from "./worker.js";
 
 /** A worker held for the first run that is blocked on it. */
 export interface Reservation {

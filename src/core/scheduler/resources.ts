@@ -1,5 +1,7 @@
 import { CPU_PARTS } from "../sizing/request.js";
-import type { Resources } from "./attempt.js";
+import { leastMemoryMib } from "../sizing/size-run.js";
+import type { Resources, Room } from "./attempt.js";
+import type { Settings } from "./settings.js";
 
 export const NONE: Resources = { cpus: 0, memoryMib: 0, gpus: 0 };
 
@@ -29,6 +31,27 @@ export function inWholeCpus(resources: Resources): Resources {
 export function covers(have: Resources, need: Resources): boolean {
   const gpus = !need.gpus || (have.gpus ?? 0) >= need.gpus;
   return have.cpus >= need.cpus && have.memoryMib >= need.memoryMib && gpus;
+}
+
+/** What a run must have whatever is learned. */
+export function declaredNeed({ rules, gpus }: Pick<Settings, "rules" | "gpus">): Resources {
+  const { cpus } = rules;
+  return {
+    cpus: cpus.kind === "range" ? cpus.min : Math.min(1, cpus.max ?? 1),
+    memoryMib: leastMemoryMib(rules),
+    gpus,
+  };
+}
+
+/** What snug may use of a worker now. */
+export function usable(room: Room): Resources {
+  const left = most(NONE, minus(room.capacity, room.outside));
+  return { ...left, cpus: Math.max(1, Math.floor(left.cpus)) };
+}
+
+/** The most memory that waiting can get a run on this worker. */
+export function ceilingMib(room: Room): number {
+  return Math.max(1, room.capacity.memoryMib - room.usualOutsideMemoryMib);
 }
 
 function combine(a: Resources, b: Resources, by: (x: number, y: number) => number): Resources {

@@ -1,13 +1,12 @@
 /** What a run's scratch adds to its fit on a worker. */
-import { describeRefusals, type DomainRefusal } from "../inodes/scratch.js";
+import type { DomainRefusal } from "../inodes/scratch.js";
 import type { Resources } from "./attempt.js";
-import type { Obstacle } from "./fit.js";
+import { compareRuns } from "./heads.js";
 import { laneKey } from "./lane-key.js";
 import type { Run } from "./run.js";
-import { isDeadlocked, isRefusedByAll } from "./scratch-dead-ends.js";
-import { heldAgainst, type InodeHold } from "./scratch-hold.js";
-import { askWorker, currentAsk, needOf, withdrawAsk } from "./scratch.js";
-import type { State, WorkerState } from "./state.js";
+import { awaitedBy, currentAsk, needOf } from "./scratch.js";
+import type { Ask, State } from "./state.js";
+import type { WorkerState } from "./worker.js";
 
 export type ScratchObstacle =
   /** The worker has yet to answer. `need` is kept free for the run meanwhile. */
@@ -15,6 +14,12 @@ export type ScratchObstacle =
   | { kind: "no_inodes"; footprintInodes: number; domains: DomainRefusal[] }
   | ({ kind: "inodes_held"; footprintInodes: number } & InodeHold)
   | { kind: "too_many_inodes"; message: string };
+
+interface InodeHold {
+  domain: string;
+  forRun: number;
+  itsFootprintInodes: number;
+}
 
 /** Null if the run wants no scratch, or the worker holds a ticket for it. */
 export function scratchObstacle(
@@ -34,31 +39,42 @@ export function scratchObstacle(
   return { kind: "no_inodes", footprintInodes, domains: answer.refusals };
 }
 
-/** Does what an obstacle calls for. Returns why the run must fail, if it could never start. */
-export function attendToScratch(
-  state: State,
-  run: Run,
-  worker: WorkerState,
-  obstacle: Obstacle,
-): string | null {
-  if (run.spec.settings.scratch === undefined) return null;
-  const asked = currentAsk(state, run, worker);
-  if (asked !== undefined) asked.run = run;
-  switch (obstacle.kind) {
-    case "scratch_asked":
-      askWorker(state, run, worker);
-      return null;
-    case "too_many_inodes":
-      return isRefusedByAll(state, run) ? obstacle.message : null;
-    case "no_inodes":
-      if (!isDeadlocked(state, run, worker)) return null;
-      return `its scratch cannot fit beside the runs that wait for it: ${describeRefusals(obstacle.domains)}`;
-    case "no_room":
-    case "reserved":
-      return null;
-    default:
-      // It will not start soon, so others may have the inodes.
-      withdrawAsk(state, laneKey(run), worker);
-      return null;
+/**
+ * A run that waits for other runs' scratch to go holds those domains against the runs behind it.
+ * Otherwise a stream of small ones would take each inode as it came free. Null if no run ahead of
+ * this one holds a domain that it might use on this worker.
+ */
+function heldAgainst(state: State, run: Run, worker: WorkerState): InodeHold | null {
+  // The scratch that is awaited may be that of a run which waits for this one.
+  if (isWaitedFor(state, run)) return null;
+  for (const [asked, ask] of asksAheadOf(state, run)) {
+    const held = awaitedBy(ask).find(
+      ({ name, scope }) => (asked === worker || scope === "shared") && mayUse(run, worker, name),
+    );
+    if (held === undefined) continue;
+    return { domain: held.name, forRun: ask.run.id, itsFootprintInodes: ask.wantInodes };
   }
+  return null;
+}
+
+/** Its parent may be on any worker. */
+function isWaitedFor(state: State, run: Run): boolean {
+  const { parent } = run.spec.settings;
+  return parent !== null && (parent.tied || (state.running.get(parent.run)?.waits ?? 0) > 0);
+}
+
+function* asksAheadOf(state: State, run: Run): Generator<[WorkerState, Ask]> {
+  const ownLane = laneKey(run);
+  for (const [lane, asks] of state.scratch.byLane) {
+    if (lane === ownLane) continue;
+    for (const [worker, ask] of asks) {
+      if (compareRuns(ask.run, run) < 0 && state.lanes.find(ask.run.id)) yield [worker, ask];
+    }
+  }
+}
+
+/** A worker's own domains are not known here, so any may be among them. */
+function mayUse(run: Run, worker: WorkerState, domain: string): boolean {
+  const given = worker.embedded ? run.spec.settings.scratch?.domains : null;
+  return given?.some(({ name }) => name === domain) ?? true;
 }

@@ -4,32 +4,15 @@
  */
 import {
   scratchNeed,
+  type AwaitedDomain,
   type ScratchAnswer,
   type ScratchNeed,
-  type ScratchSettings,
 } from "../inodes/scratch.js";
+import type { ScratchOrder } from "./attempt.js";
 import { laneKey, queueIdOfLane } from "./lane-key.js";
 import type { Run } from "./run.js";
-import { reviewHold } from "./scratch-hold.js";
-import { takesWork, type State, type WorkerState } from "./state.js";
-
-/** What a worker is asked for. */
-export interface ScratchOrder extends ScratchNeed, Pick<ScratchSettings, "domains"> {
-  /** Null for a start that was decided before a restart, which is admitted anew. */
-  ticket: number | null;
-}
-
-export interface Ask extends ScratchNeed {
-  /** The head of its lane when that was last offered to the worker. */
-  run: Run;
-  ticket: number;
-  answer: ScratchAnswer | null;
-}
-
-export interface ScratchAsks {
-  lastTicket: number;
-  readonly byLane: Map<string, Map<WorkerState, Ask>>;
-}
+import type { Ask, State } from "./state.js";
+import { takesWork, type WorkerState } from "./worker.js";
 
 export function scratchOrderOf(run: Run, ticket: number | null): ScratchOrder | undefined {
   const { scratch } = run.spec.settings;
@@ -113,4 +96,13 @@ export function currentAsk(state: State, run: Run, worker: WorkerState): Ask | u
   const ask = state.scratch.byLane.get(laneKey(run))?.get(worker);
   const { wantInodes, leastInodes } = needOf(run);
   return ask?.wantInodes === wantInodes && ask.leastInodes === leastInodes ? ask : undefined;
+}
+
+export function awaitedBy({ answer }: Ask): AwaitedDomain[] {
+  return (answer?.kind === "refused" && answer.awaited) || [];
+}
+
+/** An ask is about to change or go, so the runs that it held back are offered again. */
+function reviewHold(state: State, ask: Ask): void {
+  if (awaitedBy(ask).length > 0) state.wakeups.needsChanged();
 }

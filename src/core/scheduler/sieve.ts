@@ -3,46 +3,13 @@
  * gives each target a job, and so a lane, of its own, and to fit them all would take most of a pass.
  */
 import type { Resources } from "./attempt.js";
-import { expectedMs, leastMibIn, wantOf, type Want } from "./demand.js";
+import { leastMibIn } from "./demand.js";
 import type { Offer } from "./fit.js";
+import type { Sieve } from "./heads.js";
 import { laneKey } from "./lane-key.js";
-import { lenderOf, usable } from "./occupancy.js";
-import { covers } from "./resources.js";
+import { lenderOf } from "./occupancy.js";
+import { covers, usable } from "./resources.js";
 import type { Run } from "./run.js";
-
-/** The least that any of some runs wants. It holds until one of their jobs learns. */
-export interface Gist extends Want {
-  /** The same for runs that differ only in their memory and duration. */
-  kind: string;
-  /** One of the runs. */
-  run: Run;
-  durationMs: number;
-}
-
-/** Whether none of the runs that a gist stands for need be offered. */
-export type Sieve = (gist: Gist) => boolean;
-
-export function gistOf(run: Run): Gist {
-  const { parent, scratch, slurm } = run.spec.settings;
-  const want = wantOf(run);
-  const { declared, cpus, shareCpus, mostShareMib } = want;
-  const ties = [parent?.run, parent?.tied, slurm?.maxInFlight, scratch && run.id];
-  const kind = [declared.cpus, declared.gpus, cpus, shareCpus, mostShareMib, ...ties].join();
-  return { ...want, kind, run, durationMs: expectedMs(run) ?? Infinity };
-}
-
-/** One of each kind, which passes a sieve if any of that kind does. */
-export function leastOf(gists: Gist[]): Gist[] {
-  const byKind = new Map<string, Gist>();
-  for (const gist of gists) {
-    const least = byKind.get(gist.kind) ?? { ...gist, declared: { ...gist.declared } };
-    least.declared.memoryMib = Math.min(least.declared.memoryMib, gist.declared.memoryMib);
-    least.memoryMib = Math.min(least.memoryMib, gist.memoryMib);
-    least.durationMs = Math.min(least.durationMs, gist.durationMs);
-    byKind.set(gist.kind, least);
-  }
-  return [...byKind.values()];
-}
 
 /** The offer is read as it is at each call, since starts and reservations change it. */
 export function sieveFor(offer: Offer): Sieve {

@@ -1,62 +1,29 @@
+import type { ScratchAnswer, ScratchNeed } from "../inodes/scratch.js";
 import { AmbientQueues, type Queue } from "../queues/ambient.js";
-import type { Labels } from "../queues/labels.js";
-import type { AttemptId, MeasuredBy, Room } from "./attempt.js";
+import type { AttemptId, ScratchOrder } from "./attempt.js";
+import { queueIdOf } from "./lane-key.js";
 import { Lanes } from "./lanes.js";
-import type { Largest } from "./largest.js";
-import type { Trial } from "./quarantine.js";
-import type { Attempt, Batch, Job, Run, Spec } from "./run.js";
-import type { ScratchAsks, ScratchOrder } from "./scratch.js";
+import { covers, declaredNeed } from "./resources.js";
+import { labelsOf, type Attempt, type Batch, type Job, type Run, type Spec } from "./run.js";
 import { Wakeups } from "./wakeups.js";
+import { largestOf, type Largest, type Running, type WorkerState } from "./worker.js";
 
-/** An attempt that has not ended. It holds its place from when it is assigned. */
-export interface Running {
-  readonly run: Run;
-  readonly attempt: Attempt;
-  readonly worker: WorkerState;
-  expectedEndAt: number | null;
-  /** Its latest sample. */
-  usedMib: number;
-  /** It may have submitted tied children, which end with it. */
-  hasChildren: boolean;
-  /** How many calls inside it are waiting for other runs. */
-  waits: number;
-}
-
-/** What a worker says of itself when it joins. */
-export interface WorkerFacts {
-  readonly name: string;
-  labels: Labels;
-  room: Room;
-  measuredBy: MeasuredBy;
-  launcher: "keeper" | "node";
-  /** It runs inside a server. */
-  embedded: boolean;
-  /** What the server needs to know this very worker again. The scheduler only keeps it. */
-  identity: Record<string, string | null>;
-}
-
-/** What is stored of a worker. */
-export interface WorkerRecord extends WorkerFacts {
-  /** It takes no new attempts, by a user's wish. */
-  draining: boolean;
-  /** Why it takes no new attempts but trials, after failing at several. */
-  quarantine: string | null;
-  /** When its connection ended; null while it has one. */
-  awaySince: number | null;
-}
-
-export interface WorkerState extends WorkerRecord {
-  /** By run id. */
-  readonly running: Map<number, Running>;
-  /** The run that has reserved it. */
-  heldFor: number | null;
-  /** How many of its latest attempts in a row it failed to launch. */
-  faults: number;
-  /** Set while it is quarantined. */
-  trial: Trial | null;
-}
+const REMEMBERED_LARGEST = 100_000;
 
 export type WorkQueue = Queue<WorkerState>;
+
+/** One lane's request to one worker for a scratch ticket. */
+export interface Ask extends ScratchNeed {
+  /** The head of its lane when that was last offered to the worker. */
+  run: Run;
+  ticket: number;
+  answer: ScratchAnswer | null;
+}
+
+export interface ScratchAsks {
+  lastTicket: number;
+  readonly byLane: Map<string, Map<WorkerState, Ask>>;
+}
 
 /**
  * Where the scheduler's handlers put what follows from an event. Changes are committed before any
@@ -123,11 +90,6 @@ export function* heldRuns(state: State): Generator<Run> {
   yield* state.lanes.runs();
 }
 
-export function takesWork(worker: WorkerState): boolean {
-  const { awaySince, draining, trial } = worker;
-  return awaySince === null && !draining && (trial === null || trial.stage.kind === "open");
-}
-
 /** Ends a run's reservation, if it has one, so that its worker is offered to others. */
 export function releaseHold(state: State, runId: number): void {
   const worker = state.holds.get(runId);
@@ -135,4 +97,19 @@ export function releaseHold(state: State, runId: number): void {
   state.holds.delete(runId);
   worker.heldFor = null;
   state.wakeups.workerChanged(worker);
+}
+
+/** Null if no worker could take it. Workers that are away count only if there are no others. */
+export function largestFor(state: State, run: Run): Largest | null {
+  const need = declaredNeed(run.spec.settings);
+  const key = `${queueIdOf(run)},${need.cpus},${need.memoryMib},${need.gpus}`;
+  let largest = state.largest.get(key);
+  if (largest === undefined) {
+    const workers = [...state.queues.workersWith(labelsOf(run))];
+    const able = workers.filter((worker) => covers(worker.room.capacity, need));
+    largest = largestOf(able.filter((worker) => worker.awaySince === null)) ?? largestOf(able);
+    if (state.largest.size >= REMEMBERED_LARGEST) state.largest.clear();
+    state.largest.set(key, largest);
+  }
+  return largest;
 }

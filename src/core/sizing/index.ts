@@ -1,5 +1,5 @@
 export { ADAPTIVE_TUNING, type AdaptiveTuning } from "./adaptive/tuning.js";
-export { recommendationText } from "./describe.js";
+export { describeLearned, recommendationText, type LearnedDescription } from "./describe.js";
 export * from "./history.js";
 export * from "./percentile.js";
 export * from "./raise.js";

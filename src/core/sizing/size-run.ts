@@ -11,7 +11,6 @@ import {
 } from "./resolve.js";
 import { historyFor, suggest } from "./suggest.js";
 
-export { describeLearned, type LearnedDescription } from "./describe.js";
 export { expectedRuntimeMs } from "./runtime.js";
 export interface SizingRules {
   cpus: ResourceRequest;

@@ -1,7 +1,6 @@
 /** Brings the store and the claims on disk into agreement when a server starts. */
 import { demandOf } from "../../core/scheduler/demand.js";
 import { endQuarantine, restoreWorker, workerJoined } from "../../core/scheduler/fleet.js";
-import { largestAlone } from "../../core/scheduler/largest.js";
 import { beginAttempt, runningAttempt, track } from "../../core/scheduler/lifecycle.js";
 import {
   awaitsFirstAttempt,
@@ -9,7 +8,7 @@ import {
   type Assignment,
   type Attempt,
 } from "../../core/scheduler/run.js";
-import type { WorkerRecord, WorkerState } from "../../core/scheduler/state.js";
+import { largestAlone, type WorkerRecord, type WorkerState } from "../../core/scheduler/worker.js";
 import { bootId } from "../../system/process-identity.js";
 import type { Adopted } from "../../runner/launch.js";
 import type { Context } from "../context.js";

@@ -8,7 +8,8 @@ import {
 import { removeWorker } from "../../core/scheduler/fleet.js";
 import { attemptEnded, runningAttempt } from "../../core/scheduler/lifecycle.js";
 import type { Attempt } from "../../core/scheduler/run.js";
-import type { State, WorkerState } from "../../core/scheduler/state.js";
+import type { State } from "../../core/scheduler/state.js";
+import type { WorkerState } from "../../core/scheduler/worker.js";
 import { writtenBytes } from "../../runner/kept-output.js";
 import type { Context } from "../context.js";
 

@@ -2,7 +2,8 @@
 import type { Hello } from "../../api/worker-protocol.js";
 import { workerLabels } from "../../core/queues/labels.js";
 import { endQuarantine, workerJoined } from "../../core/scheduler/fleet.js";
-import type { State, WorkerFacts } from "../../core/scheduler/state.js";
+import type { State } from "../../core/scheduler/state.js";
+import type { WorkerFacts } from "../../core/scheduler/worker.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
 import { disownEnded, resumeAttempts } from "../engine/unreported.js";

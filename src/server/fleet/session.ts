@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import { LEASE_SHARES, PROTOCOL_WITH_FILES, type Order } from "../../api/worker-protocol.js";
-import { unfinishedReport, type AttemptId } from "../../core/scheduler/attempt.js";
+import {
+  unfinishedReport,
+  type AttemptId,
+  type ScratchOrder,
+} from "../../core/scheduler/attempt.js";
 import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
 import { attemptEnded } from "../../core/scheduler/lifecycle.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import type { ScratchOrder } from "../../core/scheduler/scratch.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Context } from "../context.js";
 import { launchOf } from "../launch/order.js";

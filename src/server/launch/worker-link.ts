@@ -1,6 +1,5 @@
-import type { AttemptId } from "../../core/scheduler/attempt.js";
+import type { AttemptId, ScratchOrder } from "../../core/scheduler/attempt.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import type { ScratchOrder } from "../../core/scheduler/scratch.js";
 
 /** The server's end of its own worker, a remote one or Slurm. Every call is safe to repeat. */
 export interface WorkerLink {

@@ -11,7 +11,7 @@ import {
   type Attempt,
   type Run,
 } from "../../core/scheduler/run.js";
-import { describeLearned } from "../../core/sizing/size-run.js";
+import { describeLearned } from "../../core/sizing/describe.js";
 import { fellShort, type RunState } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";

@@ -5,9 +5,10 @@ import type { Resources } from "../../core/scheduler/attempt.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { amounts, describeNoWorker, describeObstacle } from "../../core/scheduler/describe.js";
 import { explainNoWorker } from "../../core/scheduler/explain.js";
-import { declaredNeed, largestOf, type Largest } from "../../core/scheduler/largest.js";
+import { declaredNeed } from "../../core/scheduler/resources.js";
 import { IN_PILOTS, type Settings } from "../../core/scheduler/settings.js";
-import type { State, WorkerState } from "../../core/scheduler/state.js";
+import type { State } from "../../core/scheduler/state.js";
+import { largestOf, type Largest, type WorkerState } from "../../core/scheduler/worker.js";
 import type { Context } from "../context.js";
 import { blamed, Refusal } from "../refusal.js";
 

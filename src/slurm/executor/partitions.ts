@@ -2,7 +2,7 @@
 import { workerLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { PARTITION_PREFIX, partitionRoom } from "../../core/scheduler/partition.js";
-import type { WorkerFacts } from "../../core/scheduler/state.js";
+import type { WorkerFacts } from "../../core/scheduler/worker.js";
 import { Refusal } from "../../server/refusal.js";
 import { didYouMean } from "../../system/suggest.js";
 import { collect, type Cluster } from "../collect.js";

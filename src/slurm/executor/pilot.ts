@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { PilotOrder } from "../../api/pilot-order.js";
-import type { WorkerState } from "../../core/scheduler/state.js";
+import type { WorkerState } from "../../core/scheduler/worker.js";
 import { replaceJson } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";

@@ -1,12 +1,12 @@
 /** Keeps as many pilots in Slurm as the waiting runs call for, and dismisses the idle ones. */
 import { randomBytes } from "node:crypto";
 import { drainWorker, removeWorker } from "../../core/scheduler/fleet.js";
-import { declaredNeed, largestFor } from "../../core/scheduler/largest.js";
 import { changeChoice } from "../../core/scheduler/lifecycle.js";
 import { pilotHolds, planPilots, type PilotPlan } from "./pilot-plan.js";
+import { declaredNeed } from "../../core/scheduler/resources.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import { OWN_JOB } from "../../core/scheduler/settings.js";
-import type { WorkQueue } from "../../core/scheduler/state.js";
+import { largestFor, type WorkQueue } from "../../core/scheduler/state.js";
 import { leavesAt, stayMs } from "../../core/scheduler/time-limit.js";
 import { orNull } from "../../system/system-error.js";
 import { loseWorker } from "../../server/engine/unreported.js";

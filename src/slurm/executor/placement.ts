@@ -2,9 +2,8 @@
 import { requiredLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { amounts } from "../../core/scheduler/describe.js";
-import { declaredNeed } from "../../core/scheduler/largest.js";
 import { nodesFor } from "../../core/scheduler/partition.js";
-import { most } from "../../core/scheduler/resources.js";
+import { declaredNeed, most } from "../../core/scheduler/resources.js";
 import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import { formatDuration } from "../../core/units.js";
 import { checkFlags } from "../sbatch.js";

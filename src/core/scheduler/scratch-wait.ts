@@ -1,13 +1,44 @@
-/** Tells when waiting can never get a run its scratch. */
-import type { ScratchAnswer } from "../inodes/scratch.js";
-import { declaredNeed } from "./largest.js";
+/** What dispatch does for a run that waits for scratch, and when such a wait is hopeless. */
+import { describeRefusals, type ScratchAnswer } from "../inodes/scratch.js";
+import type { Obstacle } from "./fit.js";
+import { laneKey } from "./lane-key.js";
 import { ancestorsOf } from "./occupancy.js";
-import { covers } from "./resources.js";
+import { covers, declaredNeed } from "./resources.js";
 import { labelsOf, type Run } from "./run.js";
-import { currentAsk } from "./scratch.js";
-import type { State, WorkerState } from "./state.js";
+import { askWorker, currentAsk, withdrawAsk } from "./scratch.js";
+import type { State } from "./state.js";
+import type { WorkerState } from "./worker.js";
 
-export function isRefusedByAll(state: State, run: Run): boolean {
+/** Does what an obstacle calls for. Returns why the run must fail, if it could never start. */
+export function attendToScratch(
+  state: State,
+  run: Run,
+  worker: WorkerState,
+  obstacle: Obstacle,
+): string | null {
+  if (run.spec.settings.scratch === undefined) return null;
+  const asked = currentAsk(state, run, worker);
+  if (asked !== undefined) asked.run = run;
+  switch (obstacle.kind) {
+    case "scratch_asked":
+      askWorker(state, run, worker);
+      return null;
+    case "too_many_inodes":
+      return isRefusedByAll(state, run) ? obstacle.message : null;
+    case "no_inodes":
+      if (!isDeadlocked(state, run, worker)) return null;
+      return `its scratch cannot fit beside the runs that wait for it: ${describeRefusals(obstacle.domains)}`;
+    case "no_room":
+    case "reserved":
+      return null;
+    default:
+      // It will not start soon, so others may have the inodes.
+      withdrawAsk(state, laneKey(run), worker);
+      return null;
+  }
+}
+
+function isRefusedByAll(state: State, run: Run): boolean {
   return answersTo(state, run).every((answer) => answer?.kind === "never");
 }
 
@@ -15,7 +46,7 @@ export function isRefusedByAll(state: State, run: Run): boolean {
  * Whether all the holders in its way may be attempts on this worker that will never end, because
  * they wait for it or for other children that are refused too.
  */
-export function isDeadlocked(state: State, run: Run, worker: WorkerState): boolean {
+function isDeadlocked(state: State, run: Run, worker: WorkerState): boolean {
   if (holdersAbove([run], worker) === 0) return false;
   return [[run], refusedChildren(state, worker)].some((children) => {
     const stuck = holdersAbove(children, worker);
