@@ -1,7 +1,16 @@
+import { resolve } from "node:path";
 import { LIMITS } from "../../api/limits.js";
-import type { Receipt, Submission } from "../../api/submission.js";
+import type { Command, Receipt, Submission } from "../../api/submission.js";
+import { PathClaims } from "../../core/path-claims.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
-import { BLOCKED, newRun, READY, type Batch, type Job } from "../../core/scheduler/run.js";
+import {
+  BLOCKED,
+  newRun,
+  READY,
+  type Batch,
+  type Job,
+  type RunFiles,
+} from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
@@ -11,7 +20,6 @@ import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
 import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
 import { noSuchBatch, Refusal } from "../refusal.js";
-import { filesOf, refuseSharedPaths } from "./files.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
@@ -138,4 +146,30 @@ async function unmetDependencies({ store }: Parts, submission: Submission): Prom
     );
   }
   return [...unmet];
+}
+
+function filesOf({ stdout, stderr, creates = [] }: Command): RunFiles | undefined {
+  if (creates.length > 0) return { stdout, stderr, creates: creates.map((path) => resolve(path)) };
+  return (stdout ?? stderr) === undefined ? undefined : { stdout, stderr };
+}
+
+/** Refuses a `--creates` that two runs would share. */
+async function refuseSharedPaths({ engine, store }: Parts, commands: Command[]): Promise<void> {
+  const created = commands.map((command) => filesOf(command)?.creates ?? []);
+  if (created.every((paths) => paths.length === 0)) return;
+  const claims = new PathClaims();
+  for (const { id, files } of engine.incomingRuns()) {
+    for (const path of files?.creates ?? []) claims.claim(path, id);
+  }
+  for (const [index, paths] of created.entries()) {
+    const shared = paths.find((path) => claims.claim(path, -1 - index) !== undefined);
+    if (shared !== undefined) throw sharedPath(shared, "another run");
+  }
+  const rival = await store.creatorOf(created.flat());
+  if (rival !== undefined) throw sharedPath(rival.path, `run ${rival.id}, which has not ended,`);
+}
+
+function sharedPath(path: string, rival: string): Refusal {
+  const risk = "a rerun of one could remove the other's work";
+  return new Refusal("refused", `--creates ${path}: ${rival} creates it too, and ${risk}`);
 }
