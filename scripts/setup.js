@@ -46,6 +46,6 @@ if (!isInstalled()) {
 if (!process.argv.includes("--no-build") && !isBuilt()) {
   rmSync(join(root, "dist"), { recursive: true, force: true });
   run(process.execPath, ["scripts/build.js"]);
-  run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"]);
+  run(process.execPath, ["scripts/build-types.js"]);
   writeFileSync(stamp, "");
 }

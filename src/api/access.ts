@@ -1,26 +1,15 @@
 /** Who may call the API, and how a call is refused. */
+import type { z } from "zod";
+import type * as answers from "./schemas/answers.js";
+import type * as requests from "./schemas/requests.js";
 
 export const TOKEN_ROLES = ["worker", "submit", "read"] as const;
 export type TokenRole = (typeof TOKEN_ROLES)[number];
 
-export interface TokenRequest {
-  role: TokenRole;
-  name?: string;
-}
-
-export interface TokenView {
-  /** Names the token, and is no secret. */
-  id: string;
-  name: string | null;
-  role: TokenRole;
-  created_at: string;
-  revoked_at: string | null;
-}
-
+export type TokenRequest = z.infer<typeof requests.tokenRequest>;
+export type TokenView = z.infer<typeof answers.token>;
 /** The only answer that holds the token itself. */
-export interface NewToken extends TokenView {
-  token: string;
-}
+export type NewToken = z.infer<typeof answers.newToken>;
 
 /** The HTTP status of each kind of refusal. */
 export const STATUS_CODES = {

@@ -1,5 +1,7 @@
 /** Runs that the server submits by the clock. */
-import type { JobRef, RunOptions, Submission } from "./submission.js";
+import type { z } from "zod";
+import type * as schemas from "./schemas/schedules.js";
+import type { RunOptions, Submission } from "./submission.js";
 
 export const OVERLAP_RULES = ["skip", "queue", "allow"] as const;
 /** What a period does while the run of an earlier one has not ended. */
@@ -21,59 +23,14 @@ export type PeriodRun = Pick<
   "job" | "commands" | "options" | "cwd" | "env" | "extra_env" | "umask" | "surroundings" | "stdin"
 >;
 
-export interface Timing {
-  /** A cron pattern. */
-  schedule: string;
-  timezone: string;
-  overlap: Overlap;
-  /** How many of the periods that passed without a server are run, the newest ones. */
-  catch_up: number;
-}
-
-export interface Schedule extends Timing {
-  run: PeriodRun;
-  /** The caller's name for this version, by which it can tell later that its own has changed. */
-  revision: string;
-}
-
+export type Timing = z.infer<typeof schemas.timing>;
+export type Schedule = z.infer<typeof schemas.schedule>;
 /** A project's schedules become exactly these. */
-export interface ApplyRequest {
-  project: string;
-  schedules: Schedule[];
-}
-
-export interface ScheduleView extends Timing {
-  job: string;
-  project: string;
-  command: string[];
-  revision: string;
-  next_at: string | null;
-  /** The latest period that came due, with its run or the reason that it has none. */
-  last: { period: string; run: number | null; skipped: string | null } | null;
-}
-
-export interface Applied {
-  schedules: ScheduleView[];
-  /** The jobs that no longer have one. */
-  removed: JobRef[];
-}
-
-export interface FillRequest {
-  run: PeriodRun;
-  timezone: string;
-  /** RFC 3339 times, oldest first. */
-  periods: string[];
-  /** Also runs the periods that already have a run. */
-  again?: boolean;
-}
-
-export interface Filled {
-  /** Like `b7`; null if nothing was submitted. */
-  batch: string | null;
-  submitted: number;
-  /** The periods that already had a run. */
-  existing: { period: string; run: number }[];
-}
+export type ApplyRequest = z.infer<typeof schemas.applyRequest>;
+export type ScheduleView = z.infer<typeof schemas.view>;
+export type Applied = z.infer<typeof schemas.applied>;
+export type FillRequest = z.infer<typeof schemas.fillRequest>;
+export type Filled = z.infer<typeof schemas.filled>;
 
 /** Unless they may overlap, a job's periods run one at a time. Its own cap comes first. */
 export function withOverlap(options: RunOptions | undefined, overlap: Overlap): RunOptions {

@@ -1,7 +1,11 @@
 /** The bodies that change something. Keys are snake_case and carry their unit. */
+import type { z } from "zod";
 import type { OutputMode, Reader, Relay } from "../core/scheduler/settings.js";
 import type { Surroundings } from "../core/surroundings.js";
 import type { RunOptions, SlurmOptions } from "./run-options.js";
+import type * as answers from "./schemas/answers.js";
+import type * as requests from "./schemas/requests.js";
+import type { jobRef } from "./schemas/submission.js";
 
 export type { OutputMode, Reader, Relay, RunOptions, SlurmOptions, Surroundings };
 
@@ -17,10 +21,7 @@ export interface Command {
 }
 
 /** A job is named within a project: the folder of its `snug.toml` or its git root, or "". */
-export interface JobRef {
-  project: string;
-  name: string;
-}
+export type JobRef = z.infer<typeof jobRef>;
 
 export interface Submission {
   job: JobRef;
@@ -60,76 +61,18 @@ export interface Submission {
   parent?: { run: number; tied: boolean };
 }
 
-export interface Receipt {
-  /** The runs are `first_id` to `first_id + count - 1`. */
-  first_id: number;
-  count: number;
-  batch_id: number | null;
-  /** The key had been seen, so nothing was added. */
-  repeated: boolean;
-  /** What the server's own worker could not give the runs of their surroundings. */
-  notices?: string[];
-}
+export type Receipt = z.infer<typeof answers.receipt>;
 
 /**
  * Runs named by id, by batch number, or (`all`) every one that has not ended. A watch of `all` also
  * reports the detached runs that have ended since the last such watch.
  */
-export interface Selection {
-  runs?: number[];
-  batches?: number[];
-  all?: boolean;
-}
-
-export interface CancelRequest extends Selection {
-  /** Replaces each run's own grace period. */
-  grace_ms?: number;
-}
-
-export interface RetryRequest extends Selection {
-  /** Settings to change for the new attempts. */
-  options?: Pick<RunOptions, "cpus" | "memory" | "timeout_ms">;
-}
-
-export interface Changed {
-  /** How many runs were cancelled, or queued again. */
-  changed: number;
-  /** Runs named by id that were left as they are. */
-  skipped: { id: number; why: string }[];
-}
-
-export interface WatchRequest extends Selection {
-  /** The caller reads these runs' output, so all of it is kept until the watch ends. */
-  attach?: boolean;
-  /** The run that the caller is part of, which lends its room while it waits. */
-  from_run?: number;
-  /**
-   * The caller takes the outcome from `done`, so pruned runs may be selected, though they send no
-   * event. Without it, a batch is refused if its remaining runs would give another outcome.
-   */
-  count_pruned?: boolean;
-}
-
+export type Selection = z.infer<typeof requests.selection>;
+export type CancelRequest = z.infer<typeof requests.cancelRequest>;
+export type RetryRequest = z.infer<typeof requests.retryRequest>;
+export type Changed = z.infer<typeof answers.changed>;
+export type WatchRequest = z.infer<typeof requests.watchRequest>;
 /** One successful run recorded by another tool. */
-export interface ImportedRun {
-  /** The same for the same record, whatever file it came in, so that a repeat adds nothing. */
-  fingerprint: string;
-  job: string;
-  peak_memory_bytes: number;
-  /** What it had asked for, against which savings are counted. */
-  requested_memory_bytes?: number | null;
-  mean_cpus: number | null;
-  runtime_ms: number | null;
-  input_bytes: number | null;
-}
-
-export interface ImportRequest {
-  project: string;
-  /** Oldest first. */
-  runs: ImportedRun[];
-}
-
-export interface ImportResult {
-  added: number;
-  repeated: number;
-}
+export type ImportedRun = z.infer<typeof requests.importedRun>;
+export type ImportRequest = z.infer<typeof requests.importRequest>;
+export type ImportResult = z.infer<typeof answers.imported>;

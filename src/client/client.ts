@@ -1,6 +1,7 @@
 import type { NewToken, TokenRequest, TokenView } from "../api/access.js";
 import type * as Insight from "../api/insight.js";
 import type { PlanView } from "../api/plans.js";
+import type { Answer } from "../api/routes.js";
 import type * as Schedules from "../api/schedules.js";
 import type {
   CancelRequest,
@@ -29,8 +30,8 @@ import type {
   WorkerView,
 } from "../api/views.js";
 import type { BaseTransport } from "./base-transport.js";
-import { withQuery, type Query } from "./query.js";
-import { readChanges, readLog, watchRuns, type LogRequest } from "./streams.js";
+import { callRoute, openLines, pathOf, type InputArgument, type JsonRoute } from "./calls.js";
+import { readLog, watchRuns, type LogRequest } from "./streams.js";
 
 export interface RunFilter {
   states?: RunState[];
@@ -53,19 +54,20 @@ export class Client<Bytes extends Uint8Array = Buffer> {
   /** Resolves once the runs are durable. A broken connection is retried and adds nothing twice. */
   submit(submission: Submission): Promise<Receipt> {
     const key = submission.key ?? oneTimeKey();
-    return this.postRepeatably("/v1/runs", { ...submission, key });
+    return this.callRepeatably("POST /v1/runs", { ...submission, key });
   }
 
   /** Stores a stream for runs to read as their standard input, and returns its path. */
   async storeStdin(bytes: AsyncIterable<Uint8Array>): Promise<string> {
-    const stored = await this.transport.upload<{ path: string }>("/v1/stdin", bytes);
+    const route = "POST /v1/stdin";
+    const stored = await this.transport.upload<Answer<typeof route>>(pathOf(route), bytes);
     return stored.path;
   }
 
   /** Oldest first. */
   runs(filter: RunFilter = {}): Promise<RunView[]> {
     const { states, ...rest } = filter;
-    return this.get("/v1/runs", { ...rest, state: states?.join(",") });
+    return this.callRepeatably("GET /v1/runs", { ...rest, state: states });
   }
 
   /** Every run that matches, however many, oldest first. */
@@ -78,29 +80,29 @@ export class Client<Bytes extends Uint8Array = Buffer> {
   }
 
   batch(id: number): Promise<BatchView> {
-    return this.get(`/v1/batches/${id}`);
+    return this.callRepeatably("GET /v1/batches/:id", { id });
   }
 
   /** What is remembered of the pruned runs of a job's batches in one folder, oldest first. */
   prunedRuns(job: JobRef, cwd: string): Promise<PrunedView[]> {
-    return this.get("/v1/job/pruned", { ...job, cwd });
+    return this.callRepeatably("GET /v1/job/pruned", { ...job, cwd });
   }
 
   run(id: number, options: { env?: boolean } = {}): Promise<RunView> {
-    return this.get(`/v1/runs/${id}`, options);
+    return this.callRepeatably("GET /v1/runs/:id", { ...options, id });
   }
 
   why(id: number): Promise<WhyView> {
-    return this.get(`/v1/runs/${id}/why`);
+    return this.callRepeatably("GET /v1/runs/:id/why", { id });
   }
 
   /** Resolves once the cancel is durable. Running commands may still be in their grace period. */
   cancel(request: CancelRequest): Promise<Changed> {
-    return this.postRepeatably("/v1/cancel", request);
+    return this.callRepeatably("POST /v1/cancel", request);
   }
 
   retry(request: RetryRequest): Promise<Changed> {
-    return this.post("/v1/retry", request);
+    return this.call("POST /v1/retry", request);
   }
 
   /**
@@ -118,118 +120,118 @@ export class Client<Bytes extends Uint8Array = Buffer> {
 
   /** Every job of every project. */
   jobs(): Promise<JobView[]> {
-    return this.get("/v1/jobs");
+    return this.callRepeatably("GET /v1/jobs");
   }
 
   /** What a job has learned, under `options` where given and else under its latest submission's. */
   job(job: JobRef, options: SizingOptions & { input_bytes?: number } = {}): Promise<JobView> {
-    return this.get("/v1/job", { ...job, ...options });
+    return this.callRepeatably("GET /v1/job", { ...job, ...options });
   }
 
   forget(job: JobRef): Promise<{ runs_forgotten: number }> {
-    return this.post("/v1/forget", job);
+    return this.call("POST /v1/forget", job);
   }
 
   importRuns(request: ImportRequest): Promise<ImportResult> {
-    return this.post("/v1/import", request);
+    return this.call("POST /v1/import", request);
   }
 
   /** Prunes ended runs and their logs by the server's rule, or all that are older than given. */
   prune(request: { older_than_ms?: number } = {}): Promise<PruneResult> {
-    return this.post("/v1/prune", request);
+    return this.call("POST /v1/prune", request);
   }
 
   /** Every project's. */
   schedules(): Promise<Schedules.ScheduleView[]> {
-    return this.get("/v1/schedules");
+    return this.callRepeatably("GET /v1/schedules");
   }
 
   applySchedules(request: Schedules.ApplyRequest): Promise<Schedules.Applied> {
-    return this.postRepeatably("/v1/schedules", request);
+    return this.callRepeatably("POST /v1/schedules", request);
   }
 
   removeSchedule(job: JobRef): Promise<Schedules.ScheduleView> {
-    return this.post("/v1/schedules/remove", job);
+    return this.call("POST /v1/schedules/remove", job);
   }
 
   fill(request: Schedules.FillRequest): Promise<Schedules.Filled> {
-    return this.post("/v1/fill", request);
+    return this.call("POST /v1/fill", request);
   }
 
   setPaused(paused: boolean): Promise<PauseView> {
-    return this.postRepeatably("/v1/pause", { paused });
+    return this.callRepeatably("POST /v1/pause", { paused });
   }
 
   /** `path` is absolute, and on the server's machine. */
   backup(path: string): Promise<{ path: string; bytes: number }> {
-    return this.post("/v1/backup", { path });
+    return this.call("POST /v1/backup", { path });
   }
 
   queues(): Promise<QueueView[]> {
-    return this.get("/v1/queues");
+    return this.callRepeatably("GET /v1/queues");
   }
 
   workers(): Promise<WorkerView[]> {
-    return this.get("/v1/workers");
+    return this.callRepeatably("GET /v1/workers");
   }
 
   /** `drain` lets running work end and starts no more; `remove` forgets a worker that is away. */
   steerWorker(action: "drain" | "resume" | "remove", name: string): Promise<WorkerView> {
-    return this.post("/v1/workers/steer", { action, name });
+    return this.call("POST /v1/workers/steer", { action, name });
   }
 
   createToken(request: TokenRequest): Promise<NewToken> {
-    return this.post("/v1/tokens", request);
+    return this.call("POST /v1/tokens", request);
   }
 
   tokens(): Promise<TokenView[]> {
-    return this.get("/v1/tokens");
+    return this.callRepeatably("GET /v1/tokens");
   }
 
   /** `token` is its id, its name or the token itself. */
   revokeToken(token: string): Promise<TokenView> {
-    return this.postRepeatably("/v1/tokens/revoke", { token });
+    return this.callRepeatably("POST /v1/tokens/revoke", { token });
   }
 
   status(): Promise<StatusView> {
-    return this.get("/v1/status");
+    return this.callRepeatably("GET /v1/status");
   }
 
   overview(): Promise<Insight.OverviewView> {
-    return this.get("/v1/overview");
+    return this.callRepeatably("GET /v1/overview");
   }
 
   resources(job: JobRef): Promise<Insight.ResourcesView> {
-    return this.get("/v1/job/resources", { ...job });
+    return this.callRepeatably("GET /v1/job/resources", job);
   }
 
   searchRuns(search: Insight.RunSearch = {}): Promise<Insight.RunPage> {
-    return this.get("/v1/search", { ...search });
+    return this.callRepeatably("GET /v1/search", search);
   }
 
   runDetail(id: number): Promise<Insight.RunDetail> {
-    return this.get(`/v1/runs/${id}/detail`);
+    return this.callRepeatably("GET /v1/runs/:id/detail", { id });
   }
 
   capacity(question: Insight.CapacityQuestion): Promise<Insight.CapacityAnswer> {
-    return this.get("/v1/capacity", { ...question });
+    return this.callRepeatably("GET /v1/capacity", question);
   }
 
   plans(): Promise<PlanView[]> {
-    return this.get("/v1/plans");
+    return this.callRepeatably("GET /v1/plans");
   }
 
   /** Says when there is reason to ask again. It throws when the server goes away. */
-  changes(signal?: AbortSignal): AsyncGenerator<Insight.ChangeEvent> {
-    return readChanges(this.transport, signal);
+  async *changes(signal?: AbortSignal): AsyncGenerator<Insight.ChangeEvent> {
+    yield* await openLines(this.transport, "GET /v1/changes", undefined, signal);
   }
 
   openDashboard(request: Insight.DashboardRequest = {}): Promise<Insight.DashboardLink> {
-    return this.postRepeatably("/v1/dashboard", request);
+    return this.callRepeatably("POST /v1/dashboard", request);
   }
 
   closeDashboard(): Promise<{ closed: boolean }> {
-    return this.post("/v1/dashboard/close");
+    return this.call("POST /v1/dashboard/close");
   }
 
   /** Closes idle connections, so that the process can exit. */
@@ -237,17 +239,20 @@ export class Client<Bytes extends Uint8Array = Buffer> {
     this.transport.close();
   }
 
-  private get<Answer>(path: string, query: Query = {}): Promise<Answer> {
-    return this.transport.repeatable(() => this.transport.json("GET", withQuery(path, query)));
+  /**
+   * @internal Calls any route once, so that a command needs no public method for its own. A broken
+   * connection is the caller's to deal with.
+   */
+  call<Name extends JsonRoute>(name: Name, ...input: InputArgument<Name>): Promise<Answer<Name>> {
+    return callRoute(this.transport, name, ...input);
   }
 
-  /** For a call that must not be made twice. A broken connection is the caller's to deal with. */
-  private post<Answer>(path: string, body?: unknown): Promise<Answer> {
-    return this.transport.json("POST", path, body);
-  }
-
-  private postRepeatably<Answer>(path: string, body: unknown): Promise<Answer> {
-    return this.transport.repeatable(() => this.post(path, body));
+  /** @internal For a call that is safe to make twice: it is made again if its connection breaks. */
+  callRepeatably<Name extends JsonRoute>(
+    name: Name,
+    ...input: InputArgument<Name>
+  ): Promise<Answer<Name>> {
+    return this.transport.repeatable(() => this.call(name, ...input));
   }
 }
 

@@ -1,8 +1,10 @@
 import type { RequestOptions } from "node:https";
 import { dirname } from "node:path";
+import type { Answer } from "../api/routes.js";
 import type { StatusView } from "../api/views.js";
 import { isOwnerOf, isPrivateFolder, otherHostOf, readOwner } from "../system/owner.js";
 import { pause } from "./base-transport.js";
+import { callRoute, type InputArgument, type JsonRoute } from "./calls.js";
 import { Client } from "./client.js";
 import { throughDoor } from "./door-agent.js";
 import { ServerSilent, ServerUnavailable, type ApiError } from "./errors.js";
@@ -40,7 +42,7 @@ export function connectLocal(options: LocalOptions): Client {
 
 /** The status of the home's server, or null. It never starts one. */
 export function localStatus(home: string, onSilence?: OnSilence): Promise<StatusView | null> {
-  return callIfUp<StatusView>({ home, onSilence }, "GET", "/v1/status");
+  return callIfUp({ home, onSilence }, "GET /v1/status");
 }
 
 export async function startLocal(
@@ -63,8 +65,8 @@ export async function stopLocal(
 ): Promise<{ stopped: boolean; leftRunning: number }> {
   const local = { home, onSilence };
   // An order that was given up on would still be carried out, whenever the server went on.
-  await callIfUp(local, "GET", "/v1/ping");
-  const answer = await callIfUp<{ left_running: number }>(local, "POST", "/v1/stop", options);
+  await callIfUp(local, "GET /v1/ping");
+  const answer = await callIfUp(local, "POST /v1/stop", options);
   return { stopped: answer !== null, leftRunning: answer?.left_running ?? 0 };
 }
 
@@ -84,18 +86,17 @@ function locate(home: string): RequestOptions | null {
   return { socketPath, servername: "" };
 }
 
-async function callIfUp<Answer>(
+async function callIfUp<Name extends JsonRoute>(
   local: Local,
-  method: string,
-  path: string,
-  body?: unknown,
-): Promise<Answer | null> {
+  name: Name,
+  ...input: InputArgument<Name>
+): Promise<Answer<Name> | null> {
   const transport = new Transport({
     ...reach(local),
     restore: () => Promise.reject(new ServerUnavailable("no server is running")),
   });
   try {
-    return await transport.repeatable(() => transport.json<Answer>(method, path, body));
+    return await transport.repeatable(() => callRoute(transport, name, ...input));
   } catch (error) {
     if (error instanceof ServerUnavailable && !(error instanceof ServerSilent)) return null;
     throw error;

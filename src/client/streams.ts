@@ -1,9 +1,8 @@
 /** The calls whose answers go on, and how each is taken up again after a break. */
-import type { ChangeEvent } from "../api/insight.js";
 import type { WatchRequest } from "../api/submission.js";
 import type { WatchEvent } from "../api/views.js";
-import { readLines, type BaseTransport } from "./base-transport.js";
-import { withQuery } from "./query.js";
+import type { BaseTransport } from "./base-transport.js";
+import { openBytes, openLines } from "./calls.js";
 
 export interface LogRequest {
   run: number;
@@ -24,10 +23,9 @@ export async function* watchRuns(
   signal?: AbortSignal,
 ): AsyncGenerator<WatchEvent> {
   const seen = new Set<number | "selected">();
-  const open = async (): Promise<AsyncIterable<string>> =>
-    readLines(await transport.stream("POST", "/v1/watch", request, signal));
-  for await (const line of transport.resumed(open)) {
-    const event = JSON.parse(line) as WatchEvent;
+  const open = (): Promise<AsyncIterable<WatchEvent>> =>
+    openLines(transport, "POST /v1/watch", request, signal);
+  for await (const event of transport.resumed(open)) {
     const subject = settledBy(event);
     if (subject !== null && seen.has(subject)) continue;
     if (subject !== null) seen.add(subject);
@@ -55,20 +53,10 @@ export async function* readLog<Bytes extends Uint8Array>(
   signal?: AbortSignal,
 ): AsyncGenerator<Bytes> {
   let offset = query.offset ?? 0;
-  const open = (): Promise<AsyncIterable<Bytes>> => {
-    const path = withQuery(`/v1/runs/${run}/log`, { ...query, offset });
-    return transport.stream("GET", path, undefined, signal);
-  };
+  const open = (): Promise<AsyncIterable<Bytes>> =>
+    openBytes(transport, "GET /v1/runs/:id/log", { ...query, id: run, offset }, signal);
   for await (const chunk of transport.resumed(open)) {
     offset += chunk.length;
     yield chunk;
   }
-}
-
-export async function* readChanges(
-  transport: BaseTransport<Uint8Array>,
-  signal?: AbortSignal,
-): AsyncGenerator<ChangeEvent> {
-  const chunks = await transport.stream("GET", "/v1/changes", undefined, signal);
-  for await (const line of readLines(chunks)) yield JSON.parse(line) as ChangeEvent;
 }

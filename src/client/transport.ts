@@ -2,6 +2,7 @@ import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
 import { VERSION } from "../system/version.js";
 import { readJson, readRefusal } from "./answer.js";
 import { BaseTransport, MOST_TRIES } from "./base-transport.js";
+import { callRoute } from "./calls.js";
 import { ApiError, ConnectionBroken, ServerUnavailable } from "./errors.js";
 import { Agent, request } from "./node-http.js";
 
@@ -71,7 +72,7 @@ export class Transport extends BaseTransport<Buffer> {
 
   async upload<Answer>(path: string, bytes: AsyncIterable<Uint8Array>): Promise<Answer> {
     // A stream can be sent only once, so the server must be known to be there.
-    await this.repeatable(() => this.json("GET", "/v1/ping"));
+    await this.repeatable(() => callRoute(this, "GET /v1/ping"));
     return readJson<Answer>(await this.call({ method: "POST", path, body: bytes }));
   }
 

@@ -23,7 +23,7 @@ import { StateDisk } from "./home/state-disk.js";
 import { leaderListener, standbyListener } from "./http/app.js";
 import type { OpenDoor } from "./http/door.js";
 import { addressOf, listenOnPort, listenOnSocket, type Port } from "./http/listen.js";
-import type { Control } from "./http/routes/server.js";
+import type { Control } from "./http/handlers.js";
 import { leadAlone } from "./lead/alone.js";
 import { peerText, type Basis, type Leadership } from "./lead/leadership.js";
 import type { Term } from "./lead/term.js";

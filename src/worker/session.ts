@@ -1,13 +1,5 @@
-import {
-  WORKER_PATHS,
-  type AttemptQuery,
-  type Hello,
-  type LogQuery,
-  type LogReceipt,
-  type Order,
-  type Report,
-} from "../api/worker-protocol.js";
-import { readLines } from "../client/base-transport.js";
+import type { Hello, LogQuery, LogReceipt, Order, Report } from "../api/worker-protocol.js";
+import { callRoute, openBytes, openLines, pathOf } from "../client/calls.js";
 import type { Transport } from "../client/transport.js";
 import type { AttemptId } from "../core/scheduler/attempt.js";
 import type { LaunchOrder } from "../runner/launch-order.js";
@@ -36,31 +28,26 @@ export class Session {
 
   async *orders(hello: Hello): AsyncGenerator<WorkerOrder> {
     const { signal } = this.ended;
-    const chunks = await this.transport.stream("POST", WORKER_PATHS.connect, hello, signal);
-    for await (const line of readLines(chunks)) yield JSON.parse(line) as WorkerOrder;
+    const orders = await openLines(this.transport, "POST /v1/worker/connect", hello, signal);
+    yield* orders as AsyncIterable<WorkerOrder>;
   }
 
   async report(news: Omit<Report, "session" | "sentAt">): Promise<void> {
     const report: Report = { session: this.id, sentAt: Date.now(), ...news };
-    await this.transport.json("POST", WORKER_PATHS.report, report);
+    await callRoute(this.transport, "POST /v1/worker/report", report);
   }
 
   sendLog(place: Omit<LogQuery, "session">, bytes: Buffer): Promise<LogReceipt> {
-    return this.transport.json("POST", this.pathWith(WORKER_PATHS.log, place), bytes);
+    const path = pathOf("POST /v1/worker/log", { ...place, session: this.id });
+    return this.transport.json("POST", path, bytes);
   }
 
   readStdin(id: AttemptId, signal: AbortSignal): Promise<AsyncIterable<Buffer>> {
-    return this.transport.stream("GET", this.pathWith(WORKER_PATHS.stdin, id), undefined, signal);
+    return openBytes(this.transport, "GET /v1/worker/stdin", { ...id, session: this.id }, signal);
   }
 
   close(cause: unknown): void {
     this.ended.abort(cause);
     this.transport.close();
-  }
-
-  private pathWith(path: string, query: Omit<AttemptQuery, "session">): string {
-    const pairs = Object.entries({ ...query, session: this.id });
-    const texts = pairs.map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
-    return `${path}?${texts.join("&")}`;
   }
 }

@@ -1,7 +1,6 @@
 import { format, resolveConfig } from "prettier";
 import { expect, it } from "vitest";
 import * as answers from "../../src/api/schemas/answers.js";
-import { routes } from "../../src/server/http/routes.js";
 import { call, collect, listening, submission } from "./support.js";
 
 it("serves the document that docs/openapi.json holds (update it with vitest -u)", async () => {
@@ -17,13 +16,6 @@ it("serves the document that docs/openapi.json holds (update it with vitest -u)"
   for (const [, name] of text.matchAll(/"\$ref":"([^"]*)"/g)) {
     expect(Object.keys(schemas).map((known) => `#/components/schemas/${known}`)).toContain(name);
   }
-});
-
-it("describes the answer of every route that answers JSON", () => {
-  const lacking = routes({} as never, {} as never).filter(
-    (route) => "json" in route && !route.answer,
-  );
-  expect(lacking.map((route) => route.path)).toEqual([]);
 });
 
 it("describes every key that a real server answers", async () => {

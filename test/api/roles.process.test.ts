@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { routes } from "../../src/server/http/routes.js";
+import { ENDPOINTS } from "../../src/server/http/route.js";
 import { call, collect, listening, remoteClient, submission } from "./support.js";
 
 const ALL = ["worker", "submit", "read"];
@@ -64,7 +64,7 @@ it("lets each role call its routes and no others, and nobody without a live toke
   const strangers = { none: undefined, revoked, unknown: `${tokens.submit}0` };
 
   const admitted: Record<string, string[]> = {};
-  for (const { method, path } of routes({} as never, {} as never)) {
+  for (const { method, path } of ENDPOINTS) {
     // The unknown key has a call that is let in refused as invalid, before it can do anything.
     const target = `${url}${path.replace(/:\w+/g, "1")}?unknown=1`;
     const body = method === "POST" ? { unknown: 1 } : undefined;

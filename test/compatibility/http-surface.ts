@@ -1,10 +1,9 @@
 /** The routes and their keys: the OpenAPI document, without its prose and limits. */
 import { STATUS_CODES } from "../../src/api/access.js";
 import { openApiDocument } from "../../src/server/http/openapi.js";
-import { routes } from "../../src/server/http/routes.js";
 
 export function httpBlocks() {
-  const document = JSON.stringify(openApiDocument(routes({} as never, {} as never)));
+  const document = JSON.stringify(openApiDocument());
   const { paths, components } = JSON.parse(document);
   // The workers' protocol has a version of its own.
   const publicPaths = sorted(paths).filter(([path]) => !path.startsWith("/v1/worker/"));

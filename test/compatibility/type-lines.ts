@@ -111,6 +111,8 @@ export class TypeLines {
 
   private isPublic(key: ts.Symbol) {
     if (key.name === "prototype" || this.isForeign(key)) return false;
+    // The build leaves these out of the declarations.
+    if (key.getJsDocTags().some(({ name }) => name === "internal")) return false;
     const declared = key.valueDeclaration;
     return declared === undefined || !(ts.getCombinedModifierFlags(declared) & HIDDEN);
   }

@@ -2,7 +2,8 @@
 import { pino } from "pino";
 import { Agent } from "../../src/worker/agent.js";
 import { SERVER_DEFAULTS } from "../../src/api/defaults.js";
-import { workerRoutes } from "../../src/server/fleet/routes.js";
+import { leaderHandlers } from "../../src/server/http/handlers.js";
+import { routesOf } from "../../src/server/http/route.js";
 import { Term } from "../../src/server/lead/term.js";
 import { StateDisk } from "../../src/server/home/state-disk.js";
 import type { World } from "./world.js";
@@ -28,7 +29,7 @@ class RoomyDisk extends StateDisk {
 export async function startServer({ home, database, keepRuns }: World) {
   const basis = { home, settings: { ...SETTINGS, keepRuns }, log, disk: new RoomyDisk(home) };
   const term = await Term.begin(basis, database.connect(), null);
-  return { term, routes: workerRoutes(term.context) };
+  return { term, routes: routesOf(leaderHandlers(term.context)) };
 }
 
 export async function runWorker({ home }: World, name: string) {

@@ -1,11 +1,10 @@
-/** What each call answers, for the OpenAPI document. `satisfies` keeps these true to the types. */
+/** What each call answers. Times are RFC 3339, and unknown is null. */
 import { z } from "zod";
 import { MEASURED_BY } from "../../core/scheduler/attempt.js";
-import { SIZING_POLICIES } from "../../core/sizing/request.js";
-import { OUTCOMES, RUN_STATES } from "../../core/states.js";
-import { STATUS_CODES, TOKEN_ROLES, type NewToken, type TokenView } from "../access.js";
-import type * as Api from "../submission.js";
-import type * as Views from "../views.js";
+import type { MemoryGuess } from "../../core/sizing/guess.js";
+import { END_STATES, OUTCOMES, RUN_STATES, type EndCounts } from "../../core/states.js";
+import { STATUS_CODES, TOKEN_ROLES } from "../access.js";
+import { sizing } from "./fields.js";
 import { surroundings } from "./submission.js";
 
 const text = z.string();
@@ -13,66 +12,88 @@ const number = z.number();
 const flag = z.boolean();
 const time = z.iso.datetime();
 const texts = z.array(text);
-const labels = z.record(text, texts.readonly());
+export const labels = z.record(text, texts.readonly());
 const state = z.enum(RUN_STATES);
-const sizing = z.enum(SIZING_POLICIES);
 const measuredBy = z.enum(MEASURED_BY);
 
-const attempt = z.object({
+export const attempt = z.object({
   number,
+  /** Null while it runs. */
   outcome: z.enum(OUTCOMES).nullable(),
   worker: text,
+  /** The job that it had to itself in Slurm, once that has begun. */
   slurm_job: z.object({ id: text, node: text }).nullable(),
   granted_memory_mib: number,
+  /** Rounded up to whole CPUs, as in its `SNUG_CPUS`. */
   granted_cpus: number,
+  /** What it counts for on its worker, such as 0.1. */
   cpu_share: number,
+  /** As in its `CUDA_VISIBLE_DEVICES`. */
   granted_gpus: texts,
+  /** Set when it grew past a grant that snug had guessed. */
   grown_to_mib: number.nullable(),
   peak_memory_bytes: number.nullable(),
+  /** Pages of mapped files, which are no part of that peak. Null where they were few. */
   peak_mapped_bytes: number.nullable(),
   peak_cpus: number.nullable(),
   cpu_ms: number.nullable(),
   measured_by: measuredBy.nullable(),
+  /** Why the peak may be too low. */
   measurement_doubt: z.enum(["gap", "daemon"]).nullable(),
   exit_code: number.nullable(),
   signal: text.nullable(),
+  /** What snug has to say about its end, if anything. */
   message: text.nullable(),
+  /** How it ran otherwise than its submitter would expect, as under a lower limit. */
   notices: texts,
   started_at: time,
   ended_at: time.nullable(),
   duration_ms: number.nullable(),
   stdout_bytes: number.nullable(),
   stderr_bytes: number.nullable(),
+  /** How much of each the log lacks, if any, as past its cap. Only a call for one run gives these. */
   stdout_missing_bytes: number.optional(),
   stderr_missing_bytes: number.optional(),
+  /** Some output could not be written, as on a full disk. */
   output_lost: flag,
+  /** Of its `--scratch` folder, once it has ended. */
   peak_inodes: number.nullable(),
+  /** These two are also null where no domain is declared. */
   reserved_inodes: number.nullable(),
   scratch_domain: text.nullable(),
-}) satisfies z.ZodType<Views.AttemptView>;
+});
 
-const memoryGuess = z.object({ mib: number, floor: flag }).nullable();
+const memoryGuess: z.ZodType<MemoryGuess | null> = z
+  .object({ mib: number, floor: flag })
+  .nullable();
 
 export const run = z.object({
   id: number,
   job: text,
   project: text,
+  /** Like `b7`. */
   batch: text.nullable(),
   state,
+  /** The status that `snug run` exits with; null until it ends, or if it was cancelled unstarted. */
   exit_code: number.nullable(),
+  /** Why it failed or was cancelled, where the exit code does not say it all. */
   message: text.nullable(),
   command: texts,
   cwd: text,
+  /** The files that take its streams in place of the log. */
   stdout_file: text.nullable(),
   stderr_file: text.nullable(),
   creates: texts,
   priority: number,
+  /** The labels that it requires now. */
   labels,
   gpus: number,
+  /** The requests as declared. */
   cpus: text,
   memory: text,
   memory_guess: memoryGuess,
   sizing,
+  /** Those of the latest attempt; null before the first. */
   request_source: z.enum(["declared", "learned", "default"]).nullable(),
   request_runs: number.nullable(),
   input_bytes: number.nullable(),
@@ -81,106 +102,146 @@ export const run = z.object({
   submitted_at: time,
   ended_at: time.nullable(),
   attempts: z.array(attempt),
+  /** Only on request. */
   env: z.record(text, text).optional(),
-}) satisfies z.ZodType<Views.RunView>;
+});
 
 export const why = z.object({
   id: number,
   state,
+  /** One line, such as `waiting: needs 12 GB; build-1 has 3.5 GB free`. */
   text,
+  /** For a waiting run, the typed reason with its numbers. */
   reason: z.looseObject({ kind: text }).nullable(),
+  /** One sentence on how its request was reached. */
   sizing: text.nullable(),
-}) satisfies z.ZodType<Views.WhyView>;
+});
 
-const endCounts = z.object({ succeeded: number, failed: number, cancelled: number });
+const ended = { succeeded: number, failed: number, cancelled: number };
+const endCounts: z.ZodType<EndCounts> = z.object(ended);
 
 export const batch = z.object({
+  /** Like `b7`. */
   id: text,
-  counts: endCounts.extend({ running: number, waiting: number }),
+  /** All its runs by state, with those that were pruned. */
+  counts: z.object({ ...ended, running: number, waiting: number }),
   pruned: endCounts,
-}) satisfies z.ZodType<Views.BatchView>;
+});
 
 export const prunedRuns = z.object({
+  /** The newest of them. */
   last_id: number,
-  state: state.exclude(["waiting", "running"]),
+  state: z.enum(END_STATES),
+  /** For each, the first 16 hex digits of the SHA-256 of its arguments joined by zero bytes. */
   commands: texts,
-}) satisfies z.ZodType<Views.PrunedView>;
+});
 
 export const watchEvent = z.discriminatedUnion("event", [
+  /** Always first: how many runs are selected, ended ones included. */
   z.object({ event: z.literal("selected"), total: number }),
+  /** A run named by id began an attempt. Runs named through a batch or `all` send none. */
   z.object({ event: z.literal("started"), run }),
+  /** A run named by id is waiting: at the start of the watch, and again before a retry. */
   z.object({ event: z.literal("waiting"), run, why: text }),
+  /** With `attach`, short output of the last attempt comes along, in base64. */
   z.object({ event: z.literal("ended"), run, stdout: text.optional(), stderr: text.optional() }),
+  /** It stays waiting until the run `on`, which failed or was cancelled, is retried. */
   z.object({ event: z.literal("blocked"), id: number, on: number }),
+  /** About once a second while several runs are watched. */
   z.object({ event: z.literal("progress"), running: number, remaining_ms: number.nullable() }),
+  /** Always last: every selected run has ended or is blocked. `counts` has the pruned ones too. */
   z.object({ event: z.literal("done"), counts: endCounts.optional() }),
-]) satisfies z.ZodType<Views.WatchEvent>;
+]);
 
 export const receipt = z.object({
+  /** The runs are `first_id` to `first_id + count - 1`. */
   first_id: number,
   count: number,
   batch_id: number.nullable(),
+  /** The key had been seen, so nothing was added. */
   repeated: flag,
+  /** What the server's own worker could not give the runs of their surroundings. */
   notices: texts.optional(),
-}) satisfies z.ZodType<Api.Receipt>;
+});
 
 export const changed = z.object({
+  /** How many runs were cancelled, or queued again. */
   changed: number,
+  /** Runs named by id that were left as they are. */
   skipped: z.array(z.object({ id: number, why: text })),
-}) satisfies z.ZodType<Api.Changed>;
+});
+
+export const learned = z.object({
+  runs: number,
+  cpu_runs: number,
+  memory_mb: number.nullable(),
+  cpus: number.nullable(),
+  /** Like `learned from 20 runs: 3.25 GB, 2 CPUs`, or why there is nothing yet. */
+  text,
+  /** How the figure was reached. */
+  source: text,
+  /** Which end of the declared range clamped it; empty for none. */
+  clamped: text,
+  /** What its runs alone suggest, whatever range is declared. */
+  unclamped_memory_mb: number.nullable(),
+  unclamped_cpus: number.nullable(),
+  /** Runs start with it: the job asks for `auto` and learns. */
+  applied: flag,
+  /** Such as a declared request far above use, or use that follows the grant. */
+  notes: texts,
+  raised_mb: number.nullable(),
+  expected_runtime_ms: number.nullable(),
+  /** The footprint that `--scratch` asks for, and how it was reached. */
+  scratch_inodes: number.nullable(),
+  scratch_text: text.nullable(),
+});
 
 export const job = z.object({
   job: text,
   project: text,
+  /** The settings of its latest submission, unless the caller asked under others. */
   cpus: text,
   memory: text,
   memory_guess: memoryGuess,
   sizing,
   learn: flag,
   running: number,
+  /** The latest measured peaks, oldest first. */
   recent_peak_memory_bytes: z.array(number),
-  learned: z.object({
-    runs: number,
-    cpu_runs: number,
-    memory_mb: number.nullable(),
-    cpus: number.nullable(),
-    text,
-    source: text,
-    clamped: text,
-    unclamped_memory_mb: number.nullable(),
-    unclamped_cpus: number.nullable(),
-    applied: flag,
-    notes: texts,
-    raised_mb: number.nullable(),
-    expected_runtime_ms: number.nullable(),
-    scratch_inodes: number.nullable(),
-    scratch_text: text.nullable(),
-  }),
-}) satisfies z.ZodType<Views.JobView>;
+  learned,
+});
 
 export const queue = z.object({
+  /** A short name, which different queues may share. */
   hash: number,
+  /** `id:NAME` or `pool:NAME`. */
   root: text,
   labels,
   waiting: number,
   running: number,
   oldest_wait_ms: number.nullable(),
+  /** How many connected workers have its labels, and the first few of them. */
   workers: number,
   worker_names: texts,
   valid_until: time,
-}) satisfies z.ZodType<Views.QueueView>;
+});
 
 export const worker = z.object({
   name: text,
   labels,
   state: z.enum(["ready", "draining", "quarantined", "away"]),
+  /** Why it is quarantined. */
   quarantine: text.nullable(),
+  /** How long until it may try a run again. Null without a quarantine, and during that trial. */
   trial_in_ms: number.nullable(),
+  /** It runs inside a server. */
   embedded: flag,
   gpus: number,
   free_gpus: number,
+  /** What its attempts were granted together. */
   granted_cpus: number,
   granted_memory_mib: number,
+  /** What its attempts really use. */
   used_memory_mib: number,
   cpus: number,
   memory_mib: number,
@@ -191,55 +252,53 @@ export const worker = z.object({
   running: number,
   measured_by: measuredBy,
   launcher: z.enum(["keeper", "node"]),
-}) satisfies z.ZodType<Views.WorkerView>;
+});
 
 export const status = z.object({
   pid: number,
   version: text,
   home: text,
   socket: text,
+  /** Where it listens besides its socket. */
   url: text.nullable(),
+  /** What clients and workers should be given: this server's and its standbys', with any pin. */
   addresses: texts,
+  /** PostgreSQL's URL, without any password; null with SQLite. */
   database: text.nullable(),
   role: z.enum(["leader", "standby"]),
+  /** With PostgreSQL, the server that leads, if one does. */
   leader: text.nullable(),
   started_at: time,
+  /** A standby knows none of these three, and lists no workers. */
   paused: flag.nullable(),
   waiting: number.nullable(),
   running: number.nullable(),
   workers: z.array(worker),
+  /** Those of the server's own process, and the least niceness that it can give a run. */
   surroundings: z.object({ ...surroundings.shape, least_niceness: number }).optional(),
+  /** What whoever runs the server should know, each with its remedy. Absent from older servers. */
   warnings: texts.optional(),
-}) satisfies z.ZodType<Views.StatusView>;
+});
 
 export const token = z.object({
+  /** Names the token, and is no secret. */
   id: text,
   name: text.nullable(),
   role: z.enum(TOKEN_ROLES),
   created_at: time,
   revoked_at: time.nullable(),
-}) satisfies z.ZodType<TokenView>;
+});
 
-export const newToken = token.extend({ token: text }) satisfies z.ZodType<NewToken>;
+export const newToken = token.extend({ token: text });
 export const imported = z.object({ added: number, repeated: number });
-export const forgotten = z.object({ runs_forgotten: number });
 export const pruned = z.object({ runs_removed: number });
-export const stored = z.object({ path: text });
-export const stopped = z.object({ left_running: number });
-export const version = z.object({ version: text });
+
+export const pause = z.object({
+  paused: flag,
+  /** False if it was so already. */
+  changed: flag,
+  running: number,
+});
 
 const codes = Object.keys(STATUS_CODES) as (keyof typeof STATUS_CODES)[];
-export const refusal = z.object({
-  error: z.object({ code: z.enum(codes), message: text }),
-}) satisfies z.ZodType<Views.ErrorBody>;
-
-/** The answers that the document defines once, by name. */
-export const NAMED = {
-  Attempt: attempt,
-  Run: run,
-  Job: job,
-  Queue: queue,
-  Worker: worker,
-  Token: token,
-  Refusal: refusal,
-};
+export const refusal = z.object({ error: z.object({ code: z.enum(codes), message: text }) });

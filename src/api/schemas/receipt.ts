@@ -1,6 +1,5 @@
 /** The parts of a phase's receipt that are read back. `snug plan exec` writes these and more. */
 import { z } from "zod";
-import type { ReceiptView } from "../plans.js";
 
 const text = z.string();
 const figure = z.number().nullable();
@@ -28,4 +27,4 @@ export const receiptView = z.object({
   steps: z.array(
     z.object({ id: text, exit_code: z.number(), duration_ms: z.number(), peak_inodes: figure }),
   ),
-}) satisfies z.ZodType<ReceiptView>;
+});

@@ -1,61 +1,62 @@
-/** What each call may hold. The `satisfies` clauses keep these in step with the API's types. */
+/** What each call may hold, but for a submission. */
 import { z } from "zod";
 import { RUN_STATES } from "../../core/states.js";
-import { TOKEN_ROLES, type TokenRequest } from "../access.js";
+import { TOKEN_ROLES } from "../access.js";
 import { LIMITS } from "../limits.js";
-import type * as Api from "../submission.js";
 import { amount, graceMs, id, ids, name, path, project, request, sizing, text } from "./fields.js";
 import { jobRef, runOptions } from "./submission.js";
 
-const flag = z.stringbool();
-const queryId = z.coerce.number().pipe(id);
-
-const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
+export const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
 
 export const cancelRequest = selection.extend({
+  /** Replaces each run's own grace period. */
   grace_ms: graceMs.optional(),
-}) satisfies z.ZodType<Api.CancelRequest>;
+});
 
 export const retryRequest = selection.extend({
+  /** Settings to change for the new attempts. */
   options: runOptions.pick({ cpus: true, memory: true, timeout_ms: true }).optional(),
-}) satisfies z.ZodType<Api.RetryRequest>;
+});
 
 export const watchRequest = selection.extend({
+  /** The caller reads these runs' output, so all of it is kept until the watch ends. */
   attach: z.boolean().optional(),
+  /** The run that the caller is part of, which lends its room while it waits. */
   from_run: id.optional(),
+  /**
+   * The caller takes the outcome from `done`, so pruned runs may be selected, though they send no
+   * event. Without it, a batch is refused if its remaining runs would give another outcome.
+   */
   count_pruned: z.boolean().optional(),
-}) satisfies z.ZodType<Api.WatchRequest>;
+});
+
+const figure = z.number().min(0);
+const bytes = figure.max(Number.MAX_SAFE_INTEGER);
+
+export const importedRun = z.strictObject({
+  /** The same for the same record, whatever file it came in, so that a repeat adds nothing. */
+  fingerprint: text.min(1).max(64),
+  job: name,
+  peak_memory_bytes: bytes,
+  /** What it had asked for, against which savings are counted. */
+  requested_memory_bytes: bytes.nullish(),
+  mean_cpus: figure.nullable(),
+  runtime_ms: figure.nullable(),
+  input_bytes: figure.nullable(),
+});
 
 export const importRequest = z.strictObject({
   project,
-  runs: z
-    .array(
-      z.strictObject({
-        fingerprint: text.min(1).max(64),
-        job: name,
-        peak_memory_bytes: z.number().min(0).max(Number.MAX_SAFE_INTEGER),
-        requested_memory_bytes: z.number().min(0).max(Number.MAX_SAFE_INTEGER).nullish(),
-        mean_cpus: z.number().min(0).nullable(),
-        runtime_ms: z.number().min(0).nullable(),
-        input_bytes: z.number().min(0).nullable(),
-      }),
-    )
-    .max(LIMITS.importedRunsPerCall),
-}) satisfies z.ZodType<Api.ImportRequest>;
-
-export const steerWorkerRequest = z.strictObject({
-  action: z.enum(["drain", "resume", "remove"]),
-  name,
+  /** Oldest first. */
+  runs: z.array(importedRun).max(LIMITS.importedRunsPerCall),
 });
-export const tokenRequest = z.strictObject({
-  role: z.enum(TOKEN_ROLES),
-  name: name.optional(),
-}) satisfies z.ZodType<TokenRequest>;
-export const revokeRequest = z.strictObject({ token: name });
-export const pruneRequest = z.strictObject({ older_than_ms: amount.optional() });
-export const stopRequest = z.strictObject({ cancel: z.boolean().optional() });
 
-export const noInput = z.strictObject({});
+export const tokenRequest = z.strictObject({ role: z.enum(TOKEN_ROLES), name: name.optional() });
+
+const flag = z.stringbool();
+const queryAmount = z.coerce.number().pipe(amount);
+export const queryId = z.coerce.number().pipe(id);
+
 export const runQuery = z.strictObject({ id: queryId });
 export const showQuery = runQuery.extend({ env: flag.default(false) });
 
@@ -67,14 +68,14 @@ export const listQuery = z.strictObject({
     .optional(),
   job: name.optional(),
   batch: queryId.optional(),
-  above: z.coerce.number().pipe(amount).optional(),
+  above: queryAmount.optional(),
   limit: z.coerce.number().pipe(id.max(LIMITS.listedRuns)).default(LIMITS.listedRuns),
 });
 
 export const logQuery = runQuery.extend({
   attempt: queryId,
   stream: z.enum(["stdout", "stderr"]),
-  offset: z.coerce.number().pipe(amount).default(0),
+  offset: queryAmount.default(0),
   follow: flag.default(false),
   whole: flag.default(false),
 });
@@ -86,5 +87,10 @@ export const jobQuery = jobRef.extend({
   memory: request.optional(),
   sizing: sizing.optional(),
   learn: flag.optional(),
-  input_bytes: z.coerce.number().pipe(amount).optional(),
+  input_bytes: queryAmount.optional(),
 });
+
+/** A query as its caller gives it: with numbers and flags for their text, and defaults left out. */
+export type Given<Schema> = {
+  [Key in keyof z.input<Schema>]: z.output<Schema>[Key & keyof z.output<Schema>];
+};

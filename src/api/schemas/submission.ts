@@ -109,7 +109,7 @@ function isAscending(cpuList: string): boolean {
   return numbers.every((number, index) => number > (numbers[index - 1] ?? -1));
 }
 
-export const jobRef = z.strictObject({ project, name }) satisfies z.ZodType<Api.JobRef>;
+export const jobRef = z.strictObject({ project, name });
 
 const runCommand = z.strictObject({
   argv: command,

@@ -7,8 +7,3 @@ export interface Caller {
 }
 
 export const OWNER: Caller = { role: "owner", tokenId: null };
-
-/** The roles of a route that only looks, of one that changes runs, and of one for the owner. */
-export const LOOKERS: TokenRole[] = ["submit", "read"];
-export const SUBMITTERS: TokenRole[] = ["submit"];
-export const OWNER_ONLY: TokenRole[] = [];

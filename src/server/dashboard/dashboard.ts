@@ -3,24 +3,9 @@ import { InputError } from "../../core/errors.js";
 import type { Context } from "../context.js";
 import { guestListener } from "../http/app.js";
 import { listenOnPort, type Port } from "../http/listen.js";
-import type { Route } from "../http/route.js";
-import { fleetRoutes } from "../http/routes/fleet.js";
-import { insightRoutes } from "../http/routes/insight.js";
-import { jobRoutes } from "../http/routes/jobs.js";
-import { runRoutes } from "../http/routes/runs.js";
 import { Refusal } from "../refusal.js";
 import { dashboardListener } from "./listener.js";
 import { callerOf, newSecrets, readKeys, removeKeys, writeKeys, type Keys } from "./keys.js";
-
-/** A link cannot submit a command or read an environment, so one that leaks does less harm. */
-const SHARED_PATHS = new Set([
-  "/v1/jobs",
-  "/v1/queues",
-  "/v1/workers",
-  "/v1/runs/:id/log",
-  "/v1/cancel",
-  "/v1/retry",
-]);
 
 /** A port on loopback for the dashboard, which is open from `snug ui` until `snug ui --close`. */
 export class Dashboard {
@@ -77,8 +62,7 @@ export class Dashboard {
   }
 
   private async listen(wanted: Keys): Promise<Keys> {
-    const context = this.context();
-    const api = guestListener(routesOf(context), (header) => callerOf(wanted, header), context.log);
+    const api = guestListener(this.context(), (header) => callerOf(wanted, header));
     const place = { host: "127.0.0.1", port: wanted.port, tls: null };
     const port = await listenOnPort(place, dashboardListener(wanted, api));
     this.stopListening();
@@ -98,9 +82,4 @@ export class Dashboard {
     this.lastChange = result.catch(() => undefined);
     return result;
   }
-}
-
-function routesOf(context: Context): Route[] {
-  const others = [...runRoutes(context), ...jobRoutes(context), ...fleetRoutes(context)];
-  return [...insightRoutes(context), ...others.filter(({ path }) => SHARED_PATHS.has(path))];
 }

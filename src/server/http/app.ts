@@ -14,10 +14,9 @@ import type { Tokens } from "../access/tokens.js";
 import type { Context } from "../context.js";
 import { Refusal } from "../refusal.js";
 import { answer, sendJson } from "./exchange.js";
+import { controlHandlers, leaderHandlers, type Control } from "./handlers.js";
 import { cameBySocket } from "./listen.js";
-import type { Route } from "./route.js";
-import { routes } from "./routes.js";
-import { serverRoutes, type Control } from "./routes/server.js";
+import { routesOf, type Route } from "./route.js";
 
 const UNREAD_BODY_MS = 500;
 
@@ -36,7 +35,7 @@ interface App {
 export function leaderListener(context: Context, control: Control): RequestListener {
   const { tokens, log } = context;
   return listenerOf({
-    offered: routes(context, control),
+    offered: routesOf({ ...leaderHandlers(context), ...controlHandlers(control) }),
     identify: (incoming) =>
       cameBySocket(incoming) ? OWNER : tokens.identify(incoming.headers.authorization),
     unrouted: ({ method = "" }, path) => noRoute(method, path),
@@ -46,18 +45,17 @@ export function leaderListener(context: Context, control: Control): RequestListe
   });
 }
 
-/** Some routes alone, for callers that are known by their Authorization header and no token. */
+/** The dashboard's routes alone, for callers that are known by a link's key and no token. */
 export function guestListener(
-  offered: Route[],
+  context: Context,
   identify: (authorization: string | undefined) => Caller,
-  log: Logger,
 ): RequestListener {
   return listenerOf({
-    offered,
+    offered: routesOf(leaderHandlers(context)).filter((route) => route.dashboard),
     identify: ({ headers }) => identify(headers.authorization),
     unrouted: () => new Refusal("not_found", "no such route is here"),
     tokens: null,
-    log,
+    log: context.log,
   });
 }
 
@@ -71,7 +69,8 @@ export function standbyListener(control: Control, log: Logger): RequestListener 
     identify(incoming);
     return standingBy(await control.otherLeader());
   };
-  return listenerOf({ offered: serverRoutes(control), identify, unrouted, tokens: null, log });
+  const offered = routesOf(controlHandlers(control));
+  return listenerOf({ offered, identify, unrouted, tokens: null, log });
 }
 
 function listenerOf(app: App): RequestListener {

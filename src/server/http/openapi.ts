@@ -1,19 +1,29 @@
 /** The OpenAPI document, made from the routes' own schemas. */
 import { z } from "zod";
+import * as answers from "../../api/schemas/answers.js";
 import { VERSION } from "../../system/version.js";
-import { NAMED } from "../../api/schemas/answers.js";
-import type { Route } from "./route.js";
+import { ENDPOINTS, type Endpoint } from "./route.js";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
 const JSON_TYPE = "application/json";
+/** The answers that the document defines once, by name. */
+const NAMED = {
+  Attempt: answers.attempt,
+  Run: answers.run,
+  Job: answers.job,
+  Queue: answers.queue,
+  Worker: answers.worker,
+  Token: answers.token,
+  Refusal: answers.refusal,
+};
 const NAMES = new Map<unknown, string>(
   Object.entries(NAMED).map(([name, schema]) => [schema, name]),
 );
 
-export function openApiDocument(routes: Route[]): Record<string, unknown> {
+export function openApiDocument(): Record<string, unknown> {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes) {
+  for (const route of ENDPOINTS) {
     const path = route.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
   }
@@ -37,13 +47,13 @@ export function openApiDocument(routes: Route[]): Record<string, unknown> {
   };
 }
 
-function operationOf(route: Route): object {
+function operationOf(route: Endpoint): object {
   const input = inputSchema(route.input);
   const hasJsonBody = route.method === "POST" && !route.rawBody;
   const body = hasJsonBody
     ? { [JSON_TYPE]: { schema: input } }
     : { "application/octet-stream": {} };
-  const contentType = "json" in route ? JSON_TYPE : route.contentType;
+  const answer = answerOf(route);
   return {
     summary: route.summary,
     "x-roles": route.roles,
@@ -52,7 +62,7 @@ function operationOf(route: Route): object {
     responses: {
       200: {
         description: "Done",
-        content: { [contentType]: { schema: route.answer && answerSchema(route.answer) } },
+        content: { [route.contentType]: { schema: answer && answerSchema(answer) } },
       },
       default: {
         description: "Refused",
@@ -60,6 +70,13 @@ function operationOf(route: Route): object {
       },
     },
   };
+}
+
+/** Its JSON, or each line of its stream. Plain bytes have none. */
+function answerOf(route: Endpoint): z.ZodType | undefined {
+  if ("answer" in route) return route.answer;
+  if ("pages" in route) return route.pages.array();
+  return "lines" in route ? route.lines : undefined;
 }
 
 function parametersOf(path: string, input: JsonSchema): object[] {

@@ -11,10 +11,10 @@ export async function* changeFeed(
   { engine, watches }: Pick<Context, "engine" | "watches">,
   caller: Caller,
   signal: AbortSignal,
-): AsyncGenerator<ChangeEvent> {
+): AsyncGenerator<ChangeEvent[]> {
   let seenCommits = watches.commits;
   let quietMs = 0;
-  yield { event: "opened", may_steer: caller.role !== "read" };
+  yield [{ event: "opened", may_steer: caller.role !== "read" }];
   for (;;) {
     await sleep(PACE_MS, undefined, { signal });
     quietMs += PACE_MS;
@@ -24,6 +24,6 @@ export async function* changeFeed(
     if (!changed && quietMs < QUIET_MS) continue;
     seenCommits = watches.commits;
     quietMs = 0;
-    yield { event: changed ? "changed" : "unchanged" };
+    yield [{ event: changed ? "changed" : "unchanged" }];
   }
 }

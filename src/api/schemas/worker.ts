@@ -1,19 +1,13 @@
-/** What a worker may send. Unknown keys are dropped, so that a worker of another release fits. */
+/** The workers' calls. Unknown keys are dropped, so that a worker of another release fits. */
 import { z } from "zod";
-import { LIMITS } from "../../api/limits.js";
+import { LIMITS } from "../limits.js";
 import {
   OLDEST_PROTOCOL,
   PROTOCOL,
   WORKER_LIMITS,
   WORKER_NAME,
   WORKER_NAME_RULE,
-  type AttemptQuery,
-  type Hello,
-  type LogQuery,
-  type LogReceipt,
-  type Order,
-  type Report,
-} from "../../api/worker-protocol.js";
+} from "../worker-protocol.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import {
   MEASURED_BY,
@@ -139,25 +133,31 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   scratch: scratchUse.optional(),
 });
 
-export const hello: z.ZodType<Hello> = z.object({
+export const hello = z.object({
   // It comes first, so that it is the fault that is named.
   protocol: z
     .int()
     .min(OLDEST_PROTOCOL, `this worker is too old for snug ${VERSION}; upgrade the worker`)
     .max(PROTOCOL, `this worker is too new for snug ${VERSION}; upgrade the server first`),
   name: z.string().regex(WORKER_NAME, WORKER_NAME_RULE),
+  /** The secret id of its state folder, by which the server knows the same worker again. */
   folder: opaqueId,
+  /** It changes when the machine restarts. */
   boot: opaqueId,
+  /** This process has not joined before. */
   justStarted: z.boolean().optional(),
+  /** As `key=value`, without `id`. */
   labels: z.array(z.string().max(LABEL_LENGTH)).max(LABEL_LIMITS.keys * LABEL_LIMITS.valuesPerKey),
   room,
   measuredBy,
   launcher: z.enum(["keeper", "node"]),
+  /** Every attempt that it has begun and not been told to forget. */
   attempts: z.array(attemptId).max(WORKER_LIMITS.attempts),
 });
 
-export const report: z.ZodType<Report> = z.object({
+export const report = z.object({
   session: opaqueId,
+  /** By the clock that timed the attempts. Only differences from it are used. */
   sentAt: z.number(),
   ended: z.array(attemptReport).max(WORKER_LIMITS.endedPerReport),
   samples: z.array(z.object({ id: attemptId, memoryBytes: amount })).max(WORKER_LIMITS.attempts),
@@ -171,21 +171,26 @@ export const report: z.ZodType<Report> = z.object({
 const digits = z.coerce.number().int().min(0);
 const attempt = { session: opaqueId, run: digits, number: digits };
 
-export const attemptQuery: z.ZodType<AttemptQuery> = z.object(attempt);
+export const attemptQuery = z.object(attempt);
 
-export const logQuery: z.ZodType<LogQuery> = z.object({
+export const logQuery = z.object({
   ...attempt,
   stream: z.enum(["stdout", "stderr"]),
   offset: digits,
+  /** The attempt has ended, so there is no command left to hold back for a slow reader. */
   ended: z.stringbool(),
 });
 
-/** The answers, for the OpenAPI document. */
-export const order: z.ZodType<Order<object>> = z.discriminatedUnion("order", [
+/** Every order is safe to repeat. */
+export const order = z.discriminatedUnion("order", [
+  /** Always the first. */
   z.object({ order: z.literal("welcome"), session: opaqueId, leaseMs: whole }),
+  /** With `fetchStdin`, the server has the attempt's input. */
   z.object({ order: z.literal("start"), launch: z.looseObject({}), fetchStdin: z.boolean() }),
   z.object({ order: z.literal("stop"), id: attemptId, graceMs: whole }),
+  /** The server no longer counts the attempt. Its files go, and if it still runs it is killed. */
   z.object({ order: z.literal("forget"), id: attemptId }),
+  /** An ask lasts until it is withdrawn, a start uses its ticket, or the session ends. */
   z.object({
     order: z.literal("ask_scratch"),
     scratch: z.object({
@@ -196,10 +201,13 @@ export const order: z.ZodType<Order<object>> = z.discriminatedUnion("order", [
     }),
   }),
   z.object({ order: z.literal("withdraw_scratch"), ticket: whole }),
+  /** Answers a report when there is nothing else to say, to show that orders still get through. */
   z.object({ order: z.literal("ping") }),
 ]);
-export const logReceipt: z.ZodType<LogReceipt> = z.object({
+
+export const logReceipt = z.object({
+  /** The offset to go on from; null if the server does not count the attempt. */
   next: whole.nullable(),
+  /** Some of these bytes could not be stored. */
   lost: z.boolean(),
 });
-export const nothing = z.object({});

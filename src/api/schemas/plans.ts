@@ -1,0 +1,41 @@
+/** A plan that was run on this server, as the API shows it. */
+import { z } from "zod";
+import { DECISIONS, PLACEMENTS } from "../../core/plans/placement.js";
+import { run } from "./answers.js";
+
+const text = z.string();
+const number = z.number();
+const figure = number.nullable();
+
+export const phase = z.object({
+  name: text,
+  /** Stages run one after another, and the phases of one stage side by side. From 1. */
+  stage: number,
+  steps: number,
+  inode_footprint: number,
+  /** These two are null without a storage policy. */
+  placement: z.enum(PLACEMENTS).nullable(),
+  decision: z.enum(DECISIONS).nullable(),
+  /** Its latest run. */
+  run: run.pick({ id: true, state: true }).nullable(),
+});
+
+export const budget = z.object({
+  available_inodes: number,
+  /** What others had reserved when the plan was made. */
+  reserved_inodes: number,
+  margin_inodes: number,
+  /** The most that the plan takes of the shared disk. */
+  planned_inodes: number,
+});
+
+export const plan = z.object({
+  path: text,
+  sha256: text,
+  /** Why it has no phases: its file has been replaced, or the server cannot read it. */
+  problem: text.nullable(),
+  submitted_at: z.iso.datetime(),
+  max_concurrent_shards: figure,
+  budget: budget.nullable(),
+  phases: z.array(phase),
+});
