@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { VERSION } from "../system/version.js";
+import { VERSION } from "../core/version.js";
 import type { CommandEntry } from "./command-table.js";
 import { print, say } from "../shell/output/print.js";
 

@@ -1,5 +1,5 @@
 import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
-import { VERSION } from "../system/version.js";
+import { VERSION } from "../core/version.js";
 import { readJson, readRefusal } from "./answer.js";
 import { BaseTransport, MOST_TRIES } from "./base-transport.js";
 import { callRoute } from "./calls.js";

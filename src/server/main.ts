@@ -7,7 +7,7 @@ import { diskFullText, isDiskFull } from "../system/disk-full.js";
 import { ENDING_SIGNALS } from "../system/hang-up.js";
 import { DatabaseFault } from "../system/sqlite-fault.js";
 import { closeInheritedFiles, ownBounds } from "../system/surroundings.js";
-import { VERSION } from "../system/version.js";
+import { VERSION } from "../core/version.js";
 import { watchOwner } from "./home/ownership.js";
 import { openServerLog } from "./home/server-log.js";
 import { Server, type ServerOptions } from "./server.js";

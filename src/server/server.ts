@@ -9,7 +9,7 @@ import type { ServerSettings } from "../api/defaults.js";
 import type { StatusView } from "../api/views.js";
 import { InputError } from "../core/errors.js";
 import { withoutPassword } from "../system/database-url.js";
-import { VERSION } from "../system/version.js";
+import { VERSION } from "../core/version.js";
 import { hasClaims } from "./home/binding.js";
 import {
   isNetworked,

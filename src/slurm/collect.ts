@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { CAPACITY_LIMITS, type Snapshot } from "../core/capacity/index.js";
 import type { TargetMap } from "../core/capacity/targets.js";
 import { InputError } from "../core/errors.js";
-import { VERSION } from "../system/version.js";
+import { VERSION } from "../core/version.js";
 import { cached } from "./cache.js";
 import { failureText, runSlurm, type SlurmAnswer } from "./command.js";
 import { sha256Of, snapshotOf } from "./convert.js";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { VERSION } from "../../src/system/version.js";
+import { VERSION } from "../../src/core/version.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home } from "../support/home.js";
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/command-table.js";
-import { VERSION } from "../../src/system/version.js";
+import { VERSION } from "../../src/core/version.js";
 import { Home, SNUG } from "../support/home.js";
 import { refusal } from "./support.js";
 

@@ -15,7 +15,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { identify, isRunning } from "../../src/system/process-identity.js";
-import { VERSION } from "../../src/system/version.js";
+import { VERSION } from "../../src/core/version.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home, SNUG } from "../support/home.js";
 import { needProgram } from "../support/needs.js";

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { identify, isRunning } from "../../src/system/process-identity.js";
-import { VERSION } from "../../src/system/version.js";
+import { VERSION } from "../../src/core/version.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home } from "../support/home.js";
 import { needProgram, needRoot } from "../support/needs.js";

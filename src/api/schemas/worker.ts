@@ -17,7 +17,7 @@ import {
 } from "../../core/scheduler/attempt.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import type { ScratchAnswer } from "../../core/inodes/scratch.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 
 const ID_LENGTH = 128;
 const LABEL_LENGTH = 400;

@@ -31,7 +31,7 @@ import {
 } from "../../system/sqlite-fault.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */

@@ -13,7 +13,7 @@ import { unsaidOf } from "../../shell/output/notices.js";
 import { print, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { batchJobsOf, isNamedBy, launcherVariables } from "./job-command.js";

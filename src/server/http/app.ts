@@ -8,7 +8,7 @@ import type { Logger } from "pino";
 import { STATUS_CODES } from "../../api/access.js";
 import type { ErrorBody } from "../../api/views.js";
 import { errorMessage } from "../../system/system-error.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import { OWNER, type Caller } from "../access/caller.js";
 import type { Tokens } from "../access/tokens.js";
 import type { Context } from "../context.js";

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { DatabaseFault } from "../../system/sqlite-fault.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import type { Caller } from "../access/caller.js";
 import type { Tokens } from "../access/tokens.js";
 import { Refusal } from "../refusal.js";

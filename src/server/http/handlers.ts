@@ -1,7 +1,7 @@
 /** What the server does for each route of api/routes.ts. */
 import type { RunView, StatusView } from "../../api/views.js";
 import type { Attempt } from "../../core/scheduler/run.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import { refuseIfReader } from "../access/read-only.js";
 import type { Context } from "../context.js";
 import { receiveLog, sendStdin } from "../fleet/transfers.js";

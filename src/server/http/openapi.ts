@@ -1,7 +1,7 @@
 /** The OpenAPI document, made from the routes' own schemas. */
 import { z } from "zod";
 import * as answers from "../../api/schemas/answers.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import { ENDPOINTS, type Endpoint } from "./route.js";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;

@@ -3,7 +3,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import type { WorkerView } from "../../api/views.js";
 import type { State } from "../../core/scheduler/state.js";
 import { MIB } from "../../core/units.js";
-import { VERSION } from "../../system/version.js";
+import { VERSION } from "../../core/version.js";
 import type { Context } from "../context.js";
 import { workerView } from "../views.js";
 
