@@ -1,5 +1,4 @@
 import { Option, type Command } from "commander";
-import { SIZING_POLICIES } from "../../core/sizing/index.js";
 import {
   replay,
   REPLAY_CAP_MIB,
@@ -7,6 +6,7 @@ import {
   type ReplayPolicy,
   type ReplayRow,
 } from "../../core/sizing/replay.js";
+import { SIZING_POLICIES } from "../../core/sizing/request.js";
 import { count, formatMib, MIB } from "../../core/units.js";
 import { tallyJson } from "../../history/advice/json.js";
 import { readReplayRows } from "../../history/held-runs.js";

@@ -4,7 +4,23 @@ export * from "./history.js";
 export * from "./percentile.js";
 export * from "./raise.js";
 export * from "./replay.js";
-export * from "./request.js";
+export {
+  AUTO,
+  CPU_PARTS,
+  cpusText,
+  MAX_CPUS,
+  MAX_MEMORY_MIB,
+  memoryText,
+  parseCpus,
+  parseCpuShares,
+  parseMemory,
+  parseMemoryGb,
+  parseSizeBytes,
+  sameRequest,
+  type Range,
+  type ResourceRequest,
+  type SizingPolicy,
+} from "./request.js";
 export * from "./resolve.js";
 export { ADAPTIVE_RUNS, type Sample } from "./sample.js";
 export * from "./size-run.js";

@@ -135,4 +135,5 @@ function wholeMib(exactMib: number): number {
 }
 
 export const SIZING_POLICIES = ["adaptive", "percentile"] as const;
-export type SizingPolicy = (typeof SIZING_POLICIES)[number];
+// `Extract` makes it a type of its own, which keeps its name where the library exports it.
+export type SizingPolicy = Extract<(typeof SIZING_POLICIES)[number], string>;
