@@ -4,11 +4,11 @@ import { Readable } from "node:stream";
 import { blaming } from "../config/blame.js";
 import { CAPACITY_LIMITS, parseSnapshot, type Snapshot } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
-import { parseBoundedJson } from "../core/json-size.js";
-import { isObject } from "../core/json-values.js";
+import { parseBoundedJson } from "../input/json.js";
+import { isObject } from "../input/json-values.js";
 import { formatBytes } from "../core/units.js";
-import { asInputError, readBytes, STDIN } from "../history/input/files.js";
-import { readText } from "../history/input/text.js";
+import { asInputError, readBytes, STDIN } from "../history/files.js";
+import { readText } from "../input/records-text.js";
 import { say } from "../shell/output/print.js";
 
 export interface SavedFile {

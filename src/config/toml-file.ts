@@ -6,7 +6,7 @@ import { InputError } from "../core/errors.js";
 import { formatBytes } from "../core/units.js";
 import { systemCause } from "../system/system-error.js";
 import { excerpt } from "./blame.js";
-import { decodeText } from "./decode.js";
+import { decodeText } from "../input/exact-text.js";
 import { keyLines } from "./key-lines.js";
 import { isTable } from "./kinds.js";
 

@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { argvOf, shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
-import { wordsOf } from "../core/plans/words.js";
+import { wordsOf } from "../input/words.js";
 import { stepKey } from "./progress.js";
 import { barePlaceholdersIn } from "../shell/map/placeholders.js";
 import { compileTemplate } from "../shell/map/template.js";

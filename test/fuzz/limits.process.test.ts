@@ -4,7 +4,7 @@
  */
 import { expect, test } from "vitest";
 import { CONFIG_FILE_MAX_BYTES } from "../../src/config/toml-file.js";
-import { JSON_LIMITS } from "../../src/core/json-size.js";
+import { JSON_LIMITS } from "../../src/input/json.js";
 import { LABEL_LIMITS } from "../../src/core/queues/labels.js";
 import { STORAGE_LIMITS } from "../../src/core/plans/limits.js";
 import { HISTORY_LIMITS } from "../../src/history/limits.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { LazyCells } from "../../src/history/table/cells.js";
-import { splittersFor } from "../../src/history/table/split.js";
+import { splittersFor } from "../../src/input/cells.js";
 import { durationInSeconds } from "../../src/history/table/values.js";
 
 function* textsOf(alphabet: string, most: number): Generator<string> {

@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { HISTORY_LIMITS } from "../../src/history/limits.js";
-import { parseNumber } from "../../src/history/table/numbers.js";
+import { parseNumber } from "../../src/input/numbers.js";
 import { fixture, folderOf, GIB, lines, read, readPaths, traceOf } from "./records.js";
 
 const CLEAN = fixture("nextflow.txt");

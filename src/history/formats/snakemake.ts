@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { MIB } from "../../core/units.js";
-import { forEachLine } from "../input/lines.js";
+import { forEachLine } from "../../input/lines.js";
 import type { Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import { Row } from "../table/row.js";
@@ -12,7 +12,7 @@ import {
   percentAsCpus,
   positive,
 } from "../table/values.js";
-import { isObject, parseJson } from "../../core/json-values.js";
+import { isObject, parseJson } from "../../input/json-values.js";
 import { ruleFromPath } from "./rule-name.js";
 
 const NUMERIC = ["s", "max_rss", "max_vms", "max_uss", "max_pss", "mean_load", "cpu_time"];

@@ -1,6 +1,6 @@
 import { MIB } from "../../core/units.js";
 import { HISTORY_LIMITS } from "../limits.js";
-import { parseCount, parseNumber, type DecimalMark } from "./numbers.js";
+import { parseCount, parseNumber, type DecimalMark } from "../../input/numbers.js";
 
 /** Reads a cell's text as one kind of value. It returns NaN for text that is not of that kind. */
 export type ValueParser = (text: string, mark: DecimalMark | null) => number;

@@ -2,9 +2,9 @@
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { blaming, excerpt } from "../../config/blame.js";
-import { decodeText } from "../../config/decode.js";
+import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
-import { readBounded } from "../../shell/read-bounded.js";
+import { readBounded } from "../../input/bytes.js";
 import { readArguments, type Given } from "./arguments.js";
 
 const SCRIPT_MAX_BYTES = 1024 * 1024;

@@ -9,7 +9,7 @@ import { connect } from "../../shell/connect.js";
 import { print, say } from "../../shell/output/print.js";
 import { isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { currentProject } from "../../shell/project.js";
-import { readBounded } from "../../shell/read-bounded.js";
+import { readBounded } from "../../input/bytes.js";
 import { parseIds, parseTarget } from "../../shell/selection.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { parseJobScript, ruleJobName } from "./job-script.js";

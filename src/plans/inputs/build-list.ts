@@ -3,7 +3,7 @@ import { InputError } from "../../core/errors.js";
 import { FaultList, type Fault } from "../../core/plans/closure.js";
 import type { Graph, ListLine } from "../../core/plans/graph.js";
 import type { StepNames } from "../../core/plans/names.js";
-import { wordsOf } from "../../core/plans/words.js";
+import { wordsOf } from "../../input/words.js";
 import { didYouMean } from "../../system/suggest.js";
 import { contentLines, type InputFile } from "./input-file.js";
 

@@ -2,9 +2,9 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import type { z } from "zod";
 import { blaming, excerpt } from "../../config/blame.js";
-import { decodeText } from "../../config/decode.js";
+import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
-import { checkJsonSize } from "../../core/json-size.js";
+import { checkJsonSize } from "../../input/json.js";
 import { splitLines } from "../../core/lines.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { formatBytes } from "../../core/units.js";

@@ -9,8 +9,8 @@ import {
   inferDecimalMark,
   parseNumber,
   type DecimalMark,
-} from "../../history/table/numbers.js";
-import { splittersFor } from "../../history/table/split.js";
+} from "../../input/numbers.js";
+import { splittersFor } from "../../input/cells.js";
 import { contentLines, type InputFile } from "./input-file.js";
 
 export interface Weights {

@@ -1,6 +1,6 @@
 /** A phase's lists, and its entries in the plan. */
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
-import { asWord, withFirstWord } from "../../core/plans/words.js";
+import { asWord, withFirstWord } from "../../input/words.js";
 import { sha256 } from "../../system/sha256.js";
 import type { PlanPhase, PlanStep } from "../format/plan-file.js";
 import type { Copies } from "./copies.js";

@@ -3,10 +3,10 @@ import { isUtf8 } from "node:buffer";
 import { isatty } from "node:tty";
 import { LIMITS } from "../../api/limits.js";
 import { excerpt } from "../../config/blame.js";
-import { decodeText } from "../../config/decode.js";
+import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
 import { say } from "../output/print.js";
-import { readBounded } from "../read-bounded.js";
+import { readBounded } from "../../input/bytes.js";
 
 export const STDIN_NAME = "-";
 const VALUES_MAX_BYTES = 256 * 1024 * 1024;

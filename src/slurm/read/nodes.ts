@@ -1,7 +1,7 @@
 /** Nodes, from `scontrol show nodes` as text or JSON, or from `sinfo --json` before 23.02. */
 import { isLiteralFeature, type SnapshotNode } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
-import { numberAt } from "../../core/json-values.js";
+import { numberAt } from "../../input/json-values.js";
 import { gpusOf } from "./gres.js";
 import { stateFlagsOf } from "./node-state.js";
 import { nameOf, readOutput, refusal, type TextRecord } from "./output.js";

@@ -1,5 +1,5 @@
 /** Partitions, from `scontrol show partitions` as text or JSON. */
-import { textAt } from "../../core/json-values.js";
+import { textAt } from "../../input/json-values.js";
 import { nameOf, readOutput, refusal, type TextRecord } from "./output.js";
 
 export interface SlurmPartition {

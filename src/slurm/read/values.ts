@@ -1,6 +1,6 @@
 /** Single values as Slurm prints them. Whatever is absent, unset or unreadable is null. */
 import { InputError } from "../../core/errors.js";
-import { numberAt } from "../../core/json-values.js";
+import { numberAt } from "../../input/json-values.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
 import { MIB } from "../../core/units.js";
 

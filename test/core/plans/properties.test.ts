@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { placePhases } from "../../../src/core/plans/placement.js";
-import { asWord, wordsOf } from "../../../src/core/plans/words.js";
+import { asWord, wordsOf } from "../../../src/input/words.js";
 import { plan } from "./builders.js";
 
 const RUNS = { seed: 6, numRuns: 300 };

@@ -1,6 +1,6 @@
-import { InputError } from "../../core/errors.js";
-import { HISTORY_LIMITS, limitText } from "../limits.js";
-import { UnknownFormatError } from "./text.js";
+import { InputError } from "../core/errors.js";
+import { HISTORY_LIMITS, limitText } from "../history/limits.js";
+import { UnknownFormatError } from "./records-text.js";
 
 export interface Line {
   text: string;

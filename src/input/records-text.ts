@@ -1,8 +1,8 @@
 import { pipeline } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { createGunzip } from "node:zlib";
-import { InputError } from "../../core/errors.js";
-import type { Source } from "../record.js";
+import { InputError } from "../core/errors.js";
+import type { Source } from "../history/record.js";
 
 /** Enough of a file's start to tell its encoding and its format. */
 const HEAD_BYTES = 16 * 1024;

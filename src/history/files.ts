@@ -1,7 +1,7 @@
 import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../../core/errors.js";
-import { HISTORY_LIMITS, limitText } from "../limits.js";
+import { InputError } from "../core/errors.js";
+import { HISTORY_LIMITS, limitText } from "./limits.js";
 
 export const STDIN = "-";
 

@@ -2,7 +2,7 @@
  * A text within its limit of bytes can still take minutes and gigabytes to parse, if it is all
  * brackets or all keys. Counting first is quick.
  */
-import { InputError } from "./errors.js";
+import { InputError } from "../core/errors.js";
 
 /** docs/input-limits.md lists them for users. */
 export const JSON_LIMITS = {

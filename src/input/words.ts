@@ -1,5 +1,5 @@
 /** A list's line is words as a shell would split them, but nothing in it is ever expanded. */
-import { InputError } from "../errors.js";
+import { InputError } from "../core/errors.js";
 
 const WORD = /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'[^']*')+/y;
 const QUOTED = /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g;

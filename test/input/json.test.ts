@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkJsonSize } from "../../src/core/json-size.js";
+import { checkJsonSize } from "../../src/input/json.js";
 
 const LIMITS = { containers: 4, entries: 3, values: 8 };
 
