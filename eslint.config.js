@@ -31,8 +31,8 @@ const MAY_IMPORT = {
   "slurm/executor": [...COMMON, "store", "runner", "runner/keepers", "slurm", "server"],
   "client/sdk": [...COMMON, "config", "client", "runner"],
   shell: [...COMMON, "config", "client", "runner", "runner/keepers"],
-  capacity: [...CALLER, "slurm", "history"],
-  plans: [...CALLER, "plans/format", "inodes", "capacity", "history"],
+  capacity: [...CALLER, "slurm"],
+  plans: [...CALLER, "plans/format", "inodes", "capacity"],
   integrations: [...CALLER, "slurm"],
   cli: [
     ...CALLER,

@@ -6,10 +6,10 @@ import { CAPACITY_LIMITS, parseSnapshot, type Snapshot } from "../core/capacity/
 import { InputError } from "../core/errors.js";
 import { parseBoundedJson } from "../input/json.js";
 import { isObject } from "../input/json-values.js";
-import { formatBytes } from "../core/units.js";
-import { asInputError, readBytes, STDIN } from "../history/files.js";
-import { readText } from "../input/records-text.js";
+import { gather, readChunks, STDIN } from "../input/bytes.js";
+import { recordsText } from "../input/records-text.js";
 import { say } from "../shell/output/print.js";
+import { orNull } from "../system/system-error.js";
 
 export interface SavedFile {
   path: string;
@@ -22,11 +22,13 @@ export interface SavedFile {
 }
 
 export async function readSavedFile(path: string): Promise<SavedFile> {
-  const modifiedAtMs = checkedModificationMs(path);
-  const bytes = Buffer.concat(await allOf(readBytes(path), path));
-  const source = { path, note: (_topic: string, note: string): void => say(note) };
-  const text = (await allOf(readText(Readable.from([bytes]), source), path)).join("");
-  return { path, bytes, text, modifiedAtMs };
+  const { fileBytes } = CAPACITY_LIMITS;
+  const stats = path === STDIN ? null : orNull(() => statSync(path));
+  const chunks = await gather(readChunks(path), path, fileBytes);
+  const pieces = recordsText(Readable.from(chunks).iterator(), path, (_, note) => say(note));
+  const text = (await gather(pieces, path, fileBytes)).join("");
+  const bytes = Buffer.concat(chunks);
+  return { path, bytes, text, modifiedAtMs: stats?.isFile() ? Math.floor(stats.mtimeMs) : null };
 }
 
 export function snapshotIn({ path, text }: SavedFile): Snapshot {
@@ -46,36 +48,4 @@ function parseDocument(text: string): unknown {
 
 function slurmOutputError(): InputError {
   return new InputError("is Slurm's own output; convert it with snug snapshot --nodes FILE");
-}
-
-/** Refuses a file that is too large before any of it is read. */
-function checkedModificationMs(path: string): number | null {
-  if (path === STDIN) return null;
-  try {
-    const stats = statSync(path);
-    if (stats.isDirectory()) throw new InputError(`${path}: is a folder; name a file`);
-    if (stats.size > CAPACITY_LIMITS.fileBytes) throw tooLarge(path);
-    return stats.isFile() ? Math.floor(stats.mtimeMs) : null;
-  } catch (error) {
-    throw asInputError(error, path);
-  }
-}
-
-async function allOf<Piece extends Buffer | string>(
-  pieces: AsyncIterable<Piece>,
-  path: string,
-): Promise<Piece[]> {
-  const all: Piece[] = [];
-  let length = 0;
-  for await (const piece of pieces) {
-    length += piece.length;
-    if (length > CAPACITY_LIMITS.fileBytes) throw tooLarge(path);
-    all.push(piece);
-  }
-  return all;
-}
-
-function tooLarge(path: string): InputError {
-  const limit = formatBytes(CAPACITY_LIMITS.fileBytes);
-  return new InputError(`${path}: is larger than the limit of ${limit}`);
 }

@@ -1,12 +1,12 @@
 /** A TOML file as entries that know their lines. */
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import { InputError } from "../core/errors.js";
-import { formatBytes } from "../core/units.js";
-import { systemCause } from "../system/system-error.js";
+import { readBoundedSync } from "../input/bytes.js";
+import { exactText } from "../input/exact-text.js";
+import { orNull } from "../system/system-error.js";
 import { excerpt } from "./blame.js";
-import { decodeText } from "../input/exact-text.js";
 import { keyLines } from "./key-lines.js";
 import { isTable } from "./kinds.js";
 
@@ -27,7 +27,11 @@ export interface Entry {
 
 /** The whole document, as an entry with no keys. */
 export function readTomlFile(path: string): Entry {
-  const text = decodeText(readBytes(path), path);
+  // A pipe in its place would hold up every command.
+  if (orNull(() => statSync(path))?.isFile() === false) {
+    throw new InputError(`${path}: is not a regular file`);
+  }
+  const text = exactText(readBoundedSync(path, CONFIG_FILE_MAX_BYTES, "r"), path);
   const document = parseToml(text, path);
   const lineOf = keyLines(text);
   const entryOf = (keys: string[], raw: unknown): Entry => ({
@@ -42,19 +46,6 @@ export function readTomlFile(path: string): Entry {
     },
   });
   return entryOf([], document);
-}
-
-function readBytes(path: string): Buffer {
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new InputError("is not a regular file");
-    if (stats.size > CONFIG_FILE_MAX_BYTES) {
-      throw new InputError(`is larger than the limit of ${formatBytes(CONFIG_FILE_MAX_BYTES)}`);
-    }
-    return readFileSync(path);
-  } catch (error) {
-    throw new InputError(`${path}: ${systemCause(error)}`);
-  }
 }
 
 function parseToml(text: string, path: string): unknown {

@@ -1,21 +1,14 @@
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../core/errors.js";
+import { asInputError, STDIN } from "../input/bytes.js";
 import { HISTORY_LIMITS, limitText } from "./limits.js";
-
-export const STDIN = "-";
 
 export interface InputFile {
   path: string;
   /** The folder that the user named, if the file was found in one. */
   folder: string | null;
 }
-
-const REASONS: Record<string, string> = {
-  ENOENT: "no such file or folder",
-  ENOTDIR: "no such file or folder",
-  EACCES: "you may not read it",
-};
 
 /** The file itself, or all files below a folder in order of name, but for hidden ones. */
 export function listFiles(path: string): InputFile[] {
@@ -31,25 +24,6 @@ export function listFiles(path: string): InputFile[] {
   } catch (error) {
     throw asInputError(error, path);
   }
-}
-
-export async function* readBytes(path: string): AsyncGenerator<Buffer> {
-  if (path === STDIN && process.stdin.isTTY) {
-    throw new InputError("-: standard input is a terminal; pipe the records in, or name a file");
-  }
-  try {
-    yield* path === STDIN ? process.stdin : createReadStream(path);
-  } catch (error) {
-    throw asInputError(error, path);
-  }
-}
-
-/** Names a system call's failure on a path that the user gave. Other errors stay as they are. */
-export function asInputError(error: unknown, path: string): unknown {
-  const failure = error as NodeJS.ErrnoException;
-  if (failure.syscall === undefined) return error;
-  const reason = REASONS[failure.code ?? ""] ?? failure.message;
-  return new InputError(`${failure.path ?? path}: ${reason}`);
 }
 
 /** Links to files count. Links to folders are not followed, since they can form a loop. */

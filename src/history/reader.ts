@@ -1,12 +1,14 @@
 import { InputError } from "../core/errors.js";
 import { count } from "../core/units.js";
+import { inputName, readChunks } from "../input/bytes.js";
+import { UnknownFormatError } from "../input/lines.js";
+import { recordsText, startingWith } from "../input/records-text.js";
 import { NEXTFLOW } from "./formats/nextflow.js";
 import { readSacctJson } from "./formats/sacct-json.js";
 import { SACCT } from "./formats/sacct-text.js";
 import { readSnakemakeLines, SNAKEMAKE } from "./formats/snakemake.js";
 import { TRACE } from "./formats/trace.js";
-import { listFiles, readBytes, STDIN, type InputFile } from "./files.js";
-import { readText, startingWith, UnknownFormatError } from "../input/records-text.js";
+import { listFiles, type InputFile } from "./files.js";
 import { HISTORY_LIMITS, limitText } from "./limits.js";
 import { isMeasuredSuccess, type ReadOptions, type RecordedRun, type Source } from "./record.js";
 import { SeenRuns } from "./seen-runs.js";
@@ -70,7 +72,7 @@ export class HistoryReader {
   private async readFile(file: InputFile): Promise<void> {
     const { tally } = this;
     const source: Source = {
-      path: file.path === STDIN ? "stdin" : file.path,
+      path: inputName(file.path),
       folder: file.folder,
       options: this.options,
       run: (run) => this.takeRun(run, source.path),
@@ -78,7 +80,7 @@ export class HistoryReader {
       note: (topic, text) => tally.note(topic, text),
     };
     this.largestPeakBytes = 0;
-    await readAnyFormat(readText(readBytes(file.path), source), source);
+    await readAnyFormat(recordsText(readChunks(file.path), source.path, source.note), source);
     this.seen.endFile();
     if (this.largestPeakBytes > 0 && this.largestPeakBytes < LEAST_LIKELY_PEAK_BYTES) {
       const text = `${source.path} has no peak above ${this.largestPeakBytes} bytes`;

@@ -63,7 +63,7 @@ export interface Source {
   /** `example` says where and why, for rows that the user may want to mend. */
   skip(cause: SkipCause, example?: string): void;
   /** Something the user should know. Only the first note on each topic is kept. */
-  note(topic: string, text: string): void;
+  note: (topic: string, text: string) => void;
 }
 
 export function isMeasuredSuccess(run: RecordedRun): run is MeasuredRun {

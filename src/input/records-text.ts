@@ -1,12 +1,13 @@
+/** The text of what other tools recorded, which may be packed, huge and in any encoding. */
 import { pipeline } from "node:stream";
-import { StringDecoder } from "node:string_decoder";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../core/errors.js";
-import type { Source } from "../history/record.js";
+import { errorCode, errorMessage } from "../system/system-error.js";
+import { lineAt, REPLACEMENT, UnknownFormatError } from "./lines.js";
 
-/** Enough of a file's start to tell its encoding and its format. */
-const HEAD_BYTES = 16 * 1024;
-const REPLACEMENT = "\uFFFD";
+/** With the library's own least confidence, one early stray byte turns UTF-8 into Latin-1. */
+const DETECTION = { consumeSize: 64 * 1024, minConfidence: 0.9 };
+const MAGIC_BYTES = 8;
 const GZIP_MAGIC = "1f8b";
 
 /** Containers that snug does not open, by their first bytes in hex. */
@@ -17,105 +18,85 @@ const PACKED: [magic: RegExp, remedy: string][] = [
   [/^28b52ffd/, "packed with zstd; pipe it in through zstdcat, and name the file -"],
 ];
 
-type TextSource = Pick<Source, "path" | "note">;
-
-/** The file holds something other than records. In a folder, such a file is passed over. */
-export class UnknownFormatError extends InputError {}
-
 /** A file's text in pieces, unpacked and decoded. The first piece is long enough to judge it by. */
-export async function* readText(
-  bytes: AsyncIterable<Buffer>,
-  source: TextSource,
+export async function* recordsText(
+  bytes: AsyncIterableIterator<Buffer>,
+  name: string,
+  note: (topic: string, text: string) => void,
 ): AsyncGenerator<string> {
-  let decode: ((chunk: Buffer) => string) | null = null;
-  for await (const chunk of unpacked(bytes, source.path)) {
-    if (decode === null) {
-      decode = decoderFor(chunk, source);
-      yield decode(chunk).replace(/^\uFEFF+/, "");
-    } else {
-      yield decode(chunk);
-    }
-  }
-}
-
-async function* unpacked(bytes: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
-  const chunks = withWholeHead(bytes);
-  const { value: head, done } = await chunks.next();
-  if (done === true) return;
-  const all = startingWith(head, chunks);
-  if (head.toString("hex", 0, 2) !== GZIP_MAGIC) {
-    yield* all;
-    return;
-  }
+  // Its tables are large, so only a command that reads such a file loads it.
+  const { default: Decoder } = await import("autodetect-decoder-stream");
+  // A failure of any stream reaches the reader of the last, so the callbacks have nothing to do.
+  const decoder = pipeline(await unpacked(bytes, name), new Decoder(DETECTION), () => {});
+  let isFirst = true;
+  /** Where the next piece starts. Null once a stray byte has been reported. */
+  let line: number | null = 1;
   try {
-    // A failure of either stream reaches the reader below, so the callback has nothing to do.
-    yield* withWholeHead(pipeline(all, createGunzip({ chunkSize: 64 * 1024 }), () => {}));
+    for await (const piece of decoder as AsyncIterable<string>) {
+      const encoding = decoder._detectedEncoding;
+      if (isFirst && /^[^\n]*\0/.test(piece.slice(0, 512))) throw notText(name);
+      if (isFirst && !/^utf/i.test(encoding)) {
+        const remedy = "if names look wrong, convert it with iconv";
+        note("encoding", `${name} is not UTF-8, so it was read as ${encoding}; ${remedy}`);
+      }
+      isFirst = false;
+      if (line !== null && piece.includes(REPLACEMENT)) {
+        const place = `${name}:${line + lineAt(piece, piece.indexOf(REPLACEMENT)) - 1}`;
+        note(
+          "stray",
+          `${place}: a byte is no character; it and any like it read as ${REPLACEMENT}`,
+        );
+        line = null;
+      }
+      if (line !== null) line += lineAt(piece, piece.length) - 1;
+      yield piece;
+    }
   } catch (error) {
-    if (!(error as NodeJS.ErrnoException).code?.startsWith("Z_")) throw error;
+    if (errorMessage(error).startsWith("Encoding not recognized")) throw notText(name);
+    if (!errorCode(error)?.startsWith("Z_")) throw error;
     throw new InputError(
-      `${path}: the gzip data is cut off or damaged; ` +
+      `${name}: the gzip data is cut off or damaged; ` +
         "to read what is left, pipe it in through zcat, and name the file -",
     );
   }
 }
 
-export async function* startingWith<T>(first: T, rest: AsyncGenerator<T>): AsyncGenerator<T> {
+export async function* startingWith<T>(
+  first: T,
+  rest: AsyncIterableIterator<T>,
+): AsyncGenerator<T> {
   try {
     yield first;
     yield* rest;
   } finally {
-    await rest.return(undefined);
+    await rest.return?.();
   }
 }
 
-/** A pipe may hand over a few bytes at a time. */
-async function* withWholeHead(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
-  let head: Buffer | null = Buffer.alloc(0);
-  for await (const chunk of bytes) {
-    if (head === null) {
-      yield chunk;
-      continue;
-    }
-    head = Buffer.concat([head, chunk]);
-    if (head.length < HEAD_BYTES) continue;
-    yield head;
-    head = null;
+async function unpacked(
+  bytes: AsyncIterableIterator<Buffer>,
+  name: string,
+): Promise<AsyncIterable<Buffer>> {
+  let head = Buffer.alloc(0);
+  // A pipe may hand over a few bytes at a time.
+  while (head.length < MAGIC_BYTES) {
+    const next = await bytes.next();
+    if (next.done === true) break;
+    head = Buffer.concat([head, next.value]);
   }
-  if (head !== null && head.length > 0) yield head;
-}
-
-function decoderFor(head: Buffer, source: TextSource): (chunk: Buffer) => string {
-  const magic = head.toString("hex", 0, 8);
+  const magic = head.toString("hex", 0, MAGIC_BYTES);
   const packed = PACKED.find(([pattern]) => pattern.test(magic));
-  if (packed) throw new UnknownFormatError(`${source.path}: ${packed[1]}`);
-  const utf16 = utf16Encoding(magic);
-  if (utf16 !== null) {
-    const decoder = new TextDecoder(utf16);
-    return (chunk) => decoder.decode(chunk, { stream: true });
+  if (packed) {
+    await bytes.return?.();
+    throw new UnknownFormatError(`${name}: ${packed[1]}`);
   }
-  if (/^[^\n]*\0/.test(head.toString("latin1", 0, 512))) {
-    throw new UnknownFormatError(`${source.path}: not text in UTF-8 or UTF-16; save it as UTF-8`);
-  }
-  return utf8OrLatin1(source);
+  const all = startingWith(head, bytes);
+  if (!magic.startsWith(GZIP_MAGIC)) return all;
+  return pipeline(all, createGunzip({ chunkSize: 64 * 1024 }), () => {});
 }
 
-/** Without a byte-order mark, ASCII text still shows a zero in every other byte. */
-function utf16Encoding(magic: string): string | null {
-  if (/^fffe(?!0000)|^((?!00)..00){4}/.test(magic)) return "utf-16le";
-  if (/^feff|^(00(?!00)..){4}/.test(magic)) return "utf-16be";
-  return null;
-}
-
-function utf8OrLatin1(source: TextSource): (chunk: Buffer) => string {
-  const utf8 = new StringDecoder("utf8");
-  let isUtf8 = true;
-  return (chunk) => {
-    if (isUtf8) {
-      const text = utf8.write(chunk);
-      if (!text.includes(REPLACEMENT) || chunk.includes(REPLACEMENT)) return text;
-      isUtf8 = false;
-      source.note("encoding", `${source.path} is not UTF-8, so it was read as Latin-1`);
-    }
-    return chunk.toString("latin1");
-  };
+function notText(name: string): InputError {
+  return new UnknownFormatError(
+    `${name}: not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8`,
+  );
 }

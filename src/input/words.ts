@@ -1,18 +1,42 @@
-/** A list's line is words as a shell would split them, but nothing in it is ever expanded. */
+/** Cuts a line into words, by its quotes and backslashes. Nothing in it is ever expanded. */
 import { InputError } from "../core/errors.js";
 
-const WORD = /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'[^']*')+/y;
-const QUOTED = /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g;
-const GAP = /\s*/y;
+interface Dialect {
+  /** One word as it is written. */
+  word: RegExp;
+  unquote(word: string): string;
+}
+
+/** As a shell reads a line that has no operators. */
+const SHELL: Dialect = {
+  word: /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'[^']*')+/y,
+  unquote: (word) =>
+    word.replace(
+      /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g,
+      (_, escaped?: string, double?: string, single?: string) =>
+        escaped ?? double?.replace(/\\(["\\])/g, "$1") ?? single ?? "",
+    ),
+};
+
+/** For sbatch, `#` starts a comment even within a word, and `\` escapes within any quotes. */
+export const SBATCH: Dialect = {
+  word: /(?:[^\s"'\\#]|\\.?|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+/y,
+  unquote: (word) =>
+    word.replace(
+      /\\(.?)|(["'])((?:\\.|[^\\])*?)\2/g,
+      (_, escaped?: string, _quote?: string, quoted?: string) =>
+        escaped ?? quoted?.replace(/\\(.)/g, "$1") ?? "",
+    ),
+};
 
 /** The words of a line, up to a comment. */
-export function wordsOf(line: string): string[] {
-  return rawWords(line).map((word) => word.replace(QUOTED, unquote));
+export function wordsOf(line: string, dialect = SHELL): string[] {
+  return rawWords(line, dialect).map((word) => dialect.unquote(word));
 }
 
 /** The line with another first word, and the rest as written. */
 export function withFirstWord(line: string, word: string): string {
-  const [first = ""] = rawWords(line);
+  const [first = ""] = rawWords(line, SHELL);
   return asWord(word) + line.trimStart().slice(first.length);
 }
 
@@ -21,13 +45,13 @@ export function asWord(text: string): string {
   return /^#|[\s"'\\]/.test(text) ? `'${text.replaceAll("'", `'\\''`)}'` : text;
 }
 
-function rawWords(line: string): string[] {
+function rawWords(line: string, dialect: Dialect): string[] {
   const words: string[] = [];
   let offset = 0;
   for (;;) {
-    offset += matchAt(GAP, line, offset).length;
+    offset += matchAt(/\s*/y, line, offset).length;
     if (offset === line.length || line[offset] === "#") return words;
-    const word = matchAt(WORD, line, offset);
+    const word = matchAt(dialect.word, line, offset);
     if (word === "") throw new InputError("a quote is never closed; close it, or put \\ before it");
     words.push(word);
     offset += word.length;
@@ -37,8 +61,4 @@ function rawWords(line: string): string[] {
 function matchAt(pattern: RegExp, text: string, offset: number): string {
   pattern.lastIndex = offset;
   return pattern.exec(text)?.[0] ?? "";
-}
-
-function unquote(_match: string, escaped?: string, double?: string, single?: string): string {
-  return escaped ?? double?.replace(/\\(["\\])/g, "$1") ?? single ?? "";
 }

@@ -6,9 +6,8 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync } from "node:fs";
 import { excerpt } from "../config/blame.js";
 import { InputError } from "../core/errors.js";
+import { REPLACEMENT } from "../input/lines.js";
 import { caller } from "../system/caller.js";
-
-const REPLACEMENT = "\uFFFD";
 
 export function refuseBinaryArguments(args: string[]): void {
   if (!args.some((arg) => arg.includes(REPLACEMENT))) return;

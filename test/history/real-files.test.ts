@@ -32,7 +32,7 @@ test.each(
     CRLF: CLEAN.replaceAll("\n", "\r\n"),
     CR: CLEAN.replaceAll("\n", "\r"),
     "UTF-16": Buffer.from(`\uFEFF${CLEAN}`, "utf16le"),
-    "UTF-16, big-endian with no BOM": Buffer.from(CLEAN, "utf16le").swap16(),
+    "big-endian UTF-16": Buffer.from(`\uFEFF${CLEAN}`, "utf16le").swap16(),
     gzip: gzipSync(CLEAN),
     "titles and blank rows": lines("Run of 2 March", "", HEADER, "\t\t", ...ROWS, "", " "),
     "a repeated header": lines(HEADER, ...ROWS.slice(0, 2), HEADER, ...ROWS.slice(2)),
@@ -93,7 +93,6 @@ test.each([
   ["a last value that may be cut", "job,peak_memory_bytes\na,1G\na,10737", "may be cut off"],
   ["peaks that are not bytes", "job,peak_memory_bytes\na,512\n", "no peak above 512 bytes"],
   ["an unreadable runtime", "job,peak_memory_bytes,runtime_seconds\na,1G,long\n", 'is "long"'],
-  ["Latin-1", Buffer.from("job,peak_memory_bytes\ncafé,1G\n", "latin1"), "read as Latin-1"],
 ])("speaks up about %s", async (_, content, note) => {
   expect((await read(content)).notes).toContain(note);
 });
@@ -130,6 +129,7 @@ test.each([
   ["two like columns", lines("job,peak_memory_bytes,Job", "a,1G,b"), "two columns are named job"],
   ["a spreadsheet", "PK\x03\x04", "save it as CSV"],
   ["binary data", "\x7fELF\x02\x01\x01\0\0\0", "not text"],
+  ["UTF-16 with no BOM", Buffer.from(CLEAN, "utf16le"), "byte-order mark; save it as UTF-8"],
   ["cut-off gzip", gzipSync(CLEAN).subarray(0, 100), "through zcat"],
   ["prose", "words\n".repeat(1000), "first 100 lines"],
   ["an endless line", gzipSync("x".repeat(20e6)), "more than 1,048,576 characters"],
@@ -142,6 +142,6 @@ test.each([
 
 test("names a path that is missing, and a folder that is empty", async () => {
   const folder = folderOf({});
-  await expect(readPaths([`${folder}/none`])).rejects.toThrow("none: no such file or folder");
+  await expect(readPaths([`${folder}/none`])).rejects.toThrow("none: no such file or directory");
   await expect(readPaths([folder])).rejects.toThrow("no rows");
 });

@@ -22,6 +22,10 @@ describe("a directive", () => {
     ["-t 48:00:01", { timeoutMs: 48 * 3_600_000 + 1000 }],
     ["-t UNLIMITED", { timeoutMs: undefined }],
     [`--job-n "a #b"'$c'`, { jobName: "a #b$c" }],
+    // Slurm 22.05's sbatch reads these three so.
+    ["-J a#b", { jobName: "a" }],
+    [String.raw`-J 'a\'b'\#"\c"`, { jobName: "a'b#c" }],
+    ["-J a\\", { jobName: "a" }],
     ["--gres=gpu:a100:2", { gpus: 2, notices: [expect.stringContaining("number of GPUs")] }],
     ["-a 7,1-5:2%2", { array: { indexes: [1, 3, 5, 7], maxRunning: 2 } }],
     [`--export="KEPT,A='1,2'"`, { exports: { all: false, named: { KEPT: "k", A: "1,2" } } }],
@@ -39,7 +43,7 @@ describe("a directive", () => {
     ["-d afterany:3", "only for success"],
     ["--hold", "cannot do this"],
     ["-a 0-99999", "at most 10000 tasks"],
-    ["-J 'open", "not closed"],
+    ["-J 'open", "never closed"],
     ["--memory=auto", "unknown option --memory"],
   ])("%s is refused", (directives, cause) => {
     expect(() => request(directives)).toThrow(cause);
@@ -143,7 +147,7 @@ describe("snug sbatch", () => {
     ["snug sbatch gone.sh", "gone.sh: no such file"],
     ["snug sbatch --begin=now+1hour --wrap true", "add --executor slurm"],
     ["snug sbatch --memory 4 --wrap true", "give a unit"],
-    ["yes | snug sbatch", "over the limit of 1 MB"],
+    ["yes | snug sbatch", "larger than the limit of 1 MB"],
   ])("refuses %s", async (line, cause) => {
     expect(refusal(await new Home().shell(line))).toContain(cause);
   });

@@ -3,7 +3,7 @@ import { blaming } from "../../config/blame.js";
 import type { Snapshot } from "../../core/capacity/index.js";
 import type { TargetMap } from "../../core/capacity/targets.js";
 import { InputError } from "../../core/errors.js";
-import { STDIN } from "../../history/files.js";
+import { STDIN } from "../../input/bytes.js";
 import { sha256Of, snapshotOf } from "../../slurm/convert.js";
 import { readPendingJobs } from "../../slurm/read/jobs.js";
 import { readNodes } from "../../slurm/read/nodes.js";

@@ -1,7 +1,7 @@
 import { JSONParser, TokenType } from "@streamparser/json";
 import { InputError } from "../../core/errors.js";
 import { MIB } from "../../core/units.js";
-import { UnknownFormatError } from "../../input/records-text.js";
+import { UnknownFormatError } from "../../input/lines.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { MIB } from "../../core/units.js";
 import { forEachLine } from "../../input/lines.js";
+import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import { Row } from "../table/row.js";
@@ -106,7 +107,7 @@ export async function readSnakemakeLines(
 ): Promise<void> {
   const row = new Row(COLUMNS, source);
   const reader = open(row, source);
-  await forEachLine(pieces, source.path, (line) => {
+  await forEachLine(pieces, source.path, HISTORY_LIMITS.lineLength, (line) => {
     const text = line.text.trim();
     if (text === "" || text === "```") return;
     const record = parseJson(text);

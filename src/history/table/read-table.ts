@@ -1,6 +1,5 @@
 import { InputError } from "../../core/errors.js";
-import { forEachLine, type Line } from "../../input/lines.js";
-import { UnknownFormatError } from "../../input/records-text.js";
+import { forEachLine, UnknownFormatError, type Line } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
 import { Body } from "./body.js";
@@ -21,7 +20,7 @@ export async function readTable(
   source: Source,
 ): Promise<void> {
   const tables = new Tables(formats, source);
-  await forEachLine(pieces, source.path, (line) => tables.take(line));
+  await forEachLine(pieces, source.path, HISTORY_LIMITS.lineLength, (line) => tables.take(line));
   tables.end();
 }
 

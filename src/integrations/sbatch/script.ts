@@ -2,15 +2,15 @@
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { blaming, excerpt } from "../../config/blame.js";
-import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
-import { readBounded } from "../../input/bytes.js";
+import { inputName, readBounded, STDIN } from "../../input/bytes.js";
+import { exactText } from "../../input/exact-text.js";
+import { SBATCH, wordsOf } from "../../input/words.js";
 import { readArguments, type Given } from "./arguments.js";
 
 const SCRIPT_MAX_BYTES = 1024 * 1024;
 const DIRECTIVE = "#SBATCH";
 const INTERPRETER = /^#![ \t]*(\S+)[ \t]*(.*)/;
-const WORD_PART = /\s+|#.*|"((?:[^"\\]|\\.)*)"|'([^']*)'|\\(.?)|([^\s#"'\\]+)|(["'])/g;
 
 export interface Script {
   /** What Slurm would call the job. */
@@ -22,12 +22,11 @@ export interface Script {
   notices: string[];
 }
 
-/** From a file, or with null from standard input. */
-export async function readScript(path: string | null): Promise<Script> {
-  if (path === null && isatty(0)) throw new InputError("no script; give one, or use --wrap TEXT");
-  const place = path ?? "stdin";
-  const text = decodeText(await readBounded(path, SCRIPT_MAX_BYTES), place);
-  return { name: path === null ? "sbatch" : basename(path), ...parseScript(text, place) };
+export async function readScript(path: string): Promise<Script> {
+  if (path === STDIN && isatty(0)) throw new InputError("no script; give one, or use --wrap TEXT");
+  const place = inputName(path);
+  const text = exactText(await readBounded(path, SCRIPT_MAX_BYTES), place);
+  return { name: path === STDIN ? "sbatch" : basename(path), ...parseScript(text, place) };
 }
 
 export function wrappedScript(command: string): Script {
@@ -58,21 +57,9 @@ export function parseScript(text: string, name: string): Omit<Script, "name"> {
   return { text, interpreter, directives, notices: ignored.slice(0, 1) };
 }
 
-/** Words with quotes and backslashes, up to a comment. */
-function splitWords(line: string): string[] {
-  const words: string[] = [];
-  let isInWord = false;
-  for (const [, double, single, escaped, plain, open] of line.matchAll(WORD_PART)) {
-    if (open !== undefined) throw new InputError(`a ${open} is not closed`);
-    const part = double?.replace(/\\(.)/g, "$1") ?? single ?? escaped ?? plain;
-    if (part !== undefined) words.push((isInWord ? (words.pop() ?? "") : "") + part);
-    isInWord = part !== undefined;
-  }
-  return words;
-}
-
 function readDirective(line: string, place: string): Given[] {
-  const { given, operands } = readArguments(splitWords(line.slice(DIRECTIVE.length)), place, []);
+  const words = wordsOf(line.slice(DIRECTIVE.length), SBATCH);
+  const { given, operands } = readArguments(words, place, []);
   if (operands[0] === undefined) return given;
   throw new InputError(`"${excerpt(operands[0])}" is not an option; write one such as --mem=4G`);
 }

@@ -6,6 +6,7 @@ import { blaming } from "../../config/blame.js";
 import { checkJobName, jobNameOf } from "../../config/job-name.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
+import { STDIN } from "../../input/bytes.js";
 import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
@@ -82,7 +83,7 @@ function printId(id: number, options: Options): void {
 }
 
 async function scriptOf(wrapped: string | undefined, path: string | undefined): Promise<Script> {
-  if (wrapped === undefined) return readScript(path ?? null);
+  if (wrapped === undefined) return readScript(path ?? STDIN);
   if (path !== undefined) throw new InputError("give either --wrap or a script, not both");
   return wrappedScript(wrapped);
 }

@@ -1,15 +1,14 @@
 /** Every input is read once, so that its digest is of the very bytes that were used. */
-import { closeSync, openSync, readSync } from "node:fs";
 import type { z } from "zod";
 import { blaming, excerpt } from "../../config/blame.js";
-import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
-import { checkJsonSize } from "../../input/json.js";
-import { splitLines } from "../../core/lines.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
-import { formatBytes } from "../../core/units.js";
+import { readBoundedSync } from "../../input/bytes.js";
+import { exactText } from "../../input/exact-text.js";
+import { checkJsonSize } from "../../input/json.js";
+import { lineAt, splitLines } from "../../input/lines.js";
 import { sha256 } from "../../system/sha256.js";
-import { errorMessage, systemCause } from "../../system/system-error.js";
+import { errorMessage } from "../../system/system-error.js";
 
 export interface InputFile {
   path: string;
@@ -22,44 +21,21 @@ export interface Line {
   text: string;
 }
 
-const CHUNK_BYTES = 256 * 1024;
-
 /** The path may be a pipe, whose size is only known at its end. */
 export function readInput(path: string, flags: string | number = "r"): InputFile {
-  try {
-    const descriptor = openSync(path, flags);
-    try {
-      const bytes = readBounded(descriptor);
-      return { path, bytes, sha256: sha256(bytes) };
-    } finally {
-      closeSync(descriptor);
-    }
-  } catch (error) {
-    throw new InputError(`${path}: ${systemCause(error)}`);
-  }
-}
-
-function readBounded(descriptor: number): Buffer {
-  const chunks: Buffer[] = [];
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-  for (let totalBytes = 0; totalBytes <= STORAGE_LIMITS.inputBytes;) {
-    const length = readSync(descriptor, buffer);
-    if (length === 0) return Buffer.concat(chunks);
-    chunks.push(Buffer.from(buffer.subarray(0, length)));
-    totalBytes += length;
-  }
-  throw new InputError(`is larger than the limit of ${formatBytes(STORAGE_LIMITS.inputBytes)}`);
+  const bytes = readBoundedSync(path, STORAGE_LIMITS.inputBytes, flags);
+  return { path, bytes, sha256: sha256(bytes) };
 }
 
 export function textOf(file: InputFile): string {
-  return decodeText(file.bytes, file.path);
+  return exactText(file.bytes, file.path);
 }
 
 /** The lines that are neither blank nor comments, trimmed. A DOS end-of-file mark is dropped. */
 export function contentLines(file: InputFile): Line[] {
   // eslint-disable-next-line no-control-regex
   const whole = textOf(file).replace(/\x1a\s*$/, "");
-  const all = blaming(file.path, () => splitLines(whole, /\n|\r/, STORAGE_LIMITS.lines));
+  const all = blaming(file.path, () => splitLines(whole, STORAGE_LIMITS.lines));
   return all.flatMap((raw, index) => {
     if (raw.length > STORAGE_LIMITS.lineLength) {
       const limit = `the limit of ${STORAGE_LIMITS.lineLength} characters`;
@@ -77,7 +53,7 @@ export function jsonOf(file: InputFile, text = textOf(file)): unknown {
   } catch (error) {
     const message = errorMessage(error);
     const offset = /at position (\d+)/.exec(message)?.[1];
-    const line = offset === undefined ? "" : `:${text.slice(0, Number(offset)).split("\n").length}`;
+    const line = offset === undefined ? "" : `:${lineAt(text, Number(offset))}`;
     const cause = message.replace(/( in JSON)? at position.*| is not valid JSON/s, "");
     throw new InputError(`${file.path}${line}: not valid JSON: ${cause.replace(/\s+/g, " ")}`);
   }

@@ -1,9 +1,10 @@
 /** Where a `map`'s values come from, and how several sources combine. */
 import { LIMITS } from "../../api/limits.js";
 import { InputError } from "../../core/errors.js";
+import { STDIN } from "../../input/bytes.js";
 import { say } from "../output/print.js";
 import type { Row } from "./placeholders.js";
-import { readValues, STDIN_NAME } from "./values.js";
+import { readValues } from "./values.js";
 
 const MAX_SOURCES = 100;
 const SEPARATOR = /^:::[:+]*$/;
@@ -25,7 +26,7 @@ export function splitSources(words: string[]): { template: string[]; sources: So
   const sources = starts.flatMap((start, index) =>
     sourcesAfter(words[start] ?? "", words.slice(start + 1, starts[index + 1])),
   );
-  if (sources.length === 0) sources.push({ paired: false, file: STDIN_NAME });
+  if (sources.length === 0) sources.push({ paired: false, file: STDIN });
   if (sources.length > MAX_SOURCES) throw new InputError(`give at most ${MAX_SOURCES} sources`);
   if (sources.filter(isStdin).length > 1) throw new InputError("only one source can be stdin");
   return { template: words.slice(0, starts[0]), sources };
@@ -77,7 +78,7 @@ function sourcesAfter(separator: string, words: string[]): Source[] {
 }
 
 function isStdin(source: Source): boolean {
-  return "file" in source && source.file === STDIN_NAME;
+  return "file" in source && source.file === STDIN;
 }
 
 function pairedLength(lists: string[][]): number {

@@ -3,12 +3,11 @@ import { isUtf8 } from "node:buffer";
 import { isatty } from "node:tty";
 import { LIMITS } from "../../api/limits.js";
 import { excerpt } from "../../config/blame.js";
-import { decodeText } from "../../input/exact-text.js";
 import { InputError } from "../../core/errors.js";
+import { inputName, readBounded, STDIN } from "../../input/bytes.js";
+import { exactText } from "../../input/exact-text.js";
 import { say } from "../output/print.js";
-import { readBounded } from "../../input/bytes.js";
 
-export const STDIN_NAME = "-";
 const VALUES_MAX_BYTES = 256 * 1024 * 1024;
 
 export interface Reading {
@@ -17,18 +16,17 @@ export interface Reading {
   keepBlanks: boolean;
 }
 
-export async function readValues(file: string, reading: Reading): Promise<string[]> {
-  const path = file === STDIN_NAME ? null : file;
-  if (path === null && isatty(0)) {
+export async function readValues(path: string, reading: Reading): Promise<string[]> {
+  if (path === STDIN && isatty(0)) {
     throw new InputError("no values; give them after :::, or pipe in one to a line");
   }
   const bytes = await readBounded(path, VALUES_MAX_BYTES);
-  const name = path ?? "stdin";
+  const name = inputName(path);
   if (reading.nullSeparated) return splitAtZeros(bytes, name);
   if (bytes.at(-1) === 0 && bytes.indexOf(0) > 0 && isUtf8(bytes)) {
     throw new InputError(`${name}: its values end in a zero byte; give -0`);
   }
-  const lines = split(decodeText(bytes, name), "\n");
+  const lines = split(exactText(bytes, name), "\n");
   const isValue = (line: string): boolean => line.trim() !== "";
   const values = reading.keepBlanks
     ? lines.slice(0, lines.findLastIndex(isValue) + 1)

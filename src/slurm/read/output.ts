@@ -3,7 +3,7 @@ import { CAPACITY_LIMITS } from "../../core/capacity/limits.js";
 import { InputError } from "../../core/errors.js";
 import { parseBoundedJson } from "../../input/json.js";
 import { isObject, listAt, textAt } from "../../input/json-values.js";
-import { splitLines } from "../../core/lines.js";
+import { splitLines } from "../../input/lines.js";
 
 export type Subject = "nodes" | "partitions" | "jobs";
 export type TextRecord = Map<string, string>;
@@ -49,7 +49,7 @@ const PAIR = /(?:^|\s)([A-Za-z][\w:/]{0,40})=(\S*)/g;
 const JSON_START = /^[ \t]*[[{]\s*["[\]{}]/m;
 
 export function readOutput(text: string, subject: Subject): Output {
-  const lines = splitLines(text, /\r\n?|\n/, CAPACITY_LIMITS.lines);
+  const lines = splitLines(text, CAPACITY_LIMITS.lines);
   if (lines.some((line) => startsRecord(line, subject))) {
     return { form: "text", records: textRecords(lines, subject) };
   }
