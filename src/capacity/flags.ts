@@ -1,11 +1,11 @@
 /** The flags of `snug capacity`. They have no twins in snug.toml, as each asks a question of its own. */
 import * as kinds from "../config/kinds.js";
 import type { SettingTable } from "../config/setting.js";
-import * as fields from "../core/capacity/fields.js";
+import * as fields from "../input/fields.js";
 import { CAPACITY_LIMITS, DEFAULT_MAX_AGE_SECONDS } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
 import { parseSizeBytes } from "../core/sizing/request.js";
-import { parseTime } from "../core/time.js";
+import { parseTime } from "../input/time.js";
 import { MIB } from "../core/units.js";
 
 export interface CapacityFlags {

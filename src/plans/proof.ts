@@ -5,7 +5,7 @@ import { z } from "zod";
 import { excerpt } from "../config/blame.js";
 import { domainsOf, executionOf } from "../config/storage-settings.js";
 import { InputError } from "../core/errors.js";
-import { formatTime } from "../core/time.js";
+import { formatTime } from "../input/time.js";
 import { backingOf } from "../inodes/backing.js";
 import { guestKind } from "../inodes/guest.js";
 import { locate } from "../inodes/mounts.js";

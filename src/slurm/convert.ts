@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { parseSnapshot, type Snapshot, type SnapshotNode } from "../core/capacity/index.js";
 import { targetFinder, type TargetMap } from "../core/capacity/targets.js";
-import { formatTime } from "../core/time.js";
+import { formatTime } from "../input/time.js";
 import type { SlurmJob } from "./read/jobs.js";
 import type { SlurmNode } from "./read/nodes.js";
 import { isClosed, type SlurmPartition } from "./read/partitions.js";

@@ -4,7 +4,7 @@ import { excerpt } from "../../config/blame.js";
 import { RUN_SETTINGS, type RunSettings } from "../../config/run-settings.js";
 import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
-import { parseTime } from "../../core/time.js";
+import { parseTime } from "../../input/time.js";
 import { count, DAY_MS } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { addExamples, addFlags } from "../../shell/flags.js";

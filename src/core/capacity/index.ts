@@ -1,4 +1,4 @@
-export { isLiteralFeature } from "./fields.js";
+export { isLiteralFeature } from "../../input/fields.js";
 export { CAPACITY_LIMITS, DEFAULT_MAX_AGE_SECONDS } from "./limits.js";
 export { capacityReport, type CapacityReport, type ReportOptions } from "./report.js";
 export { parseCapacityRequest, type CapacityRequest } from "./request.js";

@@ -1,6 +1,6 @@
 /** What a snapshot says about a request. It is advice, made of sums, and names no node. */
 import { assert, InputError } from "../errors.js";
-import { formatTime, parseTime } from "../time.js";
+import { formatTime, parseTime } from "../../input/time.js";
 import { fitNode, nodesInView, type NodeFit } from "./node-fit.js";
 import { pendingReport, UNKNOWN_PENDING, type PendingReport } from "./pending.js";
 import type { CapacityRequest } from "./request.js";

@@ -1,4 +1,4 @@
-import * as read from "./fields.js";
+import * as read from "../../input/fields.js";
 import { CAPACITY_LIMITS } from "./limits.js";
 
 /** What one job needs on one node. Defaults and whole-node memory are already resolved. */

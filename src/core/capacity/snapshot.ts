@@ -1,6 +1,6 @@
 /** A snapshot, version 1: one observation of a cluster's nodes. Null is unknown throughout. */
 import { InputError } from "../errors.js";
-import * as read from "./fields.js";
+import * as read from "../../input/fields.js";
 import { CAPACITY_LIMITS } from "./limits.js";
 
 /** The target of every node that no map names. */

@@ -1,7 +1,7 @@
 /** snug's own workers as a snapshot: a pool is a partition, and a label is a feature `key:value`. */
 import { PARTITION_PREFIX } from "../scheduler/partition.js";
-import { formatTime } from "../time.js";
-import { isLiteralFeature } from "./fields.js";
+import { formatTime } from "../../input/time.js";
+import { isLiteralFeature } from "../../input/fields.js";
 import { DEFAULT_TARGET, type Snapshot, type SnapshotNode } from "./snapshot.js";
 
 /** The part of the API's view of a worker that a snapshot needs. */

@@ -4,7 +4,7 @@ import { domainsOf, executionOf } from "../../config/storage-settings.js";
 import { verdictText } from "../../core/inodes/admission.js";
 import type { Domain } from "../../core/inodes/domain.js";
 import { count } from "../../core/units.js";
-import { formatTime } from "../../core/time.js";
+import { formatTime } from "../../input/time.js";
 import { guestKind } from "../../inodes/guest.js";
 import { Hold, reserveAll, type Answered, type InodeRequest } from "../../inodes/index.js";
 import { LockBusy } from "../../inodes/locked-database.js";

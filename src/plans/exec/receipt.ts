@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import type { ReceiptView } from "../../api/plans.js";
 import { verdictJson } from "../../core/inodes/admission.js";
 import type { Allocation } from "../../core/plans/allocation.js";
-import { formatTime } from "../../core/time.js";
+import { formatTime } from "../../input/time.js";
 import type { Answered } from "../../inodes/index.js";
 import { safeJson } from "../../shell/output/print.js";
 import { bootId } from "../../system/process-identity.js";

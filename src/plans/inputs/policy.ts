@@ -8,7 +8,7 @@ import {
   type CapacityRequest,
 } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
-import { parseTime } from "../../core/time.js";
+import { parseTime } from "../../input/time.js";
 import { digest, OBSERVED_BUDGET, REQUEST } from "../format/plan-file.js";
 import { documentOf, readInput, type InputFile } from "./input-file.js";
 

@@ -9,7 +9,7 @@ import {
   type Phase,
   type PhaseKind,
 } from "../../core/plans/phases.js";
-import { formatTime } from "../../core/time.js";
+import { formatTime } from "../../input/time.js";
 import { formatBytes } from "../../core/units.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import { sha256 } from "../../system/sha256.js";

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseSnapshot } from "../../../src/core/capacity/index.js";
 import { obstacleCounts } from "../../../src/core/capacity/obstacles.js";
 import { targetFinder } from "../../../src/core/capacity/targets.js";
-import { formatTime, parseTime } from "../../../src/core/time.js";
+import { formatTime, parseTime } from "../../../src/input/time.js";
 import { document, node, report, request } from "./builders.js";
 
 const RUNS = { seed: 5, numRuns: 300 };

@@ -1,7 +1,7 @@
 /** Strict readers of JSON values. A complaint names the path to the value at fault. */
-import { InputError } from "../errors.js";
-import { formatTime, parseTime } from "../time.js";
-import { CAPACITY_LIMITS } from "./limits.js";
+import { InputError } from "../core/errors.js";
+import { formatTime, parseTime } from "./time.js";
+import { CAPACITY_LIMITS } from "../core/capacity/limits.js";
 
 export type Reader<Value> = (value: unknown) => Value;
 export type Shape<Value> = { [Key in keyof Value]-?: Reader<Value[Key]> };

@@ -1,5 +1,5 @@
 /** RFC 3339 times as Unix milliseconds, by arithmetic alone. */
-import { DAY_MS, MINUTE_MS } from "./units.js";
+import { DAY_MS, MINUTE_MS } from "../core/units.js";
 
 const RFC_3339 =
   /^(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d)(?:\.(\d{1,12}))?(?:Z|([+-])(\d\d):?(\d\d))$/i;
