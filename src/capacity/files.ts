@@ -2,8 +2,9 @@
 import { statSync } from "node:fs";
 import { Readable } from "node:stream";
 import { blaming } from "../config/blame.js";
-import { CAPACITY_LIMITS, parseSnapshot, type Snapshot } from "../core/capacity/index.js";
+import { CAPACITY_LIMITS, type Snapshot } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
+import { parseSnapshot } from "../input/snapshot.js";
 import { parseBoundedJson } from "../input/json.js";
 import { isObject } from "../input/json-values.js";
 import { gather, readChunks, STDIN } from "../input/bytes.js";

@@ -1,8 +1,11 @@
 /** The flags of `snug capacity`. They have no twins in snug.toml, as each asks a question of its own. */
 import * as kinds from "../config/kinds.js";
 import type { SettingTable } from "../config/setting.js";
-import * as fields from "../input/fields.js";
-import { CAPACITY_LIMITS, DEFAULT_MAX_AGE_SECONDS } from "../core/capacity/index.js";
+import {
+  CAPACITY_LIMITS,
+  isLiteralFeature,
+  DEFAULT_MAX_AGE_SECONDS,
+} from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
 import { parseSizeBytes } from "../core/sizing/request.js";
 import { parseTime } from "../input/time.js";
@@ -33,7 +36,7 @@ const zeroOrMore = kinds.wholeNumber(0, CAPACITY_LIMITS.amount);
 const feature: kinds.Kind<string> = {
   parse(raw) {
     const typed = kinds.scalar(raw);
-    if (fields.isLiteralFeature(typed)) return typed;
+    if (isLiteralFeature(typed)) return typed;
     throw new InputError(
       "give a literal name of letters, digits and _.:-, with one --feature for each",
     );

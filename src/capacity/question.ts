@@ -2,7 +2,6 @@
 import { excerpt } from "../config/blame.js";
 import {
   DEFAULT_TARGET,
-  parseCapacityRequest,
   partitionsOf,
   targetsOf,
   type CapacityRequest,
@@ -10,6 +9,8 @@ import {
 } from "../core/capacity/index.js";
 import { snapshotOfWorkers } from "../core/capacity/workers.js";
 import { InputError } from "../core/errors.js";
+import { parseCapacityRequest } from "../input/snapshot.js";
+import { formatTime } from "../input/time.js";
 import { connect } from "../shell/connect.js";
 import { safeJson, say } from "../shell/output/print.js";
 import { sha256Of } from "../slurm/convert.js";
@@ -44,7 +45,7 @@ export async function askFile(path: string, asked: Asked): Promise<Question> {
 export async function askWorkers(asked: Asked): Promise<Question> {
   const { workers, paused } = await connect().status();
   if (paused) say("the server is paused, so nothing starts until snug resume");
-  const snapshot = snapshotOfWorkers(workers, Date.now());
+  const snapshot = snapshotOfWorkers(workers, formatTime(Date.now()));
   const request = plainRequest(askOf({ exclusive_node: false, ...asked }, snapshot), asked);
   const nouns = { node: "worker", partition: "pool" };
   return { snapshot, sha256: printedSha256(snapshot), request, nouns };

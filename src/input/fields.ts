@@ -1,13 +1,11 @@
 /** Strict readers of JSON values. A complaint names the path to the value at fault. */
+import { CAPACITY_LIMITS, isLiteralFeature } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
+import { quoted } from "../core/safe-text.js";
 import { formatTime, parseTime } from "./time.js";
-import { CAPACITY_LIMITS } from "../core/capacity/limits.js";
 
 export type Reader<Value> = (value: unknown) => Value;
 export type Shape<Value> = { [Key in keyof Value]-?: Reader<Value[Key]> };
-
-const LITERAL_FEATURE = /^[A-Za-z0-9_.:-]+$/;
-const QUOTED_LENGTH = 60;
 
 /** The path grows as the error travels outward, so that a sound value never pays for one. */
 class FieldError extends InputError {
@@ -26,13 +24,6 @@ class FieldError extends InputError {
 export function refuse(value: unknown, wanted: string): never {
   const found = value === undefined ? "is missing" : `is ${quoted(value)}`;
   throw new FieldError(`${found}; give ${wanted}`);
-}
-
-export function quoted(value: unknown): string {
-  if (Array.isArray(value)) return "a list";
-  if (typeof value === "object" && value !== null) return "an object";
-  if (typeof value !== "string") return String(value);
-  return JSON.stringify(value.length > QUOTED_LENGTH ? `${value.slice(0, QUOTED_LENGTH)}…` : value);
 }
 
 export function object<Value>(shape: Shape<Value>): Reader<Value> {
@@ -105,10 +96,6 @@ export function name(value: unknown): string {
   const { nameLength } = CAPACITY_LIMITS;
   if (typeof value === "string" && value.length <= nameLength && value.trim() !== "") return value;
   return refuse(value, `a text of 1 to ${nameLength} characters`);
-}
-
-export function isLiteralFeature(text: string): boolean {
-  return text.length <= CAPACITY_LIMITS.nameLength && LITERAL_FEATURE.test(text);
 }
 
 export function feature(value: unknown): string {

@@ -1,9 +1,14 @@
 /** The text of what other tools recorded, which may be packed, huge and in any encoding. */
-import { pipeline } from "node:stream";
+import { pipeline, type Transform } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../core/errors.js";
 import { errorCode, errorMessage } from "../system/system-error.js";
 import { lineAt, REPLACEMENT, UnknownFormatError } from "./lines.js";
+
+/** It comes without types, and has no public way to tell the encoding that it chose. */
+interface Library {
+  default: new (options: typeof DETECTION) => Transform & { _detectedEncoding: string };
+}
 
 /** With the library's own least confidence, one early stray byte turns UTF-8 into Latin-1. */
 const DETECTION = { consumeSize: 64 * 1024, minConfidence: 0.9 };
@@ -25,7 +30,7 @@ export async function* recordsText(
   note: (topic: string, text: string) => void,
 ): AsyncGenerator<string> {
   // Its tables are large, so only a command that reads such a file loads it.
-  const { default: Decoder } = await import("autodetect-decoder-stream");
+  const { default: Decoder } = (await import("autodetect-decoder-stream")) as Library;
   // A failure of any stream reaches the reader of the last, so the callbacks have nothing to do.
   const decoder = pipeline(await unpacked(bytes, name), new Decoder(DETECTION), () => {});
   let isFirst = true;

@@ -1,7 +1,8 @@
 /** Makes a snapshot of what Slurm said, live or saved. */
 import { createHash } from "node:crypto";
-import { parseSnapshot, type Snapshot, type SnapshotNode } from "../core/capacity/index.js";
+import type { Snapshot, SnapshotNode } from "../core/capacity/index.js";
 import { targetFinder, type TargetMap } from "../core/capacity/targets.js";
+import { parseSnapshot } from "../input/snapshot.js";
 import { formatTime } from "../input/time.js";
 import type { SlurmJob } from "./read/jobs.js";
 import type { SlurmNode } from "./read/nodes.js";

@@ -1,12 +1,9 @@
 import { Option, type Command } from "commander";
 import { blaming } from "../../config/blame.js";
 import { valuesOf } from "../../config/setting.js";
-import {
-  capacityReport,
-  DEFAULT_MAX_AGE_SECONDS,
-  type CapacityReport,
-} from "../../core/capacity/index.js";
+import { DEFAULT_MAX_AGE_SECONDS, type CapacityReport } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
+import { freshReport } from "../../input/snapshot.js";
 import { CAPACITY_FLAGS } from "../../capacity/flags.js";
 import { requestOfJob } from "../../capacity/job-request.js";
 import {
@@ -74,7 +71,7 @@ function ask(asked: Asked, { snapshot, slurm, fresh = false }: Options): Promise
 }
 
 function reportOn({ snapshot, request, sha256 }: Question, flags: Asked): CapacityReport {
-  return capacityReport(snapshot, request, {
+  return freshReport(snapshot, request, {
     evaluatedAtMs: flags.generated_at ?? Date.now(),
     maxAgeSeconds: flags.max_age_seconds ?? DEFAULT_MAX_AGE_SECONDS,
     sha256,

@@ -1,10 +1,9 @@
-export { isLiteralFeature } from "../../input/fields.js";
 export { CAPACITY_LIMITS, DEFAULT_MAX_AGE_SECONDS } from "./limits.js";
-export { capacityReport, type CapacityReport, type ReportOptions } from "./report.js";
-export { parseCapacityRequest, type CapacityRequest } from "./request.js";
+export { capacityReport, type CapacityReport } from "./report.js";
+export type { CapacityRequest } from "./request.js";
 export {
   DEFAULT_TARGET,
-  parseSnapshot,
+  isLiteralFeature,
   partitionsOf,
   targetsOf,
   type PendingJob,

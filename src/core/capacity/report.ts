@@ -1,17 +1,8 @@
 /** What a snapshot says about a request. It is advice, made of sums, and names no node. */
-import { assert, InputError } from "../errors.js";
-import { formatTime, parseTime } from "../../input/time.js";
 import { fitNode, nodesInView, type NodeFit } from "./node-fit.js";
 import { pendingReport, UNKNOWN_PENDING, type PendingReport } from "./pending.js";
 import type { CapacityRequest } from "./request.js";
 import type { Snapshot, SnapshotNode } from "./snapshot.js";
-
-export interface ReportOptions {
-  evaluatedAtMs: number;
-  maxAgeSeconds: number;
-  /** Of the exact bytes that the snapshot was read from. */
-  sha256: string;
-}
 
 /** All are null in an unknown view. */
 export interface CapacityCounts {
@@ -65,13 +56,11 @@ const UNKNOWN_COUNTS: CapacityCounts = {
   pending: UNKNOWN_PENDING,
 };
 
-/** Throws an `InputError` for a snapshot that is stale or lies in the future. */
 export function capacityReport(
   snapshot: Snapshot,
   request: CapacityRequest,
-  { evaluatedAtMs, maxAgeSeconds, sha256 }: ReportOptions,
+  provenance: CapacityReport["snapshot"],
 ): CapacityReport {
-  const ageSeconds = checkedAgeSeconds(snapshot, evaluatedAtMs, maxAgeSeconds);
   const reason = whyUnknown(snapshot, request.partition);
   return {
     schema_version: 1,
@@ -80,15 +69,7 @@ export function capacityReport(
     status: reason === null ? "known" : "unknown",
     reason,
     usable_for_placement: reason === null && request.exclusive_node !== null,
-    snapshot: {
-      observed_at: snapshot.observed_at,
-      observed_until: snapshot.observed_until,
-      evaluated_at: formatTime(evaluatedAtMs),
-      age_seconds: ageSeconds,
-      max_age_seconds: maxAgeSeconds,
-      sha256,
-      raw_sha256: snapshot.raw_sha256,
-    },
+    snapshot: provenance,
     request,
     ...(reason === null ? countsOf(snapshot, request) : UNKNOWN_COUNTS),
   };
@@ -140,36 +121,4 @@ function tally(words: string[]): Record<string, number> {
   const counts = new Map<string, number>();
   for (const word of words.toSorted()) counts.set(word, (counts.get(word) ?? 0) + 1);
   return Object.fromEntries(counts);
-}
-
-/** The snapshot's age at a time. Throws for one that is stale, or that lies in the future. */
-function checkedAgeSeconds(
-  snapshot: Snapshot,
-  evaluatedAtMs: number,
-  maxAgeSeconds: number,
-): number {
-  const { observed_at: start, observed_until: end } = snapshot;
-  const inFuture = (key: string, time: string): InputError =>
-    new InputError(
-      `${key} ${time} is in the future, as it is now ${formatTime(evaluatedAtMs)}; check the clocks`,
-    );
-  if (timeMs(start) > evaluatedAtMs) throw inFuture("observed_at", start);
-  if (end !== null && timeMs(end) > evaluatedAtMs) throw inFuture("observed_until", end);
-  if (end !== null && timeMs(end) < timeMs(start)) {
-    throw new InputError(`observed_until ${end} is before observed_at ${start}`);
-  }
-  const ageSeconds = (evaluatedAtMs - timeMs(start)) / 1000;
-  if (ageSeconds > maxAgeSeconds) {
-    throw new InputError(
-      `the snapshot is stale: observed at ${start}, it is ${ageSeconds} s old, ` +
-        `over the maximum age of ${maxAgeSeconds} s; take a new one, or allow a greater age`,
-    );
-  }
-  return ageSeconds;
-}
-
-function timeMs(text: string): number {
-  const ms = parseTime(text);
-  assert(ms !== null, "a snapshot's times are checked when it is read");
-  return ms;
 }

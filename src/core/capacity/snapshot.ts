@@ -1,10 +1,9 @@
 /** A snapshot, version 1: one observation of a cluster's nodes. Null is unknown throughout. */
-import { InputError } from "../errors.js";
-import * as read from "../../input/fields.js";
 import { CAPACITY_LIMITS } from "./limits.js";
 
 /** The target of every node that no map names. */
 export const DEFAULT_TARGET = "default";
+const LITERAL_FEATURE = /^[A-Za-z0-9_.:-]+$/;
 
 export interface SnapshotNode {
   name: string;
@@ -56,85 +55,8 @@ export interface Snapshot {
   pending_complete: boolean;
 }
 
-const names = read.list(read.name, CAPACITY_LIMITS.names);
-const features = read.optional(read.list(read.feature, CAPACITY_LIMITS.names));
-const amount = read.optional(read.wholeNumber(0));
-
-function state(value: unknown): string {
-  return read.name(value).toUpperCase();
-}
-
-const readNode = read.object<SnapshotNode>({
-  name: read.name,
-  target: read.name,
-  partitions: names,
-  available_features: features,
-  active_features: features,
-  state_flags: read.list(state, CAPACITY_LIMITS.names),
-  gpu_type: read.optional(read.name),
-  cpu_load: read.optional(read.fraction),
-  cpus_total: amount,
-  cpus_allocatable: amount,
-  cpus_allocated: amount,
-  memory_mib_total: amount,
-  memory_mib_allocatable: amount,
-  memory_mib_allocated: amount,
-  gpus_total: amount,
-  gpus_allocatable: amount,
-  gpus_allocated: amount,
-});
-
-const readJob = read.object<PendingJob>({
-  id: (value) => (Number.isSafeInteger(value) ? String(value) : read.name(value)),
-  state,
-  partitions: names,
-  target: read.optional(read.name),
-  features,
-  cpus: amount,
-  memory_mib: amount,
-  gpus: amount,
-  gpu_type: read.optional(read.name),
-});
-
-const readSnapshot = read.object<Snapshot>({
-  schema_version: (value) => (value === 1 ? 1 : read.refuse(value, "1, the only version there is")),
-  observed_at: read.time,
-  observed_until: read.optional(read.time),
-  raw_sha256: read.optional(read.digest),
-  cluster: read.optional(read.name),
-  partition_inventory_complete: read.withDefault(read.yesOrNo, false),
-  selected_partitions: read.withDefault(names, []),
-  nodes: read.list(readNode, CAPACITY_LIMITS.nodes),
-  pending_jobs: read.optional(read.list(readJob, CAPACITY_LIMITS.pendingJobs)),
-  pending_complete: read.withDefault(read.yesOrNo, false),
-});
-
-/** Checks a parsed JSON document. Its age is judged later, against the time of a report. */
-export function parseSnapshot(value: unknown): Snapshot {
-  const snapshot = readSnapshot(value);
-  const node = firstRepeat(snapshot.nodes, ({ name, target }) => JSON.stringify([name, target]));
-  if (node !== null) {
-    const pair = `${read.quoted(node.name)} with target ${read.quoted(node.target)}`;
-    throw new InputError(`nodes: ${pair} is listed twice; keep one`);
-  }
-  const job = firstRepeat(snapshot.pending_jobs ?? [], ({ id }) => id);
-  if (job !== null) {
-    throw new InputError(`pending_jobs: id ${read.quoted(job.id)} is listed twice; keep one`);
-  }
-  if (snapshot.pending_complete && snapshot.pending_jobs === null) {
-    throw new InputError("pending_complete is true without pending_jobs; give [] if none wait");
-  }
-  return snapshot;
-}
-
-function firstRepeat<Item>(items: Item[], keyOf: (item: Item) => string): Item | null {
-  const seen = new Set<string>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (seen.has(key)) return item;
-    seen.add(key);
-  }
-  return null;
+export function isLiteralFeature(text: string): boolean {
+  return text.length <= CAPACITY_LIMITS.nameLength && LITERAL_FEATURE.test(text);
 }
 
 /** Every partition that the snapshot knows, in order of name. */

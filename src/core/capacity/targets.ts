@@ -1,6 +1,6 @@
 /** The maintained map from nodes to targets. Patterns are matched, never expanded. */
 import { InputError } from "../errors.js";
-import { quoted } from "../../input/fields.js";
+import { quoted } from "../safe-text.js";
 import { DEFAULT_TARGET, type SnapshotNode } from "./snapshot.js";
 
 /** For each target, host lists such as `cn[001-080],gpu*`, or `feature:NAME`. */

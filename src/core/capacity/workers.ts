@@ -1,8 +1,6 @@
 /** snug's own workers as a snapshot: a pool is a partition, and a label is a feature `key:value`. */
 import { PARTITION_PREFIX } from "../scheduler/partition.js";
-import { formatTime } from "../../input/time.js";
-import { isLiteralFeature } from "../../input/fields.js";
-import { DEFAULT_TARGET, type Snapshot, type SnapshotNode } from "./snapshot.js";
+import { DEFAULT_TARGET, isLiteralFeature, type Snapshot, type SnapshotNode } from "./snapshot.js";
 
 /** The part of the API's view of a worker that a snapshot needs. */
 export interface WorkerFacts {
@@ -26,10 +24,10 @@ const STATE_FLAGS: Record<WorkerFacts["state"], string[]> = {
 };
 
 /** What work outside snug takes counts as allocated. Waiting runs are left unknown. */
-export function snapshotOfWorkers(workers: readonly WorkerFacts[], observedAtMs: number): Snapshot {
+export function snapshotOfWorkers(workers: readonly WorkerFacts[], observedAt: string): Snapshot {
   return {
     schema_version: 1,
-    observed_at: formatTime(observedAtMs),
+    observed_at: observedAt,
     observed_until: null,
     raw_sha256: null,
     cluster: null,

@@ -2,12 +2,9 @@
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { blaming, excerpt } from "../../config/blame.js";
-import {
-  isLiteralFeature,
-  parseCapacityRequest,
-  type CapacityRequest,
-} from "../../core/capacity/index.js";
+import { isLiteralFeature, type CapacityRequest } from "../../core/capacity/index.js";
 import { InputError } from "../../core/errors.js";
+import { parseCapacityRequest } from "../../input/snapshot.js";
 import { parseTime } from "../../input/time.js";
 import { digest, OBSERVED_BUDGET, REQUEST } from "../format/plan-file.js";
 import { documentOf, readInput, type InputFile } from "./input-file.js";

@@ -1,14 +1,9 @@
 /** Places each phase under a storage policy, and records what the advice rested on. */
-import {
-  capacityReport,
-  parseSnapshot,
-  type CapacityReport,
-  type CapacityRequest,
-  type Snapshot,
-} from "../../core/capacity/index.js";
+import type { CapacityReport, CapacityRequest, Snapshot } from "../../core/capacity/index.js";
 import { assert, InputError } from "../../core/errors.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { placePhases, type Placed } from "../../core/plans/placement.js";
+import { freshReport, parseSnapshot } from "../../input/snapshot.js";
 import { jsonOf } from "../inputs/input-file.js";
 import { requestOf, type Policy, type Profile } from "../inputs/policy.js";
 import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
@@ -108,7 +103,7 @@ function adviser({ snapshot, fields, evaluatedAtMs }: Policy): {
     try {
       // The complaint goes into the plan, whose bytes must not depend on where the policy lies.
       parsed ??= parseSnapshot(jsonOf({ ...snapshot, path: fields.capacity_snapshot }));
-      return capacityReport(parsed, request, options);
+      return freshReport(parsed, request, options);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       rejections.add(error.message);

@@ -1,10 +1,8 @@
 import type { CapacityAnswer, CapacityQuestion } from "../../api/insight.js";
 import { answerText, obstacleText } from "../../core/capacity/describe.js";
 import {
-  capacityReport,
   DEFAULT_MAX_AGE_SECONDS,
   DEFAULT_TARGET,
-  parseCapacityRequest,
   partitionsOf,
   type CapacityRequest,
   type Snapshot,
@@ -14,6 +12,8 @@ import { snapshotOfWorkers } from "../../core/capacity/workers.js";
 import { InputError } from "../../core/errors.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
 import { MIB } from "../../core/units.js";
+import { freshReport, parseCapacityRequest } from "../../input/snapshot.js";
+import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
 import { listWorkers } from "../operations/fleet.js";
@@ -27,13 +27,13 @@ export function capacity(
   question: CapacityQuestion,
 ): CapacityAnswer {
   const now = Date.now();
-  const snapshot = snapshotOfWorkers(listWorkers(engine.state), now);
+  const snapshot = snapshotOfWorkers(listWorkers(engine.state), formatTime(now));
   if (!partitionsOf(snapshot).includes(question.pool)) {
     const pool = JSON.stringify(question.pool);
     throw new Refusal("not_found", `no worker is in the pool ${pool}; \`snug workers\` lists them`);
   }
   const request = requestOf(question);
-  const report = capacityReport(snapshot, request, {
+  const report = freshReport(snapshot, request, {
     evaluatedAtMs: now,
     maxAgeSeconds: DEFAULT_MAX_AGE_SECONDS,
     sha256: sha256(JSON.stringify(snapshot)),

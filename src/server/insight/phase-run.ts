@@ -1,6 +1,7 @@
 /** Knows the runs that `snug plan run` submits, and reads the files that they name. */
-import { readFile, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import type { Run } from "../../core/scheduler/run.js";
+import { readBounded } from "../../input/bytes.js";
 
 export const PLAN_JOB_PREFIX = "plan ";
 const MOST_FILE_BYTES = 32 * 1024 * 1024;
@@ -21,10 +22,10 @@ export function phaseOf({ argv }: Run): PhaseRef | null {
 }
 
 /** Null for what is missing, too large, or no regular file, such as a pipe that would never end. */
-export async function readBounded(path: string): Promise<Buffer | null> {
+export async function readPlanFile(path: string): Promise<Buffer | null> {
   const stats = await stat(path).catch(() => null);
-  if (!stats?.isFile() || stats.size > MOST_FILE_BYTES) return null;
-  return readFile(path).catch(() => null);
+  if (!stats?.isFile()) return null;
+  return readBounded(path, MOST_FILE_BYTES).catch(() => null);
 }
 
 /** Null for anything but JSON. */

@@ -6,7 +6,7 @@ import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan
 import { sha256 } from "../../system/sha256.js";
 import type { Context } from "../context.js";
 import { timeText } from "../views.js";
-import { jsonIn, phaseOf, PLAN_JOB_PREFIX, readBounded, type PhaseRef } from "./phase-run.js";
+import { jsonIn, phaseOf, PLAN_JOB_PREFIX, readPlanFile, type PhaseRef } from "./phase-run.js";
 
 const LISTED_PLANS = 20;
 const RUNS_PER_JOB = 1000;
@@ -61,7 +61,7 @@ async function planView(newest: PhaseRun, runs: PhaseRun[]): Promise<PlanView> {
 
 /** The plan, or why it cannot be shown. */
 async function readPlan({ planPath, planSha256 }: PhaseRef): Promise<Plan | string> {
-  const bytes = await readBounded(planPath);
+  const bytes = await readPlanFile(planPath);
   if (bytes === null) return "the server cannot read this plan's file";
   if (sha256(bytes) !== planSha256) {
     return "another plan has replaced the one that ran; `snug plan run` starts it";

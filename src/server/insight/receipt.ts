@@ -5,7 +5,7 @@ import { receiptView } from "../../api/schemas/receipt.js";
 import type { Run } from "../../core/scheduler/run.js";
 import { RECEIPTS_FOLDER } from "../../plans/format/folder.js";
 import { segmentPath } from "../../system/log-files.js";
-import { jsonIn, phaseOf, readBounded, type PhaseRef } from "./phase-run.js";
+import { jsonIn, phaseOf, readPlanFile, type PhaseRef } from "./phase-run.js";
 
 const SEARCHED_RECEIPTS = 20;
 
@@ -15,7 +15,7 @@ export async function receiptOf(home: string, run: Run): Promise<ReceiptView | n
   const id = run.attempts.at(-1)?.id;
   if (phase === null || id === undefined) return null;
   for (const path of [segmentPath(home, id, "stdout", 0), ...(await newestReceipts(phase))]) {
-    const receipt = receiptView.safeParse(jsonIn(await readBounded(path))).data;
+    const receipt = receiptView.safeParse(jsonIn(await readPlanFile(path))).data;
     if (receipt?.run === id.run && receipt.attempt === id.number) return receipt;
   }
   return null;

@@ -1,8 +1,4 @@
-import {
-  capacityReport,
-  parseCapacityRequest,
-  parseSnapshot,
-} from "../../../src/core/capacity/index.js";
+import { freshReport, parseCapacityRequest, parseSnapshot } from "../../../src/input/snapshot.js";
 
 export const OBSERVED_AT = "2026-01-01T12:00:00Z";
 export const OBSERVED_AT_MS = Date.parse(OBSERVED_AT);
@@ -48,5 +44,5 @@ export function request(changes = {}) {
 
 export function report(nodes, { asked = {}, top = {}, ageMs = 10_000 } = {}) {
   const options = { evaluatedAtMs: OBSERVED_AT_MS + ageMs, maxAgeSeconds: 300, sha256: "digest" };
-  return capacityReport(parseSnapshot(document(nodes, top)), request(asked), options);
+  return freshReport(parseSnapshot(document(nodes, top)), request(asked), options);
 }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseSnapshot } from "../../../src/core/capacity/index.js";
 import { obstacleCounts } from "../../../src/core/capacity/obstacles.js";
 import { targetFinder } from "../../../src/core/capacity/targets.js";
+import { parseSnapshot } from "../../../src/input/snapshot.js";
 import { formatTime, parseTime } from "../../../src/input/time.js";
 import { document, node, report, request } from "./builders.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { capacityReport, parseSnapshot } from "../../../src/core/capacity/index.js";
 import { snapshotOfWorkers } from "../../../src/core/capacity/workers.js";
+import { freshReport, parseSnapshot } from "../../../src/input/snapshot.js";
 import { node, report, request } from "./builders.js";
 
 describe("the fit", () => {
@@ -191,7 +191,7 @@ test("snug's own workers stand as nodes", () => {
   const asked = request({ host_target: "default", features: ["os:linux"], cpus: 2, memory_mib: 1 });
   const options = { evaluatedAtMs: 0, maxAgeSeconds: 0, sha256: "" };
   expect(
-    capacityReport(parseSnapshot(snapshotOfWorkers(workers, 0)), asked, options),
+    freshReport(parseSnapshot(snapshotOfWorkers(workers, "1970-01-01T00:00:00Z")), asked, options),
   ).toMatchObject({
     partition_target_nodes: 4,
     queue_fitting_nodes: 2,
