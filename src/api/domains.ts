@@ -1,12 +1,9 @@
 /** A domain as a submission carries it. */
+import type { z } from "zod";
 import type { Domain } from "../core/inodes/domain.js";
+import type { domainOptions } from "./schemas/submission.js";
 
-export interface DomainOptions extends Pick<Domain, "name" | "path" | "scope" | "quota"> {
-  margin_inodes: number;
-  writers: { argv: string[]; inodes_each: number } | null;
-  ledger: string;
-  lease_ms: number;
-}
+export type DomainOptions = z.infer<typeof domainOptions>;
 
 export function wantsScratch(options: { scratch?: boolean; scratch_inodes?: number }): boolean {
   return options.scratch ?? options.scratch_inodes !== undefined;

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { receiptView } from "../../src/api/schemas/receipt.js";
+import { receiptView } from "../../src/api/schemas/plans.js";
 import { BUDGETED_PLAN, stagesOf } from "../../src/plans/format/plan-file.js";
 
 const HOMES = "test/fixtures/homes";

@@ -6,7 +6,7 @@ import { INSIGHT_LIMITS } from "../insight.js";
 import { LIMITS } from "../limits.js";
 import { job, run, why, worker } from "./answers.js";
 import { name, project, request } from "./fields.js";
-import { receiptView } from "./receipt.js";
+import { receiptView } from "./plans.js";
 import { queryId } from "./requests.js";
 
 const text = z.string();

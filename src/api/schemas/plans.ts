@@ -1,4 +1,4 @@
-/** A plan that was run on this server, as the API shows it. */
+/** A plan that was run on this server, and the receipt of a phase, as the API shows them. */
 import { z } from "zod";
 import { DECISIONS, PLACEMENTS } from "../../core/plans/placement.js";
 import { run } from "./answers.js";
@@ -38,4 +38,30 @@ export const plan = z.object({
   max_concurrent_shards: figure,
   budget: budget.nullable(),
   phases: z.array(phase),
+});
+
+/** The parts of a phase's receipt that are read back. `snug plan exec` writes these and more. */
+export const receiptView = z.object({
+  plan: text,
+  plan_sha256: text,
+  phase_id: text,
+  placement: text.nullable(),
+  run: figure,
+  attempt: figure,
+  host: text,
+  roots: z.array(
+    z.object({ role: text, path: text, filesystem: text, backing: text, evidence: text }),
+  ),
+  admissions: z.array(
+    z.object({
+      domain: text,
+      available_inodes: figure,
+      footprint_inodes: figure,
+      margin_inodes: figure,
+      left_inodes: figure,
+    }),
+  ),
+  steps: z.array(
+    z.object({ id: text, exit_code: number, duration_ms: number, peak_inodes: figure }),
+  ),
 });

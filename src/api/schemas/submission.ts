@@ -1,16 +1,18 @@
 /** What a submission may hold. */
 import { z } from "zod";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
+import type { Reader, Relay } from "../../core/scheduler/settings.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
-import { CPU_LIST, LIMIT_NAMES } from "../../core/surroundings.js";
+import { CPU_LIST, LIMIT_NAMES, type Surroundings } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
 import { LIMITS } from "../limits.js";
 import type { CustomKey, OptionTable, PlainOption, ValueOf } from "../option-table.js";
-import { RUN_OPTIONS, SLURM_OPTIONS } from "../run-options.js";
-import type * as Api from "../submission.js";
+import { RUN_OPTIONS, SLURM_OPTIONS, type RunOptions } from "../run-options.js";
 import { amount, id, ids, name, path, project, request, text } from "./fields.js";
+
+type SchemaFor<Type> = z.ZodType<Type, Type>;
 
 const argument = text.refine(
   (value) => Buffer.byteLength(value) < LIMITS.argumentBytes,
@@ -29,7 +31,7 @@ const slurmOptions = schemaOf(SLURM_OPTIONS, {
 
 const inodes = amount.max(STORAGE_LIMITS.inodes);
 const command = z.array(argument).min(1);
-const domain = z.strictObject({
+export const domainOptions = z.strictObject({
   name,
   path,
   scope: z.enum(["shared", "node-local"]),
@@ -50,13 +52,13 @@ export const runOptions = schemaOf(RUN_OPTIONS, {
     .array(z.strictObject({ after_ms: amount.max(LIMITS.timeoutMs), on: labels.min(1) }))
     .max(LIMITS.fallbacks),
   scratch_inodes: inodes.min(1),
-  scratch_domains: z.array(domain).max(STORAGE_LIMITS.scratchDomains),
+  scratch_domains: z.array(domainOptions).max(STORAGE_LIMITS.scratchDomains),
   timeout_ms: id.max(LIMITS.timeoutMs),
   learn_timeout: z.boolean(),
   at_once: id.max(LIMITS.maxRunning),
 });
 
-type Schemas<Table> = { [Key in keyof Table]: z.ZodType<ValueOf<Table[Key]>, ValueOf<Table[Key]>> };
+type Schemas<Table> = { [Key in keyof Table]: SchemaFor<ValueOf<Table[Key]>> };
 type Shape<Table> = { -readonly [Key in keyof Table]: z.ZodOptional<Schemas<Table>[Key]> };
 
 function schemaOf<Table extends OptionTable>(
@@ -101,7 +103,7 @@ export const surroundings = z.strictObject({
     .refine(isAscending, "must be in ascending order")
     .nullable(),
   groups: z.array(amount).max(LIMITS.groups),
-}) satisfies z.ZodType<Api.Surroundings>;
+});
 
 /** Ranges that overlap could make a short list stand for millions of numbers. */
 function isAscending(cpuList: string): boolean {
@@ -111,11 +113,14 @@ function isAscending(cpuList: string): boolean {
 
 export const jobRef = z.strictObject({ project, name });
 
-const runCommand = z.strictObject({
+export const runCommand = z.strictObject({
   argv: command,
+  /** The total size of its `--input` paths. */
   input_bytes: amount.optional(),
+  /** Absolute paths that take a whole stream in place of the log. Each attempt writes them anew. */
   stdout: path.optional(),
   stderr: path.optional(),
+  /** Absolute paths that are removed before a rerun, if an earlier attempt made them. */
   creates: z.array(path).max(LIMITS.createdPaths).optional(),
 });
 
@@ -125,27 +130,52 @@ const relay = z.strictObject({
   terminal: z.strictObject({ rows: cells, columns: cells }).optional(),
 });
 
+const reader = z.strictObject({ boot: text.max(100), pid: id, start: text.max(100) });
+
+/** An optional field whose type is declared elsewhere, and keeps its name in the SDK. */
+function optional<Type>(schema: SchemaFor<Type>): z.ZodOptional<SchemaFor<Type>> {
+  return schema.optional();
+}
+
 export const submission = z
   .strictObject({
     job: jobRef,
+    /** One run each, with consecutive ids. */
     commands: z.array(runCommand).min(1).max(LIMITS.commandsPerSubmission),
-    options: runOptions.optional(),
+    options: optional<RunOptions>(runOptions),
     cwd: path,
+    /** The submitter's environment, for runs on the server's own machine. Others get their worker's. */
     env: variables.optional(),
+    /** Variables that the runs get wherever they go. */
     extra_env: variables.optional(),
     umask: amount.max(0o777).optional(),
-    surroundings: surroundings.optional(),
+    /** The submitter's niceness, limits, CPUs and groups. Without them a run gets its worker's. */
+    surroundings: optional<Surroundings>(surroundings),
+    /** An absolute path, such as the one that storing a stream returned. */
     stdin: path.optional(),
-    relay: relay.optional(),
+    /**
+     * A Unix socket of the client's, from which each attempt takes its input. With `terminal` that
+     * goes through a terminal of this size. Such a run stays on the server's own worker.
+     */
+    relay: optional<Relay>(relay),
     output: z.enum(["kept", "live", "piped", "held"]).optional(),
-    reader: z.strictObject({ boot: text.max(100), pid: id, start: text.max(100) }).optional(),
+    /** The process that will read the output. While it lives, none is dropped for want of a reader. */
+    reader: optional<Reader>(reader),
+    /** Runs that must succeed first. */
     after: ids.max(LIMITS.dependencies).optional(),
+    /** Batches, by number, all of whose runs must succeed first. */
     after_batches: ids.max(LIMITS.dependencies).optional(),
+    /** A repeat returns the first submission's runs and adds nothing. */
     key: text.min(1).max(LIMITS.keyLength).optional(),
+    /** Starts a batch, or with `id` adds to one. */
     batch: z
       .strictObject({ id, max_failures: id.max(LIMITS.runsPerBatch) })
       .partial()
       .optional(),
+    /**
+     * The run that submits this one. A `tied` child is waited for: it borrows the parent's room and
+     * is cancelled with it.
+     */
     parent: z.strictObject({ run: id, tied: z.boolean() }).optional(),
   })
   .refine(
@@ -155,4 +185,4 @@ export const submission = z
       return commands.every(({ argv }) => Buffer.byteLength(argv.join()) <= room);
     },
     `a command and its environment must be under ${formatBytes(LIMITS.commandBytes)} together`,
-  ) satisfies z.ZodType<Api.Submission>;
+  );

@@ -7,7 +7,7 @@ import type { Context } from "../context.js";
 import { why } from "../operations/why.js";
 import { noSuchRun } from "../refusal.js";
 import { runView } from "../views.js";
-import { receiptOf } from "./receipt.js";
+import { receiptOf } from "./phase-run.js";
 
 const DETAILED_ATTEMPTS = 50;
 
