@@ -96,6 +96,25 @@ export default defineConfig(
     rules: { "snug/inward": "error" },
   },
   {
+    files: ["src/**/*.{ts,tsx}"],
+    ignores: ["src/api/routes.ts", "src/api/schemas/**", "src/server/**", "src/plans/**"],
+    rules: {
+      "@typescript-eslint/no-import-type-side-effects": "error",
+      "@typescript-eslint/no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            {
+              regex: "^zod|/schemas/|/routes\\.js$",
+              allowTypeImports: true,
+              message: "This would load zod, which slows every start. Use `import type`.",
+            },
+          ],
+        },
+      ],
+    },
+  },
+  {
     files: ["src/core/**/*.ts"],
     rules: {
       "no-restricted-imports": [

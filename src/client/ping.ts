@@ -1,7 +1,6 @@
 import type { IncomingMessage, RequestOptions } from "node:http";
-import { readRefusal } from "./answer.js";
 import { pathOf } from "./calls.js";
-import { request } from "./node-http.js";
+import { readRefusal, request } from "./node-http.js";
 
 const PING_MS = 3000;
 

@@ -1,10 +1,9 @@
 import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
 import { VERSION } from "../core/version.js";
-import { readJson, readRefusal } from "./answer.js";
 import { BaseTransport, MOST_TRIES } from "./base-transport.js";
 import { callRoute } from "./calls.js";
 import { ApiError, ConnectionBroken, ServerUnavailable } from "./errors.js";
-import { Agent, request } from "./node-http.js";
+import { Agent, readJson, readRefusal, request } from "./node-http.js";
 
 /** Why a call found no server to take it. */
 export type Absence =

@@ -1,4 +1,4 @@
-import { chownSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { followPage, succeed } from "../integrations/support.js";
@@ -15,6 +15,22 @@ const request = parseMemory("1G..2G");
 // @ts-expect-error A request is not a number, which shows that the types are real.
 const wrong: number = request;
 console.log(request.max, new InputError("").name);
+`;
+
+/** It is only compiled. Each expected error shows that a type is neither `any` nor too wide. */
+const TYPES_EXAMPLE = `import type { Client, RunSearch, RunView, WatchEvent } from "snug-scheduler/client";
+export async function use(client: Client, event: WatchEvent) {
+  const run: RunView = event.event === "ended" ? event.run : await client.run(1);
+  const peak: number | null = run.attempts[0].peak_memory_bytes;
+  // @ts-expect-error
+  const state: "waiting" = run.state;
+  // @ts-expect-error
+  const search: RunSearch = { limit: "10" };
+  // @ts-expect-error
+  await client.retry({ options: { gpus: 1 } });
+  // @ts-expect-error
+  await client.call("GET /v1/ping");
+}
 `;
 
 const isClone = need(existsSync(join(CHECKOUT, ".git")), "run the tests in a git clone");
@@ -67,6 +83,15 @@ describe.runIf(isClone && needProgram("git", "git"))("the packed package", () =>
       ...["cat", "bee", "ant", "sort words succeeded with N MiB"],
       ...["exit code 3", "sleep was cancelled", "2048 InputError", ""],
     ]);
+  });
+
+  test("has types that need no other package, with their comments", async () => {
+    writeFileSync(join(installed.project, "types.ts"), TYPES_EXAMPLE);
+    const flags = "--noEmit --strict --module nodenext --target es2022 --lib es2022";
+    const result = await userHome().shell(`tsc ${flags} types.ts`, { cwd: installed.project });
+    expect(result).toMatchObject({ status: 0, stdout: "" });
+    const views = join(installed.project, "node_modules/snug-scheduler/dist/types/api/views.d.ts");
+    expect(readFileSync(views, "utf8")).toMatch(/Null while it runs\. \*\/\s+outcome:/);
   });
 
   test("does what docs/sdk.md shows", async () => {

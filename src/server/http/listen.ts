@@ -1,4 +1,4 @@
-/** The server's two doors: its Unix socket, and a TCP port where one was asked for. */
+/** Where the server listens: its Unix socket, and a TCP port where one was asked for. */
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { createServer, type IncomingMessage, type RequestListener, type Server } from "node:http";
@@ -8,7 +8,6 @@ import type { ListenSettings } from "../../api/defaults.js";
 import { LIMITS } from "../../api/limits.js";
 import { InputError } from "../../core/errors.js";
 import { descriptorShares } from "../../system/descriptors.js";
-import { takeTurns } from "./take-turns.js";
 
 export interface Port {
   http: Server;
@@ -32,6 +31,9 @@ const TCP_OPTIONS = {
   noDelay: true,
 };
 
+/** A client takes these calls up again by itself, however often they break. */
+const RESUMED = /^\/v1\/(watch$|runs\/\d+\/log\?)/;
+
 const socketConnections = new WeakSet<Socket>();
 
 /** For a connection that has proved by other means that it is the owner's. */
@@ -51,6 +53,34 @@ export async function listenOnSocket(path: string, listener: RequestListener): P
   rmSync(path, { force: true });
   await once(http.listen({ path, backlog: BACKLOG }), "listening");
   return http;
+}
+
+/**
+ * Keeps waiting clients from using up the server's descriptors. Above `most` connections, it cuts
+ * the one that has idled or waited longest. Refusing the newest would shut out the very calls that
+ * end a wait, such as a cancel.
+ */
+function takeTurns(http: Server, most: number): void {
+  const open = new Set<Socket>();
+  /** The oldest comes first. */
+  const spare = new Set<Socket>();
+  const forget = (socket: Socket): void => {
+    open.delete(socket);
+    spare.delete(socket);
+  };
+
+  http.on("connection", (socket: Socket) => {
+    open.add(socket.on("close", () => forget(socket)));
+    for (const oldest of spare) {
+      if (open.size <= most) break;
+      forget(oldest.destroy());
+    }
+  });
+  http.on("request", ({ socket, url = "" }, outgoing) => {
+    spare.delete(socket);
+    if (RESUMED.test(url)) spare.add(socket);
+    outgoing.on("finish", () => open.has(socket) && spare.add(socket));
+  });
 }
 
 export async function listenOnPort(
