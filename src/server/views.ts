@@ -81,7 +81,7 @@ function attemptView(attempt: Attempt): AttemptView {
     number: attempt.id.number,
     outcome: result?.outcome ?? null,
     worker: attempt.worker,
-    slurm_job: attempt.slurmJob ?? null,
+    slurm_job: attempt.queueJob ?? null,
     granted_memory_mib: attempt.grant.memoryMib,
     granted_cpus: Math.ceil(attempt.grant.cpus),
     cpu_share: attempt.grant.cpus,

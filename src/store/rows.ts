@@ -94,8 +94,8 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     cpu_share: Number.isInteger(attempt.grant.cpus) ? null : attempt.grant.cpus,
     granted_memory_mib: attempt.grant.memoryMib,
     gpu_devices: attempt.gpuDevices.join(","),
-    slurm_job: attempt.slurmJob?.id ?? null,
-    slurm_node: attempt.slurmJob?.node ?? null,
+    slurm_job: attempt.queueJob?.id ?? null,
+    slurm_node: attempt.queueJob?.node ?? null,
     request_source: attempt.source,
     request_runs: attempt.learnedRuns,
     started_at: Math.round(attempt.startedAt),
@@ -134,7 +134,7 @@ function attemptOf(row: AttemptRow): Attempt {
     source: row.request_source,
     learnedRuns: row.request_runs,
     startedAt: row.started_at,
-    slurmJob:
+    queueJob:
       row.slurm_job === null ? undefined : { id: row.slurm_job, node: row.slurm_node ?? "" },
     result: resultOf(row),
   };

@@ -94,7 +94,7 @@ export interface AttemptReport {
   scratch?: ScratchUse;
 }
 
-/** What a Slurm partition gives to one job. */
+/** What a cluster's partition gives to one job. */
 export interface Partition {
   /** Each different size of node, within the partition's limits. */
   nodes: Resources[];
@@ -137,7 +137,7 @@ export interface Room {
     | { kind: "memory_pressure"; stalledPercent: number }
     | { kind: "disk_full"; freeBytes: number }
     | null;
-  /** Set for a worker that stands for a partition. Its attempts wait in Slurm before they begin. */
+  /** Set for a worker that stands for a partition. */
   partition?: Partition;
 }
 

@@ -7,15 +7,8 @@ import { count, formatDuration, formatMib, MIB } from "../units.js";
 import type { AttemptReport, MemoryKill, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
 import { ceilingMib, inWholeCpus } from "./resources.js";
-import {
-  hasOwnSlurmJob,
-  mayGrow,
-  type Attempt,
-  type AttemptResult,
-  type Run,
-  type RunEnd,
-  type Spent,
-} from "./run.js";
+import type { Attempt, AttemptResult, Run, RunEnd, Spent } from "./run.js";
+import { kindFor, kindOf, mayGrow } from "./worker-kind.js";
 
 const TIMED_OUT = 124;
 /** The exit status of a run that snug itself could not carry out. */
@@ -127,10 +120,9 @@ function earlierKill(run: Run, { ending }: AttemptReport): string | null {
   return `${what}, and may have left unfinished files${remedy}`;
 }
 
-function findTimeout(run: Run, limitMs: number, { partition }: Room): Finding {
-  const { timeoutMs, slurm } = run.spec.settings;
-  const mayRaise =
-    timeoutMs === null && slurm?.learnTimeout && limitMs < (partition?.maxTimeMs ?? Infinity);
+function findTimeout(run: Run, limitMs: number, room: Room): Finding {
+  const { settings } = run.spec;
+  const mayRaise = kindFor(settings).mayRaiseTimeLimit(settings, limitMs, room);
   const message = `timed out after ${formatDuration(limitMs)}`;
   const budget = mayRaise ? "timeouts" : "failures";
   return { outcome: "timed_out", status: TIMED_OUT, message, budget };
@@ -157,8 +149,9 @@ function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistor
   const runtimeMs = Math.max(0, report.endedAt - report.startedAt);
   const { cpus } = inWholeCpus(attempt.grant);
   const meanCpus = meanCpusOf(usage, runtimeMs);
-  // Slurm confines CPUs, so a run that used all it had may have wanted more, and never less.
-  const saturated = hasOwnSlurmJob(run) && (usage.peakCpus ?? 0) >= cpus * SATURATED_SHARE;
+  // A run that was held to its CPUs and used them all may have wanted more, and never less.
+  const { holdsToGrant } = kindFor(run.spec.settings, run.choice);
+  const saturated = holdsToGrant && (usage.peakCpus ?? 0) >= cpus * SATURATED_SHARE;
   return recordSuccess(run.job.history, {
     runId: run.id,
     peakMemoryBytes: usage.peakMemoryBytes,
@@ -228,8 +221,7 @@ function ceilingReached(
     return `; its declared maximum is ${formatMib(max)}, so raise --memory`;
   }
   if (grantedMib < reachableMib(room)) return null;
-  const largest = room.partition ? "partition's largest node" : "largest worker";
-  return `, the ceiling of the ${largest}; it needs a machine with more`;
+  return `, the ceiling of the ${kindOf(room).largestName}; it needs a machine with more`;
 }
 
 function decide(run: Run, finding: Finding, report: AttemptReport): Next {

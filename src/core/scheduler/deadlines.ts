@@ -9,6 +9,7 @@ import { covers, declaredNeed } from "./resources.js";
 import { awaitsFirstAttempt, labelsOf, type Run } from "./run.js";
 import type { Choice, Settings } from "./settings.js";
 import type { State } from "./state.js";
+import { kindFor } from "./worker-kind.js";
 import { takesWork, type WorkerState } from "./worker.js";
 
 /** A fallback with no worker is looked at less and less often, since each look is a write. */
@@ -46,9 +47,8 @@ export function describeDeadlines(run: Run, now: number): string[] {
   return clauses;
 }
 
-/** The choices of a run on Slurm are no fallbacks: its executor moves it between them. */
 function nextFallback({ spec: { settings }, choice }: Run): Choice | undefined {
-  return settings.slurm ? undefined : settings.choices[choice + 1];
+  return kindFor(settings).fallsBack ? settings.choices[choice + 1] : undefined;
 }
 
 /**
@@ -74,7 +74,7 @@ export function runDue(state: State, run: Run, now: number): void {
     endRun(state, run, { state: "failed", exitCode: OWN_FAILURE, message }, now);
     return;
   }
-  if (!run.spec.settings.slurm) fallBack(state, run, now);
+  if (kindFor(run.spec.settings).fallsBack) fallBack(state, run, now);
 }
 
 /** Why a run that has not started must fail; null while it may still wait. */

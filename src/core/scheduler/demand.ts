@@ -5,7 +5,8 @@ import { expectedRuntimeMs, sizeRun, type SizedRun } from "../sizing/size-run.js
 import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
 import { ceilingMib, declaredNeed, usable } from "./resources.js";
-import { mayGrow, type RequestSource, type Run } from "./run.js";
+import type { RequestSource, Run } from "./run.js";
+import { mayGrow } from "./worker-kind.js";
 import type { Largest } from "./worker.js";
 
 export interface Demand {

@@ -1,5 +1,5 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
-import type { Partition, Places, Resources, Room } from "./attempt.js";
+import type { Places, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
 import {
   ancestorsOf,
@@ -9,7 +9,6 @@ import {
   occupancyOf,
   type Occupancy,
 } from "./occupancy.js";
-import { partitionDemand } from "./partition.js";
 import { trialInMs } from "./quarantine.js";
 import { reserve, type Reservation } from "./reservation.js";
 import { ceilingMib, covers, declaredNeed, least, usable } from "./resources.js";
@@ -17,7 +16,14 @@ import type { Assignment, Run } from "./run.js";
 import { scratchObstacle, type ScratchObstacle } from "./scratch-fit.js";
 import { largestFor, type State } from "./state.js";
 import { leavesAt, stayMs } from "./time-limit.js";
-import { largestAlone, takesWork, type Running, type WorkerState } from "./worker.js";
+import { kindOf } from "./worker-kind.js";
+import {
+  largestAlone,
+  takesWork,
+  type OwnQueue,
+  type Running,
+  type WorkerState,
+} from "./worker.js";
 
 export type Obstacle =
   /** The worker is too small, however idle. */
@@ -63,7 +69,8 @@ export function offerOf(state: State, worker: WorkerState, now: number): Offer {
 export function fit(run: Run, offer: Offer): Fit {
   const { state, worker } = offer;
   const { room } = worker;
-  if (room.partition) return fitPartition(run, offer, room.partition);
+  const { ownQueue } = kindOf(room);
+  if (ownQueue !== null) return fitInQueue(run, offer, ownQueue);
   const ancestors = ancestorsOf(run, worker);
   const ancestorsMib = keptMib(ancestors);
   const largest = largestFor(state, run) ?? largestAlone(worker);
@@ -120,20 +127,19 @@ function spareThreads(
   return Math.floor(cpus / (begun.length + Math.max(1, beginning)));
 }
 
-function fitPartition(run: Run, offer: Offer, partition: Partition): Fit {
+/** The worker's own scheduler finds the room, so the run need only be of a size that it can have. */
+function fitInQueue(run: Run, offer: Offer, queue: OwnQueue): Fit {
   const { worker } = offer;
   const { settings } = run.spec;
-  const demand = partitionDemand(run, partition);
-  if (demand === null) {
+  const request = queue.requestOf(run, worker.room);
+  if (request === null) {
     return { kind: "too_large", need: declaredNeed(settings), capacity: worker.room.capacity };
   }
   const bar = absence(run, offer) ?? jobCap(run, []);
   if (bar !== null) return bar;
-  const limit = settings.slurm?.maxInFlight ?? 0;
+  const limit = queue.mostAttempts(settings);
   if (worker.running.size >= limit) return { kind: "in_flight", limit };
-  const { need: grant, source, learnedRuns } = demand;
-  const assignment = { worker: worker.name, grant, gpuDevices: [], source, learnedRuns };
-  return { kind: "now", assignment };
+  return { kind: "now", assignment: { ...request, worker: worker.name, gpuDevices: [] } };
 }
 
 /** The memory that the runs which wait for it do not lend; null if none waits. */

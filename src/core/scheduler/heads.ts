@@ -1,6 +1,7 @@
 import type { SetIndex } from "../set-index.js";
 import { expectedMs, wantOf, type Want } from "./demand.js";
 import type { Job, Run } from "./run.js";
+import { kindFor } from "./worker-kind.js";
 
 /** A pass looks at every block, so with small ones it would spend most of its time there. */
 const MOST_IN_BLOCK = 512;
@@ -112,10 +113,12 @@ function placeOf({ heads }: Block, run: Run): number {
 }
 
 function gistOf(run: Run): Gist {
-  const { parent, scratch, slurm } = run.spec.settings;
+  const { settings } = run.spec;
+  const { parent, scratch } = settings;
   const want = wantOf(run);
   const { declared, cpus, shareCpus, mostShareMib } = want;
-  const ties = [parent?.run, parent?.tied, slurm?.maxInFlight, scratch && run.id];
+  const mostAttempts = kindFor(settings).ownQueue?.mostAttempts(settings);
+  const ties = [parent?.run, parent?.tied, mostAttempts, scratch && run.id];
   const kind = [declared.cpus, declared.gpus, cpus, shareCpus, mostShareMib, ...ties].join();
   return { ...want, kind, run, durationMs: expectedMs(run) ?? Infinity };
 }

@@ -2,6 +2,7 @@ import { labelsId } from "../queues/hash.js";
 import { cpusText, memoryText } from "../sizing/request.js";
 import { scratchKey } from "../inodes/scratch.js";
 import { labelsOf, type Run, type Spec } from "./run.js";
+import { kindFor } from "./worker-kind.js";
 
 const specKeys = new WeakMap<Spec, string>();
 
@@ -14,7 +15,7 @@ export function laneKey(run: Run): string {
   return `${queueIdOf(run)},${run.job.id},${specKey(run.spec)},${sizes}`;
 }
 
-export function queueIdOf(run: Run): string {
+export function queueIdOf(run: Pick<Run, "spec" | "choice">): string {
   return labelsId(labelsOf(run));
 }
 
@@ -40,7 +41,8 @@ function specKey(spec: Spec): string {
     ];
     if (rules.guess) request.push(rules.guess.floor ? rules.guess.mib : sizeClass(rules.guess.mib));
     if (spec.settings.atOnce) request.push(`j${spec.settings.atOnce}`);
-    if (spec.settings.slurm) request.push(spec.settings.slurm.maxInFlight);
+    const { ownQueue } = kindFor(spec.settings);
+    if (ownQueue) request.push(ownQueue.mostAttempts(spec.settings));
     if (spec.settings.scratch) request.push(scratchKey(spec.settings.scratch));
     key = [...request, priority, maxRunning, timeoutMs, parent?.run].join(",");
     specKeys.set(spec, key);

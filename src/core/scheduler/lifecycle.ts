@@ -6,7 +6,6 @@ import { count, MIB } from "../units.js";
 import { conclude, type FinalWord } from "./conclude.js";
 import type { AttemptId, AttemptReport, Room } from "./attempt.js";
 import { expectedMs } from "./demand.js";
-import { roomFor } from "./partition.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
   BLOCKED,
@@ -26,8 +25,8 @@ import {
   type RunStage,
   type Spec,
 } from "./run.js";
-import { OWN_JOB } from "./settings.js";
 import { largestFor, releaseHold, type State } from "./state.js";
+import { kindFor, kindOf } from "./worker-kind.js";
 import type { Running } from "./worker.js";
 
 /** Puts a run in its lane, if it is ready. */
@@ -73,17 +72,17 @@ export function beginAttempt(state: State, run: Run, assignment: Assignment, now
   run.attempts.push(attempt);
   const { worker } = track(state, run, attempt);
   if (worker.trial?.stage.kind === "open") worker.trial.stage = { kind: "running", run: run.id };
-  run.stage = { kind: worker.room.partition ? "assigned" : "running" };
+  run.stage = { kind: kindOf(worker.room).ownQueue ? "assigned" : "running" };
   state.out.runChanged(run);
   state.out.attemptChanged(attempt);
   return attempt;
 }
 
-/** An attempt that waited in Slurm has begun. Its time counts from then. */
+/** An assigned attempt has begun. Its time counts from then. */
 export function attemptBegan(
   state: State,
   id: AttemptId,
-  began: Pick<Attempt, "startedAt" | "slurmJob">,
+  began: Pick<Attempt, "startedAt" | "queueJob">,
 ): void {
   const running = runningAttempt(state, id);
   if (running === undefined || !isAssigned(running.run)) return;
@@ -165,8 +164,8 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
     endRun(state, run, next, report.endedAt);
   } else {
     if (!isFree) run.spent = next.spent;
-    // A pilot may be too small or too short-lived for it.
-    if (run.spec.settings.slurm && result.outcome !== "failed") run.choice = OWN_JOB;
+    if (result.outcome !== "failed")
+      run.choice = kindFor(run.spec.settings).safestChoice(run.choice);
     requeue(state, run, READY);
   }
 }
@@ -233,11 +232,15 @@ function expectedEndOf(run: Run, attempt: Attempt): number | null {
   return durationMs === null ? null : attempt.startedAt + durationMs;
 }
 
-/** The room that bounds a raise. A run in pilots may go on to any node of their partition. */
+/** The room that bounds a raise: that of the largest worker that the run's next attempt could have. */
 function roomToRaiseIn(state: State, { run, worker }: Running): Room {
-  const { settings } = run.spec;
-  const largest = largestFor(state, settings.slurm ? { ...run, choice: OWN_JOB } : run);
-  return roomFor((largest?.memory ?? worker).room, settings);
+  const { spec } = run;
+  const largest = largestFor(state, {
+    spec,
+    choice: kindFor(spec.settings).safestChoice(run.choice),
+  });
+  const { room } = largest?.memory ?? worker;
+  return kindOf(room).roomFor(room, spec.settings);
 }
 
 function untrack(state: State, { run, worker }: Running): void {

@@ -1,7 +1,8 @@
 /** What a worker's attempts count for, and what that leaves. */
 import type { Resources } from "./attempt.js";
 import { minus, most, NONE, plus, usable } from "./resources.js";
-import { mayGrow, type Run } from "./run.js";
+import type { Run } from "./run.js";
+import { kindOf, mayGrow } from "./worker-kind.js";
 import type { Running, WorkerState } from "./worker.js";
 
 export interface Occupancy {
@@ -15,7 +16,7 @@ export interface Occupancy {
 /** The attempt on this worker that waits for a run, and so lends it its room. */
 export function lenderOf(run: Run, worker: WorkerState): Running | undefined {
   const { parent } = run.spec.settings;
-  if (parent === null || worker.room.partition) return undefined;
+  if (parent === null || kindOf(worker.room).ownQueue) return undefined;
   const running = worker.running.get(parent.run);
   return running && (parent.tied || running.waits > 0) ? running : undefined;
 }
@@ -31,7 +32,7 @@ export function ancestorsOf(run: Run, worker: WorkerState): Running[] {
 
 export function occupancyOf(worker: WorkerState): Occupancy {
   const occupancy: Occupancy = { free: usable(worker.room), counted: new Map(), lent: new Map() };
-  if (worker.room.partition) return occupancy;
+  if (kindOf(worker.room).ownQueue) return occupancy;
   // Newest first, so that each child is summed before its parent.
   for (const running of [...worker.running.values()].sort((a, b) => b.run.id - a.run.id)) {
     const lent = occupancy.lent.get(running) ?? NONE;

@@ -5,16 +5,52 @@
 import { clamp } from "../clamp.js";
 import { sizeRun } from "../sizing/size-run.js";
 import type { Partition, Resources, Room } from "./attempt.js";
-import type { Demand } from "./demand.js";
 import { covers, declaredNeed, most, NONE } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Settings } from "./settings.js";
+import { longestRuntimeMs, TIME_FACTOR } from "./time-limit.js";
+import type { Sized, WorkerKind } from "./worker.js";
 
 /** What snug's own measuring process takes of a job's memory. */
 export const MEASURING_MIB = 80;
 
+const LEAST_LEARNED_MS = 60_000;
+
+/** A run's choices: its partition, and then its pilots if it has any. Pilots are machines. */
+export const OWN_JOB = 0;
+const IN_PILOTS = 1;
+
 /** No other worker's name has a colon. */
 export const PARTITION_PREFIX = "slurm:";
+
+export const PARTITION: WorkerKind = {
+  ownQueue: {
+    requestOf: (run, { partition }) => (partition ? partitionRequest(run, partition) : null),
+    mostAttempts: ({ slurm }) => slurm?.maxInFlight ?? 0,
+  },
+  holdsToGrant: true,
+  // The executor moves a run between its choices.
+  fallsBack: false,
+  largestName: "partition's largest node",
+  startingChoice: ({ slurm }, served) => (slurm?.pilots ? IN_PILOTS : served),
+  // A pilot may be too small or too short-lived.
+  safestChoice: () => OWN_JOB,
+  roomFor(room, settings) {
+    if (room.partition === undefined) return room;
+    const nodes = nodesFor(room.partition, settings);
+    return nodes.length === 0 ? room : partitionRoom({ ...room.partition, nodes });
+  },
+  mayRaiseTimeLimit: ({ timeoutMs, slurm }, limitMs, { partition }) =>
+    timeoutMs === null &&
+    slurm?.learnTimeout === true &&
+    limitMs < (partition?.maxTimeMs ?? Infinity),
+  describeDefault: ({ rules }) =>
+    rules.memory.max === null ? "the partition's default" : "its declared maximum",
+};
+
+export function leadsToPartition({ slurm }: Settings, choice: number): boolean {
+  return slurm !== undefined && choice === OWN_JOB;
+}
 
 export function partitionRoom(partition: Partition): Room {
   const capacity = partition.nodes.reduce(most, NONE);
@@ -27,15 +63,8 @@ export function nodesFor({ nodes }: Partition, settings: Settings): Resources[] 
   return nodes.filter((node) => covers(node, need));
 }
 
-/** A partition's room as far as this run can have it; any other room as it is. */
-export function roomFor(room: Room, settings: Settings): Room {
-  if (room.partition === undefined) return room;
-  const nodes = nodesFor(room.partition, settings);
-  return nodes.length === 0 ? room : partitionRoom({ ...room.partition, nodes });
-}
-
 /** What to ask Slurm for. Nothing grows in place, so a range asks for its top. */
-export function partitionDemand(run: Run, partition: Partition): Omit<Demand, "most"> | null {
+export function partitionRequest(run: Run, partition: Partition): Sized | null {
   const { settings } = run.spec;
   const { rules, gpus } = settings;
   const nodes = nodesFor(partition, settings);
@@ -54,8 +83,21 @@ export function partitionDemand(run: Run, partition: Partition): Omit<Demand, "m
 
   // The CPUs and the memory must be had on one node.
   const mostCpus = nodes.filter((node) => node.memoryMib >= memoryMib).reduce(most).cpus;
-  const need = { cpus: Math.min(wantedCpus, mostCpus), memoryMib, gpus };
-  return { need, source: sized.source, learnedRuns: sized.runs };
+  const grant = { cpus: Math.min(wantedCpus, mostCpus), memoryMib, gpus };
+  return { grant, source: sized.source, learnedRuns: sized.runs };
+}
+
+/** Null leaves the limit to the partition. */
+export function timeLimitMs(run: Run, maxTimeMs: number | null): number | null {
+  const { timeoutMs, slurm } = run.spec.settings;
+  if (timeoutMs !== null || !slurm?.learnTimeout) return timeoutMs;
+  const timedOutMs = run.attempts.flatMap(({ result, startedAt }) =>
+    result?.outcome === "timed_out" ? [result.endedAt - startedAt] : [],
+  );
+  const learnedMs = longestRuntimeMs(run);
+  if (learnedMs === null && timedOutMs.length === 0) return null;
+  const wantedMs = Math.ceil(TIME_FACTOR * Math.max(learnedMs ?? 0, ...timedOutMs));
+  return clamp(wantedMs, LEAST_LEARNED_MS, maxTimeMs ?? Infinity);
 }
 
 /** Where the partition's default is a whole node, the CPUs' share of one stands for it. */

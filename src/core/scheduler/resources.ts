@@ -22,7 +22,7 @@ export function most(a: Resources, b: Resources): Resources {
   return combine(a, b, Math.max);
 }
 
-/** What a command is told and Slurm is asked, neither of which knows parts of a CPU. */
+/** What a command is told, since it knows no parts of a CPU. */
 export function inWholeCpus(resources: Resources): Resources {
   return { ...resources, cpus: Math.ceil(resources.cpus) };
 }

@@ -4,7 +4,7 @@ import type { SizingRules } from "../sizing/size-run.js";
 import type { ScratchUse } from "../inodes/scratch.js";
 import type { EndState, Outcome, RunState } from "../states.js";
 import type { AttemptId, Leftover, Resources, Usage } from "./attempt.js";
-import { OWN_JOB, type Settings } from "./settings.js";
+import type { Settings } from "./settings.js";
 
 export type RequestSource = "declared" | "learned" | "default";
 
@@ -127,8 +127,8 @@ export interface Assignment {
 export interface Attempt extends Assignment {
   readonly id: AttemptId;
   startedAt: number;
-  /** The Slurm job that it ran as, and that job's node. */
-  slurmJob?: { id: string; node: string };
+  /** The job that it ran as in its worker's own queue, and that job's node. */
+  queueJob?: { id: string; node: string };
   result: AttemptResult | null;
 }
 
@@ -221,16 +221,6 @@ export function isAssigned({ stage }: Run): boolean {
 
 export function awaitsFirstAttempt(run: Run): boolean {
   return run.attempts.length === 0 && !hasEnded(run);
-}
-
-export function hasOwnSlurmJob(run: Run): boolean {
-  return run.spec.settings.slurm !== undefined && run.choice === OWN_JOB;
-}
-
-/** Whether its memory grant is only a guess, which it may outgrow. */
-export function mayGrow(run: Run): boolean {
-  const { rules, strict } = run.spec.settings;
-  return rules.memory.kind === "auto" && !strict && !hasOwnSlurmJob(run);
 }
 
 export function isHalted(batch: Batch): boolean {

@@ -34,10 +34,6 @@ export interface SlurmRequest {
   learnTimeout: boolean;
 }
 
-/** The choices of a run on Slurm: its partition, and then its pilots if it has any. */
-export const OWN_JOB = 0;
-export const IN_PILOTS = 1;
-
 /** Where a waiting client serves a run's input, and the size of the terminal if it has one. */
 export interface Relay {
   socket: string;

@@ -10,14 +10,14 @@ import { laneKey } from "./lane-key.js";
 import { lenderOf } from "./occupancy.js";
 import { covers, usable } from "./resources.js";
 import type { Run } from "./run.js";
+import { kindOf } from "./worker-kind.js";
 
 /** The offer is read as it is at each call, since starts and reservations change it. */
 export function sieveFor(offer: Offer): Sieve {
   const { state, worker, now } = offer;
   const { room } = worker;
-  if (room.partition) {
-    return ({ run }) => worker.running.size >= (run.spec.settings.slurm?.maxInFlight ?? 0);
-  }
+  const { ownQueue } = kindOf(room);
+  if (ownQueue) return ({ run }) => worker.running.size >= ownQueue.mostAttempts(run.spec.settings);
   const leastMib = leastMibIn(room);
   const whenIdle = usable(room);
   // Learned CPUs are cut to some worker's. Which has fewest is worth finding only among many lanes.

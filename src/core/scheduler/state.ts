@@ -100,7 +100,7 @@ export function releaseHold(state: State, runId: number): void {
 }
 
 /** Null if no worker could take it. Workers that are away count only if there are no others. */
-export function largestFor(state: State, run: Run): Largest | null {
+export function largestFor(state: State, run: Pick<Run, "spec" | "choice">): Largest | null {
   const need = declaredNeed(run.spec.settings);
   const key = `${queueIdOf(run)},${need.cpus},${need.memoryMib},${need.gpus}`;
   let largest = state.largest.get(key);

@@ -2,7 +2,8 @@
 import type { Labels } from "../queues/labels.js";
 import type { MeasuredBy, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
-import type { Attempt, Run } from "./run.js";
+import type { Assignment, Attempt, Run } from "./run.js";
+import type { Settings } from "./settings.js";
 
 /** An attempt that has not ended. It holds its place from when it is assigned. */
 export interface Running {
@@ -67,6 +68,44 @@ export interface Largest {
   cpus: WorkerState;
   /** Those of all such workers together. */
   totalCpus: number;
+}
+
+/**
+ * All that differs between a machine and a worker that stands for a cluster. `kindOf` gives a
+ * worker's kind, and `kindFor` the kind that a run was submitted to.
+ */
+export interface WorkerKind {
+  /**
+   * Set where the worker has a scheduler of its own, which the server reaches through its executor.
+   * snug does not share out such a worker's room, and a run is assigned until it begins there.
+   */
+  readonly ownQueue: OwnQueue | null;
+  /** An attempt can use no more memory and CPUs than it was granted. */
+  readonly holdsToGrant: boolean;
+  /** A waiting run takes its later choices of labels as time passes. */
+  readonly fallsBack: boolean;
+  /** What messages call the largest machine that there is. */
+  readonly largestName: string;
+  /** The choice that a new run begins with, given the first that has a worker. */
+  startingChoice(settings: Settings, served: number): number;
+  /** The choice for a run that may have been cut short by where it ran. */
+  safestChoice(choice: number): number;
+  /** The room as far as such a run can have it. */
+  roomFor(room: Room, settings: Settings): Room;
+  /** Whether snug chose this time limit, and can choose a longer one. */
+  mayRaiseTimeLimit(settings: Settings, limitMs: number, room: Room): boolean;
+  /** The memory that a run gets while nothing is learned, in words. */
+  describeDefault(settings: Settings): string;
+}
+
+/** A grant, and where its figures are from. */
+export type Sized = Pick<Assignment, "grant" | "source" | "learnedRuns">;
+
+export interface OwnQueue {
+  /** What to ask for. Null if the run could never fit. */
+  requestOf(run: Run, room: Room): Sized | null;
+  /** Such a run is assigned only while the worker has fewer attempts than this. */
+  mostAttempts(settings: Settings): number;
 }
 
 export function takesWork(worker: WorkerState): boolean {

@@ -8,6 +8,7 @@ import {
   type Assignment,
   type Attempt,
 } from "../../core/scheduler/run.js";
+import { kindOf } from "../../core/scheduler/worker-kind.js";
 import { largestAlone, type WorkerRecord, type WorkerState } from "../../core/scheduler/worker.js";
 import { bootId } from "../../system/process-identity.js";
 import type { Adopted } from "../../runner/launch.js";
@@ -70,15 +71,17 @@ async function restoreFleet(
   return own;
 }
 
-/** Those that wait in Slurm belong to runs that are still waiting. */
+/** An attempt that waits in its worker's own queue has not begun, so its run is stored as waiting. */
 async function restoreAttempts(
   { engine: { state }, store, local }: Parts,
   records: WorkerRecord[],
   formerName: string | undefined,
 ): Promise<void> {
-  const usesSlurm = records.some((record) => record.room.partition);
-  const queued = usesSlurm ? await store.runs({ states: ["waiting"], attemptOpen: true }) : [];
-  for (const run of [...(await store.runs({ states: ["running"] })), ...queued]) {
+  const mayHaveAssigned = records.some(({ room }) => kindOf(room).ownQueue);
+  const assigned = mayHaveAssigned
+    ? await store.runs({ states: ["waiting"], attemptOpen: true })
+    : [];
+  for (const run of [...(await store.runs({ states: ["running"] })), ...assigned]) {
     const attempt = run.attempts.at(-1) as Attempt;
     if (local !== null && attempt.worker === formerName) {
       attempt.worker = local.name;

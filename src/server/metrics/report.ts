@@ -2,6 +2,7 @@
 import { Counter, Gauge, Registry } from "prom-client";
 import type { WorkerView } from "../../api/views.js";
 import type { State } from "../../core/scheduler/state.js";
+import { kindOf } from "../../core/scheduler/worker-kind.js";
 import { MIB } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
 import type { Context } from "../context.js";
@@ -47,9 +48,11 @@ async function queueMetrics({ engine, store, schedules }: Context): Promise<Metr
   ];
 }
 
-/** A Slurm partition is left out, as its room is not snug's to hand out. */
+/** A worker with its own queue is left out, as its room is not snug's to hand out. */
 function fleetMetrics(state: State): Metric[] {
-  const workers = [...state.workers.values()].filter(({ room }) => !room.partition).map(workerView);
+  const workers = [...state.workers.values()]
+    .filter(({ room }) => !kindOf(room).ownQueue)
+    .map(workerView);
   const counts = WORKER_STATES.map((name): [string, number] => [
     name,
     workers.filter((worker) => worker.state === name).length,

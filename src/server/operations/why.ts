@@ -4,13 +4,8 @@ import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import {
-  hasOwnSlurmJob,
-  isBlocked,
-  stateOf,
-  type Attempt,
-  type Run,
-} from "../../core/scheduler/run.js";
+import { isBlocked, stateOf, type Attempt, type Run } from "../../core/scheduler/run.js";
+import { kindFor } from "../../core/scheduler/worker-kind.js";
 import { describeLearned } from "../../core/sizing/describe.js";
 import { fellShort, type RunState } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
@@ -118,14 +113,9 @@ function describeOrigin(run: Run, attempt: Attempt): string {
   return `learned from ${runs > 0 ? count(runs, "run") : "an out-of-memory kill"}`;
 }
 
-function describeDefault(run: Run): string {
-  if (!hasOwnSlurmJob(run)) return "one CPU's share of memory";
-  const bounded = run.spec.settings.rules.memory.max !== null;
-  return bounded ? "its declared maximum" : "the partition's default";
-}
-
 function describeRequestNow(run: Run): string {
-  const { rules } = run.spec.settings;
+  const { settings } = run.spec;
+  const { rules } = settings;
   if (stateOf(run) === "waiting" && run.floorMib > 0) {
     return `it asks for at least ${formatMib(run.floorMib)}, because it ran out of memory`;
   }
@@ -135,7 +125,8 @@ function describeRequestNow(run: Run): string {
   if (guess?.floor && guess.mib >= (learned.memoryMib ?? 0)) {
     return `it asks for ${formatMib(guess.mib)} as submitted, which only --memory auto lowers`;
   }
-  const share = guess ? `the ${formatMib(guess.mib)} it asked for` : describeDefault(run);
+  const usual = kindFor(settings, run.choice).describeDefault(settings);
+  const share = guess ? `the ${formatMib(guess.mib)} it asked for` : usual;
   const fallback = `so it gets ${share}`;
   if (!rules.learn) return `learning is off, ${fallback}`;
   if (learned.memoryMib === null) return `${learned.text}, ${fallback}`;

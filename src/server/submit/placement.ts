@@ -6,8 +6,9 @@ import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { amounts, describeNoWorker, describeObstacle } from "../../core/scheduler/describe.js";
 import { explainNoWorker } from "../../core/scheduler/explain.js";
 import { declaredNeed } from "../../core/scheduler/resources.js";
-import { IN_PILOTS, type Settings } from "../../core/scheduler/settings.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
+import { kindFor } from "../../core/scheduler/worker-kind.js";
 import { largestOf, type Largest, type WorkerState } from "../../core/scheduler/worker.js";
 import type { Context } from "../context.js";
 import { blamed, Refusal } from "../refusal.js";
@@ -44,8 +45,8 @@ export function besideItsClient(submission: Submission, local: Context["local"])
 /** The choice that the runs begin with. It refuses if no known worker could ever take them. */
 export function placeOrRefuse(state: State, settings: Settings, waitForWorker: boolean): number {
   const choice = firstChoice(state, settings);
-  if (choice !== null && settings.slurm?.pilots) return IN_PILOTS;
-  if (choice !== null || waitForWorker) return choice ?? 0;
+  if (choice !== null) return kindFor(settings).startingChoice(settings, choice);
+  if (waitForWorker) return 0;
   const remedy = "--wait-for-worker queues it all the same";
   throw new Refusal(
     "refused",

@@ -100,7 +100,7 @@ export class SlurmAttempt implements JobOwner {
     this.site.found(this.job, job.id);
     this.life.atMs = performance.now();
     const { state } = this.engine;
-    this.engine.post(() => attemptBegan(state, this.attempt.id, { startedAt, slurmJob: job }));
+    this.engine.post(() => attemptBegan(state, this.attempt.id, { startedAt, queueJob: job }));
     if (this.stopping !== null) this.orderStop();
   }
 

@@ -1,9 +1,8 @@
 /** What an attempt asks of Slurm, and what its job is to do on the node. */
 import { assert } from "../../core/errors.js";
 import { attemptKey, type Partition } from "../../core/scheduler/attempt.js";
-import { MEASURING_MIB } from "../../core/scheduler/partition.js";
+import { MEASURING_MIB, timeLimitMs } from "../../core/scheduler/partition.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import { timeLimitMs } from "../../core/scheduler/time-limit.js";
 import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
 import { jobEnvironment, type JobOrder } from "../sbatch.js";
 import { sha256 } from "../../system/sha256.js";

@@ -1,6 +1,6 @@
 /** How many pilots the waiting load calls for, and of what size. */
 import type { Partition, Resources } from "../../core/scheduler/attempt.js";
-import { MEASURING_MIB, nodesFor, partitionDemand } from "../../core/scheduler/partition.js";
+import { MEASURING_MIB, nodesFor, partitionRequest } from "../../core/scheduler/partition.js";
 import { covers } from "../../core/scheduler/resources.js";
 import type { Run } from "../../core/scheduler/run.js";
 import { stayMs } from "../../core/scheduler/time-limit.js";
@@ -25,7 +25,7 @@ const RUNS_PER_LIFE = 4;
 /** For `waiting` runs like this one. Null if no pilot could take it. */
 export function planPilots(run: Run, waiting: number, partition: Partition): PilotPlan | null {
   const { settings } = run.spec;
-  const need = partitionDemand(run, partition)?.need;
+  const need = partitionRequest(run, partition)?.grant;
   const wantedMs = Math.max(USUAL_TIME_MS, RUNS_PER_LIFE * stayMs(run));
   const timeLimitMs = Math.min(wantedMs, partition.maxTimeMs ?? Infinity);
   if (need === undefined || stayMs(run) + 2 * PILOT_LEAVING_MS > timeLimitMs) return null;

@@ -1,14 +1,17 @@
 import { describe, expect, it } from "vitest";
 import { attemptBegan, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
-import { MEASURING_MIB, partitionRoom } from "../../../src/core/scheduler/partition.js";
+import {
+  MEASURING_MIB,
+  partitionRoom,
+  timeLimitMs,
+} from "../../../src/core/scheduler/partition.js";
 import { PILOT_OWN_MIB, planPilots } from "../../../src/slurm/executor/pilot-plan.js";
 import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
-import { timeLimitMs } from "../../../src/core/scheduler/time-limit.js";
 import { MIB } from "../../../src/core/units.js";
 import { grant, room, World } from "./world.js";
 
 const MINUTE = 60_000;
-const PARTITION = {
+const SIZES = {
   nodes: [
     { cpus: 32, memoryMib: 8192, gpus: 0 },
     { cpus: 8, memoryMib: 65_536, gpus: 0 },
@@ -19,7 +22,7 @@ const PARTITION = {
 };
 
 function cluster() {
-  const world = new World(partitionRoom(PARTITION));
+  const world = new World(partitionRoom(SIZES));
   const submit = (options = {}) => world.submit({ executor: "slurm", ...options });
   const begin = (run: Run) =>
     attemptBegan(world.state, run.attempts.at(-1)!.id, { startedAt: world.now });
@@ -96,13 +99,13 @@ describe("a partition", () => {
     const run = submit({ learn_timeout: true });
     const limits = [];
     while (stateOf(run) === "waiting") {
-      const limitMs = timeLimitMs(run, PARTITION.maxTimeMs)!;
+      const limitMs = timeLimitMs(run, SIZES.maxTimeMs)!;
       limits.push(limitMs / MINUTE);
       finish(run, limitMs, { ending: { kind: "timed_out", limitMs } });
     }
     expect(limits).toEqual([3, 6, 10]);
     expect(new Set(run.attempts.map((attempt) => attempt.grant.memoryMib)).size).toBe(1);
-    expect(timeLimitMs(submit(), PARTITION.maxTimeMs)).toBeNull();
+    expect(timeLimitMs(submit(), SIZES.maxTimeMs)).toBeNull();
   });
 });
 
@@ -113,12 +116,12 @@ describe("pilots", () => {
     [500, { count: 4, size: { cpus: 8 }, timeLimitMs: 10 * MINUTE }],
   ])("are sized for %d waiting runs", (waiting, plan) => {
     const run = cluster().submit({ slurm: { pilots: 4 } });
-    expect(planPilots(run, waiting, PARTITION)).toMatchObject(plan);
+    expect(planPilots(run, waiting, SIZES)).toMatchObject(plan);
   });
 
   it("are not planned for a run that would outlast any", () => {
     const run = cluster().submit({ slurm: { pilots: 4 }, timeout_ms: 10 * MINUTE });
-    expect(planPilots(run, 100, PARTITION)).toBeNull();
+    expect(planPilots(run, 100, SIZES)).toBeNull();
   });
 
   it("take no run that would outlast them", () => {
