@@ -8,11 +8,11 @@ import type { Fleet } from "./fleet/fleet.js";
 import type { StateDisk } from "./home/state-disk.js";
 import type { EndHook } from "./hooks/end-hook.js";
 import type { Traces } from "./insight/traces.js";
+import type { LazyExecutor } from "./launch/executor.js";
 import type { LocalWorker } from "./launch/local-worker.js";
 import type { Readers } from "./logs/readers.js";
 import type { Tally } from "./metrics/tally.js";
 import type { Schedules } from "./schedules/schedules.js";
-import type { SlurmGate } from "../slurm/executor/gate.js";
 import type { Watches } from "./watch/watches.js";
 
 /** The parts of a running server. Each operation takes only those it uses. */
@@ -31,7 +31,7 @@ export interface Context {
   /** Null under `--no-worker`. */
   local: LocalWorker | null;
   fleet: Fleet;
-  slurm: SlurmGate;
+  executor: LazyExecutor;
   watches: Watches;
   readers: Readers;
   schedules: Schedules;

@@ -10,6 +10,7 @@ import { closeInheritedFiles, ownBounds } from "../system/surroundings.js";
 import { VERSION } from "../core/version.js";
 import { watchOwner } from "./home/ownership.js";
 import { openServerLog } from "./home/server-log.js";
+import type { LoadExecutor } from "./launch/executor.js";
 import { Server, type ServerOptions } from "./server.js";
 
 /** Under less a server would come up, and then fail everyone who calls it. */
@@ -18,8 +19,11 @@ const LEAST_LIMITS: [LimitName, number][] = [
   ["nofile", 64],
 ];
 
+const loadExecutor: LoadExecutor = async () =>
+  (await import("../slurm/executor/executor.js")).SlurmExecutor;
+
 /** Makes this process the server of a home. Resolves when it has stopped. */
-export async function serve(options: Omit<ServerOptions, "log">): Promise<void> {
+export async function serve(options: Omit<ServerOptions, "log" | "loadExecutor">): Promise<void> {
   // In a burst of runs V8 would let the heap grow several times over, and keep it when idle.
   setFlagsFromString("--semi-space-growth-factor=1");
   setFlagsFromString("--heap-growing-percent=40");
@@ -46,9 +50,11 @@ export async function serve(options: Omit<ServerOptions, "log">): Promise<void> 
   process.umask(0o077);
 
   const settings = { ...options.settings, database: takePassword(options.settings.database) };
-  const server = await Server.start({ ...options, settings, log }).catch((error: unknown) => {
-    throw isDiskFull(error) ? new Error(diskFullText(options.home, error)) : error;
-  });
+  const server = await Server.start({ ...options, settings, log, loadExecutor }).catch(
+    (error: unknown) => {
+      throw isDiskFull(error) ? new Error(diskFullText(options.home, error)) : error;
+    },
+  );
   log.info({ pid: process.pid, version: VERSION, home: options.home }, "started");
   for (const signal of ENDING_SIGNALS) {
     process.on(signal, () => void server.stop({ cancel: false }));

@@ -24,6 +24,7 @@ import { leaderListener, standbyListener } from "./http/app.js";
 import type { OpenDoor } from "./http/door.js";
 import { addressOf, listenOnPort, listenOnSocket, type Port } from "./http/listen.js";
 import type { Control } from "./http/handlers.js";
+import type { LoadExecutor } from "./launch/executor.js";
 import { leadAlone } from "./lead/alone.js";
 import { peerText, type Basis, type Leadership } from "./lead/leadership.js";
 import type { Term } from "./lead/term.js";
@@ -38,6 +39,7 @@ export interface ServerOptions {
   /** The flags to repeat when a client restarts it. */
   flags: string[];
   log: Logger;
+  loadExecutor: LoadExecutor;
 }
 
 /** How long callers get to read their last answers before a stopping server cuts them off. */
@@ -61,12 +63,13 @@ export class Server implements Control {
     this.standby = standbyListener(this, basis.log);
   }
 
-  static async start({ home, settings, takeOver, flags, log }: ServerOptions): Promise<Server> {
+  static async start({ takeOver, flags, ...given }: ServerOptions): Promise<Server> {
+    const { home, settings } = given;
     prepareHome(home);
     const networked = isNetworked(home);
     const socket = socketPathFor(home, networked);
     if (networked) await claimHost(home, takeOver);
-    const basis: Basis = { home, address: null, settings, log, disk: new StateDisk(home) };
+    const basis: Basis = { ...given, address: null, disk: new StateDisk(home) };
     const leadership = await leadershipFor(basis, networked);
     if (!settings.worker && hasClaims(home)) {
       throw new InputError(

@@ -23,7 +23,7 @@ export async function searchRuns(
 }
 
 export async function runDetail(
-  parts: Pick<Context, "home" | "engine" | "store" | "traces" | "slurm">,
+  parts: Pick<Context, "home" | "engine" | "store" | "traces" | "executor">,
   id: number,
 ): Promise<RunDetail> {
   const [run] = await parts.store.runs({ ids: [id] });

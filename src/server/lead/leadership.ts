@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { ServerSettings } from "../../api/defaults.js";
 import type { Peer, PresentPeer } from "../../store/postgres/session.js";
 import type { StateDisk } from "../home/state-disk.js";
+import type { LoadExecutor } from "../launch/executor.js";
 import type { Term } from "./term.js";
 
 /** What a server has whether or not it leads. */
@@ -12,6 +13,7 @@ export interface Basis {
   settings: ServerSettings;
   log: Logger;
   disk: StateDisk;
+  loadExecutor: LoadExecutor;
 }
 
 /** Decides when this server leads: always with SQLite, and by election with PostgreSQL. */

@@ -11,12 +11,12 @@ import { IssuedNote } from "../home/issued.js";
 import { logTrouble } from "../home/server-log.js";
 import { EndHook } from "../hooks/end-hook.js";
 import { Traces } from "../insight/traces.js";
+import { LazyExecutor } from "../launch/executor.js";
 import { LocalWorker } from "../launch/local-worker.js";
 import { Readers } from "../logs/readers.js";
 import { Tally } from "../metrics/tally.js";
 import { cancel, cancelAll, payCancel } from "../operations/steer.js";
 import { Schedules } from "../schedules/schedules.js";
-import { SlurmGate } from "../../slurm/executor/gate.js";
 import { Upkeep } from "../upkeep/upkeep.js";
 import { Watches } from "../watch/watches.js";
 import type { Basis } from "./leadership.js";
@@ -57,7 +57,7 @@ export class Term {
       committed: (commit) => {
         watches.committed(commit.runs);
         term.upkeep?.committed(commit.runs);
-        slurm.committed(commit.runs);
+        executor.committed(commit.runs);
         traces.wake();
         tally.committed(commit);
         endHook.ended(commit.ended);
@@ -74,14 +74,14 @@ export class Term {
     const local = settings.worker ? await LocalWorker.open(basis, engine, homeId) : null;
     const readers = new Readers();
     const parts = { ...basis, homeId, store, tokens, engine, local, watches, readers };
-    const slurm = new SlurmGate(parts);
+    const executor = new LazyExecutor(parts, basis.loadExecutor);
     const traces = new Traces(parts);
     const dashboard = new Dashboard(() => term.context);
     const schedules = new Schedules(() => term.context);
     const term: Term = new Term(
       {
         ...parts,
-        slurm,
+        executor,
         schedules,
         tally,
         endHook,
@@ -125,7 +125,7 @@ export class Term {
     }
     this.upkeep = new Upkeep(this.context);
     await this.unlessAbandoned(recovered);
-    await this.unlessAbandoned(this.context.slurm.resume());
+    await this.unlessAbandoned(this.context.executor.resume());
     this.context.fleet.awaitRestored();
     engine.post(() => void (engine.halted = false));
     await this.unlessAbandoned(this.context.traces.resume());
@@ -159,7 +159,7 @@ export class Term {
     this.context.fleet.stop();
     this.context.traces.stop();
     await Promise.all([
-      this.context.slurm.close(),
+      this.context.executor.close(),
       this.context.dashboard.suspend(),
       this.context.local?.runner.close(),
     ]);

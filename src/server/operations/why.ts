@@ -14,7 +14,7 @@ import { noSuchRun } from "../refusal.js";
 import { snakeCased } from "../views.js";
 import type { WaitKind } from "./wait-reasons.js";
 
-type Parts = Pick<Context, "engine" | "store" | "slurm">;
+type Parts = Pick<Context, "engine" | "store" | "executor">;
 type Answer = WhyView & { reason: { kind: WaitKind } | null };
 
 const LISTED_DEPENDENCIES = 5;
@@ -33,10 +33,10 @@ export function why(parts: Parts, id: number): Promise<Answer> {
       const text = "waiting: the server is paused; `snug resume` lets runs start";
       return { ...known, text, reason: { kind: "server_paused" } };
     }
-    const onSlurm = isBlocked(run) ? null : parts.slurm.explain(run);
-    if (onSlurm !== null) {
-      const reason = { ...snakeCased(onSlurm.facts), kind: onSlurm.facts.kind };
-      return { ...known, text: `waiting: ${onSlurm.text}`, reason };
+    const elsewhere = isBlocked(run) ? null : parts.executor.explain(run);
+    if (elsewhere !== null) {
+      const reason = { ...snakeCased(elsewhere.facts), kind: elsewhere.facts.kind };
+      return { ...known, text: `waiting: ${elsewhere.text}`, reason };
     }
     const reason = await reasonFor(parts, run);
     const ahead = isBlocked(run) ? 0 : await parts.store.count({ lane: laneKey(run), below: id });

@@ -92,9 +92,9 @@ export class Schedules {
 
   /** A new or changed timing begins now, and so has nothing to catch up. */
   private async admit(schedule: Schedule): Promise<Entry> {
-    const { engine, store, slurm } = this.context();
+    const { engine, store, executor } = this.context();
     const { job, options, env } = schedule.run;
-    const settings = await slurm.place(settingsOf(schedule.run), env);
+    const settings = await executor.place(settingsOf(schedule.run), env);
     placeOrRefuse(engine.state, settings, options?.wait_for_worker ?? false);
     const { id } = await store.catalog.jobNamed(job.project, job.name);
     const known = this.entries.get(id);

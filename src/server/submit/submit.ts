@@ -23,7 +23,7 @@ import { noSuchBatch, Refusal } from "../refusal.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
-type Parts = Pick<Context, "engine" | "store" | "disk" | "slurm" | "local">;
+type Parts = Pick<Context, "engine" | "store" | "disk" | "executor" | "local">;
 
 interface Accepted {
   /** The index of the labels that its runs begin with. */
@@ -38,7 +38,7 @@ const UNMET_STATES = RUN_STATES.filter((state) => state !== "succeeded");
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {
-  const settings = await parts.slurm.place(
+  const settings = await parts.executor.place(
     settingsOf(besideItsClient(submission, parts.local)),
     submission.env,
   );

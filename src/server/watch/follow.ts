@@ -15,7 +15,7 @@ import { openWatch } from "./open.js";
 import { progressOf } from "./progress.js";
 import type { Watch } from "./watches.js";
 
-type Parts = Pick<Context, "home" | "engine" | "store" | "watches" | "readers" | "slurm">;
+type Parts = Pick<Context, "home" | "engine" | "store" | "watches" | "readers" | "executor">;
 
 const PROGRESS_MS = 1000;
 const INLINE_OUTPUT_BYTES = 16 * 1024;

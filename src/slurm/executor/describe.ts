@@ -2,11 +2,11 @@
 import { amounts } from "../../core/scheduler/describe.js";
 import type { JobRow } from "../job-states.js";
 import { plainReason } from "../pending-reason.js";
-import type { SlurmWait } from "./gate.js";
+import type { ExecutorWait } from "../../server/launch/executor.js";
 import type { SlurmJob } from "./job.js";
 import type { Site } from "./site.js";
 
-export function describeWait(job: SlurmJob, row: JobRow | null, site: Site): SlurmWait {
+export function describeWait(job: SlurmJob, row: JobRow | null, site: Site): ExecutorWait {
   const { size, request } = job.order;
   const pending = row?.state === "PENDING" ? row : null;
   const facts = {

@@ -6,7 +6,7 @@ import { assert } from "../../core/errors.js";
 import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
 import { workerJoined } from "../../core/scheduler/fleet.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { slurmFolder } from "../attempt-files.js";
 import { orNull } from "../../system/system-error.js";
@@ -14,7 +14,7 @@ import { loseAttempts } from "../../server/engine/unreported.js";
 import type { WorkerLink } from "../../server/launch/worker-link.js";
 import { describeWait } from "./describe.js";
 import { SlurmAttempt } from "./attempt.js";
-import type { SlurmParts, SlurmWait } from "./gate.js";
+import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import { ordersFor, submitterEnvironment } from "./orders.js";
 import { Partitions } from "./partitions.js";
 import { pilotPool } from "./pilot-orders.js";
@@ -26,7 +26,7 @@ import { Site, siteKey } from "./site.js";
 const TICK_MS = { least: 100, most: 2000, quietShare: 0.1 };
 const ATTEMPT_FILE = /^(\d+\.\d+-\w+)\./;
 
-export class SlurmExecutor implements WorkerLink {
+export class SlurmExecutor implements Executor, WorkerLink {
   readonly startsAhead = false;
   /** By attempt key, until the result is durable. */
   private readonly attempts = new Map<string, SlurmAttempt>();
@@ -37,13 +37,12 @@ export class SlurmExecutor implements WorkerLink {
   private newsAtMs = 0;
   private closed = false;
 
-  constructor(private readonly parts: SlurmParts) {
+  constructor(private readonly parts: ExecutorParts) {
     mkdirSync(slurmFolder(parts.home), { recursive: true, mode: 0o700 });
     this.partitions = new Partitions(parts);
     this.pilots = new Pilots(parts, (env) => this.siteOf(env));
   }
 
-  /** Within a step. */
   resume(): void {
     const { engine, homeId } = this.parts;
     for (const worker of [...engine.state.workers.values()]) {
@@ -63,12 +62,10 @@ export class SlurmExecutor implements WorkerLink {
     this.stir();
   }
 
-  async place(
-    settings: Settings,
-    request: SlurmRequest,
-    given: Record<string, string> | undefined,
-  ): Promise<Settings> {
+  async place(settings: Settings, given: Record<string, string> | undefined): Promise<Settings> {
     const { engine, address } = this.parts;
+    const { slurm: request } = settings;
+    assert(request, "the settings are for Slurm");
     checkRequest(request, address);
     const env = submitterEnvironment(given);
     const facts = await this.partitions.find(
@@ -112,7 +109,7 @@ export class SlurmExecutor implements WorkerLink {
     this.attempts.delete(attemptKey(id));
   }
 
-  explain(run: Run): SlurmWait | null {
+  explain(run: Run): ExecutorWait | null {
     const tracked = this.attempts.get(attemptKey({ run: run.id, number: run.attempts.length }));
     if (tracked === undefined || tracked.ended) return this.pilots.explain(run);
     tracked.site.hurry();

@@ -9,7 +9,7 @@ import { sha256 } from "../../system/sha256.js";
 import { packagePath } from "../../system/package-path.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
 import { launchOf } from "../../server/launch/order.js";
-import type { SlurmParts } from "./gate.js";
+import type { ExecutorParts } from "../../server/launch/executor.js";
 
 export interface Orders {
   files: AttemptFiles;
@@ -25,7 +25,7 @@ const SHOWN_NAME_LENGTH = 40;
 const cleaned = new WeakMap<object, Record<string, string>>();
 
 export function ordersFor(
-  { home, settings: server }: SlurmParts,
+  { home, settings: server }: ExecutorParts,
   run: Run,
   attempt: Attempt,
   { maxTimeMs }: Partition,

@@ -8,7 +8,7 @@ import { didYouMean } from "../../system/suggest.js";
 import { collect, type Cluster } from "../collect.js";
 import { defaultPartition, eitherPartition, partitionOf } from "../partition-rules.js";
 import { withheldLimits } from "../propagated-limits.js";
-import type { SlurmParts } from "./gate.js";
+import type { ExecutorParts } from "../../server/launch/executor.js";
 import { siteKey } from "./site.js";
 
 export type PartitionFacts = WorkerFacts & { identity: { partition: string } };
@@ -21,7 +21,7 @@ const SHARED_CACHE_MS = 5000;
 export class Partitions {
   private readonly known = new Map<string, Promise<PartitionFacts>>();
 
-  constructor(private readonly parts: SlurmParts) {}
+  constructor(private readonly parts: ExecutorParts) {}
 
   /** `asked` may name several with commas, or with null the default. */
   find(env: Record<string, string>, asked: string | null): Promise<PartitionFacts> {

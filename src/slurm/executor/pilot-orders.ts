@@ -6,7 +6,7 @@ import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import { sha256 } from "../../system/sha256.js";
 import { packagePath } from "../../system/package-path.js";
-import type { SlurmParts } from "./gate.js";
+import type { ExecutorParts } from "../../server/launch/executor.js";
 import { environmentOf } from "./orders.js";
 import { pilotFolder, pilotPath, type PilotRecord } from "./pilot.js";
 
@@ -33,7 +33,7 @@ export function pilotPoolOf(labels: Labels): string | null {
 }
 
 export function pilotRecord(
-  { home, address: server, settings: { launcher } }: SlurmParts,
+  { home, address: server, settings: { launcher } }: ExecutorParts,
   run: Run,
   { size, timeLimitMs }: PilotPlan,
   { name, token }: { name: string; token: string },

@@ -11,7 +11,7 @@ import { leavesAt, stayMs } from "../../core/scheduler/time-limit.js";
 import { orNull } from "../../system/system-error.js";
 import { loseWorker } from "../../server/engine/unreported.js";
 import { describeWait } from "./describe.js";
-import type { SlurmParts, SlurmWait } from "./gate.js";
+import type { ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import { pilotPoolOf, pilotRecord } from "./pilot-orders.js";
 import { Pilot, storedPilots } from "./pilot.js";
 import type { Site } from "./site.js";
@@ -27,7 +27,7 @@ export class Pilots {
   private closed = false;
 
   constructor(
-    private readonly parts: SlurmParts,
+    private readonly parts: ExecutorParts,
     private readonly siteOf: (env: NodeJS.ProcessEnv) => Site,
   ) {}
 
@@ -70,7 +70,7 @@ export class Pilots {
   }
 
   /** Null once a pilot has joined, since the scheduler then knows best. */
-  explain(run: Run): SlurmWait | null {
+  explain(run: Run): ExecutorWait | null {
     const pool = pilotPoolOf(labelsOf(run));
     const pilots = this.inPool(pool);
     const [first] = pilots;

@@ -1,0 +1,72 @@
+import type { Run } from "../../core/scheduler/run.js";
+import type { Settings } from "../../core/scheduler/settings.js";
+import { kindFor, kindOf } from "../../core/scheduler/worker-kind.js";
+import type { Context } from "../context.js";
+
+export type ExecutorParts = Pick<
+  Context,
+  "home" | "homeId" | "address" | "settings" | "log" | "engine" | "tokens"
+>;
+
+/** Why a run waits, where only the executor knows. */
+export interface ExecutorWait {
+  text: string;
+  facts: { kind: "slurm" | "pilot" } & Record<string, unknown>;
+}
+
+/** Brings in the workers that have their own queue, and is the engine's link to each. */
+export interface Executor {
+  /** Within a step: takes up the jobs of an earlier server. */
+  resume(): void;
+  /** The settings with their worker known, and with the choices that lead there. */
+  place(settings: Settings, env: Record<string, string> | undefined): Promise<Settings>;
+  explain(run: Run): ExecutorWait | null;
+  committed(runs: Run[]): void;
+  /** Jobs go on, for the next server to take up. */
+  close(): Promise<void>;
+}
+
+export type LoadExecutor = () => Promise<new (parts: ExecutorParts) => Executor>;
+
+/** Loads the executor on first use, so that a server which never needs it pays nothing. */
+export class LazyExecutor {
+  private executor: Executor | null = null;
+  private closed = false;
+
+  constructor(
+    private readonly parts: ExecutorParts,
+    private readonly loadClass: LoadExecutor,
+  ) {}
+
+  /** It must follow recovery, and precede any dispatch. */
+  async resume(): Promise<void> {
+    const { engine } = this.parts;
+    if (![...engine.state.workers.values()].some(({ room }) => kindOf(room).ownQueue)) return;
+    const executor = await this.load();
+    await engine.step(() => executor.resume());
+  }
+
+  async place(settings: Settings, env: Record<string, string> | undefined): Promise<Settings> {
+    return kindFor(settings).ownQueue ? (await this.load()).place(settings, env) : settings;
+  }
+
+  explain(run: Run): ExecutorWait | null {
+    return this.executor?.explain(run) ?? null;
+  }
+
+  committed(runs: Run[]): void {
+    this.executor?.committed(runs);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.executor?.close();
+  }
+
+  private async load(): Promise<Executor> {
+    const Loaded = await this.loadClass();
+    this.executor ??= new Loaded(this.parts);
+    if (this.closed) await this.executor.close();
+    return this.executor;
+  }
+}
