@@ -1,8 +1,7 @@
 import type { RunOptions, Submission } from "../../src/api/submission.js";
 import type { WatchEvent } from "../../src/api/views.js";
 import type { Context } from "../../src/server/context.js";
-import { steerWorker } from "../../src/server/operations/fleet.js";
-import { setPaused } from "../../src/server/operations/pause.js";
+import { setPaused, steerWorker } from "../../src/server/operations/fleet.js";
 import { cancel, retry } from "../../src/server/operations/steer.js";
 import { submit } from "../../src/server/submit/submit.js";
 import { why } from "../../src/server/operations/why.js";

@@ -80,7 +80,7 @@ export function demandOf(
 export interface Want {
   /** This holds whatever the room. */
   declared: Resources;
-  /** These two hold where there is that much. */
+  /** It needs these CPUs and this memory on any worker that has that much. */
   cpus: number;
   memoryMib: number;
   /** With nothing learned it gets the memory that goes with so many CPUs, up to `mostShareMib`. */

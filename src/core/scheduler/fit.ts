@@ -108,7 +108,7 @@ export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): voi
   offer.reservation = reserve(run, obstacle.need, offer.worker, offer.occupancy);
 }
 
-/** For a run of a batch with no CPUs declared: its part of those that the batch can have here. */
+/** A batch of 2 runs with no CPUs declared, on 8 free CPUs, may use 4 threads each. */
 function spareThreads(
   run: Run,
   grant: Resources,

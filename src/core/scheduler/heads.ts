@@ -14,7 +14,10 @@ export function compareRuns(a: Run, b: Run): number {
   return tied || second.priority - first.priority || a.id - b.id;
 }
 
-/** The least that any of some runs wants. It holds until one of their jobs learns. */
+/**
+ * A summary of some runs: the least that any of them wants. For runs of 300 MB and 2 GB it says
+ * 300 MB, so a worker with 200 MB free can pass over both. It holds until one of their jobs learns.
+ */
 export interface Gist extends Want {
   /** The same for runs that differ only in their memory and duration. */
   kind: string;
@@ -33,7 +36,7 @@ export interface Head {
   gist: Gist | null;
 }
 
-/** It is never empty. */
+/** Consecutive heads, never none. `least` sums up their gists, and is null until it is needed. */
 interface Block {
   heads: Head[];
   least: Gist[] | null;
@@ -123,7 +126,7 @@ function gistOf(run: Run): Gist {
   return { ...want, kind, run, durationMs: expectedMs(run) ?? Infinity };
 }
 
-/** One of each kind, which passes a sieve if any of that kind does. */
+/** Merges the gists of each kind into one, which passes a sieve if any of them would. */
 function leastOf(gists: Gist[]): Gist[] {
   const byKind = new Map<string, Gist>();
   for (const gist of gists) {

@@ -1,4 +1,7 @@
-/** What a worker's attempts count for, and what that leaves. */
+/**
+ * What a worker's attempts count for, and what that leaves. An attempt that waits for a child lends
+ * it its room: a parent granted 4 CPUs and its child granted 3 count for 4 together, not 7.
+ */
 import type { Resources } from "./attempt.js";
 import { minus, most, NONE, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";

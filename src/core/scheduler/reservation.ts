@@ -29,7 +29,7 @@ export function reserve(
     startsAt = running.expectedEndAt;
   }
 
-  // Estimates can be wrong, so what has passed the run must in any case fit beside it.
+  // Estimates can be wrong, so the later runs that have started must in any case fit beside it.
   let beside = minus(usable(worker.room), need);
   for (const [running, counted] of occupancy.counted) {
     if (compareRuns(running.run, run) > 0) beside = minus(beside, counted);

@@ -13,7 +13,7 @@ export interface Job {
   readonly project: string;
   readonly name: string;
   history: JobHistory;
-  /** Those of its latest submission. */
+  /** The rules of its latest submission. */
   rules: SizingRules;
   running: number;
 }
@@ -39,7 +39,7 @@ export interface Spec {
 export interface Batch {
   readonly id: number;
   readonly maxFailures: number | null;
-  /** Counted only under a limit. */
+  /** Counted only when `maxFailures` is set. */
   failures: number;
 }
 

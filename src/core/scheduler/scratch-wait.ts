@@ -43,8 +43,8 @@ function isRefusedByAll(state: State, run: Run): boolean {
 }
 
 /**
- * Whether all the holders in its way may be attempts on this worker that will never end, because
- * they wait for it or for other children that are refused too.
+ * A parent that holds a domain's inodes, and waits for a child that needs them, never ends. True if
+ * all the holders in this run's way may be such parents, of it or of other refused children.
  */
 function isDeadlocked(state: State, run: Run, worker: WorkerState): boolean {
   if (holdersAbove([run], worker) === 0) return false;
@@ -55,7 +55,7 @@ function isDeadlocked(state: State, run: Run, worker: WorkerState): boolean {
   });
 }
 
-/** From each worker that could take the run. One that is too small is never asked. */
+/** The answer of each worker that could take the run. One that is too small is never asked. */
 function answersTo(state: State, run: Run): (ScratchAnswer | null)[] {
   const need = declaredNeed(run.spec.settings);
   return [...state.queues.workersWith(labelsOf(run))]

@@ -35,14 +35,14 @@ export interface Outbox {
   jobChanged(job: Job): void;
   specAdded(spec: Spec): void;
   batchChanged(batch: Batch): void;
-  /** These two also report a removal: what the state no longer holds is deleted. */
+  /** A queue or a worker that the state no longer holds is deleted from the store. */
   queueChanged(id: string): void;
   workerChanged(name: string): void;
   start(run: Run, attempt: Attempt): void;
   stop(attempt: Attempt, graceMs: number): void;
   /** The attempt's result is recorded, so its worker can forget it. */
   settled(worker: string, id: AttemptId): void;
-  /** These two change nothing that is stored, so they need not wait for a commit. */
+  /** Asks for scratch are not stored, so they need not wait for a commit. */
   askScratch(worker: string, order: ScratchOrder): void;
   withdrawScratch(worker: string, ticket: number): void;
   /** Runs that may be only in the store must be cancelled. */

@@ -11,7 +11,7 @@ export interface Running {
   readonly attempt: Attempt;
   readonly worker: WorkerState;
   expectedEndAt: number | null;
-  /** Its latest sample. */
+  /** Its memory use at the latest sample. */
   usedMib: number;
   /** It may have submitted tied children, which end with it. */
   hasChildren: boolean;
@@ -66,7 +66,7 @@ export interface Trial {
 export interface Largest {
   memory: WorkerState;
   cpus: WorkerState;
-  /** Those of all such workers together. */
+  /** The CPUs of all such workers together. */
   totalCpus: number;
 }
 

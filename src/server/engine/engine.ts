@@ -182,7 +182,7 @@ export class Engine {
     }
   }
 
-  /** Within a step: lets runs go that have no dependency left, a page in this step and in each next. */
+  /** Within a step: queues runs that have no dependency left. Each further page takes its own step. */
   async unblock(ids: number[], from = 0): Promise<void> {
     if (from >= ids.length) return;
     const next = from + ROWS_PER_STATEMENT;

@@ -1,9 +1,12 @@
 import type { Logger } from "pino";
 import type { ServerSettings } from "../../api/defaults.js";
 import type { Peer, PresentPeer } from "../../store/postgres/session.js";
+import { openSqlite } from "../../store/sqlite.js";
+import { databasePath } from "../../system/owner.js";
+import { checkUnbound } from "../home/binding.js";
 import type { StateDisk } from "../home/state-disk.js";
 import type { LoadExecutor } from "../launch/executor.js";
-import type { Term } from "./term.js";
+import { Term } from "./term.js";
 
 /** What a server has whether or not it leads. */
 export interface Basis {
@@ -35,4 +38,26 @@ export interface Leadership {
 
 export function peerText({ address, host, home }: Peer): string {
   return address === null ? `${host}:${home}` : address.replace(/#.*/, "");
+}
+
+/** With SQLite, whoever holds the file leads until it stops. */
+export async function leadAlone(basis: Basis, networked: boolean): Promise<Leadership> {
+  const { home, disk } = basis;
+  const store = await disk.guard(() => openSqlite(databasePath(home), { networked }));
+  checkUnbound(home);
+  let term: Term | null = null;
+  return {
+    warning: null,
+    async begin() {
+      term = await Term.begin(basis, store, null);
+    },
+    term: () => term,
+    peers: () => Promise.resolve([]),
+    async end(options, closeDoors) {
+      const leftRunning = (await term?.end(options)) ?? 0;
+      closeDoors();
+      await store.close();
+      return leftRunning;
+    },
+  };
 }

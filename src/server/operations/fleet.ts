@@ -1,5 +1,5 @@
-/** Looking at queues and workers, and steering workers. */
-import type { QueueView, WorkerView } from "../../api/views.js";
+/** Looking at queues and workers, steering workers, and pausing them all. */
+import type { PauseView, QueueView, WorkerView } from "../../api/views.js";
 import { hashLabels } from "../../core/queues/hash.js";
 import { rootOf } from "../../core/queues/match.js";
 import { drainWorker, resumeWorker } from "../../core/scheduler/fleet.js";
@@ -70,6 +70,19 @@ export function steerWorker(
       loseWorker({ home, engine }, worker);
     }
     return workerView(worker);
+  });
+}
+
+/** Stops or restarts the starting of attempts, and resolves once that is durable. */
+export function setPaused(
+  { engine, log }: Pick<Context, "engine" | "log">,
+  paused: boolean,
+): Promise<PauseView> {
+  return engine.command(() => {
+    const changed = engine.meta.paused !== paused;
+    if (changed) log.info(paused ? "paused" : "resumed");
+    engine.setMeta({ paused });
+    return { paused, changed, running: engine.countRunning() };
   });
 }
 

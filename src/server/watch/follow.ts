@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import type { WatchRequest } from "../../api/submission.js";
 import type { WatchEvent } from "../../api/views.js";
+import { expectedMs } from "../../core/scheduler/demand.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
 import { hasEnded, stateOf, type Run } from "../../core/scheduler/run.js";
+import type { State } from "../../core/scheduler/state.js";
 import { chunks } from "../../store/chunks.js";
 import { INITIAL_META, type Meta } from "../../store/schema.js";
 import { segmentPath } from "../../system/log-files.js";
@@ -12,7 +14,6 @@ import { STREAMS } from "../logs/segments.js";
 import { why } from "../operations/why.js";
 import { runView } from "../views.js";
 import { openWatch } from "./open.js";
-import { progressOf } from "./progress.js";
 import type { Watch } from "./watches.js";
 
 type Parts = Pick<Context, "home" | "engine" | "store" | "watches" | "readers" | "executor">;
@@ -129,4 +130,26 @@ async function markWaited({ engine }: Parts, reported: Meta["retried"]): Promise
     });
   };
   await engine.command(mark).catch(() => undefined);
+}
+
+/** Takes the waiting runs to be like the running ones, and to go on running as many at once. */
+function progressOf(state: State, open: ReadonlySet<number>, now: number): WatchEvent {
+  const running = [...state.running.values()].filter(({ run }) => open.has(run.id));
+  let totalMs = 0;
+  let leftMs = 0;
+  let longestLeftMs = 0;
+  for (const { run, attempt } of running) {
+    const durationMs = expectedMs(run) ?? NaN;
+    const ownLeftMs = Math.max(0, attempt.startedAt + durationMs - now);
+    totalMs += durationMs;
+    leftMs += ownLeftMs;
+    longestLeftMs = Math.max(longestLeftMs, ownLeftMs);
+  }
+  const waitingMs = ((open.size - running.length) * totalMs) / running.length;
+  const remainingMs = Math.max(longestLeftMs, (leftMs + waitingMs) / running.length);
+  return {
+    event: "progress",
+    running: running.length,
+    remaining_ms: Number.isNaN(remainingMs) ? null : Math.round(remainingMs),
+  };
 }

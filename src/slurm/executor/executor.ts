@@ -3,15 +3,22 @@ import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { clamp } from "../../core/clamp.js";
 import { assert } from "../../core/errors.js";
-import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
+import { requiredLabels } from "../../core/queues/labels.js";
+import { attemptKey, type AttemptId, type Partition } from "../../core/scheduler/attempt.js";
+import { amounts } from "../../core/scheduler/describe.js";
 import { workerJoined } from "../../core/scheduler/fleet.js";
+import { nodesFor } from "../../core/scheduler/partition.js";
+import { declaredNeed, most } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import type { Settings } from "../../core/scheduler/settings.js";
+import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
+import { formatDuration } from "../../core/units.js";
+import { checkFlags } from "../sbatch.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { slurmFolder } from "../attempt-files.js";
 import { orNull } from "../../system/system-error.js";
 import { loseAttempts } from "../../server/engine/unreported.js";
 import type { WorkerLink } from "../../server/launch/worker-link.js";
+import { blamed, Refusal } from "../../server/refusal.js";
 import { describeWait } from "./describe.js";
 import { SlurmAttempt } from "./attempt.js";
 import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
@@ -19,7 +26,6 @@ import { ordersFor, submitterEnvironment } from "./orders.js";
 import { Partitions } from "./partitions.js";
 import { pilotPool } from "./pilot-orders.js";
 import { Pilots } from "./pilots.js";
-import { checkFits, checkRequest, choiceOfPool } from "./placement.js";
 import { Site, siteKey } from "./site.js";
 
 /** The folder is listed a tenth of the time since the last news later, within these bounds. */
@@ -177,4 +183,33 @@ export class SlurmExecutor implements Executor, WorkerLink {
       orNull(() => rmSync(join(folder, name), { recursive: true, force: true }));
     }
   }
+}
+
+function checkRequest(request: SlurmRequest, address: string | null): void {
+  blamed("sbatch's flags", () => checkFlags(request.flags));
+  if (request.pilots === 0 || address !== null) return;
+  throw new Refusal(
+    "refused",
+    "--pilots: they need a route to the server; stop it, and start it with --listen HOST:PORT",
+  );
+}
+
+function checkFits(settings: Settings, name: string, partition: Partition): void {
+  const never = (cause: string): Refusal =>
+    new Refusal("refused", `this run could never start: ${cause}`);
+  if (nodesFor(partition, settings).length === 0) {
+    const need = amounts(declaredNeed(settings));
+    const has = amounts(partition.nodes.reduce(most));
+    throw never(`it needs ${need} on one node, and those of ${name} have at most ${has}`);
+  }
+  const { timeoutMs } = settings;
+  const { maxTimeMs } = partition;
+  if (timeoutMs !== null && maxTimeMs !== null && timeoutMs > maxTimeMs) {
+    const limit = `${name} allows ${formatDuration(maxTimeMs)}`;
+    throw never(`its --timeout is ${formatDuration(timeoutMs)}, and ${limit}`);
+  }
+}
+
+function choiceOfPool(pool: string): Choice {
+  return { labels: requiredLabels([`pool=${pool}`]), afterMs: 0 };
 }
