@@ -36,3 +36,11 @@ it("describes every key that a real server answers", async () => {
   // Parsing drops the keys that a schema lacks.
   for (const [schema, answer] of pairs) expect(schema.parse(answer)).toEqual(answer);
 });
+
+it("streams the change feed as one event a line", async () => {
+  const { owner } = await listening();
+  const feed = owner.changes();
+  expect((await feed.next()).value).toEqual({ event: "opened", may_steer: true });
+  await owner.submit(submission(["/bin/true"]));
+  for await (const { event } of feed) if (event === "changed") break;
+});
