@@ -5,6 +5,7 @@ import type { Client } from "../../client/client.js";
 import { resolveRunSettings, type Config } from "../../config/config.js";
 import { runOptionsOf } from "../../config/run-options.js";
 import { valuesOf } from "../../config/setting.js";
+import { slurmSettingsOf } from "../../config/slurm-settings.js";
 import type { CapacityRequest } from "../../core/capacity/index.js";
 import { parseCapacityRequest } from "../../input/snapshot.js";
 import { ownCommand } from "../../shell/connect.js";
@@ -12,19 +13,15 @@ import { currentFolder } from "../../shell/encoding.js";
 import { sharedPart } from "../../shell/submit/submission.js";
 import type { PlanPhase } from "../format/plan-file.js";
 import type { OpenPlan } from "../tasks.js";
+import { slurmOptionsFor } from "./slurm-options.js";
 
 export interface ExecFlags {
   command?: string;
   hostProof?: string;
-  executor?: Where;
+  executor?: RunOptions["executor"];
   /** In milliseconds. */
   wait: number;
 }
-
-/** What a run needs where it goes, besides the planned CPUs, memory and GPUs. */
-export type Executor = (request: CapacityRequest, configured: RunOptions) => Promise<RunOptions>;
-
-type Where = NonNullable<RunOptions["executor"]>;
 
 function execCommand(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): string[] {
   const argv = ownCommand(
@@ -41,24 +38,13 @@ function execCommand(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): string
   return argv;
 }
 
-/** On this machine, a node to itself is all the CPUs of the worker. */
-export function localExecutor(client: Client): Executor {
-  return async (request) => {
-    if (!request.exclusive_node) return {};
-    const { workers } = await client.status();
-    const own = workers.filter(({ embedded }) => embedded);
-    const workerCpus = (own.length > 0 ? own : workers).map(({ cpus }) => cpus);
-    return { cpus: String(Math.max(request.cpus, ...workerCpus)) };
-  };
-}
-
 /** The job's settings in snug.toml hold, except where the plan has decided. */
 export async function submissionOf(
+  client: Client,
   plan: OpenPlan,
   phase: PlanPhase,
   flags: ExecFlags,
   config: Config,
-  executors: Record<Where, Executor>,
 ): Promise<Submission> {
   const isShard = plan.document.shards.includes(phase);
   // The shards are one job, so that a cap on it holds for them together.
@@ -87,12 +73,26 @@ export async function submissionOf(
     commands: [{ argv }],
     options: {
       ...configured,
-      ...(request && { ...sizeOf(request), ...(await executors[executor](request, configured)) }),
+      ...(request && (await plannedOptions(client, config, request, configured))),
       max_running: cap === Infinity ? undefined : cap,
     },
   };
 }
 
-function sizeOf({ cpus, memory_mib, gpus }: CapacityRequest): RunOptions {
-  return { cpus: String(cpus), memory: `${memory_mib}M`, gpus: gpus || undefined };
+async function plannedOptions(
+  client: Client,
+  config: Config,
+  request: CapacityRequest,
+  { slurm }: RunOptions,
+): Promise<RunOptions> {
+  const { cpus, memory_mib, gpus } = request;
+  const size = { cpus: String(cpus), memory: `${memory_mib}M`, gpus: gpus || undefined };
+  if (slurm)
+    return { ...size, slurm: await slurmOptionsFor(request, slurm, slurmSettingsOf(config)) };
+  if (!request.exclusive_node) return size;
+  // On snug's own workers, a node to itself is all the CPUs of the worker.
+  const { workers } = await client.status();
+  const own = workers.filter(({ embedded }) => embedded);
+  const workerCpus = (own.length > 0 ? own : workers).map((worker) => worker.cpus);
+  return { ...size, cpus: String(Math.max(cpus, ...workerCpus)) };
 }

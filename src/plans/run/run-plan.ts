@@ -3,7 +3,6 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
-import { slurmSettingsOf } from "../../config/slurm-settings.js";
 import { count } from "../../core/units.js";
 import { PLAN_FILE } from "../format/folder.js";
 import { PhaseProgress, refuseIfRunning } from "../progress.js";
@@ -17,8 +16,7 @@ import { readInput } from "../inputs/input-file.js";
 import { stagesOf, type PlanPhase } from "../format/plan-file.js";
 import { openPlan, tasksOf, type OpenPlan, type Task } from "../tasks.js";
 import { followPhases } from "./follow-phases.js";
-import { localExecutor, submissionOf, type ExecFlags } from "./phase-job.js";
-import { slurmExecutor } from "./slurm-executor.js";
+import { submissionOf, type ExecFlags } from "./phase-job.js";
 import { submitPhases, type PhaseSubmission } from "./submit-phases.js";
 
 export interface PlanRunOptions extends ExecFlags {
@@ -104,12 +102,11 @@ async function submissionsOf(
   flags: ExecFlags,
 ): Promise<PhaseSubmission[][]> {
   const config = await currentConfig();
-  const executors = { local: localExecutor(client), slurm: slurmExecutor(slurmSettingsOf(config)) };
   const submissions: PhaseSubmission[][] = [];
   for (const stage of stages) {
     const phases: PhaseSubmission[] = [];
     for (const { phase } of stage) {
-      const submission = await submissionOf(plan, phase, flags, config, executors);
+      const submission = await submissionOf(client, plan, phase, flags, config);
       phases.push({ phase: phase.name, submission });
     }
     submissions.push(phases);

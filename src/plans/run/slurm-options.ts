@@ -1,32 +1,32 @@
 /** A phase's planned request, as a Slurm job. */
+import type { SlurmOptions } from "../../api/submission.js";
 import type { SlurmSettings } from "../../config/slurm-settings.js";
 import type { CapacityRequest } from "../../core/capacity/index.js";
 import type { SnapshotNode } from "../../core/capacity/snapshot.js";
 import { InputError } from "../../core/errors.js";
 import { ask } from "../../inodes/ask.js";
 import { observeSlurm } from "../../capacity/live-slurm.js";
-import type { Executor } from "./phase-job.js";
 
-export function slurmExecutor(settings: SlurmSettings): Executor {
-  return async (request, options) => {
-    const { partition, features, gpus, gpu_type: gpuType } = request;
-    const elsewhere = await nodesOfOtherTargets(request, settings);
-    const planned = [
-      features.length > 0 && `--constraint=${features.join("&")}`,
-      request.exclusive_node === true && "--exclusive",
-      gpus > 0 && gpuType !== null && `--gres=gpu:${gpuType}:${gpus}`,
-      elsewhere !== null && `--exclude=${elsewhere}`,
-    ].filter((flag) => flag !== false);
-    return {
-      slurm: {
-        ...options.slurm,
-        partition,
-        // Of two like flags sbatch takes the later.
-        flags: [...(options.slurm?.flags ?? []), ...planned],
-        // The contract is checked against a job of the phase's own.
-        pilots: 0,
-      },
-    };
+export async function slurmOptionsFor(
+  request: CapacityRequest,
+  configured: SlurmOptions,
+  settings: SlurmSettings,
+): Promise<SlurmOptions> {
+  const { partition, features, gpus, gpu_type: gpuType } = request;
+  const elsewhere = await nodesOfOtherTargets(request, settings);
+  const planned = [
+    features.length > 0 && `--constraint=${features.join("&")}`,
+    request.exclusive_node === true && "--exclusive",
+    gpus > 0 && gpuType !== null && `--gres=gpu:${gpuType}:${gpus}`,
+    elsewhere !== null && `--exclude=${elsewhere}`,
+  ].filter((flag) => flag !== false);
+  return {
+    ...configured,
+    partition,
+    // Of two like flags sbatch takes the later.
+    flags: [...(configured.flags ?? []), ...planned],
+    // The contract is checked against a job of the phase's own.
+    pilots: 0,
   };
 }
 
