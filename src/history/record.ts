@@ -1,10 +1,9 @@
 import type { ReplayRow } from "../core/sizing/replay.js";
 
-export type FormatName = "nextflow" | "sacct" | "snakemake" | "trace";
-
 /** One run as another tool recorded it. Memory and CPUs are those of one node. */
 export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
-  format: FormatName;
+  /** Such as `sacct`. It is part of an imported run's fingerprint, so it may never change. */
+  format: string;
   outcome: "succeeded" | Unsuccessful;
   peakMemoryBytes: number | null;
   requestedCpus: number | null;

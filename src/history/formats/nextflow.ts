@@ -30,7 +30,7 @@ export const NEXTFLOW: TableFormat = {
   title: "a Nextflow trace",
   columns: ["task_id", "hash", "native_id", "process", "name", "status", "exit", ...NUMERIC],
   needs: [
-    ["process", "name"],
+    ["name", "process"],
     ["peak_rss", "rss"],
   ],
   remedy: REMEDY,

@@ -86,10 +86,12 @@ class Tables {
           "(for sacct, leave out -n and --noheader)",
       );
     }
+    const known = this.formats.map(
+      ({ title, needs }) => `${title} (columns ${needs.map(([column]) => column).join(", ")})`,
+    );
     return new UnknownFormatError(
       `${path}: no header that snug knows in its first ${HISTORY_LIMITS.titleLines} lines; give ` +
-        "a Nextflow trace (columns name and peak_rss), sacct output (JobID, JobName, MaxRSS), " +
-        "a Snakemake benchmark (max_rss) or a CSV file (job, peak_memory_bytes)",
+        known.join(", or "),
     );
   }
 }
