@@ -8,10 +8,11 @@ import { excerpt } from "../config/blame.js";
 import { InputError } from "../core/errors.js";
 import { REPLACEMENT } from "../input/lines.js";
 import { caller } from "../system/caller.js";
+import { orNull } from "../system/system-error.js";
 
 export function refuseBinaryArguments(args: string[]): void {
   if (!args.some((arg) => arg.includes(REPLACEMENT))) return;
-  const commandLine = readIfThere("/proc/self/cmdline");
+  const commandLine = orNull(() => readFileSync("/proc/self/cmdline"));
   const originals = commandLine && entriesOf(commandLine).slice(-args.length);
   for (const [index, arg] of args.entries()) {
     const original = originals?.[index];
@@ -26,7 +27,7 @@ export function refuseBinaryArguments(args: string[]): void {
 export function exactEnvironment(): Record<string, string> {
   const env = { ...process.env } as Record<string, string>;
   // Node hides a variable whose name is not UTF-8, so the original is read even without a sign.
-  const original = caller.environment ?? readIfThere("/proc/self/environ");
+  const original = caller.environment ?? orNull(() => readFileSync("/proc/self/environ"));
   if (original !== null && isUtf8(original)) return env;
   const altered = original
     ? entriesOf(original)
@@ -49,14 +50,6 @@ export function currentFolder(): string {
     throw new InputError(`the name of the current folder, ${folder}, is not UTF-8; rename it`);
   }
   return folder;
-}
-
-function readIfThere(path: string): Buffer | null {
-  try {
-    return readFileSync(path);
-  } catch {
-    return null;
-  }
 }
 
 /** The kernel ends each entry with a zero byte. */

@@ -8,11 +8,10 @@ import { VERSION } from "../core/version.js";
 import { cached } from "./cache.js";
 import { failureText, runSlurm, type SlurmAnswer } from "./command.js";
 import { sha256Of, snapshotOf } from "./convert.js";
-import { readClusterSettings } from "./read/cluster-settings.js";
 import { JOB_TABLE_FORMAT } from "./read/job-table.js";
 import { readPendingJobs } from "./read/jobs.js";
 import { readNodes, type SlurmNode } from "./read/nodes.js";
-import type { TextRecord } from "./read/output.js";
+import { readClusterSettings, type TextRecord } from "./read/output.js";
 import { readPartitions, type SlurmPartition } from "./read/partitions.js";
 
 export interface CollectOptions {

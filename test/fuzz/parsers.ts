@@ -12,7 +12,7 @@ import { parseCpuShares, parseMemory, parseSizeBytes } from "../../src/core/sizi
 import { StepNames } from "../../src/core/plans/names.js";
 import { HistoryReader } from "../../src/history/reader.js";
 import { readRows } from "../../src/slurm/job-states.js";
-import { readClusterSettings } from "../../src/slurm/read/cluster-settings.js";
+import { readClusterSettings } from "../../src/slurm/read/output.js";
 import { readPendingJobs } from "../../src/slurm/read/jobs.js";
 import { readNodes } from "../../src/slurm/read/nodes.js";
 import { readPartitions } from "../../src/slurm/read/partitions.js";

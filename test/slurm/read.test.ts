@@ -3,8 +3,7 @@ import { describe, expect, test } from "vitest";
 import { InputError } from "../../src/core/errors.js";
 import { gpusOf } from "../../src/slurm/read/gres.js";
 import { readPendingJobs } from "../../src/slurm/read/jobs.js";
-import { stateFlagsOf } from "../../src/slurm/read/node-state.js";
-import { readNodes } from "../../src/slurm/read/nodes.js";
+import { readNodes, stateFlagsOf } from "../../src/slurm/read/nodes.js";
 import { readPartitions } from "../../src/slurm/read/partitions.js";
 import { fixture } from "./support.js";
 

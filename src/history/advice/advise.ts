@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { known } from "../../core/sizing/statistics.js";
 import { count } from "../../core/units.js";
 import { HistoryReader } from "../reader.js";
@@ -5,7 +6,6 @@ import type { ReadOptions } from "../record.js";
 import type { Tally } from "../tally.js";
 import { adviseJob, type JobAdvice } from "./advise-job.js";
 import { JobUsage } from "./job-usage.js";
-import { findLookAlikes } from "./look-alikes.js";
 
 export interface AdviceOptions extends Omit<ReadOptions, "times"> {
   /** Stands in for the request of runs whose record has none. */
@@ -111,4 +111,17 @@ function totalOf(jobs: readonly JobAdvice[]): Hours {
     wastedGibHours: sum("wastedGibHours"),
     savedGibHours: sum("savedGibHours"),
   };
+}
+
+/** Two names that differ only in case, width, colour codes or closing punctuation; or null. */
+function findLookAlikes(names: Iterable<string>): [string, string] | null {
+  const byLook = new Map<string, string>();
+  for (const name of names) {
+    const plain = stripVTControlCharacters(name).normalize("NFKC").toLowerCase();
+    const look = plain.replace(/\p{C}|[.,;]$/gu, "");
+    const other = byLook.get(look);
+    if (other !== undefined) return [other, name];
+    byLook.set(look, name);
+  }
+  return null;
 }

@@ -1,6 +1,7 @@
 import { MIB } from "../../core/units.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import { parseCount, parseNumber, type DecimalMark } from "../../input/numbers.js";
+import { clockSeconds } from "../../input/time.js";
 
 /** Reads a cell's text as one kind of value. It returns NaN for text that is not of that kind. */
 export type ValueParser = (text: string, mark: DecimalMark | null) => number;
@@ -14,8 +15,6 @@ const BYTES_PER = new Map([
 const SECONDS_PER = new Map(
   Object.entries({ ms: 0.001, s: 1, sec: 1, m: 60, min: 60, h: 3600, d: 86_400 }),
 );
-const ZERO = "0".charCodeAt(0);
-const CLOCK = /^(?:(\d+)(?:-| days?, ))?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)$/;
 const DATE = /^(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|[+-][\d:]+)?$/i;
 /** No cell of a number is longer, and the patterns above stay fast on text this short. */
 export const MAX_VALUE_LENGTH = 100;
@@ -89,30 +88,6 @@ export function positive(value: number | null): number | null {
 function wholeBytes(text: string, mark: DecimalMark | null): number {
   const value = parseCount(text, mark);
   return Number.isInteger(value) || value > MIB ? value : NaN;
-}
-
-function clockSeconds(text: string): number {
-  // Slurm's two usual forms, `01:02:03` and `02:03.456`, are worth reading without a pattern.
-  if (text.length === 8 && text[2] === ":" && text[5] === ":") {
-    return twoDigits(text, 0) * 3600 + twoDigits(text, 3) * 60 + twoDigits(text, 6);
-  }
-  if (text.length === 9 && text[2] === ":" && text[5] === ".") {
-    const ms = twoDigits(text, 3) * 1000 + twoDigits(text, 6) * 10 + digitAt(text, 8);
-    return twoDigits(text, 0) * 60 + ms / 1000;
-  }
-  const match = CLOCK.exec(text);
-  if (match === null) return NaN;
-  const [, days = 0, hours = 0, minutes = 0, seconds = ""] = match;
-  const wholeMinutes = (Number(days) * 24 + Number(hours)) * 60 + Number(minutes);
-  return wholeMinutes * 60 + Number(seconds.replace(",", "."));
-}
-
-function twoDigits(text: string, at: number): number {
-  return 10 * digitAt(text, at) + digitAt(text, at + 1);
-}
-
-function digitAt(text: string, index: number): number {
-  return within(text.charCodeAt(index) - ZERO, 9);
 }
 
 function spelledSeconds(text: string, mark: DecimalMark | null): number {

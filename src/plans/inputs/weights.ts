@@ -11,6 +11,7 @@ import {
   type DecimalMark,
 } from "../../input/numbers.js";
 import { splittersFor } from "../../input/cells.js";
+import { clockSeconds } from "../../input/time.js";
 import { contentLines, type InputFile } from "./input-file.js";
 
 export interface Weights {
@@ -27,7 +28,6 @@ interface Row {
 const WEIGHT_TITLE = /weight|sec|time|duration|cost/i;
 const OTHER_UNIT = /(^|[^a-z])(ms|millis\w*|min(ute)?s?|h|hours?|hrs?|days?)($|[^a-z])/i;
 const NUMERIC = /^[+−-]?[.,]?\d/;
-const CLOCK = /^(?:(\d+)-)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/;
 
 export function readWeights(file: InputFile, names: StepNames): Weights {
   const rows = contentLines(file)
@@ -102,10 +102,8 @@ function secondsOf(text: string, mark: DecimalMark | null): number {
 }
 
 function numberOrDuration(text: string, mark: DecimalMark | null): number {
-  const [, days = 0, hours, minutes, seconds] = CLOCK.exec(text) ?? [];
-  if (hours !== undefined) {
-    return ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60 + Number(seconds);
-  }
+  // `3:04` could be hours or minutes.
+  if (text.split(":").length === 3) return clockSeconds(text);
   if (/^\d.*[a-z]$/i.test(text)) return parseDurationMs(text) / 1000;
   try {
     return parseNumber(text, mark);

@@ -3,9 +3,27 @@ import { isLiteralFeature, type SnapshotNode } from "../../core/capacity/index.j
 import { InputError } from "../../core/errors.js";
 import { numberAt } from "../../input/json-values.js";
 import { gpusOf } from "./gres.js";
-import { stateFlagsOf } from "./node-state.js";
 import { nameOf, readOutput, refusal, type TextRecord } from "./output.js";
 import { amountOf, nodeCpusOf, times, wordsOf } from "./values.js";
+
+/** Before 21.08, text output shows some flags as a mark after the state: `DOWN*`. */
+const MARKS: Record<string, string> = {
+  "*": "NOT_RESPONDING",
+  "~": "POWERED_DOWN",
+  "#": "POWERING_UP",
+  "%": "POWERING_DOWN",
+  "!": "POWER_DOWN",
+  $: "MAINTENANCE",
+  "@": "REBOOT_REQUESTED",
+  "^": "REBOOT_ISSUED",
+  "-": "PLANNED",
+};
+
+const OLD_NAMES = new Map([
+  ["POWER", "POWERED_DOWN"],
+  ["POWER_SAVE", "POWERED_DOWN"],
+  ["MAINT", "MAINTENANCE"],
+]);
 
 export interface SlurmNode {
   node: Omit<SnapshotNode, "target">;
@@ -94,4 +112,16 @@ function featuresOf(value: unknown): string[] | null {
 
 function less(amount: number | null, part: number | null): number | null {
   return amount === null || part === null || part > amount ? null : amount - part;
+}
+
+/** A node's state and flags, in today's names. A flag that snug does not know is kept as it is. */
+export function stateFlagsOf(...values: unknown[]): string[] {
+  const states = values.flatMap((value) => wordsOf(value) ?? []);
+  const words = states.flatMap((state) => state.replace(/\+$/, "+COMPLETING").split("+"));
+  const flags = words.flatMap((word) => {
+    const name = word.toUpperCase().replace(/[^A-Z0-9_]/g, "");
+    const marked = [...word].flatMap((character) => MARKS[character] ?? []);
+    return name === "" ? marked : [OLD_NAMES.get(name) ?? name, ...marked];
+  });
+  return flags.length === 0 ? ["UNKNOWN"] : [...new Set(flags)];
 }

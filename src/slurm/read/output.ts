@@ -65,6 +65,16 @@ export function readOutput(text: string, subject: Subject): Output {
   throw refusal(subject, `holds an error of Slurm's (${complaint.slice(0, 200)})`);
 }
 
+/** The `Key = value` lines of `scontrol show config`. */
+export function readClusterSettings(text: string): TextRecord {
+  const settings: TextRecord = new Map();
+  for (const [, key = "", value = ""] of text.matchAll(/^(\w+) *= (.*)$/gm)) {
+    if (!settings.has(key)) settings.set(key, value.trim());
+  }
+  if (!settings.has("SelectType")) throw new InputError("holds no SelectType");
+  return settings;
+}
+
 export function refusal(subject: Subject, cause: string): InputError {
   return new InputError(`${cause}; give the output of: ${LAYOUTS[subject].command}`);
 }

@@ -3,6 +3,7 @@ import { InputError } from "../../core/errors.js";
 import { numberAt } from "../../input/json-values.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
 import { MIB } from "../../core/units.js";
+import { clockSeconds } from "../../input/time.js";
 
 /** Slurm marks an unknown number with the two largest values of its width. */
 const UNKNOWN_FROM_16_BITS = 65_534;
@@ -59,8 +60,6 @@ export function times(amount: number | null, factor: number | null): number | nu
 
 /** `1-02:03:04`, `2:03:04` or `3:04`, in milliseconds. `UNLIMITED` is null too. */
 export function timeLimitOf(text: string | undefined): number | null {
-  const match = /^(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)$/.exec(text ?? "");
-  if (match === null) return null;
-  const part = (index: number): number => Number(match[index] ?? 0);
-  return (((part(1) * 24 + part(2)) * 60 + part(3)) * 60 + part(4)) * 1000;
+  const seconds = clockSeconds(text ?? "");
+  return Number.isNaN(seconds) ? null : seconds * 1000;
 }
