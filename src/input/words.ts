@@ -14,7 +14,7 @@ const SHELL: Dialect = {
     word.replace(
       /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g,
       (_, escaped?: string, double?: string, single?: string) =>
-        escaped ?? double?.replace(/\\(["\\])/g, "$1") ?? single ?? "",
+        escaped ?? double?.replace(/\\(["\\$`])/g, "$1") ?? single ?? "",
     ),
 };
 
