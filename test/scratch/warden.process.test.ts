@@ -6,7 +6,7 @@ import { Warden } from "../../src/scratch/warden.js";
 import { tempFolder } from "../support/folder.js";
 
 test("scratch that is made after its worker gave up waiting for it is freed", async () => {
-  const [home, folder] = [tempFolder().root, scratch().root];
+  const [home, folder] = [tempFolder().root, tempFolder().root];
   const settings = { margin_inodes: 0, quota_command: "echo 8000 9000 9000" };
   const domains = [domainOf("slow", folder, settings, {})];
   let answer = () => {};

@@ -19,7 +19,8 @@ import { FakeRunner } from "./fake-runner.js";
 
 const MOST_SEEDS = 300;
 
-const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
+/** `firstSeed` only saves time: the search starts there, and goes round all the seeds. */
+const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: number][] = [
   [
     "a submission is acknowledged before its commit",
     /promise 1: .* acknowledged, and is not stored/,
@@ -44,6 +45,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
     "a wait does not hear of a dependency's failure",
     /the end: a wait/,
     () => wrap(Blockers.prototype, "fell", () => {}),
+    85,
   ],
   [
     "a claim is removed before its result is stored",
@@ -90,6 +92,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
         ...real(run, need, worker, occupancy),
         spare: worker.room.capacity,
       })),
+    56,
   ],
   [
     "a restart forgets the waiting runs",
@@ -133,15 +136,15 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void][] = [
 
 afterEach(() => void vi.restoreAllMocks());
 
-test.each(BUGS)("it notices when %s", async (_, caughtBy, plant) => {
+test.each(BUGS)("it notices when %s", async (_, caughtBy, plant, firstSeed = 0) => {
   plant();
-  const failure = await firstFailure(caughtBy);
+  const failure = await firstFailure(caughtBy, firstSeed);
   expect(failure).toMatch(/^seed (\d+) broke .*\nreplay it with: SNUG_SEED=\1 /);
 });
 
-async function firstFailure(caughtBy: RegExp) {
-  for (let seed = 0; seed < MOST_SEEDS; seed++) {
-    const message = await simulate(seed).then(
+async function firstFailure(caughtBy: RegExp, firstSeed: number) {
+  for (let tried = 0; tried < MOST_SEEDS; tried++) {
+    const message = await simulate((firstSeed + tried) % MOST_SEEDS).then(
       () => "",
       (error) => error.message,
     );

@@ -1,8 +1,17 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { ownerPath } from "../../src/system/owner.js";
 import { sha256 } from "../../src/system/sha256.js";
 
 export const SNUG = resolve(import.meta.dirname, "../../dist/cli/snug.cjs");
@@ -32,7 +41,10 @@ export class Home {
     mkdirSync(join(this.root, "bin"));
     symlinkSync(script, join(this.root, "bin/snug"));
     onFinished(async () => {
-      await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
+      // Many tests start no server, and are spared a process.
+      if (existsSync(ownerPath(this.env.SNUG_HOME!))) {
+        await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
+      }
       rmSync(this.root, { recursive: true, force: true });
     });
   }
@@ -116,8 +128,9 @@ export class Home {
 
   /** Waits until a run is in a state, and returns it. */
   async until(id: number, state: string) {
-    await expect.poll(async () => (await this.show(id)).state).toBe(state);
-    return this.show(id);
+    let run;
+    await expect.poll(async () => (run = await this.show(id)).state).toBe(state);
+    return run;
   }
 
   /** Waits until a run has ended, and returns it. */
