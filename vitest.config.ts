@@ -3,7 +3,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
 const LONGEST =
-  /\/(cgroup2|logout|long|planted|browser|runner|learning|tutorial|streams|homes)\.[^/]*$/;
+  /\/(cgroup2|logout|long|planted|browser|runner|cgroup1|shortage|learning|tutorial|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
   return LONGEST.test(file.moduleId);

@@ -20,6 +20,10 @@ export function outcomes(run) {
   return run.attempts.map((attempt) => attempt.outcome);
 }
 
+export function grants(run) {
+  return run.attempts.map((attempt) => attempt.granted_memory_mib);
+}
+
 export async function killServer(home: Home) {
   const server = identify((await home.json("server", "status")).pid)!;
   process.kill(server.pid, "SIGKILL");

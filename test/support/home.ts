@@ -1,17 +1,10 @@
 import { spawn } from "node:child_process";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { ownerPath } from "../../src/system/owner.js";
+import { stopLocal } from "../../src/client/local.js";
+import { throwIfHalted } from "../../src/shell/connect.js";
 import { sha256 } from "../../src/system/sha256.js";
 
 export const SNUG = resolve(import.meta.dirname, "../../dist/cli/snug.cjs");
@@ -41,10 +34,7 @@ export class Home {
     mkdirSync(join(this.root, "bin"));
     symlinkSync(script, join(this.root, "bin/snug"));
     onFinished(async () => {
-      // Many tests start no server, and are spared a process.
-      if (existsSync(ownerPath(this.env.SNUG_HOME!))) {
-        await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
-      }
+      await this.stopServer();
       rmSync(this.root, { recursive: true, force: true });
     });
   }
@@ -58,6 +48,11 @@ export class Home {
   /** The server has a room of its own, so that the machine's load cannot matter. */
   startServer(...flags: string[]) {
     return this.ok(["server", "start", "--cpus", "2", "--memory", "2G", ...flags]);
+  }
+
+  /** As `snug server stop --cancel`, without the cost of a process. A failure is not the test's. */
+  protected async stopServer() {
+    await stopLocal(this.env.SNUG_HOME!, { cancel: true }, throwIfHalted).catch(() => {});
   }
 
   /** The Node processes that start from now on count time from this moment, at this speed. */

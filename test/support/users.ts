@@ -56,6 +56,11 @@ export class UserHome extends Home {
     if (this.dropsRoot) execFileSync("chown", ["-hR", "65534:65534", this.root]);
   }
 
+  /** A client trusts only a socket of its own user's. */
+  protected override async stopServer() {
+    await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
+  }
+
   override start(program: string, args: string[], options: CallOptions = {}) {
     if (!this.dropsRoot) return super.start(program, args, options);
     return super.start("setpriv", [...AS_NOBODY, program, ...args], options);
