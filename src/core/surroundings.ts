@@ -57,7 +57,7 @@ export interface Settlement {
   shortfalls: string[];
 }
 
-export const MOST_CPU_NUMBER = 8191;
+const MOST_CPU_NUMBER = 8191;
 export const CPU_LIST = /^\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*$/;
 
 /** The kernel sets these by the size of a machine's memory, so any two machines differ in them. */

@@ -25,7 +25,7 @@ export interface Location {
 }
 
 /** Reads the format of /proc/PID/mountinfo. */
-export function parseMountInfo(text: string): Mount[] {
+function parseMountInfo(text: string): Mount[] {
   return text.split("\n").flatMap((line): Mount[] => {
     const fields = line.split(" ");
     const [id, , device, root, point, ownOptions] = fields;

@@ -92,7 +92,7 @@ export function sbatchArguments(order: JobOrder): string[] {
 }
 
 /** The arguments are snug's own paths and token. The user's Node options are for the command alone. */
-export function batchScript(argv: string[]): string {
+function batchScript(argv: string[]): string {
   const words = argv.map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
   return `#!/bin/sh\nunset NODE_OPTIONS\nexec ${words.join(" ")}\n`;
 }

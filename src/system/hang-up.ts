@@ -7,7 +7,7 @@ import { isatty } from "node:tty";
 const wasTerminal = [0, 1, 2].map(isatty);
 
 /** Whether all output goes to a terminal. If so, the process has nothing to do once that closes. */
-export const endsWithTerminal = wasTerminal[1] === true && wasTerminal[2] === true;
+const endsWithTerminal = wasTerminal[1] === true && wasTerminal[2] === true;
 
 /** The signals that tell it to end. */
 export const ENDING_SIGNALS: ("SIGINT" | "SIGTERM" | "SIGHUP")[] = endsWithTerminal

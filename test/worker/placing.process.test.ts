@@ -167,6 +167,8 @@ describe("a fleet", () => {
     mend(claims[0]!);
     await fleet.startServer();
     expect((await fleet.ended(there)).state).toBe("succeeded");
+    // If the kill fell amid a trial, the new server does not count that one.
+    expect((await fleet.ended(await fleet.submit("true"))).state).toBe("succeeded");
     expect((await fleet.worker("a")).state).toBe("ready");
   });
 

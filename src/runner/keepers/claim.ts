@@ -91,7 +91,7 @@ export function readClaim(path: string): Claim | "missing" | "unreadable" {
 }
 
 /** Says whether the order is now in the claim. */
-export function writeOrder(path: string, order: StopOrder): boolean {
+function writeOrder(path: string, order: StopOrder): boolean {
   // The C keeper reads only the grace, and expects it first.
   const { graceMs, cause, peakBytes } = order;
   const line = JSON.stringify({ graceMs, cause, peakBytes }).padEnd(CLAIM_OFFSETS.child - 1);

@@ -2,7 +2,7 @@
 import type { RunView, StatusView } from "../../api/views.js";
 import type { Attempt } from "../../core/scheduler/run.js";
 import { VERSION } from "../../core/version.js";
-import { refuseIfReader } from "../access/read-only.js";
+import { refuseIfReader } from "../access/caller.js";
 import type { Context } from "../context.js";
 import { receiveLog, sendStdin } from "../fleet/transfers.js";
 import { capacity } from "../insight/capacity.js";
