@@ -47,10 +47,8 @@ export async function* recordsText(
       isFirst = false;
       if (line !== null && piece.includes(REPLACEMENT)) {
         const place = `${name}:${line + lineAt(piece, piece.indexOf(REPLACEMENT)) - 1}`;
-        note(
-          "stray",
-          `${place}: a byte is no character; it and any like it read as ${REPLACEMENT}`,
-        );
+        const fault = `a byte is no character, so it and any like it read as ${REPLACEMENT}`;
+        note("stray", `${place}: ${fault}; if the file is Latin-1, convert it with iconv`);
         line = null;
       }
       if (line !== null) line += lineAt(piece, piece.length) - 1;
