@@ -4,11 +4,11 @@ import { Readable } from "node:stream";
 import { blaming } from "../config/blame.js";
 import { CAPACITY_LIMITS, type Snapshot } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
-import { parseSnapshot } from "../input/snapshot.js";
-import { parseBoundedJson } from "../input/json.js";
-import { isObject } from "../input/json-values.js";
 import { gather, readChunks, STDIN } from "../input/bytes.js";
+import { isObject } from "../input/json-values.js";
+import { parseBoundedJson } from "../input/json.js";
 import { recordsText } from "../input/records-text.js";
+import { parseSnapshot } from "../input/snapshot.js";
 import { say } from "../shell/output/print.js";
 import { orNull } from "../system/system-error.js";
 

@@ -3,13 +3,13 @@ import * as kinds from "../config/kinds.js";
 import type { SettingTable } from "../config/setting.js";
 import {
   CAPACITY_LIMITS,
-  isLiteralFeature,
   DEFAULT_MAX_AGE_SECONDS,
+  isLiteralFeature,
 } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
 import { parseSizeBytes } from "../core/sizing/request.js";
-import { parseTime } from "../input/time.js";
 import { MIB } from "../core/units.js";
+import { parseTime } from "../input/time.js";
 
 export interface CapacityFlags {
   partition: string;

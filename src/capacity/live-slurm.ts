@@ -1,10 +1,10 @@
 import { loadConfig } from "../config/config.js";
 import { slurmSettingsOf, type SlurmSettings } from "../config/slurm-settings.js";
-import { collect, type Cluster } from "../slurm/collect.js";
-import { homeFolder } from "../system/home.js";
 import { currentFolder } from "../shell/encoding.js";
 import { say } from "../shell/output/print.js";
 import { currentProject, ignoredFileNotice } from "../shell/project.js";
+import { collect, type Cluster } from "../slurm/collect.js";
+import { homeFolder } from "../system/home.js";
 
 export async function currentSlurmSettings(): Promise<SlurmSettings> {
   const project = currentProject();

@@ -4,8 +4,8 @@ import { domainOf, domainsOf } from "../config/storage-settings.js";
 import { InputError } from "../core/errors.js";
 import type { Domain } from "../core/inodes/domain.js";
 import { domainsHolding } from "../inodes/index.js";
-import { didYouMean } from "../system/suggest.js";
 import { currentConfig } from "../shell/project.js";
+import { didYouMean } from "../system/suggest.js";
 
 export interface DomainChoice {
   domain?: string;

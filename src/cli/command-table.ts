@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import * as run from "./commands/run.js";
 import { MAP_FAILURE, RUN_FAILURE } from "../shell/exit-status.js";
+import * as run from "./commands/run.js";
 
 export interface CommandEntry {
   name: string;

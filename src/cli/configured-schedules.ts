@@ -10,11 +10,11 @@ import { SCHEDULE_DEFAULTS } from "../config/schedule-settings.js";
 import type { Layer } from "../config/setting.js";
 import { argvOf } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
-import { Periods } from "../system/periods.js";
-import { localZoneName, TimeZone } from "../system/time-zone.js";
 import { currentConfig } from "../shell/project.js";
 import { makeInvocation } from "../shell/submit/invocation.js";
 import { checkArguments, environmentBytes, sharedPart } from "../shell/submit/submission.js";
+import { Periods } from "../system/periods.js";
+import { localZoneName, TimeZone } from "../system/time-zone.js";
 
 /** The current project's own file, if it has one. */
 export async function projectFile(): Promise<ConfigFile | undefined> {

@@ -1,8 +1,8 @@
+import { refuseBinaryArguments } from "../shell/encoding.js";
+import { reportFailure } from "../shell/failure.js";
 import { restoreCaller } from "../system/caller.js";
 import { outlastHangUp } from "../system/hang-up.js";
 import { COMMANDS } from "./command-table.js";
-import { refuseBinaryArguments } from "../shell/encoding.js";
-import { reportFailure } from "../shell/failure.js";
 import { createProgram } from "./program.js";
 
 async function main(args: string[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../core/version.js";
-import type { CommandEntry } from "./command-table.js";
 import { print, say } from "../shell/output/print.js";
+import type { CommandEntry } from "./command-table.js";
 
 /** Help gives each command of these groups a line, and the other groups one line each. */
 const DAILY_GROUPS = ["Run:", "Steer:", "Sizes:"];

@@ -7,13 +7,13 @@ import type { StatusView } from "../api/views.js";
 import { localStatus } from "../client/local.js";
 import { blaming } from "../config/blame.js";
 import { slurmSettingsOf } from "../config/slurm-settings.js";
+import { failIfHalted, ownCommand } from "../shell/connect.js";
+import { say } from "../shell/output/print.js";
+import { currentConfig } from "../shell/project.js";
 import { isOver, jobStates } from "../slurm/job-states.js";
 import { plainReason } from "../slurm/pending-reason.js";
 import { checkFlags, jobEnvironment, sbatch, type JobOrder } from "../slurm/sbatch.js";
 import { serverLogPath } from "../system/owner.js";
-import { failIfHalted, ownCommand } from "../shell/connect.js";
-import { say } from "../shell/output/print.js";
-import { currentConfig } from "../shell/project.js";
 
 /** For the server itself, on top of what its flags hand to local runs. */
 const OWN_MEMORY_MIB = 1024;

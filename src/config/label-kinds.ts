@@ -1,6 +1,6 @@
 /** The kinds of value that hold labels. */
-import type { RunOptions } from "../api/submission.js";
 import { LIMITS } from "../api/limits.js";
+import type { RunOptions } from "../api/submission.js";
 import { InputError } from "../core/errors.js";
 import { LABEL_LIMITS, labelTexts, parseLabels } from "../core/queues/labels.js";
 import { durationText } from "./duration.js";

@@ -3,7 +3,7 @@ import { decideAdmission, type Verdict } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../core/plans/limits.js";
 import { systemCause } from "../system/system-error.js";
-import { currentUid, holderOf, writerNames, type InodeRequest, type Holder } from "./holders.js";
+import { currentUid, holderOf, writerNames, type Holder, type InodeRequest } from "./holders.js";
 import { withLedger, type Ledger } from "./ledger.js";
 import { liveWriters, observeDomain } from "./observe.js";
 

@@ -2,10 +2,10 @@
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Domain } from "../core/inodes/domain.js";
+import { identify, isRunning } from "../system/process-identity.js";
 import { prolong } from "./gate.js";
 import { heartbeatMs } from "./hold.js";
 import type { InodeRequest } from "./holders.js";
-import { identify, isRunning } from "../system/process-identity.js";
 
 const LOOK_MS = 500;
 

@@ -3,8 +3,8 @@ import { lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "n
 import { join } from "node:path";
 import { shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
-import { systemCause } from "../system/system-error.js";
 import { packagePath } from "../system/package-path.js";
+import { systemCause } from "../system/system-error.js";
 import type { Hook } from "./hook.js";
 
 /** A comment in shell and in YAML alike. Only a file that has it is ever replaced. */

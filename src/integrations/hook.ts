@@ -1,11 +1,11 @@
 /** What other tools call: `snug-sh`, and the scripts of the shims and of a Snakemake profile. */
 import { InputError } from "../core/errors.js";
-import { restoreCaller } from "../system/caller.js";
-import { outlastHangUp } from "../system/hang-up.js";
-import { packagePath } from "../system/package-path.js";
 import { refuseBinaryArguments } from "../shell/encoding.js";
 import { RUN_FAILURE } from "../shell/exit-status.js";
 import { reportFailure } from "../shell/failure.js";
+import { restoreCaller } from "../system/caller.js";
+import { outlastHangUp } from "../system/hang-up.js";
+import { packagePath } from "../system/package-path.js";
 import { runRecipeLine } from "./make/recipe.js";
 
 /** A hook returns its exit status. A build calls `sh` for every line, so `sh` is loaded at once. */

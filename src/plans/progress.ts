@@ -2,9 +2,9 @@
 import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.js";
+import { LockBusy, lockDatabase } from "../inodes/locked-database.js";
 import { sha256 } from "../system/sha256.js";
 import { errorCode } from "../system/system-error.js";
-import { LockBusy, lockDatabase } from "../inodes/locked-database.js";
 import { PROGRESS_FOLDER } from "./format/folder.js";
 
 /** A step counts as finished only under the plan and the command that finished it. */

@@ -4,11 +4,11 @@ import { basename, dirname, join } from "node:path";
 import { argvOf, shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
 import { wordsOf } from "../input/words.js";
-import { stepKey } from "./progress.js";
 import { barePlaceholdersIn } from "../shell/map/placeholders.js";
 import { compileTemplate } from "../shell/map/template.js";
-import { documentOf, type InputFile } from "./inputs/input-file.js";
 import { PLAN, type PlanDocument, type PlanPhase, type PlanStep } from "./format/plan-file.js";
+import { documentOf, type InputFile } from "./inputs/input-file.js";
+import { stepKey } from "./progress.js";
 
 export interface OpenPlan {
   /** Both are absolute, with links to the folder resolved. */

@@ -1,3 +1,4 @@
+import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import type {
   AttemptId,
   AttemptReport,
@@ -8,7 +9,6 @@ import type {
 } from "../core/scheduler/attempt.js";
 import type { RunFiles } from "../core/scheduler/run.js";
 import type { LaunchSettings } from "../core/scheduler/settings.js";
-import type { ScratchAnswer } from "../core/inodes/scratch.js";
 
 /** What becomes of output beyond the cap on kept logs. */
 export type Overflow =

@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, fstatSync } from "node:fs";
 import { awaitPackage } from "../system/await-package.js";
 import { homeFolder } from "../system/home.js";
-import { compiledKeeperPath, packagedKeeperPath } from "./keepers/locate.js";
 import { packagePath } from "../system/package-path.js";
+import { compiledKeeperPath, packagedKeeperPath } from "./keepers/locate.js";
 
 /** Waits for `rewindFile`'s keeper, if an upgrade has taken it away. */
 export async function awaitRewinder(): Promise<void> {

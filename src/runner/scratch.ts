@@ -1,12 +1,12 @@
 /** The worker's side of `--scratch`. It never touches a domain, and waits only so long for one. */
 import { tmpdir } from "node:os";
 import { isAbsolute } from "node:path";
-import { attemptKey, type AttemptReport, type ScratchOrder } from "../core/scheduler/attempt.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
-import type { Launch } from "./launch.js";
+import { attemptKey, type AttemptReport, type ScratchOrder } from "../core/scheduler/attempt.js";
 import type { Begun, Reply, Request } from "../scratch/protocol.js";
 import { Records } from "../scratch/records.js";
 import { WardenLink } from "../scratch/warden-link.js";
+import type { Launch } from "./launch.js";
 
 /** The scheduler keeps room for a run until its first answer, so that one must come soon. */
 const FIRST_ANSWER_MS = 3000;

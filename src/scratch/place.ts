@@ -5,7 +5,7 @@ import { stillToWrite, type Arithmetic } from "../core/inodes/admission.js";
 import type { Domain } from "../core/inodes/domain.js";
 import type { AwaitedDomain, ScratchAnswer, ScratchNeed } from "../core/inodes/scratch.js";
 import { reserve, reserveBeside, type Judgement } from "../inodes/gate.js";
-import { currentUid, type InodeRequest, type Holder } from "../inodes/holders.js";
+import { currentUid, type Holder, type InodeRequest } from "../inodes/holders.js";
 import { totalInodes } from "../inodes/observe.js";
 
 export interface Reserved {

@@ -1,6 +1,6 @@
 /** What a worker and its warden say to each other. Every request is safe to repeat. */
-import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import type { ScratchAnswer, ScratchUse } from "../core/inodes/scratch.js";
+import type { ScratchOrder } from "../core/scheduler/attempt.js";
 
 export type Request =
   /** Keep trying to reserve for this ticket, until a domain admits it or it is withdrawn. */

@@ -1,10 +1,10 @@
 /** A ticket is the warden's reservation, or its try for one, for a run that has not started yet. */
-import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import type { Domain } from "../core/inodes/domain.js";
 import type { ScratchAnswer } from "../core/inodes/scratch.js";
+import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import { Hold } from "../inodes/hold.js";
-import { placeScratch, type Placement, type Reserved } from "./place.js";
 import { systemCause } from "../system/system-error.js";
+import { placeScratch, type Placement, type Reserved } from "./place.js";
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;

@@ -11,13 +11,13 @@ import type { Domain } from "../core/inodes/domain.js";
 import { describeRefusals } from "../core/inodes/scratch.js";
 import type { Hold } from "../inodes/hold.js";
 import { renew } from "../inodes/index.js";
-import type { Reserved } from "./place.js";
-import { orNull, systemCause } from "../system/system-error.js";
 import { isKept, readClaim } from "../runner/keepers/claim.js";
+import { orNull, systemCause } from "../system/system-error.js";
+import type { Reserved } from "./place.js";
 import type { Begun, Reply, Request } from "./protocol.js";
 import { isLookedAfter, Records, thisWarden, type ScratchRecord } from "./records.js";
-import { watchFolder } from "./watch-folder.js";
 import { holdOf, Tickets } from "./tickets.js";
+import { watchFolder } from "./watch-folder.js";
 
 const LOOK_MS = 250;
 

@@ -1,13 +1,13 @@
 import { setFlagsFromString } from "node:v8";
 import { limitText, type LimitName } from "../core/surroundings.js";
 import { MIB } from "../core/units.js";
+import { VERSION } from "../core/version.js";
 import { LeadLost } from "../store/errors.js";
 import { passwordOf } from "../system/database-url.js";
 import { diskFullText, isDiskFull } from "../system/disk-full.js";
 import { ENDING_SIGNALS } from "../system/hang-up.js";
 import { DatabaseFault } from "../system/sqlite-fault.js";
 import { closeInheritedFiles, ownBounds } from "../system/surroundings.js";
-import { VERSION } from "../core/version.js";
 import { watchOwner } from "./home/ownership.js";
 import { openServerLog } from "./home/server-log.js";
 import type { LoadExecutor } from "./launch/executor.js";

@@ -8,8 +8,8 @@ import type { Logger } from "pino";
 import type { ServerSettings } from "../api/defaults.js";
 import type { StatusView } from "../api/views.js";
 import { InputError } from "../core/errors.js";
-import { withoutPassword } from "../system/database-url.js";
 import { VERSION } from "../core/version.js";
+import { withoutPassword } from "../system/database-url.js";
 import { hasClaims } from "./home/binding.js";
 import {
   isNetworked,
@@ -22,8 +22,8 @@ import { claimHost, releaseHost, startBeating } from "./home/shared-home.js";
 import { StateDisk } from "./home/state-disk.js";
 import { leaderListener, standbyListener } from "./http/app.js";
 import type { OpenDoor } from "./http/door.js";
-import { addressOf, listenOnPort, listenOnSocket, type Port } from "./http/listen.js";
 import type { Control } from "./http/handlers.js";
+import { addressOf, listenOnPort, listenOnSocket, type Port } from "./http/listen.js";
 import type { LoadExecutor } from "./launch/executor.js";
 import { leadAlone, peerText, type Basis, type Leadership } from "./lead/leadership.js";
 import type { Term } from "./lead/term.js";

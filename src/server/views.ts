@@ -8,6 +8,7 @@ import type {
   StatusView,
   WorkerView,
 } from "../api/views.js";
+import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Labels } from "../core/queues/labels.js";
 import { occupancyOf } from "../core/scheduler/occupancy.js";
 import { trialInMs } from "../core/scheduler/quarantine.js";
@@ -27,7 +28,6 @@ import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
 import { expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
-import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Bounds } from "../core/surroundings.js";
 
 // Reversed, so that of two names for one number the usual one wins.

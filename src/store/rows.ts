@@ -1,4 +1,5 @@
 /** Converts runs and attempts to rows and back. */
+import type { ScratchUse } from "../core/inodes/scratch.js";
 import { dueAt } from "../core/scheduler/deadlines.js";
 import { laneKey } from "../core/scheduler/lane-key.js";
 import {
@@ -16,7 +17,6 @@ import {
   type Spent,
 } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/worker.js";
-import type { ScratchUse } from "../core/inodes/scratch.js";
 import { isEnd } from "../core/states.js";
 import type { AttemptRow, RunRow, Tables } from "./schema.js";
 

@@ -2,10 +2,10 @@ import { closeSync, fstatSync, openSync, readSync, unlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WORKER_LIMITS } from "../api/worker-protocol.js";
 import type { AttemptId } from "../core/scheduler/attempt.js";
+import { laterOffsets } from "../runner/kept-output.js";
 import { lacksDescriptors } from "../system/descriptors.js";
 import { KEPT_LATER_SEGMENTS, segmentPath, type LogStream } from "../system/log-files.js";
 import { orNull } from "../system/system-error.js";
-import { laterOffsets } from "../runner/kept-output.js";
 import type { Connection } from "./connection.js";
 
 /** After less than this, output is left to gather for a moment, so that a line is not a call. */

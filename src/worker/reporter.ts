@@ -1,11 +1,11 @@
 import { WORKER_LIMITS } from "../api/worker-protocol.js";
+import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import {
   attemptKey,
   type AttemptId,
   type AttemptReport,
   type Room,
 } from "../core/scheduler/attempt.js";
-import type { ScratchAnswer } from "../core/inodes/scratch.js";
 import type { MemorySample } from "../runner/launch.js";
 import type { Session } from "./session.js";
 

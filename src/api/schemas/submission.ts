@@ -1,10 +1,10 @@
 /** What a submission may hold. */
 import { z } from "zod";
+import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import type { Reader, Relay } from "../../core/scheduler/settings.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
-import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
-import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { CPU_LIST, LIMIT_NAMES, type Surroundings } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
 import { LIMITS } from "../limits.js";

@@ -1,5 +1,15 @@
 /** The workers' calls. Unknown keys are dropped, so that a worker of another release fits. */
 import { z } from "zod";
+import type { ScratchAnswer } from "../../core/inodes/scratch.js";
+import { STORAGE_LIMITS } from "../../core/plans/limits.js";
+import { LABEL_LIMITS } from "../../core/queues/labels.js";
+import {
+  MEASURED_BY,
+  type AttemptReport,
+  type Ending,
+  type Room,
+} from "../../core/scheduler/attempt.js";
+import { VERSION } from "../../core/version.js";
 import { LIMITS } from "../limits.js";
 import {
   OLDEST_PROTOCOL,
@@ -8,16 +18,6 @@ import {
   WORKER_NAME,
   WORKER_NAME_RULE,
 } from "../worker-protocol.js";
-import { LABEL_LIMITS } from "../../core/queues/labels.js";
-import {
-  MEASURED_BY,
-  type AttemptReport,
-  type Ending,
-  type Room,
-} from "../../core/scheduler/attempt.js";
-import { STORAGE_LIMITS } from "../../core/plans/limits.js";
-import type { ScratchAnswer } from "../../core/inodes/scratch.js";
-import { VERSION } from "../../core/version.js";
 
 const ID_LENGTH = 128;
 const LABEL_LENGTH = 400;

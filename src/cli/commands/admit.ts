@@ -3,9 +3,10 @@ import { Option, type Command } from "commander";
 import { LIMITS } from "../../api/limits.js";
 import * as kinds from "../../config/kinds.js";
 import { assert, InputError } from "../../core/errors.js";
-import { safeText } from "../../core/safe-text.js";
 import { verdictJson, verdictText, type Verdict } from "../../core/inodes/admission.js";
 import type { Domain } from "../../core/inodes/domain.js";
+import { safeText } from "../../core/safe-text.js";
+import { sendHeartbeats, startHeartbeat } from "../../inodes/heartbeat.js";
 import {
   Hold,
   liveHolders,
@@ -14,15 +15,14 @@ import {
   wouldAdmit,
   type InodeRequest,
 } from "../../inodes/index.js";
-import { identify } from "../../system/process-identity.js";
-import { systemCause } from "../../system/system-error.js";
+import { Foreground } from "../../shell/child.js";
 import { REFUSED } from "../../shell/exit-status.js";
 import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { tableLines, titled } from "../../shell/output/table.js";
+import { identify } from "../../system/process-identity.js";
+import { systemCause } from "../../system/system-error.js";
 import { chooseDomain, type DomainChoice } from "../choose-domain.js";
-import { sendHeartbeats, startHeartbeat } from "../../inodes/heartbeat.js";
-import { Foreground } from "../../shell/child.js";
 
 interface Options extends DomainChoice {
   footprint?: number;

@@ -12,11 +12,11 @@ import {
   type SettingsLanguage,
 } from "../../history/advice/settings.js";
 import { reportHtml } from "../../history/report/report.js";
+import { addExamples } from "../../shell/flags.js";
+import { print, printJson, printLines, say } from "../../shell/output/print.js";
 import { systemCause } from "../../system/system-error.js";
 import { adviceTable } from "../text/advice-table.js";
 import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
-import { print, printJson, printLines, say } from "../../shell/output/print.js";
-import { addExamples } from "../../shell/flags.js";
 
 interface Flags extends ReadingFlags {
   emit?: SettingsLanguage;

@@ -1,13 +1,13 @@
 import { rmSync } from "node:fs";
 import type { Command } from "commander";
 import { formatBytes } from "../../core/units.js";
-import { homeDatabase } from "../../system/home-database.js";
-import { databasePath } from "../../system/owner.js";
-import { damaged } from "../../system/sqlite-fault.js";
-import { checkDatabase } from "../../system/check-database.js";
 import { connect, localHome } from "../../shell/connect.js";
 import { addExamples, parsePath } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
+import { checkDatabase } from "../../system/check-database.js";
+import { homeDatabase } from "../../system/home-database.js";
+import { databasePath } from "../../system/owner.js";
+import { damaged } from "../../system/sqlite-fault.js";
 
 export function define(command: Command): void {
   command

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { connect } from "../../shell/connect.js";
 import { addExamples, parseFlag } from "../../shell/flags.js";
-import { reportChange } from "../text/changed.js";
 import { parseSelection } from "../../shell/selection.js";
+import { reportChange } from "../text/changed.js";
 
 interface Options {
   all?: boolean;

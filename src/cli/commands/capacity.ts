@@ -1,9 +1,4 @@
 import { Option, type Command } from "commander";
-import { blaming } from "../../config/blame.js";
-import { valuesOf } from "../../config/setting.js";
-import { DEFAULT_MAX_AGE_SECONDS, type CapacityReport } from "../../core/capacity/index.js";
-import { InputError } from "../../core/errors.js";
-import { freshReport } from "../../input/snapshot.js";
 import { CAPACITY_FLAGS } from "../../capacity/flags.js";
 import { requestOfJob } from "../../capacity/job-request.js";
 import {
@@ -13,9 +8,14 @@ import {
   type Asked,
   type Question,
 } from "../../capacity/question.js";
-import { reportLines } from "../text/capacity-report.js";
+import { blaming } from "../../config/blame.js";
+import { valuesOf } from "../../config/setting.js";
+import { DEFAULT_MAX_AGE_SECONDS, type CapacityReport } from "../../core/capacity/index.js";
+import { InputError } from "../../core/errors.js";
+import { freshReport } from "../../input/snapshot.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
 import { printJson, printLines } from "../../shell/output/print.js";
+import { reportLines } from "../text/capacity-report.js";
 
 interface Options {
   snapshot?: string;

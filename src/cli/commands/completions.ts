@@ -1,11 +1,11 @@
 import { Argument, type Command } from "commander";
+import { addExamples } from "../../shell/flags.js";
+import { print } from "../../shell/output/print.js";
 import { COMMANDS } from "../command-table.js";
 import { bashScript } from "../completions/bash.js";
 import { fishScript } from "../completions/fish.js";
 import { outline } from "../completions/outline.js";
 import { zshScript } from "../completions/zsh.js";
-import { print } from "../../shell/output/print.js";
-import { addExamples } from "../../shell/flags.js";
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
 

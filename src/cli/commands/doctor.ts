@@ -6,6 +6,7 @@ import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
 import { formatBytes, MIB } from "../../core/units.js";
+import { VERSION } from "../../core/version.js";
 import { diagnose } from "../../runner/diagnose.js";
 import { RESTART_REMEDY } from "../../runner/inheritance.js";
 import { serverStatus } from "../../shell/connect.js";
@@ -31,7 +32,6 @@ import {
 } from "../../system/sqlite-fault.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
-import { VERSION } from "../../core/version.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */

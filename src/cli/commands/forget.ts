@@ -3,8 +3,8 @@ import type { Command } from "commander";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
-import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { currentProject } from "../../shell/project.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
 

@@ -7,13 +7,13 @@ import { resolveServerConfig } from "../../config/server-config.js";
 import { SERVER_SETTINGS, serverSettingsOf } from "../../config/server-settings.js";
 import { valuesOf } from "../../config/setting.js";
 import { count } from "../../core/units.js";
+import { connect, remoteOptions } from "../../shell/connect.js";
+import { addExamples, addFlags, parseFlag } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { DISK_FULL_REMEDY } from "../../system/disk-full.js";
 import { homeFolder } from "../../system/home.js";
 import { readOwner } from "../../system/owner.js";
 import { errorMessage } from "../../system/system-error.js";
-import { connect, remoteOptions } from "../../shell/connect.js";
-import { addExamples, addFlags, parseFlag } from "../../shell/flags.js";
-import { printJson, say } from "../../shell/output/print.js";
 
 export function define(command: Command): void {
   command

@@ -6,10 +6,10 @@ import { tallyJson } from "../../history/advice/json.js";
 import { readImportedRuns } from "../../history/held-runs.js";
 import { Tally } from "../../history/tally.js";
 import { connect } from "../../shell/connect.js";
-import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
-import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { currentProject } from "../../shell/project.js";
+import { addReading, readOptions, sayTally, type ReadingFlags } from "../text/history-reading.js";
 
 export function define(command: Command): void {
   command.description(

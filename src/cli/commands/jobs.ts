@@ -5,10 +5,10 @@ import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { formatDuration, formatMib } from "../../core/units.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
-import { printJson, printLines, say } from "../../shell/output/print.js";
-import { bytesCell } from "../text/run-table.js";
-import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { addExamples } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
+import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
+import { bytesCell } from "../text/run-table.js";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const SPARKLINE_RUNS = 10;

@@ -7,8 +7,8 @@ import { RUN_STATES } from "../../core/states.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples, parseFlag } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
-import { runTableLines } from "../text/run-table.js";
 import { parseTarget } from "../../shell/selection.js";
+import { runTableLines } from "../text/run-table.js";
 
 /** A table is for a glance. A script gets all that one listing holds. */
 const TABLE_RUNS = 40;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { count } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
-import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 
 export function define(command: Command): void {
   command

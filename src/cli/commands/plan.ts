@@ -3,13 +3,13 @@ import { LIMITS } from "../../api/limits.js";
 import { duration } from "../../config/kinds.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { DAY_MS } from "../../core/units.js";
-import { REFUSED } from "../../shell/exit-status.js";
-import { addExamples, flagParser } from "../../shell/flags.js";
-import { printJson, say } from "../../shell/output/print.js";
 import { Breach } from "../../plans/exec/breach.js";
 import { executePhase, type ExecOptions } from "../../plans/exec/execute.js";
 import { showRoots, writeProof } from "../../plans/proof.js";
 import { runPlan, type PlanRunOptions } from "../../plans/run/run-plan.js";
+import { REFUSED } from "../../shell/exit-status.js";
+import { addExamples, flagParser } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 
 const DEFAULT_WAIT_MS = DAY_MS;
 const COMMAND_HELP = "shell text to run for every step, where {} is its line, file or id";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { connect } from "../../shell/connect.js";
-import { printJson, say } from "../../shell/output/print.js";
 import { addExamples } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 
 export function define(command: Command): void {
   command.description("Start runs again after snug pause.").option("--json", "print JSON");

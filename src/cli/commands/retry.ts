@@ -4,8 +4,8 @@ import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { valuesOf } from "../../config/setting.js";
 import { connect } from "../../shell/connect.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
-import { reportChange } from "../text/changed.js";
 import { parseIds } from "../../shell/selection.js";
+import { reportChange } from "../text/changed.js";
 
 /** What a retry may change. With no flag a run keeps its own value, so none is built in. */
 const CHANGES = {

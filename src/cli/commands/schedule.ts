@@ -4,12 +4,12 @@ import type { Schedule, ScheduleView } from "../../api/schedules.js";
 import type { ConfigFile } from "../../config/file.js";
 import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
+import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { addExamples } from "../../shell/flags.js";
 import { currentProject, ignoredFileNotice } from "../../shell/project.js";
-import { projectFile, readSchedule, scheduledJobs } from "../configured-schedules.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
+import { projectFile, readSchedule, scheduledJobs } from "../configured-schedules.js";
 
 const HOW = 'give a [jobs.NAME] table of snug.toml a command and schedule = "30 2 * * *"';
 

@@ -13,10 +13,10 @@ import {
 import { valuesOf, type Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
-import { passwordOf, withoutPassword } from "../../system/database-url.js";
 import { failIfHalted, localHome, serverCommand, serverStatus } from "../../shell/connect.js";
 import { addExamples, addFlags, parseFlag, type Flags } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
+import { passwordOf, withoutPassword } from "../../system/database-url.js";
 import { startedText, statusFacts } from "../text/server-text.js";
 
 interface StartOptions {

@@ -5,16 +5,16 @@ import { choice, inodeCount, wholeNumber } from "../../config/kinds.js";
 import { DIALECTS } from "../../core/plans/dot-graph.js";
 import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { PLAN_FILE, writePlanFolder } from "../../plans/format/folder.js";
-import { refuseIfRunning } from "../../plans/progress.js";
-import { readStepHistory } from "../../plans/step-history.js";
-import { homeFolder } from "../../system/home.js";
-import { systemCause } from "../../system/system-error.js";
-import { addExamples, flagParser } from "../../shell/flags.js";
-import { printJson, printLines, say } from "../../shell/output/print.js";
 import { timestampMs } from "../../plans/inputs/policy.js";
+import { refuseIfRunning } from "../../plans/progress.js";
 import { makePlan, type ShardRequest } from "../../plans/shard/make-plan.js";
 import { summaryLines } from "../../plans/shard/summary.js";
+import { readStepHistory } from "../../plans/step-history.js";
+import { addExamples, flagParser } from "../../shell/flags.js";
+import { printJson, printLines, say } from "../../shell/output/print.js";
 import { currentProject } from "../../shell/project.js";
+import { homeFolder } from "../../system/home.js";
+import { systemCause } from "../../system/system-error.js";
 
 interface Options extends Omit<ShardRequest, "generatedAtMs"> {
   outDir: string;

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { shellQuote } from "../../core/command-text.js";
-import { SHIMS_MARKER } from "../../system/shims.js";
-import { addExamples, parsePath } from "../../shell/flags.js";
 import { hookScript, SIGNATURE, writeGenerated } from "../../integrations/generated-files.js";
 import { addToolFlags } from "../../integrations/tool-run.js";
+import { addExamples, parsePath } from "../../shell/flags.js";
 import { say } from "../../shell/output/print.js";
+import { SHIMS_MARKER } from "../../system/shims.js";
 
 export function define(command: Command): void {
   command

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { shellQuote } from "../../core/command-text.js";
-import { addExamples, parsePath } from "../../shell/flags.js";
 import { writeGenerated } from "../../integrations/generated-files.js";
 import { profileFiles } from "../../integrations/snakemake/profile.js";
 import { addToolFlags } from "../../integrations/tool-run.js";
+import { addExamples, parsePath } from "../../shell/flags.js";
 import { say } from "../../shell/output/print.js";
 
 export function define(command: Command): void {

@@ -1,18 +1,18 @@
 import type { Command } from "commander";
+import { readSavedFile, type SavedFile } from "../../capacity/files.js";
+import { timeMs } from "../../capacity/flags.js";
+import { currentSlurmSettings, observeSlurm } from "../../capacity/live-slurm.js";
 import { blaming } from "../../config/blame.js";
 import type { Snapshot } from "../../core/capacity/index.js";
 import type { TargetMap } from "../../core/capacity/targets.js";
 import { InputError } from "../../core/errors.js";
 import { STDIN } from "../../input/bytes.js";
+import { addExamples, parseFlag } from "../../shell/flags.js";
+import { printJson, say } from "../../shell/output/print.js";
 import { sha256Of, snapshotOf } from "../../slurm/convert.js";
 import { readPendingJobs } from "../../slurm/read/jobs.js";
 import { readNodes } from "../../slurm/read/nodes.js";
 import { readPartitions } from "../../slurm/read/partitions.js";
-import { readSavedFile, type SavedFile } from "../../capacity/files.js";
-import { timeMs } from "../../capacity/flags.js";
-import { currentSlurmSettings, observeSlurm } from "../../capacity/live-slurm.js";
-import { addExamples, parseFlag } from "../../shell/flags.js";
-import { printJson, say } from "../../shell/output/print.js";
 
 /** Indentation would take a snapshot of the most nodes and jobs past the size that can be read. */
 const MOST_INDENTED_ENTRIES = 50_000;

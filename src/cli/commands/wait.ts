@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import type { Selection } from "../../api/submission.js";
 import type { RunView } from "../../api/views.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
+import { addExamples } from "../../shell/flags.js";
 import { Progress } from "../../shell/follow/progress.js";
 import { Tally } from "../../shell/follow/tally.js";
 import { WaitNotice } from "../../shell/follow/wait-notice.js";
 import { unsaidOf } from "../../shell/output/notices.js";
 import { printJson, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
-import { addExamples } from "../../shell/flags.js";
 import { parseSelection } from "../../shell/selection.js";
 
 interface Options {

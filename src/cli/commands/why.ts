@@ -3,9 +3,9 @@ import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
+import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines } from "../../shell/output/print.js";
 import { tallyText } from "../../shell/output/run-text.js";
-import { addExamples } from "../../shell/flags.js";
 import { parseTarget } from "../../shell/selection.js";
 
 const MOST_TELLING_FIRST = ["waiting", "running", "failed", "cancelled", "succeeded"] as const;

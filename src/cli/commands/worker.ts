@@ -2,7 +2,6 @@ import { readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { Agent } from "../../worker/agent.js";
 import type { ServerSettings } from "../../api/defaults.js";
 import { WORKER_NAME, WORKER_NAME_RULE } from "../../api/worker-protocol.js";
 import { splitAddresses } from "../../client/address.js";
@@ -12,13 +11,14 @@ import { SERVER_SETTINGS, serverSettingsOf } from "../../config/server-settings.
 import { valuesOf } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
-import { ENDING_SIGNALS } from "../../system/hang-up.js";
-import { homeFolder } from "../../system/home.js";
-import { systemCause } from "../../system/system-error.js";
 import { enterScope } from "../../runner/delegation.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
 import { workerLogoutWarning } from "../../shell/logout.js";
 import { say } from "../../shell/output/print.js";
+import { ENDING_SIGNALS } from "../../system/hang-up.js";
+import { homeFolder } from "../../system/home.js";
+import { systemCause } from "../../system/system-error.js";
+import { Agent } from "../../worker/agent.js";
 
 interface Options {
   server?: string;

@@ -1,11 +1,11 @@
 /** A capacity report for people: the answer in a line, then what ruled nodes out. */
+import { noSuchPartition, type Question } from "../../capacity/question.js";
 import { answerText, obstacleText } from "../../core/capacity/describe.js";
 import type { CapacityReport } from "../../core/capacity/index.js";
 import { obstacleCounts } from "../../core/capacity/obstacles.js";
 import { safeText } from "../../core/safe-text.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import { factLines, tableLines } from "../../shell/output/table.js";
-import { noSuchPartition, type Question } from "../../capacity/question.js";
 
 export function reportLines(report: CapacityReport, question: Question): string[] {
   const { snapshot, request, nouns } = question;

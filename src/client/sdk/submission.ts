@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { RunOptions, Submission } from "../../api/submission.js";
-import { commandLine } from "../../config/command-line.js";
 import { blaming } from "../../config/blame.js";
+import { commandLine } from "../../config/command-line.js";
 import { loadConfig, resolveRunSettings } from "../../config/config.js";
 import { checkJobName, jobNameOf } from "../../config/job-name.js";
 import { findProject } from "../../config/project.js";

@@ -1,10 +1,10 @@
 /** A run's scratch folder: how many inodes it asks for, and what its use teaches. */
+import { DEFAULT_STEP_INODES } from "../plans/limits.js";
 import { shortDigest } from "../queues/hash.js";
 import { appendBounded } from "../sizing/sample.js";
 import { count } from "../units.js";
 import { verdictText, type Verdict } from "./admission.js";
 import type { Domain } from "./domain.js";
-import { DEFAULT_STEP_INODES } from "../plans/limits.js";
 
 export interface ScratchSettings {
   /** The declared footprint; null to learn it from the job's earlier runs. */

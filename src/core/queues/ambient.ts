@@ -1,6 +1,6 @@
+import { SetIndex } from "../set-index.js";
 import { labelsId } from "./hash.js";
 import { labelTexts, type Labels } from "./labels.js";
-import { SetIndex } from "../set-index.js";
 import { meets, rootOf, rootsOf, termsOf, type Term } from "./match.js";
 
 /** How far past need a queue is kept, so that steady load does not rewrite it. */

@@ -1,7 +1,7 @@
 /** What the end of an attempt means: its outcome, what it teaches, and whether the run goes on. */
+import { filledNotice, withScratchUse } from "../inodes/scratch.js";
 import { CUT_SHORT } from "../reruns.js";
 import { recordKill, recordSuccess, type JobHistory } from "../sizing/history.js";
-import { filledNotice, withScratchUse } from "../inodes/scratch.js";
 import type { Outcome } from "../states.js";
 import { count, formatDuration, formatMib, MIB } from "../units.js";
 import type { AttemptReport, MemoryKill, Room } from "./attempt.js";

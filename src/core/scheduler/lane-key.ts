@@ -1,6 +1,6 @@
+import { scratchKey } from "../inodes/scratch.js";
 import { labelsId } from "../queues/hash.js";
 import { cpusText, memoryText } from "../sizing/request.js";
-import { scratchKey } from "../inodes/scratch.js";
 import { labelsOf, type Run, type Spec } from "./run.js";
 import { kindFor } from "./worker-kind.js";
 

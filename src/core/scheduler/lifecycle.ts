@@ -3,8 +3,8 @@ import { assert } from "../errors.js";
 import type { JobHistory } from "../sizing/history.js";
 import { fellShort } from "../states.js";
 import { count, MIB } from "../units.js";
-import { conclude, type FinalWord } from "./conclude.js";
 import type { AttemptId, AttemptReport, Room } from "./attempt.js";
+import { conclude, type FinalWord } from "./conclude.js";
 import { expectedMs } from "./demand.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {

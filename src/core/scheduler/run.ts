@@ -1,7 +1,7 @@
+import type { ScratchUse } from "../inodes/scratch.js";
 import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
-import type { ScratchUse } from "../inodes/scratch.js";
 import type { EndState, Outcome, RunState } from "../states.js";
 import type { AttemptId, Leftover, Resources, Usage } from "./attempt.js";
 import type { Settings } from "./settings.js";

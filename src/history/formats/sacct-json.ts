@@ -1,11 +1,11 @@
 import { JSONParser, TokenType } from "@streamparser/json";
 import { InputError } from "../../core/errors.js";
 import { MIB } from "../../core/units.js";
+import { at, listAt, numberAt, textAt } from "../../input/json-values.js";
 import { UnknownFormatError } from "../../input/lines.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
-import { at, listAt, numberAt, textAt } from "../../input/json-values.js";
 import { outcomeOfState, reportJob, type SacctStep } from "./sacct-job.js";
 
 const NOT_SACCT =

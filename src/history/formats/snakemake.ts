@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { MIB } from "../../core/units.js";
+import { isObject, parseJson } from "../../input/json-values.js";
 import { forEachLine } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
@@ -13,7 +14,6 @@ import {
   percentAsCpus,
   positive,
 } from "../table/values.js";
-import { isObject, parseJson } from "../../input/json-values.js";
 import { ruleFromPath } from "./rule-name.js";
 
 const NUMERIC = ["s", "max_rss", "max_vms", "max_uss", "max_pss", "mean_load", "cpu_time"];

@@ -1,10 +1,10 @@
 import type { Line } from "../../input/lines.js";
+import { inferDecimalMark } from "../../input/numbers.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
 import { LazyCells, type Cells } from "./cells.js";
 import type { RowReader } from "./format.js";
 import { indexOfColumn, type Header } from "./header.js";
-import { inferDecimalMark } from "../../input/numbers.js";
 import { Row } from "./row.js";
 import { MAX_VALUE_LENGTH } from "./values.js";
 

@@ -1,6 +1,6 @@
+import { splittersFor, type Splitter } from "../../input/cells.js";
 import type { TableFormat } from "./format.js";
 import { columnKey } from "./row.js";
-import { splittersFor, type Splitter } from "../../input/cells.js";
 
 /** A line with fewer of a format's columns is taken for a title. */
 const LEAST_KNOWN_COLUMNS = 2;

@@ -1,11 +1,11 @@
 import { InputError } from "../../core/errors.js";
+import { splitterUnder } from "../../input/cells.js";
 import { forEachLine, UnknownFormatError, type Line } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
 import { Body } from "./body.js";
 import type { TableFormat } from "./format.js";
 import { missingColumnsText, parseHeader, type Header } from "./header.js";
-import { splitterUnder } from "../../input/cells.js";
 
 const DIGIT = /\d/;
 /** Empty rows, and rules drawn between rows. */

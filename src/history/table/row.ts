@@ -1,8 +1,8 @@
 import { InputError } from "../../core/errors.js";
 import type { Line } from "../../input/lines.js";
+import { AmbiguousNumber, type DecimalMark } from "../../input/numbers.js";
 import type { Source } from "../record.js";
 import type { Cells } from "./cells.js";
-import { AmbiguousNumber, type DecimalMark } from "../../input/numbers.js";
 import { MAX_VALUE_LENGTH, type ValueParser } from "./values.js";
 
 export interface Column {

@@ -1,7 +1,7 @@
 import { MIB } from "../../core/units.js";
-import { HISTORY_LIMITS } from "../limits.js";
 import { parseCount, parseNumber, type DecimalMark } from "../../input/numbers.js";
 import { clockSeconds } from "../../input/time.js";
+import { HISTORY_LIMITS } from "../limits.js";
 
 /** Reads a cell's text as one kind of value. It returns NaN for text that is not of that kind. */
 export type ValueParser = (text: string, mark: DecimalMark | null) => number;

@@ -1,7 +1,7 @@
 /** The allocation that this process runs in, as its scheduler tells it. Variables only name it. */
 import { hostname } from "node:os";
-import type { Allocation } from "../../core/plans/allocation.js";
 import type { Execution } from "../../core/inodes/domain.js";
+import type { Allocation } from "../../core/plans/allocation.js";
 import { slurmAllocation } from "../../core/plans/slurm-job.js";
 import { ask } from "../../inodes/ask.js";
 import { connect, enclosingRun } from "../../shell/connect.js";

@@ -1,9 +1,9 @@
 /** The second and third checks: the route, the allocation, the host and the compiler's target. */
 import { excerpt } from "../../config/blame.js";
-import { shortfalls, type Allocation } from "../../core/plans/allocation.js";
 import type { Execution } from "../../core/inodes/domain.js";
-import { parseCapacityRequest } from "../../input/snapshot.js";
+import { shortfalls, type Allocation } from "../../core/plans/allocation.js";
 import { ask } from "../../inodes/ask.js";
+import { parseCapacityRequest } from "../../input/snapshot.js";
 import type { PhaseStorage } from "../format/plan-file.js";
 import { currentAllocation } from "./allocation.js";
 import { Breach, under, type Clause } from "./breach.js";

@@ -3,8 +3,8 @@ import { constants, existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { excerpt } from "../../config/blame.js";
 import { didYouMean } from "../../system/suggest.js";
-import { readInput } from "../inputs/input-file.js";
 import { stagesOf, type PlanPhase } from "../format/plan-file.js";
+import { readInput } from "../inputs/input-file.js";
 import { openPlan, type OpenPlan, type Task } from "../tasks.js";
 import { Breach, under } from "./breach.js";
 

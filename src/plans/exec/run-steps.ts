@@ -5,12 +5,12 @@ import type { ReceiptView } from "../../api/plans.js";
 import type { Domain } from "../../core/inodes/domain.js";
 import { formatDuration } from "../../core/units.js";
 import type { Hold } from "../../inodes/index.js";
-import type { PhaseProgress } from "../progress.js";
-import { recordStep } from "../step-history.js";
+import type { Foreground } from "../../shell/child.js";
+import { say } from "../../shell/output/print.js";
 import { homeFolder } from "../../system/home.js";
 import { systemCause } from "../../system/system-error.js";
-import { say } from "../../shell/output/print.js";
-import type { Foreground } from "../../shell/child.js";
+import type { PhaseProgress } from "../progress.js";
+import { recordStep } from "../step-history.js";
 import type { Task } from "../tasks.js";
 import type { Workspace } from "./workspace.js";
 

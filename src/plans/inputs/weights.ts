@@ -4,13 +4,13 @@ import { parseDurationMs } from "../../config/duration.js";
 import { InputError } from "../../core/errors.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import type { StepNames } from "../../core/plans/names.js";
+import { splittersFor } from "../../input/cells.js";
 import {
   AmbiguousNumber,
   inferDecimalMark,
   parseNumber,
   type DecimalMark,
 } from "../../input/numbers.js";
-import { splittersFor } from "../../input/cells.js";
 import { clockSeconds } from "../../input/time.js";
 import { contentLines, type InputFile } from "./input-file.js";
 

@@ -1,11 +1,11 @@
 /** A phase's planned request, as a Slurm job. */
 import type { SlurmOptions } from "../../api/submission.js";
+import { observeSlurm } from "../../capacity/live-slurm.js";
 import type { SlurmSettings } from "../../config/slurm-settings.js";
 import type { CapacityRequest } from "../../core/capacity/index.js";
 import type { SnapshotNode } from "../../core/capacity/snapshot.js";
 import { InputError } from "../../core/errors.js";
 import { ask } from "../../inodes/ask.js";
-import { observeSlurm } from "../../capacity/live-slurm.js";
 
 export async function slurmOptionsFor(
   request: CapacityRequest,

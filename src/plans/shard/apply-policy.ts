@@ -4,9 +4,9 @@ import { assert, InputError } from "../../core/errors.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { placePhases, type Placed } from "../../core/plans/placement.js";
 import { freshReport, parseSnapshot } from "../../input/snapshot.js";
+import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
 import { jsonOf } from "../inputs/input-file.js";
 import { requestOf, type Policy, type Profile } from "../inputs/policy.js";
-import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
 
 interface Rejected {
   advisory: true;

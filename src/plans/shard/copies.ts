@@ -5,8 +5,8 @@ import { blaming } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import type { Step } from "../../core/plans/graph.js";
 import { recipeName } from "../../core/plans/names.js";
-import { COPIES_FOLDER } from "../format/folder.js";
 import { systemCause } from "../../system/system-error.js";
+import { COPIES_FOLDER } from "../format/folder.js";
 import { readInput, type InputFile } from "../inputs/input-file.js";
 
 export interface Copy {

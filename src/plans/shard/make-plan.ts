@@ -9,17 +9,17 @@ import {
   type Phase,
   type PhaseKind,
 } from "../../core/plans/phases.js";
-import { formatTime } from "../../input/time.js";
 import { formatBytes } from "../../core/units.js";
-import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
+import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
-import { readPolicy } from "../inputs/policy.js";
+import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import {
   PLAN_VERSION,
   type BudgetedPlan,
   type PlanDocument,
   type PlanPhase,
 } from "../format/plan-file.js";
+import { readPolicy } from "../inputs/policy.js";
 import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
 import { gatherCopies, type Copies } from "./copies.js";
 import { writePhase, type WrittenPhase } from "./lists.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import type { MeasuredBy } from "../../core/scheduler/attempt.js";
 import { identify } from "../../system/process-identity.js";
-import { systemCause, orNull } from "../../system/system-error.js";
+import { orNull, systemCause } from "../../system/system-error.js";
 import { writeKernelFile } from "../kernel-files.js";
 import type { AttemptCgroup } from "./attempt-cgroup.js";
 import { childNames, readOomKills, removeIfEmpty, removeWithin } from "./files.js";

@@ -1,7 +1,7 @@
 /** Where the keepers are. This is on the path of `snug run`, so it imports little. */
 import { join } from "node:path";
-import { packagePath } from "../../system/package-path.js";
 import { VERSION } from "../../core/version.js";
+import { packagePath } from "../../system/package-path.js";
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 

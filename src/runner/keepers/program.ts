@@ -3,10 +3,10 @@ import { execFile } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { InputError } from "../../core/errors.js";
+import { packagePath } from "../../system/package-path.js";
 import { errorCode, errorMessage, orNull } from "../../system/system-error.js";
 import { holdProgram, KEEP_SCRIPT_PATH } from "./held-program.js";
 import { compiledKeeperPath, packagedKeeperPath } from "./locate.js";
-import { packagePath } from "../../system/package-path.js";
 
 export interface KeeperProgram {
   launcher: "keeper" | "node";

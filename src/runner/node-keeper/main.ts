@@ -9,8 +9,8 @@ import { removeIfEmpty } from "../cgroups/files.js";
 import { ORDER_SIGNAL, type KeeperEvent, type KeeperRequest } from "../keepers/protocol.js";
 import { ClaimFile } from "./claim-file.js";
 import { errnoOf } from "./command.js";
-import { RequestReader } from "./request-reader.js";
 import { KeptAttempt } from "./kept-attempt.js";
+import { RequestReader } from "./request-reader.js";
 
 const STDIN = 0;
 const STDOUT = 1;

@@ -4,8 +4,8 @@ import type { Context } from "../context.js";
 import { guestListener } from "../http/app.js";
 import { listenOnPort, type Port } from "../http/listen.js";
 import { Refusal } from "../refusal.js";
-import { dashboardListener } from "./listener.js";
 import { callerOf, newSecrets, readKeys, removeKeys, writeKeys, type Keys } from "./keys.js";
+import { dashboardListener } from "./listener.js";
 
 /** A port on loopback for the dashboard, which is open from `snug ui` until `snug ui --close`. */
 export class Dashboard {

@@ -1,8 +1,8 @@
 /** What the dashboard's port answers: its own files to anyone on loopback, and data to its pages. */
 import { readFileSync } from "node:fs";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { orNull } from "../../system/system-error.js";
 import { packagePath } from "../../system/package-path.js";
+import { orNull } from "../../system/system-error.js";
 import { proofsOf, type Secrets } from "./keys.js";
 
 /** Read as the server starts, so that its pages match its API whatever becomes of the package. */

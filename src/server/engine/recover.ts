@@ -10,8 +10,8 @@ import {
 } from "../../core/scheduler/run.js";
 import { kindOf } from "../../core/scheduler/worker-kind.js";
 import { largestAlone, type WorkerRecord, type WorkerState } from "../../core/scheduler/worker.js";
-import { bootId } from "../../system/process-identity.js";
 import type { Adopted } from "../../runner/launch.js";
+import { bootId } from "../../system/process-identity.js";
 import type { Context } from "../context.js";
 import type { LocalWorker } from "../launch/local-worker.js";
 import { setAsideUnrecorded } from "../logs/unrecorded.js";

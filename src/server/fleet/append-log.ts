@@ -1,9 +1,9 @@
 /** Writes a remote attempt's output into segments, by the rules that a keeper follows. */
 import { appendFileSync, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
 import { laterOffsets } from "../../runner/kept-output.js";
 import type { Overflow } from "../../runner/launch.js";
+import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
 import { trim, type Log } from "../logs/segments.js";
 
 export interface Keeping {

@@ -1,8 +1,8 @@
 /** Carries one call of one route: who asks, what they give, and the answer. */
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { DatabaseFault } from "../../system/sqlite-fault.js";
 import { VERSION } from "../../core/version.js";
+import { DatabaseFault } from "../../system/sqlite-fault.js";
 import type { Caller } from "../access/caller.js";
 import type { Tokens } from "../access/tokens.js";
 import { Refusal } from "../refusal.js";

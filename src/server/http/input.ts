@@ -2,8 +2,8 @@
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { LIMITS } from "../../api/limits.js";
-import { excessOfJson } from "../../input/json.js";
 import { formatBytes } from "../../core/units.js";
+import { excessOfJson } from "../../input/json.js";
 import { nearest } from "../../system/suggest.js";
 import { Refusal } from "../refusal.js";
 

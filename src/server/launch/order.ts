@@ -1,7 +1,7 @@
 import { inWholeCpus } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
-import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
+import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
 import { mayGrow } from "../../core/scheduler/worker-kind.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Overflow } from "../../runner/launch.js";

@@ -1,7 +1,7 @@
 import { open, type FileHandle } from "node:fs/promises";
 import { formatBytes } from "../../core/units.js";
-import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
 import { laterOffsets } from "../../runner/kept-output.js";
+import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
 import { Refusal } from "../refusal.js";
 import { trim, type Log } from "./segments.js";
 

@@ -7,8 +7,8 @@ import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import type { StatusView } from "../../api/views.js";
-import { readOwner } from "../../system/owner.js";
 import { frameHeader } from "../../runner/keepers/protocol.js";
+import { readOwner } from "../../system/owner.js";
 import { remoteOptions } from "../connect.js";
 
 /** Whether the server's keepers are on this machine, where a socket can reach them. */

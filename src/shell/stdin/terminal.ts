@@ -7,8 +7,8 @@ import { isatty, ReadStream } from "node:tty";
 import type { Relay } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
-import { orNull } from "../../system/system-error.js";
 import { frameHeader, packedSize } from "../../runner/keepers/protocol.js";
+import { orNull } from "../../system/system-error.js";
 import type { Destination } from "../follow/destination.js";
 import { forwardInput, isBesideServer, listenForKeepers } from "./relay.js";
 

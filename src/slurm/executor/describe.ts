@@ -1,8 +1,8 @@
 /** Why a job that snug has asked for is not running, in words and as data. */
 import { amounts } from "../../core/scheduler/describe.js";
+import type { ExecutorWait } from "../../server/launch/executor.js";
 import type { JobRow } from "../job-states.js";
 import { plainReason } from "../pending-reason.js";
-import type { ExecutorWait } from "../../server/launch/executor.js";
 import type { SlurmJob } from "./job.js";
 import type { Site } from "./site.js";
 

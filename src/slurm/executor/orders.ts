@@ -3,13 +3,13 @@ import { assert } from "../../core/errors.js";
 import { attemptKey, type Partition } from "../../core/scheduler/attempt.js";
 import { MEASURING_MIB, timeLimitMs } from "../../core/scheduler/partition.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
+import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
+import type { ExecutorParts } from "../../server/launch/executor.js";
+import { launchOf } from "../../server/launch/order.js";
+import { packagePath } from "../../system/package-path.js";
+import { sha256 } from "../../system/sha256.js";
 import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
 import { jobEnvironment, type JobOrder } from "../sbatch.js";
-import { sha256 } from "../../system/sha256.js";
-import { packagePath } from "../../system/package-path.js";
-import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
-import { launchOf } from "../../server/launch/order.js";
-import type { ExecutorParts } from "../../server/launch/executor.js";
 
 export interface Orders {
   files: AttemptFiles;

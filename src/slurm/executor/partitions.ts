@@ -3,12 +3,12 @@ import { workerLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { PARTITION_PREFIX, partitionRoom } from "../../core/scheduler/partition.js";
 import type { WorkerFacts } from "../../core/scheduler/worker.js";
+import type { ExecutorParts } from "../../server/launch/executor.js";
 import { Refusal } from "../../server/refusal.js";
 import { didYouMean } from "../../system/suggest.js";
 import { collect, type Cluster } from "../collect.js";
 import { defaultPartition, eitherPartition, partitionOf } from "../partition-rules.js";
 import { withheldLimits } from "../propagated-limits.js";
-import type { ExecutorParts } from "../../server/launch/executor.js";
 import { siteKey } from "./site.js";
 
 export type PartitionFacts = WorkerFacts & { identity: { partition: string } };

@@ -1,13 +1,13 @@
 /** Which runs may share pilots, and what a pilot asks of Slurm. */
 import { assert } from "../../core/errors.js";
 import { valuesOf, type Labels } from "../../core/queues/labels.js";
-import { PILOT_LEAVING_MS, PILOT_OWN_MIB, type PilotPlan } from "./pilot-plan.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
-import { sha256 } from "../../system/sha256.js";
-import { packagePath } from "../../system/package-path.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
+import { packagePath } from "../../system/package-path.js";
+import { sha256 } from "../../system/sha256.js";
 import { environmentOf } from "./orders.js";
+import { PILOT_LEAVING_MS, PILOT_OWN_MIB, type PilotPlan } from "./pilot-plan.js";
 import { pilotFolder, pilotPath, type PilotRecord } from "./pilot.js";
 
 const POOL_PREFIX = "pilots:";

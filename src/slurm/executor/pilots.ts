@@ -2,17 +2,17 @@
 import { randomBytes } from "node:crypto";
 import { drainWorker, removeWorker } from "../../core/scheduler/fleet.js";
 import { changeChoice } from "../../core/scheduler/lifecycle.js";
-import { pilotHolds, planPilots, type PilotPlan } from "./pilot-plan.js";
 import { OWN_JOB } from "../../core/scheduler/partition.js";
 import { declaredNeed } from "../../core/scheduler/resources.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import { largestFor, type WorkQueue } from "../../core/scheduler/state.js";
 import { leavesAt, stayMs } from "../../core/scheduler/time-limit.js";
-import { orNull } from "../../system/system-error.js";
 import { loseWorker } from "../../server/engine/unreported.js";
-import { describeWait } from "./describe.js";
 import type { ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
+import { orNull } from "../../system/system-error.js";
+import { describeWait } from "./describe.js";
 import { pilotPoolOf, pilotRecord } from "./pilot-orders.js";
+import { pilotHolds, planPilots, type PilotPlan } from "./pilot-plan.js";
 import { Pilot, storedPilots } from "./pilot.js";
 import type { Site } from "./site.js";
 

@@ -1,6 +1,6 @@
 /** Calls `sbatch` for a few jobs at a time, in order, and waits out a site's job limits. */
-import { sbatch, type Submitted } from "../sbatch.js";
 import { systemCause } from "../../system/system-error.js";
+import { sbatch, type Submitted } from "../sbatch.js";
 import type { SlurmJob } from "./job.js";
 
 const AT_ONCE = 3;

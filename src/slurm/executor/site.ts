@@ -1,10 +1,10 @@
 /** snug's jobs on one cluster. However many there are, one call asks about all of them. */
 import type { Logger } from "pino";
 import { clamp } from "../../core/clamp.js";
+import { chunks } from "../../store/chunks.js";
 import { failureText, runSlurm } from "../command.js";
 import { jobStates, type JobRow } from "../job-states.js";
 import type { Submitted } from "../sbatch.js";
-import { chunks } from "../../store/chunks.js";
 import type { SlurmJob } from "./job.js";
 import { Sender } from "./sender.js";
 

@@ -2,12 +2,12 @@
 import { utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import type { AttemptReport } from "../../core/scheduler/attempt.js";
-import { errorCode, orNull } from "../../system/system-error.js";
 import { readOomKills } from "../../runner/cgroups/files.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
 import { Runner } from "../../runner/runner.js";
+import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */

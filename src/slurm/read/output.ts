@@ -1,8 +1,8 @@
 /** Tells the forms of Slurm's output apart, and cuts it into one record per node, partition or job. */
 import { CAPACITY_LIMITS } from "../../core/capacity/limits.js";
 import { InputError } from "../../core/errors.js";
-import { parseBoundedJson } from "../../input/json.js";
 import { isObject, listAt, textAt } from "../../input/json-values.js";
+import { parseBoundedJson } from "../../input/json.js";
 import { splitLines } from "../../input/lines.js";
 
 export type Subject = "nodes" | "partitions" | "jobs";

@@ -1,8 +1,8 @@
 /** Single values as Slurm prints them. Whatever is absent, unset or unreadable is null. */
 import { InputError } from "../../core/errors.js";
-import { numberAt } from "../../input/json-values.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
 import { MIB } from "../../core/units.js";
+import { numberAt } from "../../input/json-values.js";
 import { clockSeconds } from "../../input/time.js";
 
 /** Slurm marks an unknown number with the two largest values of its width. */

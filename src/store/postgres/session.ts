@@ -1,6 +1,6 @@
 import pg from "pg";
-import type { AttemptId } from "../../core/scheduler/attempt.js";
 import { assert, InputError } from "../../core/errors.js";
+import type { AttemptId } from "../../core/scheduler/attempt.js";
 import { LeadLost } from "../errors.js";
 import { checkFormat } from "../migrations.js";
 import type { Store } from "../store.js";

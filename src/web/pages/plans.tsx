@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
-import { safeText } from "../../core/safe-text.js";
 import type { Decision } from "../../core/plans/placement.js";
+import { safeText } from "../../core/safe-text.js";
 import { count } from "../../core/units.js";
 import { numberText, timeText, UNKNOWN } from "../format.js";
 import { client } from "../live/feed.js";
