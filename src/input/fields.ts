@@ -2,6 +2,7 @@
 import { CAPACITY_LIMITS, isLiteralFeature } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
 import { quoted } from "../core/safe-text.js";
+import { isObject } from "./json-values.js";
 import { formatTime, parseTime } from "./time.js";
 
 export type Reader<Value> = (value: unknown) => Value;
@@ -30,9 +31,7 @@ export function object<Value>(shape: Shape<Value>): Reader<Value> {
   const readers = Object.entries<Reader<unknown>>(shape);
   const known = new Set(Object.keys(shape));
   return (value) => {
-    if (typeof value !== "object" || value === null || Array.isArray(value)) {
-      return refuse(value, "an object");
-    }
+    if (!isObject(value)) return refuse(value, "an object");
     for (const key in value) {
       if (known.has(key)) continue;
       throw new FieldError(`unknown key ${quoted(key)}; the keys are ${[...known].join(", ")}`);
@@ -40,7 +39,7 @@ export function object<Value>(shape: Shape<Value>): Reader<Value> {
     const result: Record<string, unknown> = {};
     for (const [key, read] of readers) {
       try {
-        result[key] = read((value as Record<string, unknown>)[key]);
+        result[key] = read(value[key]);
       } catch (error) {
         throw FieldError.within(`.${key}`, error);
       }

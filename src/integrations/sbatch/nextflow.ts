@@ -1,6 +1,7 @@
 /** What snug knows of the scripts that Nextflow submits, and of the files that it watches. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fellShort } from "../../core/states.js";
 import type { BatchJob } from "./job-command.js";
 
 export interface NextflowTask {
@@ -27,7 +28,7 @@ export function nextflowTaskOf(script: string): NextflowTask | null {
  * then have no status for `errorStrategy` to go by.
  */
 export function leaveExitFile({ origin, task, run }: BatchJob): void {
-  const isUnsuccessful = run.state === "failed" || run.state === "cancelled";
+  const isUnsuccessful = fellShort(run.state);
   if (origin !== "nextflow" || task !== null || !isUnsuccessful) return;
   try {
     writeFileSync(join(run.cwd, ".exitcode"), String(run.exit_code || CANCELLED), { flag: "wx" });

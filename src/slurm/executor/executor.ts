@@ -1,5 +1,5 @@
 /** Runs attempts as Slurm jobs. To the engine it is the link to every partition. */
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { clamp } from "../../core/clamp.js";
 import { assert } from "../../core/errors.js";
@@ -16,6 +16,7 @@ import { loseAttempts } from "../../server/engine/unreported.js";
 import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import type { WorkerLink } from "../../server/launch/worker-link.js";
 import { blamed, Refusal } from "../../server/refusal.js";
+import { namesIn } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";
 import { jobSurroundings } from "../propagated-limits.js";
@@ -167,7 +168,7 @@ export class SlurmExecutor implements Executor, WorkerLink {
 
   private readFolder(): void {
     const folder = slurmFolder(this.parts.home);
-    const listed = new Set(orNull(() => readdirSync(folder)));
+    const listed = new Set(namesIn(folder));
     const tokens = new Set<string>();
     for (const tracked of this.attempts.values()) {
       tokens.add(tracked.orders.files.token);

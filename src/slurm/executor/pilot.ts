@@ -1,9 +1,9 @@
 /** One pilot: its Slurm job, its token and its file in the home. */
-import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { PilotOrder } from "../../api/pilot-order.js";
 import type { WorkerState } from "../../core/scheduler/worker.js";
-import { replaceJson } from "../../system/files.js";
+import { namesIn, replaceJson, textOrEmpty } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";
 import { lastWords } from "../job-ending.js";
@@ -28,7 +28,7 @@ export function pilotPath(home: string, name: string): string {
 }
 
 export function storedPilots(home: string): PilotRecord[] {
-  const names = orNull(() => readdirSync(pilotFolder(home))) ?? [];
+  const names = namesIn(pilotFolder(home));
   const read = (name: string): PilotRecord =>
     JSON.parse(readFileSync(join(pilotFolder(home), name), "utf8")) as PilotRecord;
   return names
@@ -85,7 +85,7 @@ export class Pilot implements JobOwner {
     if (row !== undefined) this.listedAtMs = performance.now();
     const missing = this.job.stage === "unsure" || performance.now() - this.listedAtMs > MISSING_MS;
     if (row === undefined ? !missing : !isOver(row)) return;
-    const said = lastWords(orNull(() => readFileSync(this.outputPath(), "utf8")) ?? "");
+    const said = lastWords(textOrEmpty(this.outputPath()));
     this.gone = `its job ${row ? `ended as ${row.state}` : "is not in Slurm"}${said}`;
   }
 
