@@ -5,19 +5,15 @@ import { UserHome, users } from "../support/users.js";
 
 const hasXz = needProgram("xz", "xz-utils");
 
-test.runIf(hasXz).each(users().slice(-1))(
-  "the tutorial does what it says, as %s",
-  { timeout: 300_000 },
-  async (user) => {
-    const home = new UserHome(user);
-    // The page moves the home here, and its server must end with the test.
-    home.env.SNUG_HOME = home.path("state");
-    const { stdout, stderr } = await followPage(home, "tutorial.md");
-    const [first, second] = stderr.match(/^snug: batch .*/gm)!;
-    expect(stderr).toMatch(/run 1 of "xz" succeeded in .*; peak .* of 75 MB granted/);
-    expect(first).toMatch(/: 8 succeeded in .* killed for memory and rerun/);
-    expect(second).toMatch(/: 8 succeeded in [^;]*$/);
-    expect(stdout).toMatch(/^waiting: needs 100 MB; .* has 50 MB free and is held for it/m);
-    expect(stdout).toMatch(/CRC64 +part00\.xz$/m);
-  },
-);
+test.runIf(hasXz).each(users().slice(-1))("the tutorial does what it says, as %s", async (user) => {
+  const home = new UserHome(user);
+  // The page moves the home here, and its server must end with the test.
+  home.env.SNUG_HOME = home.path("state");
+  const { stdout, stderr } = await followPage(home, "tutorial.md");
+  const [first, second] = stderr.match(/^snug: batch .*/gm)!;
+  expect(stderr).toMatch(/run 1 of "xz" succeeded in .*; peak .* of 50 MB granted/);
+  expect(first).toMatch(/: 8 succeeded in .* killed for memory and rerun/);
+  expect(second).toMatch(/: 8 succeeded in [^;]*$/);
+  expect(stdout).toMatch(/^waiting: needs 100 MB; .* has 50 MB free and is held for it/m);
+  expect(stdout).toMatch(/CRC64 +part00\.xz$/m);
+});
