@@ -3,7 +3,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
 const LONGEST =
-  /\/(cgroup2|logout|long|planted|browser|runner|cgroup1|shortage|learning|tutorial|streams|homes)\.[^/]*$/;
+  /\/(cgroup2|logout|long|planted|browser|runner|cgroup1|shortage|learning|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
   return LONGEST.test(file.moduleId);
@@ -24,6 +24,10 @@ const TIERS = [
     name: "system",
     include: ["test/**/*.system.test.ts"],
     globalSetup: "test/support/services.ts",
+    // Beside the two emulated guests, a test can take several times as long as it does alone.
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+    expect: { poll: { timeout: 120_000 } },
   },
 ];
 

@@ -107,9 +107,7 @@ export class Load {
   /** Waits until more runs have been acknowledged. */
   async goesOn() {
     const enough = this.acknowledged.length + 20;
-    const reached = expect
-      .poll(() => this.acknowledged.length, { timeout: 60_000 })
-      .toBeGreaterThan(enough);
+    const reached = expect.poll(() => this.acknowledged.length).toBeGreaterThan(enough);
     await Promise.race([reached, this.submitters]);
   }
 

@@ -18,7 +18,7 @@ describe.skipIf(!needProgram("snakemake", "snakemake"))("Snakemake under its pro
     expect(second).toMatchObject({ request_source: "learned", state: "succeeded" });
     expect(first.attempts[0].granted_memory_mib).toBe(1500);
     expect(second.attempts[0].granted_memory_mib).toBeLessThan(1000);
-  }, 180_000);
+  });
 
   test("inside a run with one CPU, makes a killed rule's partial output again", async () => {
     const home = await toolHome("--cpus", "1");
@@ -50,7 +50,7 @@ rule alone:
       expect(contentOf(home, output)).toBe("partial\nwhole\n");
       expect((await runsOf(home, job)).map(outcomes)).toEqual([["out_of_memory", "succeeded"]]);
     }
-  }, 180_000);
+  });
 
   test("cancels its runs on Ctrl-C", async () => {
     const home = await toolHome();

@@ -8,7 +8,6 @@ import { AS_NOBODY } from "../runner/package-copy.js";
 import { CHECKOUT, Installed } from "./install.js";
 
 const NOBODY = 65534;
-const INSTALL_TIMEOUT_MS = 600_000;
 
 const RULES_EXAMPLE = `import { InputError, parseMemory } from "snug-scheduler";
 const request = parseMemory("1G..2G");
@@ -40,7 +39,7 @@ describe.runIf(isClone && needProgram("git", "git"))("the packed package", () =>
   beforeAll(async () => {
     installed = new Installed();
     await installed.install();
-  }, INSTALL_TIMEOUT_MS);
+  });
   afterAll(() => installed.remove());
 
   /** A home in which `snug` is the installed one. */

@@ -3,8 +3,6 @@ import { needProgram, needRoot } from "../support/needs.js";
 import { casesFor } from "./cases/index.js";
 import { AS_NOBODY, PackageCopy } from "./package-copy.js";
 
-const SUITE_TIMEOUT_MS = 600_000;
-
 describe.runIf(needRoot("become another user") && needProgram("setpriv", "util-linux"))(
   "an unprivileged user",
   () => {
@@ -14,7 +12,7 @@ describe.runIf(needRoot("become another user") && needProgram("setpriv", "util-l
     beforeAll(async () => {
       copy = await PackageCopy.make();
       outcomes = await copy.run([...AS_NOBODY, ...copy.standalone, "cases", "watchdog", "keeper"]);
-    }, SUITE_TIMEOUT_MS);
+    });
     afterAll(() => copy.remove());
 
     test("gets the watchdog, and is told why", async () => {

@@ -13,6 +13,8 @@ export class Tab {
 
   static async open(browser: Browser, url: string, options?: BrowserContextOptions) {
     const context = await browser.newContext(options);
+    // The browser waits as long as the system tier's polls do.
+    context.setDefaultTimeout(120_000);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));

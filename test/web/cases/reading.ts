@@ -58,7 +58,7 @@ export function reading(open: OpenTab) {
         expect(await tab.page.evaluate(overflow), address).toBeLessThanOrEqual(0);
       }
     }
-  }, 240_000);
+  });
 
   test("the capacity form answers, and names a bad size", async () => {
     const tab = await open((await linkOf(await Home.withServer())).url);
