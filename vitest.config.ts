@@ -2,8 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
-const LONGEST =
-  /\/(cgroup2|logout|long|planted|browser|runner|cgroup1|shortage|learning|streams|homes)\.[^/]*$/;
+const LONGEST = /\/(long|planted|browser|runner|cgroup1|shortage|learning|streams|homes)\.[^/]*$/;
 
 function isLong(file: TestSpecification): boolean {
   return LONGEST.test(file.moduleId);
@@ -18,17 +17,24 @@ class LongestFirst extends BaseSequencer {
 
 /** A file's name gives its tier. docs/testing.md says what belongs in each. */
 const TIERS = [
-  { name: "quick", include: ["test/**/*.test.ts"], exclude: ["**/*.{process,system}.test.ts"] },
+  {
+    name: "quick",
+    include: ["test/**/*.test.ts"],
+    exclude: ["**/*.{process,system,guest}.test.ts"],
+  },
   { name: "process", include: ["test/**/*.process.test.ts"] },
   {
     name: "system",
     include: ["test/**/*.system.test.ts"],
     globalSetup: "test/support/services.ts",
-    // Beside the two emulated guests, a test can take several times as long as it does alone.
+    // On a busy machine, a heavy test can take several times as long as it does alone.
     testTimeout: 600_000,
     hookTimeout: 600_000,
     expect: { poll: { timeout: 120_000 } },
   },
+  // These end the system tier, by themselves. A guest's timers keep real time, so one that is
+  // short of CPU spends more of it on polling, and slows every test beside it.
+  { name: "guest", include: ["test/**/*.guest.test.ts"], sequence: { groupOrder: 1 } },
 ];
 
 export default defineConfig({

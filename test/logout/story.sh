@@ -1,6 +1,6 @@
 #!/bin/bash
 # Three users log in and out of the system that boot.sh has started. What each step shows is left in
-# a file of the folder $1, for logout.test.ts to judge. Each start of Node takes seconds here.
+# a file of the folder $1, for its test to judge. Each start of Node takes seconds here.
 set -euo pipefail
 seen=$1
 mkdir "$seen"
