@@ -31,6 +31,21 @@ describe.skipIf(!needSlurmUser()).concurrent("pilots", () => {
     await user.poll(() => user.ok(["workers"])).not.toContain("pilot");
   });
 
+  test("a pilot that joins after it was withdrawn is not listed once it has left", async (context) => {
+    const user = await listening(context);
+    await user.ok(["run", "--", "true"]);
+    const { token } = await user.json("token", "create", "--role=worker");
+    const { url } = await user.json("server", "status");
+    const late = user.startSnug(["worker", "--name=pilot-late", "--label=pool=pilots:late"], {
+      env: { SNUG_HOME: user.path("late"), SNUG_SERVER: url, SNUG_TOKEN: token },
+    });
+    context.onTestFinished(() => void late.child.kill());
+    await user.poll(() => late.output.stderr).toContain("joined as pilot-late");
+    late.child.kill();
+    await late.done;
+    await user.poll(() => user.ok(["workers"])).not.toContain("pilot");
+  });
+
   test("a run that outgrows its pilot gets a job of its own", async (context) => {
     const user = await listening(context);
     await user.ok(["run", "--job=grows", "--", user.hog, "10", "300"]);

@@ -33,17 +33,13 @@ export class Pilots {
 
   /** Within a step. */
   resume(): void {
-    const { home, address, engine } = this.parts;
+    const { home, address } = this.parts;
     for (const record of storedPilots(home)) {
       // One that is still pending reads its file when it starts, and the port may be another now.
       record.server = address ?? record.server;
       const pilot = new Pilot(home, record, this.siteOf(record.job.env), "unsure");
       orNull(() => pilot.prepare());
       this.all.set(record.name, pilot);
-    }
-    for (const worker of [...engine.state.workers.values()]) {
-      const isUnknown = pilotPoolOf(worker.labels) !== null && !this.all.has(worker.name);
-      if (isUnknown && worker.running.size === 0) removeWorker(engine.state, worker, Date.now());
     }
   }
 
@@ -66,6 +62,7 @@ export class Pilots {
       this.supply(pool, queue);
     }
     for (const pilot of this.all.values()) this.review(pilot, wanted.has(pilot.record.pool));
+    this.removeStrays();
     return wanted.size + this.all.size > 0;
   }
 
@@ -177,6 +174,16 @@ export class Pilots {
     // One that has joined leaves by itself, so that Slurm records no cancel.
     pilot.remove({ cancel: !pilot.hasJoined && pilot.gone === null });
     this.all.delete(name);
+  }
+
+  /** A worker can outlast its pilot: over a restart, or by joining just as it is withdrawn. */
+  private removeStrays(): void {
+    const { state } = this.parts.engine;
+    for (const worker of [...state.workers.values()]) {
+      const hasLeft = worker.awaySince !== null && worker.running.size === 0;
+      if (hasLeft && pilotPoolOf(worker.labels) !== null && !this.all.has(worker.name))
+        removeWorker(state, worker, Date.now());
+    }
   }
 
   /** It takes no more runs from this step on, and leaves when its token is refused. */
