@@ -12,8 +12,8 @@ import { runRecipeLine } from "./make/recipe.js";
 const HOOKS = {
   sh: runRecipeLine,
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
-  squeue: async (args) => (await import("./sbatch/squeue.js")).squeue(args),
-  scancel: async (args) => (await import("./sbatch/scancel.js")).scancel(args),
+  squeue: async (args) => (await import("./shims/squeue.js")).squeue(args),
+  scancel: async (args) => (await import("./shims/scancel.js")).scancel(args),
   "snakemake-submit": async (args) => (await import("./snakemake/hooks.js")).submit(args),
   "snakemake-status": async (args) => (await import("./snakemake/hooks.js")).status(args),
   "snakemake-cancel": async (args) => (await import("./snakemake/hooks.js")).cancel(args),

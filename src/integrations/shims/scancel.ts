@@ -4,7 +4,7 @@ import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { hookCommand } from "../tool-run.js";
-import { batchJobsOf } from "./job-command.js";
+import { batchJobsOf } from "../sbatch/job-command.js";
 import { stateCodeOf, userName } from "./squeue-format.js";
 import { parseStates, selecting } from "./squeue.js";
 

@@ -7,8 +7,8 @@ import { connect } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printLines } from "../../shell/output/print.js";
 import { hookCommand } from "../tool-run.js";
-import { batchJobsOf, isNamedBy, type BatchJob } from "./job-command.js";
-import { leaveExitFile } from "./nextflow.js";
+import { batchJobsOf, isNamedBy, type BatchJob } from "../sbatch/job-command.js";
+import { leaveExitFile } from "../sbatch/nextflow.js";
 import { DEFAULT_FORMAT, formatLine, STATE_NAMES, stateCodeOf } from "./squeue-format.js";
 
 /** Of the successes, and again of the others. */

@@ -5,7 +5,7 @@ import { safeText } from "../../core/safe-text.js";
 import { DAY_MS } from "../../core/units.js";
 import { elapsedMs } from "../../shell/output/run-text.js";
 import { loginName } from "../../system/login-name.js";
-import type { BatchJob } from "./job-command.js";
+import type { BatchJob } from "../sbatch/job-command.js";
 
 export const DEFAULT_FORMAT = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 
