@@ -17,8 +17,21 @@ const RUN_JOB_SCRIPT =
   `sed '/^#/!s/${IGNORE_INCOMPLETE}/ --rerun-incomplete /' "$0" >"$0.again" && ` +
   'chmod +x "$0.again" && exec "$0.again"';
 
-/** What `squeue` and `scancel` need to know of a batch job. Its arguments hold it. */
-export interface JobLabel {
+/** What was given to sbatch, where it was. Jobs that an earlier snug stored have none of this. */
+export interface JobDetails {
+  comment?: string;
+  account?: string;
+  qos?: string;
+  /** The files' names as typed, with their `%` fields. */
+  input?: string;
+  output?: string;
+  error?: string;
+  tasks?: number;
+  cpusPerTask?: number;
+}
+
+/** What the shims need to know of a batch job. Its arguments hold it. */
+export interface JobLabel extends JobDetails {
   origin: "sbatch" | "nextflow";
   name: string;
   partition: string;
@@ -26,23 +39,41 @@ export interface JobLabel {
   task: { index: number; position: number } | null;
 }
 
-/** Leaves three variables set, and the script's arguments in `"$@"`. */
-export const READ_LABEL = "snug_name=$1 snug_index=${3%@*} snug_position=${3#*@}; shift 3";
+/** The label's last word: the task as `INDEX@POSITION`, if any, and then the details as JSON. */
+const MARKS = /^(?:(\d+)@(\d+))?(\{[^]*)?$/;
+
+/** Leaves the label in variables, and the script's arguments in `"$@"`. */
+export const READ_LABEL =
+  "snug_name=$1 snug_task=${3%%[{]*}; shift 3\n" +
+  "snug_index=${snug_task%@*} snug_position=${snug_task#*@}";
 
 export function batchJobArgv(variables: string[], label: JobLabel, args: string[]): string[] {
-  const launcher = variables.map((name) => `$${name}`).join("");
+  const { origin, name, partition, task, ...details } = label;
+  const launcher = variables.map((variable) => `$${variable}`).join("");
   const text = `eval "unset ${variables.join(" ")}; ${launcher}"`;
-  const task = label.task === null ? "" : `${label.task.index}@${label.task.position}`;
-  return ["/bin/sh", "-c", text, label.origin, label.name, label.partition, task, ...args];
+  const marks = (task === null ? "" : `${task.index}@${task.position}`) + JSON.stringify(details);
+  return ["/bin/sh", "-c", text, origin, name, partition, marks, ...args];
 }
 
 /** The inverse of `batchJobArgv`; null for any other command. */
 export function readBatchJob(argv: string[]): { label: JobLabel; args: string[] } | null {
   const [text = "", origin, name = "", partition = "", marks = "", ...args] = afterShell(argv);
   if (!RUN_LAUNCHER.test(text) || (origin !== "sbatch" && origin !== "nextflow")) return null;
-  const [index = 0, position = 0] = marks.split("@").map(Number);
-  const task = marks === "" ? null : { index, position };
-  return { label: { origin, name, partition, task }, args };
+  const [, index, position, json = "{}"] = MARKS.exec(marks) ?? [];
+  const task = index === undefined ? null : { index: Number(index), position: Number(position) };
+  return { label: { ...detailsOf(json), origin, name, partition, task }, args };
+}
+
+/** Anyone may submit a command that looks like a batch job, and it must not break a listing. */
+function detailsOf(json: string): JobDetails {
+  try {
+    const entries = Object.entries(JSON.parse(json) as object);
+    const typeOf = (key: string): string =>
+      /^(tasks|cpusPerTask)$/.test(key) ? "number" : "string";
+    return Object.fromEntries(entries.filter(([key, value]) => typeof value === typeOf(key)));
+  } catch {
+    return {};
+  }
 }
 
 export function jobScriptArgv(path: string): string[] {

@@ -3,11 +3,9 @@ import { hostname } from "node:os";
 import { shellQuote } from "../../core/command-text.js";
 import { READ_LABEL } from "../../core/tool-commands.js";
 import { currentFolder } from "../../shell/encoding.js";
+import { defaultOutput, NO_INDEX, partsOf } from "./file-names.js";
 import type { BatchRequest } from "./request.js";
 import type { Script } from "./script.js";
-
-/** What Slurm puts for `%a` in a job that is no array. */
-const NO_INDEX = "4294967294";
 
 /** Shell words for the fields of a file name. Those that are numbers may be padded, as in `%4a`. */
 const NUMBERS: Record<string, string> = {
@@ -23,7 +21,6 @@ const TEXTS: Record<string, string> = {
   u: '"$(id -un)"',
   N: '"${snug_host%%.*}"',
   s: "batch",
-  "%": "%",
 };
 
 /** Inside a real allocation, Slurm's own variables are left as they are, since `srun` needs them. */
@@ -93,20 +90,18 @@ function jobVariables({ array }: BatchRequest): Record<string, string> {
 
 /** Without a file of its own, stderr goes with stdout. */
 function redirections({ files, array }: BatchRequest): string {
-  const { input = "/dev/null", output = array ? "slurm-%A_%a.out" : "slurm-%j.out" } = files;
+  const { input = "/dev/null", output = defaultOutput(array !== undefined) } = files;
   const operator = files.append ? ">>" : ">";
   const isMerged = files.error === undefined || files.error === output;
   const errors = isMerged ? "2>&1" : `2${operator}${fileWord(files.error ?? "")}`;
   return `exec <${fileWord(input)} ${operator}${fileWord(output)} ${errors}`;
 }
 
-/** A backslash anywhere in the name turns its fields off. */
 function fileWord(pattern: string): string {
-  if (/^none$/i.test(pattern)) return "/dev/null";
-  if (pattern.includes("\\")) return shellQuote(pattern.replaceAll("\\", ""));
-  return pattern.replace(/%(\d{0,2})([^\d])|[^%]+|%/gu, (text, width: string, field = "") => {
-    const number = NUMBERS[field as string];
-    if (number === undefined) return TEXTS[field as string] ?? shellQuote(text);
-    return width === "" ? number : `"$(printf %0${Number(width)}d ${number})"`;
+  const words = partsOf(pattern).map(({ text, field = "", width }) => {
+    const number = NUMBERS[field];
+    if (number === undefined) return TEXTS[field] ?? shellQuote(text);
+    return width === 0 ? number : `"$(printf %0${width}d ${number})"`;
   });
+  return words.join("");
 }

@@ -17,7 +17,7 @@ import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-t
 import { warnOfLogout } from "../../shell/submit/detached.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
-import { batchJobsOf, isNamedBy, launcherVariables } from "./job-command.js";
+import { batchJobsOf, detailsOf, isNamedBy, launcherVariables } from "./job-command.js";
 import { launcherOf } from "./launcher.js";
 import { nextflowTaskOf } from "./nextflow.js";
 import { Options, requestOf, type BatchRequest } from "./request.js";
@@ -58,6 +58,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     name: request.jobName ?? job ?? script.name,
     partition: request.partition,
     task: null,
+    ...detailsOf(request),
   };
   const launch = { launcher: launcherOf(script, request, isOnSlurm), args: operands.slice(1) };
   const receipt = await client.submit(batchSubmission(base, request, label, launch));
