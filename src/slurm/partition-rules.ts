@@ -32,24 +32,39 @@ export function rulesOf(cluster: Cluster, partition: string): PartitionRules | n
   const shared = cluster.settings;
   const memoryRule = (prefix: string): MemoryRule | null =>
     memoryRuleOf(own, prefix) ?? (shared === null ? null : memoryRuleOf(shared, prefix));
-  const selection = [own, shared]
-    .map((settings) => settings?.get("SelectTypeParameters") ?? "NONE")
-    .find((parameters) => parameters !== "NONE");
-  const withoutDefault = /MEMORY/i.test(selection ?? "") ? "whole_node" : "not_counted";
+  const withoutDefault = schedulesMemory(cluster, partition) ? "whole_node" : "not_counted";
   return {
     exclusive: isExclusive(own, shared),
     defaultMemory: memoryRule("DefMem") ?? (shared === null ? null : withoutDefault),
     maxMemory: memoryRule("MaxMem"),
     maxCpusPerNode: amountOf(own.get("MaxCPUsPerNode")),
-    wholeCores: /CR_CORE(_MEMORY)?\b/i.test(selection ?? ""),
+    wholeCores: /CR_CORE(_MEMORY)?\b/i.test(selectionOf(own, shared)),
   };
 }
 
+/**
+ * Whether Slurm sets memory aside for a partition's jobs. Where it does not, the nodes may claim
+ * to have 1 MB, and a job that asks for more is refused. Null if Slurm did not tell.
+ */
+export function schedulesMemory(cluster: Cluster, partition: string): boolean | null {
+  const own = cluster.partitions.find(({ name }) => name === partition)?.settings;
+  if (own === undefined || cluster.settings === null) return null;
+  return /MEMORY/i.test(selectionOf(own, cluster.settings));
+}
+
+function selectionOf(own: TextRecord, shared: TextRecord | null): string {
+  const given = [own, shared].map((settings) => settings?.get("SelectTypeParameters") ?? "NONE");
+  return given.find((parameters) => parameters !== "NONE") ?? "";
+}
+
+/** From 26.05, `Exclusive` stands for the three older keys, and `TOPO` implies whole nodes. */
 function isExclusive(own: TextRecord, shared: TextRecord | null): boolean | null {
-  if (own.get("OverSubscribe") === "EXCLUSIVE") return true;
+  const level = own.get("Exclusive") ?? "NO";
+  if (level === "NODE" || level === "TOPO" || own.get("OverSubscribe") === "EXCLUSIVE") return true;
   if (shared === null) return null;
   if (shared.get("SelectType") === "select/linear") return true;
-  return own.get("ExclusiveUser") === "YES" || own.get("ExclusiveTopo") === "YES" ? null : false;
+  const byOlderKey = own.get("ExclusiveUser") === "YES" || own.get("ExclusiveTopo") === "YES";
+  return level === "NO" && !byOlderKey ? false : null;
 }
 
 /** Slurm shows a rule that is not set as UNLIMITED or 0. */
