@@ -3,7 +3,10 @@ import { inject } from "vitest";
 import { createDatabase } from "./postgres.js";
 import { SlurmCluster } from "./slurm.js";
 
-/** Other tests' jobs are in its queue too. */
+/**
+ * Other tests' jobs are in its queue and its accounts too. It enforces no account's limits. A test
+ * that reads `sacct` must skip without `needAccounting()`.
+ */
 export function sharedCluster() {
   return new SlurmCluster(inject("slurmRoot"));
 }
