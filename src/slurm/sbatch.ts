@@ -36,7 +36,7 @@ const NO_ANSWER =
   /unable to contact|timed out|connect failure|connection (refused|reset)|zero bytes|temporarily|try again|standby mode|communication/i;
 
 /** Each would make the job something other than one attempt of the size that snug chose. */
-const OVERRULING_VARIABLES = /^SBATCH_(ARRAY_INX|WAIT|CLUSTERS|ERROR|EXPORT|MEM_PER_\w+)$/;
+const OVERRULING_VARIABLES = /^SBATCH_(ARRAY_INX|WAIT|CLUSTERS|ERROR|INPUT|EXPORT|MEM_PER_\w+)$/;
 const OWN_FLAGS: [RegExp, string][] = [
   [/^--mem(-per-[cg]pu)?(=|$)/, "give --memory"],
   [/^(--cpus-per-task(=|$)|-c)/, "give --cpus"],
@@ -47,7 +47,7 @@ const OWN_FLAGS: [RegExp, string][] = [
     "snug keeps the logs, and has --stdin and --cwd",
   ],
   [/^(--array(=|$)|-a)/, "use snug map"],
-  [/^(--(wrap|wait|test-only|clusters|requeue)(=|$)|-[WM])/, "snug could not follow such a job"],
+  [/^(--(wrap|wait|test-only|clusters?|requeue)(=|$)|-[WM])/, "snug could not follow such a job"],
 ];
 
 export function checkFlags(flags: string[]): void {

@@ -41,7 +41,7 @@ describe("a directive", () => {
     ["--time=1h", "give minutes"],
     ["-N 2", "one machine"],
     ["-d afterany:3", "only for success"],
-    ["--hold", "cannot do this"],
+    ["--uid=0", "cannot do this"],
     ["-a 0-99999", "at most 10000 tasks"],
     ["-J 'open", "never closed"],
     ["--memory=auto", "unknown option --memory"],
@@ -125,7 +125,7 @@ describe("snug sbatch", () => {
   });
 
   test("answers --version without waiting for a script", async () => {
-    expect(await new Home().ok(["sbatch", "--version"])).toMatch(/^snug \d/);
+    expect(await new Home().ok(["sbatch", "--version"])).toBe("slurm 25.11.0\n");
   });
 
   test("points to the log only when the script could not begin", async () => {

@@ -5,6 +5,8 @@ import { isOption, longOption, takeOption, type GivenOption } from "../getopt.js
 import { INPUT_VARIABLES, SBATCH_OPTIONS, type SbatchOption } from "./options.js";
 
 const COMMAND = "snug sbatch";
+/** The values of a switch's variable that turn it on. */
+const TURNS_ON = /^(|yes|[+-]?0*[1-9]\d*)$/i;
 
 export interface Given extends GivenOption<SbatchOption> {
   /** Where it was given, like `job.sh:3`; empty on the command line. */
@@ -50,7 +52,10 @@ export function takeSbatchOption(words: string[], place: string): Given[] {
 export function givenByVariables(env: NodeJS.ProcessEnv): Given[] {
   return Object.entries(INPUT_VARIABLES).flatMap(([place, name]) => {
     const value = env[place];
-    return value ? [{ option: longOption(name, SBATCH_OPTIONS, COMMAND), value, place }] : [];
+    if (value === undefined) return [];
+    const option = longOption(name, SBATCH_OPTIONS, COMMAND);
+    if (option.value === "none") return TURNS_ON.test(value) ? [{ option, value: "", place }] : [];
+    return value === "" && option.value === "required" ? [] : [{ option, value, place }];
   });
 }
 

@@ -5,9 +5,9 @@ import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
 import { checkJobName, jobNameOf } from "../../config/job-name.js";
 import type { RunSettings } from "../../config/run-settings.js";
+import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
-import { VERSION } from "../../core/version.js";
 import { STDIN } from "../../input/bytes.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
@@ -24,6 +24,7 @@ import { Options, requestOf, type BatchRequest } from "./request.js";
 import { readScript, wrappedScript, type Script } from "./script.js";
 import { applySlurmOptions } from "./slurm-options.js";
 import { SBATCH_HELP } from "./usage.js";
+import { clusterVersionLine, VERSION_LINE } from "./version.js";
 
 /** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
 export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
@@ -31,8 +32,8 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const flags = addToolFlags(command);
   const { given, own, operands } = readArguments(args, "", command.options);
   const typed = new Options(given);
-  if (answersAboutItself(typed)) return 0;
   const { job } = command.parse(own, { from: "user" }).opts<{ job?: string }>();
+  if (await answersAboutItself(typed, flags.read())) return 0;
   if (job !== undefined) blaming("--job", () => checkJobName(job));
   const wrapped = typed.last("wrap")?.value;
   const script = await scriptOf(wrapped, operands[0]);
@@ -71,11 +72,16 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
 }
 
 /** Prints the help or the version if either was asked for, and says whether it did. */
-function answersAboutItself(typed: Options): boolean {
+async function answersAboutItself(typed: Options, flags: Layer<RunSettings>): Promise<boolean> {
   if (typed.last("help", "usage")) print(SBATCH_HELP);
-  else if (typed.last("version")) print(`snug ${VERSION}\n`);
+  else if (typed.last("version")) print(await versionLine(flags));
   else return false;
   return true;
+}
+
+async function versionLine(flags: Layer<RunSettings>): Promise<string> {
+  const { settings } = await toolInvocation({ name: "sbatch", command: ["sh"], flags, asked: {} });
+  return settings.executor === "slurm" ? clusterVersionLine() : VERSION_LINE;
 }
 
 function printId(id: number, options: Options): void {
