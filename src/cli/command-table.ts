@@ -141,7 +141,7 @@ export const COMMANDS: CommandEntry[] = [
     },
     {
       name: "shims",
-      summary: "write an sbatch, squeue and scancel for Nextflow",
+      summary: "write an sbatch and its kin, for tools that speak to Slurm",
       load: () => import("./commands/shims.js"),
     },
     {

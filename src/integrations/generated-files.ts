@@ -1,5 +1,5 @@
 /** Writes the files through which another tool calls snug. */
-import { lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
@@ -12,6 +12,9 @@ export const SIGNATURE =
   "# Written by snug, which replaces this file when asked to write it again.";
 const LARGEST_OWN_BYTES = 1024 * 1024;
 
+/** Each file's text by its name. Null removes the file, if snug wrote it. */
+export type GeneratedFiles = Record<string, string | null>;
+
 /** The script names Node and snug by path, as tools are often run with a PATH of their own. */
 export function hookScript(hook: Hook, flags: string[] = []): string {
   const words = [process.execPath, "--", packagePath("dist/cli/hook.cjs"), hook, ...flags];
@@ -20,23 +23,30 @@ export function hookScript(hook: Hook, flags: string[] = []): string {
 }
 
 /** Writes nothing if one of the names belongs to someone else's file. */
-export function writeGenerated(folder: string, files: Record<string, string>): void {
+export function writeGenerated(folder: string, files: GeneratedFiles): void {
   try {
-    const foreign = Object.keys(files).find((name) => isForeign(join(folder, name)));
+    const foreign = Object.keys(files).find(
+      (name) => files[name] !== null && isForeign(join(folder, name)),
+    );
     if (foreign !== undefined) {
       throw new InputError(`it has a ${foreign} that snug did not write; choose another folder`);
     }
     mkdirSync(folder, { recursive: true });
     for (const [name, text] of Object.entries(files)) {
-      // A tool may be calling the old script at this moment.
-      const partial = join(folder, `.${name}.${process.pid}`);
-      writeFileSync(partial, text, { mode: text.startsWith("#!") ? 0o755 : 0o644, flag: "wx" });
-      renameSync(partial, join(folder, name));
+      if (text !== null) replaceFile(folder, name, text);
+      else if (!isForeign(join(folder, name))) rmSync(join(folder, name), { force: true });
     }
   } catch (error) {
     const cause = error instanceof InputError ? error.message : systemCause(error);
     throw new InputError(`cannot write into ${folder}: ${cause}`);
   }
+}
+
+/** A tool may be calling the old script at this moment. */
+function replaceFile(folder: string, name: string, text: string): void {
+  const partial = join(folder, `.${name}.${process.pid}`);
+  writeFileSync(partial, text, { mode: text.startsWith("#!") ? 0o755 : 0o644, flag: "wx" });
+  renameSync(partial, join(folder, name));
 }
 
 function isForeign(path: string): boolean {

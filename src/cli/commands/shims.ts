@@ -1,35 +1,40 @@
 import type { Command } from "commander";
 import { shellQuote } from "../../core/command-text.js";
-import { hookScript, SIGNATURE, writeGenerated } from "../../integrations/generated-files.js";
+import { InputError } from "../../core/errors.js";
+import { writeGenerated } from "../../integrations/generated-files.js";
+import { directShimFiles, shimFiles } from "../../integrations/shims/files.js";
 import { addToolFlags } from "../../integrations/tool-run.js";
 import { addExamples, parsePath } from "../../shell/flags.js";
 import { say } from "../../shell/output/print.js";
-import { SHIMS_MARKER } from "../../system/shims.js";
+
+const DIRECT_SETTINGS = ["memory", "timeout"];
 
 export function define(command: Command): void {
   command
-    .usage("[run options] DIR")
+    .usage("[--direct] [run options] DIR")
     .description(
-      "Write an sbatch, an squeue and an scancel that lead to snug, for Nextflow and other tools " +
+      "Write an sbatch, an squeue and others of Slurm's commands that lead to snug, for tools " +
         "that speak to Slurm. Options of snug run, such as --memory auto, hold for every job.",
     )
-    .argument("<DIR>");
+    .argument("<DIR>")
+    .option("--direct", "write only an sbatch, which sizes jobs and hands them to Slurm's own");
   const flags = addToolFlags(command);
   addExamples(
     command,
     "snug shims ~/snug-shims",
+    "snug shims --direct --memory auto ~/snug-shims",
     "PATH=~/snug-shims:$PATH nextflow run main.nf -process.executor slurm",
   );
-  command.action((typed: string) => {
+  command.action((typed: string, { direct }: { direct?: boolean }) => {
     const folder = parsePath("DIR", typed);
     // A bad value is refused now, and not in the middle of a workflow.
-    flags.read();
-    writeGenerated(folder, {
-      [SHIMS_MARKER]: `${SIGNATURE}\n`,
-      sbatch: hookScript("sbatch", flags.args()),
-      squeue: hookScript("squeue"),
-      scancel: hookScript("scancel"),
-    });
-    say(`wrote sbatch, squeue and scancel; use them with PATH=${shellQuote(folder)}:$PATH`);
+    const given = flags.read();
+    const other = Object.entries(given).find(([key]) => !DIRECT_SETTINGS.includes(key));
+    if (direct && other !== undefined) {
+      throw new InputError(`${other[1].place}: --direct takes only --memory and --timeout`);
+    }
+    writeGenerated(folder, (direct ? directShimFiles : shimFiles)(flags.args()));
+    const [written, them] = direct ? ["sbatch", "it"] : ["Slurm's commands", "them"];
+    say(`wrote ${written}; use ${them} with PATH=${shellQuote(folder)}:$PATH`);
   });
 }
