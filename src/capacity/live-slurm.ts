@@ -4,6 +4,7 @@ import { currentFolder } from "../shell/encoding.js";
 import { say } from "../shell/output/print.js";
 import { currentProject, ignoredFileNotice } from "../shell/project.js";
 import { collect, type Cluster } from "../slurm/collect.js";
+import { checkCluster } from "../slurm/environment.js";
 import { homeFolder } from "../system/home.js";
 
 export async function currentSlurmSettings(): Promise<SlurmSettings> {
@@ -22,5 +23,6 @@ export async function observeSlurm(settings: SlurmSettings, fresh: boolean): Pro
     cacheMs: fresh ? 0 : settings.cache_for,
   });
   for (const problem of cluster.problems) say(problem);
+  checkCluster(process.env, cluster.snapshot.cluster);
   return cluster;
 }

@@ -10,9 +10,10 @@ import { slurmSettingsOf } from "../config/slurm-settings.js";
 import { failIfHalted, ownCommand } from "../shell/connect.js";
 import { say } from "../shell/output/print.js";
 import { currentConfig } from "../shell/project.js";
+import { jobEnvironment } from "../slurm/environment.js";
 import { isOver, jobStates } from "../slurm/job-states.js";
 import { plainReason } from "../slurm/pending-reason.js";
-import { checkFlags, jobEnvironment, sbatch, type JobOrder } from "../slurm/sbatch.js";
+import { checkFlags, sbatch, type JobOrder } from "../slurm/sbatch.js";
 import { serverLogPath } from "../system/owner.js";
 
 /** For the server itself, on top of what its flags hand to local runs. */

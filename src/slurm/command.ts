@@ -2,15 +2,15 @@
 import { spawn } from "node:child_process";
 import { formatBytes, formatDuration } from "../core/units.js";
 import { killGroup } from "../system/kill-group.js";
-import { withoutShims } from "../system/shims.js";
 import { errorCode, systemCause } from "../system/system-error.js";
+import { queryEnvironment } from "./environment.js";
 
 export interface SlurmCall {
   program: string;
   args: string[];
   timeLimitMs: number;
   maxOutputBytes?: number;
-  /** Cleaned by `slurmEnvironment` before use. By default, this process's own. */
+  /** Cleaned by `queryEnvironment` before use. By default, this process's own. */
   env?: NodeJS.ProcessEnv;
   /** Set after the cleaning, so it may hold variables of Slurm's. */
   extraEnv?: Record<string, string>;
@@ -35,17 +35,6 @@ const DEFAULT_MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 const KEPT_DIAGNOSTIC_BYTES = 16 * 1024;
 const QUOTED_LENGTH = 300;
 
-/** These filter or reformat answers, or describe an allocation that snug itself runs in. */
-const STEERING = /^(SLURM|SQUEUE|SINFO|SCONTROL|SCANCEL|SACCT)_/;
-/** These say where the cluster is, and who is asking. */
-const KEPT = new Set(["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"]);
-
-/** `SBATCH_*` stays: sites use it to give each user an account or a partition. */
-export function slurmEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const entries = Object.entries(env).filter(([name]) => KEPT.has(name) || !STEERING.test(name));
-  return withoutShims(Object.fromEntries(entries));
-}
-
 /** Never rejects, and settles within the time limit even if the command cannot be killed. */
 export function runSlurm(call: SlurmCall): Promise<SlurmAnswer> {
   const { program, signal } = call;
@@ -57,7 +46,7 @@ export function runSlurm(call: SlurmCall): Promise<SlurmAnswer> {
 
 function watchCommand(call: SlurmCall, settle: (answer: SlurmAnswer) => void): void {
   const { program, timeLimitMs, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, signal } = call;
-  const env = { ...slurmEnvironment(call.env ?? process.env), ...call.extraEnv };
+  const env = { ...queryEnvironment(call.env ?? process.env), ...call.extraEnv };
   // Sites wrap the commands in scripts; a group of its own lets one kill reach all of that.
   const child = spawn(program, call.args, { env, cwd: call.cwd, detached: true });
   const stdout = new Capture(maxOutputBytes);

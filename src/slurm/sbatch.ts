@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { InputError } from "../core/errors.js";
 import type { Resources } from "../core/scheduler/attempt.js";
 import type { SlurmRequest } from "../core/scheduler/settings.js";
-import { failureText, runSlurm, slurmEnvironment } from "./command.js";
+import { failureText, runSlurm } from "./command.js";
 
 export interface JobOrder {
   /** Unique, since it is how a job is found again. */
@@ -16,6 +16,7 @@ export interface JobOrder {
   folder: string;
   output: string;
   argv: string[];
+  /** As `jobEnvironment` left it. The job inherits it. */
   env: Readonly<Record<string, string>>;
 }
 
@@ -35,8 +36,6 @@ const AT_LIMIT = /(Max|Grp)Submit\w*Job/i;
 const NO_ANSWER =
   /unable to contact|timed out|connect failure|connection (refused|reset)|zero bytes|temporarily|try again|standby mode|communication/i;
 
-/** Each would make the job something other than one attempt of the size that snug chose. */
-const OVERRULING_VARIABLES = /^SBATCH_(ARRAY_INX|WAIT|CLUSTERS|ERROR|INPUT|EXPORT|MEM_PER_\w+)$/;
 const OWN_FLAGS: [RegExp, string][] = [
   [/^--mem(-per-[cg]pu)?(=|$)/, "give --memory"],
   [/^(--cpus-per-task(=|$)|-c)/, "give --cpus"],
@@ -55,13 +54,6 @@ export function checkFlags(flags: string[]): void {
     const remedy = OWN_FLAGS.find(([pattern]) => pattern.test(flag))?.[1];
     if (remedy !== undefined) throw new InputError(`${flag} cannot be passed on; ${remedy}`);
   }
-}
-
-/** The submitter's environment, less what describes another allocation or would change the job. */
-export function jobEnvironment(env: NodeJS.ProcessEnv): Record<string, string> {
-  const kept = Object.entries(slurmEnvironment(env));
-  const entries = kept.filter(([name]) => !OVERRULING_VARIABLES.test(name));
-  return Object.fromEntries(entries) as Record<string, string>;
 }
 
 /** Of two flags for one thing the later wins, so the user's come between defaults and essentials. */
@@ -102,7 +94,8 @@ export async function sbatch(order: JobOrder): Promise<Submitted> {
     program: "sbatch",
     args: sbatchArguments(order),
     input: batchScript(order.argv),
-    env: order.env,
+    env: {},
+    extraEnv: order.env,
     cwd: order.folder,
     timeLimitMs: TIME_LIMIT_MS,
   });

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { slurmEnding, usedBytesAtKill } from "../../src/slurm/job-ending.js";
 import { isOver, readRows } from "../../src/slurm/job-states.js";
 import { plainReason } from "../../src/slurm/pending-reason.js";
-import { jobEnvironment, sbatchArguments } from "../../src/slurm/sbatch.js";
+import { sbatchArguments } from "../../src/slurm/sbatch.js";
 
 const row = (state: string) => readRows(`7|${state}|1-02:03:04|N/A|snug-1.1|None`)[0]!;
 const CANCELLED = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-01-05T08:06:39";
@@ -57,11 +57,4 @@ test("sbatch is never asked for all memory, nor to requeue", () => {
   const args = sbatchArguments(order as never);
   expect(args).toEqual(expect.arrayContaining(["--mem=1M", "--no-requeue", "--qos=q"]));
   expect(args.filter((arg) => arg.startsWith("--time"))).toEqual(["--time=9", "--time=2"]);
-});
-
-test("only what names the cluster or the user's defaults is inherited", () => {
-  const kept = { SLURM_CONF: "/c", SBATCH_ACCOUNT: "lab", A: "1" };
-  expect(jobEnvironment({ ...kept, SLURM_MEM_PER_CPU: "1", SBATCH_ARRAY_INX: "1-9" })).toEqual(
-    kept,
-  );
 });

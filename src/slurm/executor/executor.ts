@@ -19,6 +19,7 @@ import { blamed, Refusal } from "../../server/refusal.js";
 import { namesIn } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";
+import { checkCluster } from "../environment.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { checkFlags } from "../sbatch.js";
 import { SlurmAttempt } from "./attempt.js";
@@ -80,6 +81,7 @@ export class SlurmExecutor implements Executor, WorkerLink {
       request.partition ?? env.SBATCH_PARTITION ?? null,
     );
     const slurm = { ...request, partition: facts.identity.partition };
+    blamed("--executor slurm", () => checkCluster(env, facts.identity.cluster ?? null));
     assert(facts.room.partition, `${facts.name} is a partition`);
     checkFits(settings, slurm.partition, facts.room.partition);
     await engine.step(() => {

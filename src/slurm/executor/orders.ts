@@ -9,7 +9,8 @@ import { launchOf } from "../../server/launch/order.js";
 import { packagePath } from "../../system/package-path.js";
 import { sha256 } from "../../system/sha256.js";
 import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
-import { jobEnvironment, type JobOrder } from "../sbatch.js";
+import { jobEnvironment } from "../environment.js";
+import type { JobOrder } from "../sbatch.js";
 
 export interface Orders {
   files: AttemptFiles;

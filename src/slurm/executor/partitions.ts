@@ -48,7 +48,8 @@ export class Partitions {
       throw new Refusal("refused", "this cluster has no default partition; give --partition");
     }
     const each = partition.split(",").map((name) => sizesOf(cluster, name));
-    const name = `${PARTITION_PREFIX}${cluster.snapshot.cluster ?? "cluster"}/${partition}`;
+    const own = cluster.snapshot.cluster;
+    const name = `${PARTITION_PREFIX}${own ?? "cluster"}/${partition}`;
     const withheld = withheldLimits(cluster.settings).join(",");
     return {
       name,
@@ -57,7 +58,7 @@ export class Partitions {
       measuredBy: "watchdog",
       launcher: "keeper",
       embedded: false,
-      identity: { home: homeId, site: siteKey(env), partition, usual, withheld },
+      identity: { home: homeId, site: siteKey(env), partition, usual, withheld, cluster: own },
     };
   }
 
