@@ -39,4 +39,5 @@ export const LIMITS = {
   graceMs: 3600 * 1000,
   slurmNameLength: 256,
   sbatchFlags: 100,
+  slurmTasks: 1_000_000,
 } as const;

@@ -3,6 +3,7 @@
  * key and schema in the API, and its option in the SDK. Add rows at the end: a schedule's revision
  * is a digest of its options in this order.
  */
+import type { JobShape } from "../core/scheduler/settings.js";
 import { SIZING_POLICIES } from "../core/sizing/request.js";
 import type { DomainOptions } from "./domains.js";
 import { LIMITS } from "./limits.js";
@@ -143,6 +144,8 @@ export const SLURM_OPTIONS = {
     max: 1000,
     help: "on Slurm, share at most N jobs among short runs",
   },
+  /** A batch script's nodes and tasks. A run that has them never goes to a pilot. */
+  shape: custom<JobShape>(),
 } as const satisfies OptionTable;
 
 /* eslint-disable @typescript-eslint/no-empty-object-type -- Interfaces keep their names in the SDK. */

@@ -7,7 +7,13 @@ import type { RunSettings } from "./run-settings.js";
 /** The settings that the server acts on. Those left out take its built-in values. */
 export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
   const { executor, partition, account, qos, sbatch_flags: flags, timeout } = settings;
-  const slurm = optionsFrom(SLURM_OPTIONS, settings, { partition, account, qos, flags });
+  const slurm = optionsFrom(SLURM_OPTIONS, settings, {
+    partition,
+    account,
+    qos,
+    flags,
+    shape: undefined,
+  });
   return optionsFrom(RUN_OPTIONS, settings, {
     slurm: executor === "slurm" ? slurm : undefined,
     cpus: settings.cpus,

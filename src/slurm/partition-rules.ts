@@ -96,6 +96,7 @@ export function partitionOf(cluster: Cluster, name: string): Partition | null {
     nodes: [...sizes.values()],
     defaultMemory: typeof rules.defaultMemory === "string" ? null : rules.defaultMemory,
     maxTimeMs: timeLimitOf(settings?.get("MaxTime")),
+    wholeNodes: rules.exclusive || undefined,
   };
 }
 
@@ -106,5 +107,6 @@ export function eitherPartition(first: Partition, second: Partition): Partition 
     nodes: [...first.nodes, ...second.nodes],
     defaultMemory: first.defaultMemory,
     maxTimeMs: limited ? Math.max(first.maxTimeMs ?? 0, second.maxTimeMs ?? 0) : null,
+    wholeNodes: first.wholeNodes ?? second.wholeNodes,
   };
 }

@@ -4,14 +4,17 @@ import { InputError } from "../core/errors.js";
 import type { Resources } from "../core/scheduler/attempt.js";
 import type { SlurmRequest } from "../core/scheduler/settings.js";
 import { failureText, runSlurm } from "./command.js";
+import { cpuFlags, layoutFlags, memoryFlag, signalledEarlier } from "./job-shape.js";
 
 export interface JobOrder {
   /** Unique, since it is how a job is found again. */
   name: string;
-  request: Pick<SlurmRequest, "partition" | "account" | "qos" | "flags" | "memPerCpu">;
+  request: Pick<SlurmRequest, "partition" | "account" | "qos" | "flags" | "memPerCpu" | "shape">;
   size: Resources;
   /** Null leaves it to the request's flags, or to the partition. */
   timeLimitMs: number | null;
+  /** When snug itself stops the command, which `--signal` is to count back from. */
+  timeoutMs?: number | null;
   /** The job starts here, and Slurm's own words about it go to the file `output` here. */
   folder: string;
   output: string;
@@ -61,20 +64,20 @@ export function sbatchArguments(order: JobOrder): string[] {
   const { request, size, timeLimitMs } = order;
   const flag = (name: string, value: string | number | null): string[] =>
     value === null ? [] : [`--${name}=${value}`];
-  // To Slurm, no memory means all of a node's.
-  const memoryMib = Math.max(1, size.memoryMib);
+  const minutes = timeLimitMs === null ? null : Math.ceil(timeLimitMs / MINUTE_MS);
+  const slackMs = minutes && order.timeoutMs ? minutes * MINUTE_MS - order.timeoutMs : 0;
+  const layout = layoutFlags(request, size);
+  // A script's flags beat those of snug.toml, which beat snug's own.
+  const asked = request.shape ? [...request.flags, ...layout] : [...layout, ...request.flags];
   return [
-    ...["--nodes=1", "--ntasks=1", "--export=ALL"],
-    ...flag("gres", size.gpus ? `gpu:${size.gpus}` : null),
+    "--export=ALL",
     ...flag("account", request.account),
     ...flag("qos", request.qos),
-    ...request.flags,
+    ...asked.map((word) => signalledEarlier(word, slackMs)),
     ...flag("partition", request.partition),
-    ...flag("time", timeLimitMs === null ? null : Math.ceil(timeLimitMs / MINUTE_MS)),
-    `--cpus-per-task=${size.cpus}`,
-    request.memPerCpu
-      ? `--mem-per-cpu=${Math.ceil(memoryMib / size.cpus)}M`
-      : `--mem=${memoryMib}M`,
+    ...flag("time", minutes),
+    ...cpuFlags(request, size),
+    memoryFlag(request, size),
     `--job-name=${order.name}`,
     `--chdir=${order.folder}`,
     // Slurm reads a percent sign as a pattern, even in the folder of a relative name.

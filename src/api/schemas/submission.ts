@@ -22,11 +22,17 @@ const labels = z.array(text.max(4096)).max(LABEL_LIMITS.keys * LABEL_LIMITS.valu
 const variables = z.record(argument.regex(/^[^=]+$/, "must be a name without ="), argument);
 
 const slurmName = text.max(LIMITS.slurmNameLength).regex(/^\S+$/, "must be a name with no spaces");
+const sbatchFlags = z.array(project.regex(/^--?\w/, "must be a flag")).max(LIMITS.sbatchFlags);
 const slurmOptions = schemaOf(SLURM_OPTIONS, {
   partition: slurmName,
   account: slurmName,
   qos: slurmName,
-  flags: z.array(project.regex(/^--?\w/, "must be a flag")).max(LIMITS.sbatchFlags),
+  flags: sbatchFlags,
+  shape: z.strictObject({
+    flags: sbatchFlags,
+    tasks: id.max(LIMITS.slurmTasks),
+    memory: z.enum(["node", "cpu", "gpu"]).optional(),
+  }),
 });
 
 const inodes = amount.max(STORAGE_LIMITS.inodes);

@@ -101,6 +101,8 @@ export interface Partition {
   /** Null where it is a whole node's, or unknown. */
   defaultMemory: { per: "cpu" | "node"; mib: number } | null;
   maxTimeMs: number | null;
+  /** Each job gets whole nodes, whatever it asks for. */
+  wholeNodes?: boolean;
 }
 
 /** The inodes that a worker is asked to reserve. */

@@ -20,6 +20,16 @@ export interface Choice {
   afterMs: number;
 }
 
+/** A batch script's own layout, in place of one task on one node. */
+export interface JobShape {
+  /** sbatch's flags for its nodes, tasks, CPUs, GPUs and other resources, its signal and niceness. */
+  flags: string[];
+  /** The most tasks on one node. The run's CPUs, memory and GPUs are those of such a node. */
+  tasks: number;
+  /** What Slurm is to count its memory by. If absent, as the partition's default does. */
+  memory?: "node" | "cpu" | "gpu";
+}
+
 /** What a run asks of Slurm, besides its size. */
 export interface SlurmRequest {
   /** Null for the cluster's default. */
@@ -32,6 +42,7 @@ export interface SlurmRequest {
   /** The most pilots that such runs share; 0 for none. */
   pilots: number;
   learnTimeout: boolean;
+  shape?: JobShape;
 }
 
 /** Where a waiting client serves a run's input, and the size of the terminal if it has one. */

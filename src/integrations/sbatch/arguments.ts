@@ -59,6 +59,10 @@ export function givenByVariables(env: NodeJS.ProcessEnv): Given[] {
   });
 }
 
+export function flagOf({ option, value }: Given): string {
+  return value === "" ? `--${option.name}` : `--${option.name}=${value}`;
+}
+
 /** The option as the start of a complaint about it. */
 export function describeGiven({ option, value, place }: Given): string {
   const flag = value === "" ? `--${option.name}` : `--${option.name}=${excerpt(value)}`;

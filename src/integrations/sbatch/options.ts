@@ -26,10 +26,9 @@ const WRITTEN: Record<Treatment, string> = {
     resv-ports? segment= sockets-per-node= spread-job spread-segments stepmgr switches= thread-spec=
     threads-per-core= time-min= tmp= tres-bind= use-min-nodes wait-all-nodes= wckey=`,
   slurm_only: `bb= bbf= begin,b= container= container-id= container-type= context= deadline=
-    reboot`,
+    gpus-per-socket= ntasks-per-gpu= ntasks-per-tres= reboot tres-per-task=`,
   unused: "get-user-env? ignore-pbs kill-on-invalid-dep= signal= verbose,v",
-  refused: `autocomplete= export-file= external gid= gpus-per-socket= ntasks-per-gpu=
-    ntasks-per-tres= hold,H test-only tres-per-task= uid=`,
+  refused: `autocomplete= export-file= external gid= hold,H test-only uid=`,
 };
 
 export const SBATCH_OPTIONS: SbatchOption[] = Object.entries(WRITTEN).flatMap(([treatment, text]) =>

@@ -59,7 +59,6 @@ export class Options {
 export function requestOf(options: Options, env: NodeJS.ProcessEnv): BatchRequest {
   const refused = options.all().find(({ option }) => option.treatment === "refused");
   if (refused) throw new InputError(`${describeGiven(refused)}: snug cannot do this; leave it out`);
-  options.read("nodes", checkOneNode);
   const path = (name: string): string | undefined =>
     options.read(name, (typed) => text(LIMITS.pathLength).parse(typed, ""));
   const openMode = options.read("open-mode", (mode) =>
@@ -99,7 +98,7 @@ function resourcesOf(
 ): Pick<BatchRequest, "tasks" | "cpusPerTask" | "cpus" | "memoryMib" | "gpus"> {
   const perNode = options.last("ntasks-per-node", "tasks-per-node")?.option.name;
   const tasks =
-    options.read("ntasks", values.parseCount) ?? options.read(perNode, values.parseCount);
+    options.read("ntasks", values.parseTasks) ?? options.read(perNode, values.parseTasks);
   const gpus =
     options.read("gpus", values.parseGpus) ??
     options.read("gpus-per-node", values.parseGpus) ??
@@ -121,14 +120,7 @@ function noticesOf(given: Given): string[] {
   if (option.name === "mem" && values.parseMemoryMib(value) === 0) {
     return [`${subject} asks for a whole node's memory; snug learns what it needs instead`];
   }
-  const isGpuOption = option.name === "gres" || option.name.startsWith("gpus");
-  const counts = option.name === "gres" ? /^(gpu(:\d+)?|none)$/i : /^\d+$/;
-  if (!isGpuOption || counts.test(value)) return [];
-  return [`${subject}: only the number of GPUs is used; --on KEY=VALUE chooses a machine`];
-}
-
-function checkOneNode(nodes: string): void {
-  if (!/^1(-\d+)?$/.test(nodes)) throw new InputError("snug runs a job on one machine; give 1");
+  return [];
 }
 
 function parsePriority(priority: string): number {

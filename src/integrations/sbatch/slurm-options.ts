@@ -2,50 +2,54 @@
 import { blaming } from "../../config/blame.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
+import type { JobShape } from "../../core/scheduler/settings.js";
 import type { Invocation } from "../../shell/submit/invocation.js";
-import { describeGiven, type Given } from "./arguments.js";
-import type { BatchRequest } from "./request.js";
+import type { ToolInvocation } from "../tool-run.js";
+import { describeGiven, flagOf, type Given } from "./arguments.js";
+import type { BatchRequest, Options } from "./request.js";
 import type { Script } from "./script.js";
+import { shapeOf, suitsPilot } from "./shape.js";
+import { parseLeastNodes } from "./values.js";
 
 const CALLS_SRUN = /^[ \t]*(time )?srun\s/m;
 
 /** Adds them to a run that goes to Slurm. For any other, it names or refuses them. */
 export function applySlurmOptions(
-  invocation: Invocation,
+  invocation: ToolInvocation,
   request: BatchRequest,
+  options: Options,
   script: Script,
-): { isOnSlurm: boolean; notices: string[] } {
+): { isOnSlurm: boolean; notices: string[]; shape?: JobShape } {
   const { settings } = invocation;
   if (settings.executor !== "slurm") {
-    return { isOnSlurm: false, notices: noticesElsewhere(request, script) };
+    return { isOnSlurm: false, notices: noticesElsewhere(request, options, script) };
   }
   for (const given of request.forSlurm)
     blaming(describeGiven(given), () => passOn(given, settings));
-  const { tasks = 1, cpus } = request;
-  const notices =
-    tasks > 1 ? [`Slurm is asked for one task of ${cpus} CPUs, not ${tasks} tasks`] : [];
-  return { isOnSlurm: true, notices };
+  // In a pilot, a step would be given the whole pilot.
+  const mayShare = settings.pilots && suitsPilot(options) && !/\bsrun\b/.test(script.text);
+  const shape = mayShare ? undefined : shapeOf(invocation, request, options);
+  return { isOnSlurm: true, notices: [], shape };
 }
 
 /** The script's flags come last, so they beat those of snug.toml. */
-function passOn({ option: { name }, value }: Given, settings: Invocation["settings"]): void {
+function passOn(given: Given, settings: Invocation["settings"]): void {
+  const { name } = given.option;
   if (name === "partition" || name === "account" || name === "qos") {
-    settings[name] = RUN_SETTINGS[name].kind.parse(value, "");
+    settings[name] = RUN_SETTINGS[name].kind.parse(given.value, "");
   } else {
-    const flags = [
-      ...(settings.sbatch_flags ?? []),
-      value === "" ? `--${name}` : `--${name}=${value}`,
-    ];
+    const flags = [...(settings.sbatch_flags ?? []), flagOf(given)];
     settings.sbatch_flags = RUN_SETTINGS.sbatch_flags.kind.parse(flags, "");
   }
 }
 
-function noticesElsewhere({ forSlurm }: BatchRequest, script: Script): string[] {
+function noticesElsewhere({ forSlurm }: BatchRequest, options: Options, script: Script): string[] {
+  options.read("nodes", checkOneNode);
   const needed = forSlurm.find(({ option }) => option.treatment === "slurm_only");
   if (needed !== undefined) {
     throw new InputError(`${describeGiven(needed)}: only Slurm can do this; add --executor slurm`);
   }
-  const notices: string[] = [];
+  const notices = options.all().flatMap(gpuNotices);
   if (forSlurm.length > 0) {
     const names = forSlurm.map(({ option }) => `--${option.name}`).join(", ");
     notices.push(`not used without --executor slurm: ${names}`);
@@ -54,4 +58,17 @@ function noticesElsewhere({ forSlurm }: BatchRequest, script: Script): string[] 
     notices.push("the script calls srun, which works only with --executor slurm");
   }
   return notices;
+}
+
+function checkOneNode(nodes: string): void {
+  if (parseLeastNodes(nodes) === 1) return;
+  throw new InputError("snug runs a job on one machine; give 1, or add --executor slurm");
+}
+
+function gpuNotices(given: Given): string[] {
+  const { name } = given.option;
+  const counts = name === "gres" ? /^(gpu(:\d+)?|none)$/i : /^\d+$/;
+  if (!/^(gres$|gpus)/.test(name) || counts.test(given.value)) return [];
+  const remedy = "--on KEY=VALUE chooses a machine";
+  return [`${describeGiven(given)}: only the number of GPUs is used; ${remedy}`];
 }

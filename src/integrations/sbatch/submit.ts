@@ -50,10 +50,11 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     asked: await settingsOf(client, request, isShim),
     guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
   });
-  const { isOnSlurm, notices } = applySlurmOptions(invocation, request, script);
+  const { isOnSlurm, notices, shape } = applySlurmOptions(invocation, request, options, script);
   const waits = options.last("wait") !== undefined;
   const isAwaited = waits || task !== null;
   const base = await toolSubmission(client, invocation, { inputs: task?.inputs ?? [], isAwaited });
+  if (base.options?.slurm) base.options.slurm.shape = shape;
   const label: JobLabel = {
     origin: task === null ? "sbatch" : "nextflow",
     name: request.jobName ?? job ?? script.name,

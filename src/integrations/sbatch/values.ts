@@ -29,6 +29,17 @@ export function parseCount(text: string): number {
   return wholeNumber(1, MAX_CPUS).parse(text, "");
 }
 
+export function parseTasks(text: string): number {
+  return wholeNumber(1, LIMITS.slurmTasks).parse(text, "");
+}
+
+/** The least of `2`, `2-4`, or a list of sizes such as `1,2,4` or `1-9:2`. */
+export function parseLeastNodes(text: string): number {
+  const least = /^([1-9]\d*)[-,:\d]*$/.exec(text)?.[1];
+  if (least === undefined) throw new InputError("give a number of nodes, such as 2 or 2-4");
+  return parseTasks(least);
+}
+
 /** A bare number is MiB. */
 export function parseMemoryMib(text: string): number {
   const mib = mibOf(text);

@@ -47,7 +47,7 @@ function reserveMib(totalMib: number): number {
   return Math.floor(Math.min(totalMib / 2, 1024, Math.max(128, totalMib / 20)));
 }
 
-function slurmAllocation(env: NodeJS.ProcessEnv): {
+export function slurmAllocation(env: NodeJS.ProcessEnv): {
   cpus: number | null;
   memoryMib: number | null;
 } {

@@ -94,8 +94,9 @@ function slurmRequestOf({
     flags: slurm.flags ?? [],
     memPerCpu: slurm.mem_per_cpu ?? SLURM_OPTIONS.mem_per_cpu.builtIn,
     maxInFlight: slurm.max_in_flight ?? SLURM_OPTIONS.max_in_flight.builtIn,
-    pilots: slurm.pilots ?? 0,
+    pilots: slurm.shape ? 0 : (slurm.pilots ?? 0),
     learnTimeout: learn_timeout ?? false,
+    shape: slurm.shape,
   };
 }
 

@@ -181,7 +181,7 @@ export class SlurmAttempt implements JobOwner {
   private orderStop(): void {
     const graceMs = this.stopping?.graceMs ?? 0;
     orNull(() => this.orders.files.write("stop", { graceMs }));
-    // The signal would kill a job that has not got as far as its claim.
+    // A job that has not got as far as its claim looks for the file by itself.
     if (this.claim?.job) this.site.signal(this.claim.job.id);
   }
 

@@ -20,6 +20,7 @@ import { namesIn } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { slurmFolder } from "../attempt-files.js";
 import { checkCluster } from "../environment.js";
+import { withinOneNode } from "../job-shape.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { checkFlags } from "../sbatch.js";
 import { SlurmAttempt } from "./attempt.js";
@@ -70,9 +71,9 @@ export class SlurmExecutor implements Executor, WorkerLink {
     this.stir();
   }
 
-  async place(settings: Settings, given: Record<string, string> | undefined): Promise<Settings> {
+  async place(asked: Settings, given: Record<string, string> | undefined): Promise<Settings> {
     const { engine, address } = this.parts;
-    const { slurm: request } = settings;
+    const { slurm: request } = asked;
     assert(request, "the settings are for Slurm");
     checkRequest(request, address);
     const env = submitterEnvironment(given);
@@ -80,9 +81,10 @@ export class SlurmExecutor implements Executor, WorkerLink {
       env,
       request.partition ?? env.SBATCH_PARTITION ?? null,
     );
-    const slurm = { ...request, partition: facts.identity.partition };
     blamed("--executor slurm", () => checkCluster(env, facts.identity.cluster ?? null));
     assert(facts.room.partition, `${facts.name} is a partition`);
+    const settings = withinOneNode(asked, facts.room.partition);
+    const slurm = { ...request, partition: facts.identity.partition };
     checkFits(settings, slurm.partition, facts.room.partition);
     await engine.step(() => {
       engine.links.set(facts.name, this);
@@ -189,7 +191,8 @@ export class SlurmExecutor implements Executor, WorkerLink {
 }
 
 function checkRequest(request: SlurmRequest, address: string | null): void {
-  blamed("sbatch's flags", () => checkFlags(request.flags));
+  const shaping = request.shape?.flags.filter((flag) => !flag.startsWith("--cpus-per-")) ?? [];
+  blamed("sbatch's flags", () => checkFlags([...request.flags, ...shaping]));
   if (request.pilots === 0 || address !== null) return;
   throw new Refusal(
     "refused",

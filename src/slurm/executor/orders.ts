@@ -10,6 +10,7 @@ import { packagePath } from "../../system/package-path.js";
 import { sha256 } from "../../system/sha256.js";
 import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
 import { jobEnvironment } from "../environment.js";
+import { shapeFor } from "../job-shape.js";
 import type { JobOrder } from "../sbatch.js";
 
 export interface Orders {
@@ -29,20 +30,25 @@ export function ordersFor(
   { home, settings: server }: ExecutorParts,
   run: Run,
   attempt: Attempt,
-  { maxTimeMs }: Partition,
+  partition: Partition,
 ): Orders {
+  const { maxTimeMs } = partition;
   const { slurm: request, graceMs, gpus } = run.spec.settings;
   assert(request, `run ${run.id} is for Slurm`);
   const files = new AttemptFiles(home, tokenOf(run, attempt));
   const env = environmentOf(run);
   const timeoutMs = timeLimitMs(run, maxTimeMs);
   const order = { ...launchOf(run, attempt, { submitterEnv: true }), env, timeoutMs };
+  // A batch script's tasks each choose their threads, as under sbatch.
+  if (request.shape) order.threads = null;
+  const shape = shapeFor(run.spec.settings, { grant: attempt.grant, timeoutMs }, partition);
   const { cpus, memoryMib } = attempt.grant;
   const job = {
     name: `snug-${files.token}-${run.job.name.slice(0, SHOWN_NAME_LENGTH).replace(/[^\w.-]/g, "_")}`,
-    request,
+    request: { ...request, shape },
     size: { cpus, memoryMib: Math.max(memoryMib, MEASURING_MIB), gpus },
     timeLimitMs: timeoutMs && Math.min(timeoutMs + graceMs + TIME_SLACK_MS, maxTimeMs ?? Infinity),
+    timeoutMs,
     folder: slurmFolder(home),
     output: files.name("out"),
     argv: [process.execPath, packagePath("dist/cli/slurm-attempt.cjs"), home, files.token],

@@ -71,7 +71,7 @@ export class Site {
     this.toCancel.add(id);
   }
 
-  /** Has a job look for its order to stop. */
+  /** Has a job look for its order to stop, by a signal that would do its command no harm. */
   signal(id: string): void {
     this.toSignal.add(id);
   }
@@ -152,7 +152,7 @@ export class Site {
   }
 
   private flush(): void {
-    for (const ids of chunks(this.toSignal)) this.scancel(["--batch", "--signal=USR2", ...ids]);
+    for (const ids of chunks(this.toSignal)) this.scancel(["--batch", "--signal=URG", ...ids]);
     for (const ids of chunks(this.toCancel)) this.scancel(ids);
     this.toSignal.clear();
     this.toCancel.clear();

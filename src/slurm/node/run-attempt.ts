@@ -1,14 +1,17 @@
 /** Runs one attempt inside its Slurm job, measured as any worker would, and leaves its report. */
 import { utimesSync } from "node:fs";
 import { hostname } from "node:os";
-import type { AttemptReport } from "../../core/scheduler/attempt.js";
+import { attemptKey, type AttemptReport } from "../../core/scheduler/attempt.js";
 import { readOomKills } from "../../runner/cgroups/files.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
+import { claimPathIn, readClaim } from "../../runner/keepers/claim.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
+import { slurmAllocation } from "../../runner/room/capacity.js";
 import { Runner } from "../../runner/runner.js";
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
+import { SignalRelay, type SignalListener } from "./signals.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */
 const HEARTBEAT_MS = 10_000;
@@ -18,11 +21,17 @@ const NOT_FROM_SLURM = new Set(["PWD", "OLDPWD", "SHLVL", "_"]);
 /** Returns the job's exit status, which is 0 for a duplicate that had nothing to do. */
 export async function runAttempt(files: AttemptFiles): Promise<number> {
   const stops = new Stops(files);
+  const signals = new SignalRelay(stops);
   const { SLURM_JOB_ID: id = "", SLURMD_NODENAME: node = hostname() } = process.env;
   if (!files.claim({ job: { id, node }, startedAt: Date.now() })) return 0;
   const order = files.read("launch");
   if (order === null) return 0;
 
+  const claimPath = claimPathIn(files.path("work"), attemptKey(order.launch.id));
+  signals.passTo(() => {
+    const claim = readClaim(claimPath);
+    return typeof claim === "string" ? null : claim.child;
+  });
   const killsBefore = slurmMemoryKills();
   const report = await runOrder(files, order, stops);
   // Slurm's limit is the only one here, so every kill for memory calls for a larger request.
@@ -30,7 +39,7 @@ export async function runAttempt(files: AttemptFiles): Promise<number> {
     report.ending = { kind: "out_of_memory", cause: "reported" };
   }
   if (report.ending.kind === "timed_out") report.ending.limitMs = order.launch.timeoutMs ?? 0;
-  const disturbed = stops.terminated || report.ending.kind === "lost" || looksKilled(report);
+  const disturbed = stops.sawTerm || report.ending.kind === "lost" || looksKilled(report);
   files.write("report", { report, disturbed });
   return report.ending.kind === "exited" ? (report.exitCode ?? 1) : 1;
 }
@@ -42,7 +51,8 @@ async function runOrder(
 ): Promise<AttemptReport> {
   let ended: (report: AttemptReport) => void = () => {};
   const report = new Promise<AttemptReport>((resolve) => (ended = resolve));
-  const room = { cpus: launch.grant.cpus, memoryMib: launch.limitMib, confined: true };
+  const limitMib = limitOnNode(launch);
+  const room = { cpus: launch.grant.cpus, memoryMib: limitMib, confined: true };
   const folders = { home: files.path("work"), sharedHome: files.home };
   const runner = await Runner.open(
     { ...room, ...folders, limits: "watchdog", launcher, logMaxBytes },
@@ -50,6 +60,7 @@ async function runOrder(
   );
   runner.start({
     ...launch,
+    limitMib,
     attemptEnv: { ...addedBySlurm(launch.env), ...launch.attemptEnv },
     gpuDevices: runner.gpuTrouble === null ? runner.room().gpuDevices?.all : undefined,
   });
@@ -58,33 +69,43 @@ async function runOrder(
   return report;
 }
 
+/** Memory that goes by the CPU is more than the grant where Slurm gives more CPUs than were asked for. */
+function limitOnNode({ limitMib, grant }: Launch): number | null {
+  const givenMib = Math.max(grant.memoryMib, slurmAllocation(process.env).memoryMib ?? 0);
+  return limitMib && Math.ceil((limitMib * givenMib) / grant.memoryMib);
+}
+
 /** Hears of a stop from the server's file, or from Slurm's signal. */
-class Stops {
-  terminated = false;
+class Stops implements SignalListener {
+  sawTerm = false;
+  private isTerminated = false;
   private stop: ((graceMs?: number) => void) | null = null;
 
   constructor(private readonly files: AttemptFiles) {
-    // The server has Slurm send this once it has written the file.
-    process.on("SIGUSR2", () => this.check());
-    process.on("SIGTERM", () => {
-      this.terminated = true;
-      this.check();
-    });
+    process.on("SIGTERM", () => (this.sawTerm = true));
+  }
+
+  terminated(): void {
+    this.isTerminated = this.sawTerm = true;
+    this.isStopping();
   }
 
   passTo(stop: (graceMs?: number) => void): void {
     this.stop = stop;
-    this.check();
+    this.isStopping();
     setInterval(() => this.beat(), HEARTBEAT_MS);
   }
 
-  private check(): void {
+  /** Looks for the file, and acts on it. The server has Slurm send a signal once it is written. */
+  isStopping(): boolean {
     const order = this.files.read("stop");
-    if (order !== null || this.terminated) this.stop?.(order?.graceMs);
+    const isStopping = order !== null || this.isTerminated;
+    if (isStopping) this.stop?.(order?.graceMs);
+    return isStopping;
   }
 
   private beat(): void {
-    this.check();
+    this.isStopping();
     try {
       utimesSync(this.files.path("claim"), new Date(), new Date());
     } catch (error) {
