@@ -104,6 +104,24 @@ export const ROUTES = {
     input: requests.retryRequest,
     answer: answers.changed,
   },
+  "POST /v1/signal": {
+    summary: "Send a signal to running runs",
+    roles: SUBMITTERS,
+    input: requests.signalRequest,
+    answer: answers.changed,
+  },
+  "POST /v1/hold": {
+    summary: "Keep waiting runs from starting",
+    roles: SUBMITTERS,
+    input: requests.selection,
+    answer: answers.changed,
+  },
+  "POST /v1/release": {
+    summary: "Let held runs start",
+    roles: SUBMITTERS,
+    input: requests.selection,
+    answer: answers.changed,
+  },
   "POST /v1/prune": {
     summary: "Remove old runs and their logs",
     roles: OWNER_ONLY,

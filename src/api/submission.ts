@@ -22,6 +22,7 @@ export type Receipt = z.infer<typeof answers.receipt>;
 export type Selection = z.infer<typeof requests.selection>;
 export type CancelRequest = z.infer<typeof requests.cancelRequest>;
 export type RetryRequest = z.infer<typeof requests.retryRequest>;
+export type SignalRequest = z.infer<typeof requests.signalRequest>;
 export type Changed = z.infer<typeof answers.changed>;
 export type WatchRequest = z.infer<typeof requests.watchRequest>;
 /** One successful run recorded by another tool. */

@@ -7,9 +7,9 @@ import type { z } from "zod";
 import type { ScratchOrder } from "../core/scheduler/attempt.js";
 import type * as schemas from "./schemas/worker.js";
 
-export const PROTOCOL = 2;
-/** A worker of an earlier protocol would pass over `--stdout`, `--stderr` and `--creates`. */
-export const PROTOCOL_WITH_FILES = 2;
+export const PROTOCOL = 3;
+/** A worker of an earlier protocol would pass over signals, or `--stdout`, `--stderr` and `--creates`. */
+export const PROTOCOL_WITH = { files: 2, signals: 3 } as const;
 /** A release must go on serving the protocol of the release before it. */
 export const OLDEST_PROTOCOL = 1;
 

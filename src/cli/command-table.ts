@@ -55,6 +55,11 @@ export const COMMANDS: CommandEntry[] = [
       summary: "queue failed or cancelled runs again",
       load: () => import("./commands/retry.js"),
     },
+    {
+      name: "release",
+      summary: "let held runs start",
+      load: () => import("./commands/release.js"),
+    },
   ]),
   ...group("Sizes:", [
     {

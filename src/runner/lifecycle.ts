@@ -10,6 +10,7 @@ import {
   type MemoryKill,
   type ScratchOrder,
 } from "../core/scheduler/attempt.js";
+import type { SignalOrder } from "../core/signals.js";
 import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
 import { ClaimPoller } from "./claim-poller.js";
@@ -33,6 +34,7 @@ import { describeErrno, reportResult, reportWithoutResult } from "./report.js";
 import type { Lack } from "./room/places.js";
 import { adoptedAttempt, newAttempt, type RunningAttempt } from "./running-attempt.js";
 import { withScratch, type Scratch } from "./scratch.js";
+import { Signals } from "./signals.js";
 import type { StartFolders } from "./start-folders.js";
 
 const { EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
@@ -55,6 +57,7 @@ export class Lifecycle {
   );
   private readonly timers = new Set<NodeJS.Timeout>();
   private readonly line = new LaunchLine();
+  private readonly signals = new Signals();
   private closed = false;
 
   constructor(
@@ -73,6 +76,7 @@ export class Lifecycle {
   start(launch: Launch, terms: Terms, claimPath: string): void {
     const attempt = newAttempt(launch.id, claimPath, terms);
     this.running.set(attempt.key, attempt);
+    this.signals.warnInTime(attempt);
     const message = findFlaw(launch);
     if (message !== null) this.refuse(attempt, launch, message);
     else if (launch.files?.creates) void this.beginWhenCleared(attempt, launch);
@@ -86,7 +90,9 @@ export class Lifecycle {
       this.later(0, () => this.report(reportWithoutResult(id, startedAt, DAMAGED)));
       return { id, note: "", startedAt };
     }
-    this.follow(adoptedAttempt(id, claimPath, claim), claim);
+    const attempt = adoptedAttempt(id, claimPath, claim);
+    this.signals.warnInTime(attempt);
+    this.follow(attempt, claim);
     return { id, note: claim.terms.note, startedAt: claim.startedAt };
   }
 
@@ -103,10 +109,16 @@ export class Lifecycle {
     this.later(0, () => this.line.call(key));
   }
 
+  signal(key: string, order: SignalOrder): void {
+    const attempt = this.running.get(key);
+    if (attempt !== undefined && !this.closed) this.signals.send(attempt, order);
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     this.claimPoller.close();
     this.line.close();
+    this.signals.close();
     this.timers.forEach(clearTimeout);
     // A keeper that is hung up on before it has begun drops its attempt, so give it time to begin.
     const giveUpAtMs = performance.now() + CLOSE_WAIT_MS;
@@ -277,6 +289,8 @@ export class Lifecycle {
       void this.scratch.finish(report).then((finished) => this.report(finished));
       return;
     }
+    const attempt = this.running.get(key);
+    if (attempt !== undefined) this.signals.ended(attempt);
     this.running.delete(key);
     this.listener.ended(report);
   }

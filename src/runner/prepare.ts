@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { bashHint } from "../core/bash-hint.js";
 import { SHELL } from "../core/command-text.js";
 import type { MeasuredBy } from "../core/scheduler/attempt.js";
+import { warningAfterMs } from "../core/signals.js";
 import { logFolder, longLogFolder, segmentBytes } from "../system/log-files.js";
 import { bootId } from "../system/process-identity.js";
 import { orNull } from "../system/system-error.js";
@@ -49,6 +50,7 @@ export function termsOf(
     mayGrow: launch.mayGrow,
     rerunnable: launch.rerunnable,
     graceMs: launch.graceMs,
+    warning: warningOf(launch),
     oomExitCodes: launch.oomExitCodes,
     oomPatterns: launch.oomPatterns,
     measuredBy,
@@ -99,6 +101,11 @@ export function findFlaw(launch: Launch): string | null {
   }
   checkedEnvs.add(launch.env);
   return null;
+}
+
+function warningOf({ warning, timeoutMs }: Launch): Terms["warning"] {
+  if (warning === undefined || timeoutMs === null) return undefined;
+  return { signal: warning.signal, to: warning.to, afterMs: warningAfterMs(warning, timeoutMs) };
 }
 
 function hintFor({ argv, env }: Launch): string | undefined {

@@ -7,6 +7,7 @@ import {
   type MeasuredBy,
   type Room,
 } from "../core/scheduler/attempt.js";
+import type { SignalOrder } from "../core/signals.js";
 import { orNull } from "../system/system-error.js";
 import { openHomeCgroup, type HomeCgroup, type LimitMode } from "./cgroups/home-cgroup.js";
 import { detectLabels } from "./detect-labels.js";
@@ -146,6 +147,10 @@ export class Runner {
   /** Sends the whole tree SIGTERM, and SIGKILL after the grace. A grace of 0 kills at once. */
   stop(id: AttemptId, graceMs?: number): void {
     this.lifecycle.stop(attemptKey(id), graceMs ?? null, null);
+  }
+
+  signal(id: AttemptId, order: SignalOrder): void {
+    this.lifecycle.signal(attemptKey(id), order);
   }
 
   /** Removes an ended attempt's claim. Call it once the report is durable. */

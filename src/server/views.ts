@@ -66,6 +66,7 @@ export function runView(run: Run): RunView {
     request_runs: latest?.source === "learned" ? latest.learnedRuns : null,
     input_bytes: run.inputBytes,
     after: settings.after,
+    blocked_by: run.stage.kind !== "blocked" ? null : settings.held ? "hold" : "dependencies",
     parent: settings.parent?.run ?? null,
     submitted_at: timeText(run.submittedAt),
     ended_at: end && timeText(end.at),

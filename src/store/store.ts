@@ -154,6 +154,11 @@ export class Store {
     return edgesOf(this.db, ids);
   }
 
+  async hasDependencies(id: number): Promise<boolean> {
+    const edges = this.db.selectFrom("dependencies").select("after_id").where("run_id", "=", id);
+    return (await edges.limit(1).executeTakeFirst()) !== undefined;
+  }
+
   /** Runs still marked as blocked, though their last dependency has succeeded. */
   async unblocked(): Promise<number[]> {
     return (await withoutDependencies(this.db).orderBy("id").execute()).map((row) => row.id);

@@ -117,6 +117,8 @@ export class Agent implements Party {
         return this.attempts.start(order);
       case "stop":
         return this.attempts.stop(order.id, order.graceMs);
+      case "signal":
+        return this.runner.signal(order.id, order);
       case "forget":
         return this.attempts.forget(order.id);
       case "ask_scratch":

@@ -62,7 +62,7 @@ describe("snug sbatch", () => {
     const home = await toolHome();
     const lines = [
       "#!/usr/bin/env bash",
-      "#SBATCH -J 'a $name' -c 1 --mem=300 -o %x-%3j.out -e err.%j -p fast --signal=USR1",
+      "#SBATCH -J 'a $name' -c 1 --mem=300 -o %x-%3j.out -e err.%j -p fast",
       'echo "$SLURM_JOB_ID|$SLURM_JOB_NAME|$SLURM_CPUS_PER_TASK|$SLURM_MEM_PER_NODE"',
       `printf '[%s]' "$@" "$PWD" "$SLURM_SUBMIT_DIR" "$SNUG_SBATCH_0"; echo oops >&2; exit 3`,
       `# ${"é'".repeat(100_000)}`,
@@ -73,7 +73,7 @@ describe("snug sbatch", () => {
     const flags = ["-c", "2", "-D", "sub", "-d", "afterok:1"];
     const result = await home.snug(["sbatch", ...flags, "job.sh", "--help", "--", "a b", ""]);
     expect(result.stdout).toBe("Submitted batch job 2\n");
-    expect(result.stderr).toMatch(/--signal=USR1 has no effect.*\n.*not used.*--partition/);
+    expect(result.stderr).toMatch(/not used.*--partition/);
     home.write("job.sh", "#!/bin/sh\necho changed\n");
     home.write("go", "");
     expect(await home.ended(2)).toMatchObject({ job: "a $name", exit_code: 3 });

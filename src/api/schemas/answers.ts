@@ -98,6 +98,8 @@ export const run = z.object({
   request_runs: number.nullable(),
   input_bytes: number.nullable(),
   after: z.array(number),
+  /** What keeps a waiting run out of the queue: a hold, or runs that it comes after. */
+  blocked_by: z.enum(["hold", "dependencies"]).nullable(),
   parent: number.nullable(),
   submitted_at: time,
   ended_at: time.nullable(),

@@ -4,7 +4,7 @@ import { RUN_STATES } from "../../core/states.js";
 import { TOKEN_ROLES } from "../access.js";
 import { LIMITS } from "../limits.js";
 import { amount, graceMs, id, ids, name, path, project, request, sizing, text } from "./fields.js";
-import { jobRef, runOptions } from "./submission.js";
+import { jobRef, runOptions, signalOrder } from "./submission.js";
 
 export const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
 
@@ -17,6 +17,8 @@ export const retryRequest = selection.extend({
   /** Settings to change for the new attempts. */
   options: runOptions.pick({ cpus: true, memory: true, timeout_ms: true }).optional(),
 });
+
+export const signalRequest = selection.extend(signalOrder.shape);
 
 export const watchRequest = selection.extend({
   /** The caller reads these runs' output, so all of it is kept until the watch ends. */

@@ -4,6 +4,7 @@ import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import type { Reader, Relay } from "../../core/scheduler/settings.js";
+import { SIGNAL_TARGETS, SIGNALS } from "../../core/signals.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { CPU_LIST, LIMIT_NAMES, type Surroundings } from "../../core/surroundings.js";
 import { formatBytes } from "../../core/units.js";
@@ -136,6 +137,9 @@ const relay = z.strictObject({
   terminal: z.strictObject({ rows: cells, columns: cells }).optional(),
 });
 
+/** `command` is a run's first process alone, and `steps` are its processes under `srun`. */
+export const signalOrder = z.strictObject({ signal: z.enum(SIGNALS), to: z.enum(SIGNAL_TARGETS) });
+
 const reader = z.strictObject({ boot: text.max(100), pid: id, start: text.max(100) });
 
 /** An optional field whose type is declared elsewhere, and keeps its name in the SDK. */
@@ -171,6 +175,10 @@ export const submission = z
     after: ids.max(LIMITS.dependencies).optional(),
     /** Batches, by number, all of whose runs must succeed first. */
     after_batches: ids.max(LIMITS.dependencies).optional(),
+    /** The runs do not start until they are released. */
+    held: z.boolean().optional(),
+    /** A signal for each attempt, this long before its timeout. */
+    warning: signalOrder.extend({ before_ms: id.max(LIMITS.timeoutMs) }).optional(),
     /** A repeat returns the first submission's runs and adds nothing. */
     key: text.min(1).max(LIMITS.keyLength).optional(),
     /** Starts a batch, or with `id` adds to one. */

@@ -9,6 +9,7 @@ import {
   type Ending,
   type Room,
 } from "../../core/scheduler/attempt.js";
+import { SIGNAL_TARGETS, SIGNALS } from "../../core/signals.js";
 import { VERSION } from "../../core/version.js";
 import { LIMITS } from "../limits.js";
 import {
@@ -181,13 +182,19 @@ export const logQuery = z.object({
   ended: z.stringbool(),
 });
 
-/** Every order is safe to repeat. */
+/** Every order but `signal` is safe to repeat. */
 export const order = z.discriminatedUnion("order", [
   /** Always the first. */
   z.object({ order: z.literal("welcome"), session: opaqueId, leaseMs: whole }),
   /** With `fetchStdin`, the server has the attempt's input. */
   z.object({ order: z.literal("start"), launch: z.looseObject({}), fetchStdin: z.boolean() }),
   z.object({ order: z.literal("stop"), id: attemptId, graceMs: whole }),
+  z.object({
+    order: z.literal("signal"),
+    id: attemptId,
+    signal: z.enum(SIGNALS),
+    to: z.enum(SIGNAL_TARGETS),
+  }),
   /** The server no longer counts the attempt. Its files go, and if it still runs it is killed. */
   z.object({ order: z.literal("forget"), id: attemptId }),
   /** An ask lasts until it is withdrawn, a start uses its ticket, or the session ends. */

@@ -36,12 +36,33 @@ export function enqueue(state: State, run: Run): void {
   state.lanes.add(run);
 }
 
-/** The last of a run's dependencies has succeeded. False if it was not waiting for that. */
+/** The last of a run's dependencies is met. False if that is not all that it was waiting for. */
 export function unblock(state: State, run: Run): boolean {
-  if (!isBlocked(run)) return false;
+  if (!isBlocked(run) || run.spec.settings.held) return false;
   run.stage = run.stage.kind === "ended" ? { ...run.stage, stillBlocked: false } : READY;
   enqueue(state, run);
   return true;
+}
+
+/** Keeps a waiting run that no worker has from starting. `spec` is its own, marked as held. */
+export function holdRun(state: State, run: Run, spec: Spec): void {
+  state.lanes.refresh(run.id);
+  withdraw(state, run);
+  run.spec = spec;
+  state.out.specAdded(spec);
+  requeue(state, run, BLOCKED);
+}
+
+/** `spec` is its own, without the mark. */
+export function releaseRun(
+  state: State,
+  run: Run,
+  spec: Spec,
+  { comesAfterOthers }: { comesAfterOthers: boolean },
+): void {
+  run.spec = spec;
+  state.out.specAdded(spec);
+  requeue(state, run, comesAfterOthers ? BLOCKED : READY);
 }
 
 /** Makes sure that a run's queue exists, and is valid until the run expires. */

@@ -64,7 +64,7 @@ export const NOTHING_SPENT: Readonly<Spent> = {
 
 /** Where a run truly stands. Users and the store see the coarser state that `stateOf` gives. */
 export type RunStage =
-  /** It waits for other runs to succeed. */
+  /** It waits for other runs, or is held. */
   | { readonly kind: "blocked" }
   /** It waits for nothing but room. */
   | { readonly kind: "ready" }
@@ -80,7 +80,7 @@ export interface RunEnd {
   state: EndState;
   exitCode: number | null;
   at: number;
-  /** Runs that it comes after have yet to succeed, so a retry would wait for them. */
+  /** It was blocked, and a retry would be too. */
   stillBlocked: boolean;
 }
 
@@ -209,7 +209,7 @@ export function hasEnded(run: Run): boolean {
   return run.stage.kind === "ended";
 }
 
-/** Whether it comes after runs that have yet to succeed, even if it has been cancelled meanwhile. */
+/** Whether it waits for other runs or is held, even if it has been cancelled meanwhile. */
 export function isBlocked({ stage }: Run): boolean {
   return stage.kind === "ended" ? stage.stillBlocked : stage.kind === "blocked";
 }

@@ -1,5 +1,6 @@
 import type { ScratchSettings } from "../inodes/scratch.js";
 import type { Labels } from "../queues/labels.js";
+import type { Warning } from "../signals.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { Surroundings } from "../surroundings.js";
 
@@ -73,6 +74,7 @@ export interface LaunchSettings {
   stdinPath: string | null;
   relay?: Relay;
   timeoutMs: number | null;
+  warning?: Warning;
   /** The time between SIGTERM and SIGKILL. */
   graceMs: number;
   /** Exit codes, and literal texts in a failed attempt's output, that mean out of memory. */
@@ -89,6 +91,7 @@ export function launchSettingsOf(settings: Settings): EveryKey<LaunchSettings> {
     stdinPath: settings.stdinPath,
     relay: settings.relay,
     timeoutMs: settings.timeoutMs,
+    warning: settings.warning,
     graceMs: settings.graceMs,
     oomExitCodes: settings.oomExitCodes,
     oomPatterns: settings.oomPatterns,
@@ -125,6 +128,8 @@ export interface Settings extends LaunchSettings {
   output: OutputMode;
   reader?: Reader;
   after: number[];
+  /** It does not start until it is released. */
+  held?: true;
   /** A tied child is waited for by its parent, and ends with it. */
   parent: { run: number; tied: boolean } | null;
 }

@@ -4,6 +4,7 @@ import { blaming } from "../../config/blame.js";
 import { choice, text } from "../../config/kinds.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
+import type { Warning } from "../../core/signals.js";
 import { describeGiven, type Given } from "./arguments.js";
 import * as values from "./values.js";
 
@@ -18,6 +19,8 @@ export interface BatchRequest {
   memoryMib: number | undefined;
   gpus: number | undefined;
   timeoutMs: number | undefined;
+  warning: Warning | undefined;
+  isHeld: boolean;
   priority: number | undefined;
   requeue: boolean | undefined;
   array: values.JobArray | undefined;
@@ -70,6 +73,8 @@ export function requestOf(options: Options, env: NodeJS.ProcessEnv): BatchReques
     jobName: options.read("job-name", (name) => text(LIMITS.nameLength).parse(name, "")),
     partition: options.last("partition")?.value ?? "",
     timeoutMs: options.read("time", values.parseTimeMs),
+    warning: options.read("signal", values.parseWarning),
+    isHeld: options.last("hold") !== undefined,
     priority: options.read("priority", parsePriority) ?? options.read("nice", parseNice),
     requeue: requeue && requeue.option.name === "requeue",
     array: options.read("array", values.parseArray),

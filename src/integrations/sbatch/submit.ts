@@ -128,7 +128,7 @@ async function runOrBatchOf(client: Client, id: string): Promise<string> {
 
 function batchSubmission(
   base: Submission,
-  { array, exports }: BatchRequest,
+  { array, exports, isHeld, warning }: BatchRequest,
   label: JobLabel,
   { launcher, args }: { launcher: string; args: string[] },
 ): Submission {
@@ -145,6 +145,12 @@ function batchSubmission(
     env: exports.all && base.env ? Object.fromEntries(inherited) : undefined,
     extra_env: { ...base.extra_env, ...exports.named, ...variables },
     batch: array && {},
+    held: isHeld || undefined,
+    // On a cluster it is Slurm that warns.
+    warning:
+      warning && base.options?.executor !== "slurm"
+        ? { signal: warning.signal, to: warning.to, before_ms: warning.beforeMs }
+        : undefined,
   };
 }
 

@@ -1,12 +1,15 @@
 /** The values of sbatch's options. Each complaint has the cause and remedy; the caller has the place. */
+import { constants } from "node:os";
 import { LIMITS } from "../../api/limits.js";
 import { wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
+import { SIGNALS, type SignalOrder, type Warning } from "../../core/signals.js";
 import { MAX_CPUS, MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { gpusOf } from "../../slurm/read/gres.js";
 import { mibOf } from "../../slurm/read/values.js";
 
 const MAX_ARRAY_INDEX = 4_000_000;
+const WARNING_S = { usual: 60, most: 65_535 };
 
 export interface JobArray {
   indexes: number[];
@@ -58,6 +61,24 @@ export function parseTimeMs(text: string): number | undefined {
   const ms = (((Number(days ?? 0) * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
   if (ms > LIMITS.timeoutMs) throw new InputError("give at most 3650 days");
   return ms === 0 ? undefined : ms;
+}
+
+/** `USR1`, `SIGUSR1` or `10`. */
+export function parseSignal(text: string): SignalOrder["signal"] {
+  const name = `SIG${text.toUpperCase().replace(/^SIG/, "")}`;
+  const signal = SIGNALS.find((one) => one === name || String(constants.signals[one]) === text);
+  if (signal === undefined) throw new InputError("give a signal's name or number, such as USR1");
+  return signal;
+}
+
+/** `[{R|B}:]SIGNAL[@SECONDS]`. `R` is about reservations. With 0 seconds, Slurm sends nothing. */
+export function parseWarning(text: string): Warning | undefined {
+  const [, marks = "", name = "", lead] =
+    /^(?:([RB]{1,2}):)?([^@]*)(?:@([^]*))?$/i.exec(text) ?? [];
+  const signal = parseSignal(name);
+  const seconds = wholeNumber(0, WARNING_S.most).parse(lead ?? String(WARNING_S.usual), "");
+  if (seconds === 0) return undefined;
+  return { signal, to: /b/i.test(marks) ? "command" : "steps", beforeMs: seconds * 1000 };
 }
 
 /** `2` or `a100:2`. */

@@ -4,6 +4,7 @@
  */
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import type { AttemptId, MeasuredBy, MemoryKill, Resources } from "../../core/scheduler/attempt.js";
+import type { SignalOrder } from "../../core/signals.js";
 import type { Adjustments } from "../../core/surroundings.js";
 import {
   bootId,
@@ -43,6 +44,7 @@ export interface Terms {
   mayGrow: boolean;
   rerunnable: boolean;
   graceMs: number;
+  warning?: SignalOrder & { afterMs: number };
   oomExitCodes: number[];
   oomPatterns: string[];
   measuredBy: MeasuredBy;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
-import { LEASE_SHARES, PROTOCOL_WITH_FILES, type Order } from "../../api/worker-protocol.js";
+import { LEASE_SHARES, PROTOCOL_WITH, type Order } from "../../api/worker-protocol.js";
 import {
   unfinishedReport,
   type AttemptId,
@@ -9,6 +9,7 @@ import {
 import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
 import { attemptEnded } from "../../core/scheduler/lifecycle.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { SignalOrder } from "../../core/signals.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Context } from "../context.js";
 import { launchOf } from "../launch/order.js";
@@ -39,7 +40,7 @@ export class Session implements WorkerLink {
 
   start(run: Run, attempt: Attempt): void {
     if (attempt.result !== null) return;
-    if (run.files && this.protocol < PROTOCOL_WITH_FILES) return this.refuseFiles(attempt);
+    if (run.files && this.protocol < PROTOCOL_WITH.files) return this.refuseFiles(attempt);
     const launch = launchOf(run, attempt, { submitterEnv: false });
     launch.logMaxBytes = this.server.settings.logMaxBytes;
     if (launch.scratch) launch.scratch.domains = null;
@@ -50,6 +51,12 @@ export class Session implements WorkerLink {
 
   stop(id: AttemptId, graceMs: number): void {
     this.send({ order: "stop", id, graceMs });
+  }
+
+  signal(id: AttemptId, order: SignalOrder): string | null {
+    if (this.protocol < PROTOCOL_WITH.signals) return this.tooOldFor("signals");
+    this.send({ order: "signal", id, ...order });
+    return null;
   }
 
   forget(id: AttemptId): void {
@@ -87,9 +94,13 @@ export class Session implements WorkerLink {
     this.hangUp();
   }
 
+  private tooOldFor(feature: string): string {
+    return `${this.name} is too old for ${feature}; upgrade snug there`;
+  }
+
   private refuseFiles(attempt: Attempt): void {
     const { engine } = this.server;
-    const message = `${this.name} is too old for --stdout, --stderr and --creates; upgrade snug there`;
+    const message = this.tooOldFor("--stdout, --stderr and --creates");
     const report = unfinishedReport(attempt, { kind: "not_started", message }, Date.now());
     engine.post(() => attemptEnded(engine.state, this.name, { ...report, exitCode: OWN_FAILURE }));
   }

@@ -15,8 +15,10 @@ import { missingOutput } from "../logs/absent.js";
 import { streamLog } from "../logs/stream.js";
 import { backup } from "../operations/backup.js";
 import { listQueues, listWorkers, setPaused, steerWorker } from "../operations/fleet.js";
+import { hold, release } from "../operations/hold.js";
 import { forget, importRuns, showJob } from "../operations/jobs.js";
 import { countBatch, listJobs, listPruned, listRuns } from "../operations/list.js";
+import { signalRuns } from "../operations/signal.js";
 import { cancel, retry } from "../operations/steer.js";
 import { why } from "../operations/why.js";
 import { noSuchRun } from "../refusal.js";
@@ -75,6 +77,9 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
     },
     "POST /v1/cancel": ({ input }) => cancel(context, input),
     "POST /v1/retry": ({ input }) => retry(context, input),
+    "POST /v1/signal": ({ input }) => signalRuns(context, input),
+    "POST /v1/hold": ({ input }) => hold(context, input),
+    "POST /v1/release": ({ input }) => release(context, input),
     "POST /v1/prune": ({ input }) => prune(context, input.older_than_ms),
 
     "GET /v1/jobs": () => listJobs(context),

@@ -10,6 +10,7 @@ import type { Attempt, Run } from "../../core/scheduler/run.js";
 import { scratchAnswered } from "../../core/scheduler/scratch.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { WorkerFacts } from "../../core/scheduler/worker.js";
+import type { SignalOrder } from "../../core/signals.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
 import type { RunnerListener } from "../../runner/launch.js";
 import { Runner } from "../../runner/runner.js";
@@ -79,6 +80,11 @@ export class LocalWorker implements WorkerLink {
 
   stop(id: AttemptId, graceMs: number): void {
     this.runner.stop(id, graceMs);
+  }
+
+  signal(id: AttemptId, order: SignalOrder): null {
+    this.runner.signal(id, order);
+    return null;
   }
 
   forget(id: AttemptId): void {

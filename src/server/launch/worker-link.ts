@@ -1,12 +1,15 @@
 import type { AttemptId, ScratchOrder } from "../../core/scheduler/attempt.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { SignalOrder } from "../../core/signals.js";
 
-/** The server's end of its own worker, a remote one or Slurm. Every call is safe to repeat. */
+/** The server's end of its own worker, a remote one or Slurm. Every call but `signal` is safe to repeat. */
 export interface WorkerLink {
   /** Its claims are read whenever the server starts, so it may begin an attempt before the commit. */
   readonly startsAhead: boolean;
   start(run: Run, attempt: Attempt): void;
   stop(id: AttemptId, graceMs: number): void;
+  /** Returns why it cannot be sent, or null. */
+  signal(id: AttemptId, order: SignalOrder): string | null;
   forget(id: AttemptId): void;
   /** Absent where runs cannot have scratch. */
   askScratch?(order: ScratchOrder): void;

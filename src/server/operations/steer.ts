@@ -1,5 +1,5 @@
 /** Cancelling and retrying, a page at a time, so that a million runs do not hold up the server. */
-import type { CancelRequest, Changed, RetryRequest } from "../../api/submission.js";
+import type { CancelRequest, Changed, RetryRequest, Selection } from "../../api/submission.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
 import { hasEnded, isHalted, stateOf, type Batch, type Run } from "../../core/scheduler/run.js";
@@ -19,7 +19,7 @@ import { queriesFor, refuseIfPrunedShort } from "./select.js";
 type Parts = Pick<Context, "engine" | "store">;
 
 /** Changes a run, or says why it is left as it is. */
-type Change = (run: Run) => string | null;
+export type Change = (run: Run) => string | null | Promise<string | null>;
 
 /** Whoever read a retried run's output, or waited for it to start or end, has gone. */
 const DETACHED = {
@@ -36,8 +36,7 @@ export async function cancel(
   request: CancelRequest,
   message: string | null = null,
 ): Promise<Changed> {
-  const queries = await queriesFor(store, request);
-  if (request.all) queries.push({});
+  const queries = await steeredBy(store, request);
   const change = cancelling(engine, { message, graceMs: request.grace_ms ?? null });
   // Newest first, or each page would make room for runs that the next page cancels.
   return changeAll(engine, queries, { states: OPEN_STATES, newestFirst: true }, change);
@@ -90,8 +89,7 @@ export async function retry(
 }
 
 async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promise<Changed> {
-  const queries = await queriesFor(store, request);
-  if (request.all) queries.push({});
+  const queries = await steeredBy(store, request);
   const options = request.options ?? {};
   const resized = options.cpus !== undefined || options.memory !== undefined;
   const scope: RunQuery = { states: ["failed", "cancelled"] };
@@ -142,12 +140,16 @@ function cancelling(engine: Engine, how: Cancel): Change {
     cancelRun(engine.state, run, how, Date.now()) ? null : `it is ${stateWords(run)}`;
 }
 
-function stateWords(run: Run): string {
+export function stateWords(run: Run): string {
   return hasEnded(run) ? `already over (${stateOf(run)})` : `still ${stateOf(run)}`;
 }
 
+export async function steeredBy(store: Parts["store"], selection: Selection): Promise<RunQuery[]> {
+  return [...(await queriesFor(store, selection)), ...(selection.all ? [{}] : [])];
+}
+
 /** `scope` narrows the queries that do not name their runs; only named runs are reported as skipped. */
-async function changeAll(
+export async function changeAll(
   engine: Engine,
   queries: RunQuery[],
   scope: RunQuery,
@@ -158,7 +160,7 @@ async function changeAll(
     const named = query.ids !== undefined;
     await engine.eachPage(named ? query : { ...query, ...scope }, "command", async (page) => {
       for (const run of await engine.currentRuns(page)) {
-        const why = change(run);
+        const why = await change(run);
         if (why === null) result.changed += 1;
         else if (named) result.skipped.push({ id: run.id, why });
       }

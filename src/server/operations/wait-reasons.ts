@@ -5,6 +5,7 @@
  */
 export const WAIT_REASONS = {
   dependencies: "a run that it comes [after](#dependencies) has not succeeded",
+  held: "it was submitted with [`--hold`](sbatch.md#options), or held since",
   server_paused: "the server is [paused](operations.md#pausing)",
   job_cap: "its job already has `--max-running` attempts running",
   turn: "older runs are starting first, though it fits",

@@ -28,6 +28,10 @@ export function why(parts: Parts, id: number): Promise<Answer> {
       return { ...known, text: `${known.state}: ${describeProgress(run)}`, reason: null };
     }
 
+    if (run.spec.settings.held) {
+      const text = `waiting: it is held; \`snug release ${id}\` lets it start`;
+      return { ...known, text, reason: { kind: "held" } };
+    }
     // A pause does not hold back a run that is already assigned.
     if (parts.engine.meta.paused && run.stage.kind === "ready") {
       const text = "waiting: the server is paused; `snug resume` lets runs start";

@@ -41,7 +41,7 @@ type StoredOption = Exclude<keyof RunOptions, InRules | InPlacement | InScratch>
 
 /** Equal settings are stored once, by their text, so the keys must keep their order. */
 export function settingsOf(submission: Submission): Storing<Settings, CamelCase<StoredOption>> {
-  const options = submission.options ?? {};
+  const { options = {}, warning } = submission;
   const coversMapped = options.strict || options.executor === "slurm" || undefined;
   return {
     rules: rulesWith({ ...DEFAULT_RULES, coversMapped }, options),
@@ -74,6 +74,8 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     relay: submission.relay,
     after: submission.after ?? [],
     parent: submission.parent ?? null,
+    held: submission.held || undefined,
+    warning: warning && { signal: warning.signal, to: warning.to, beforeMs: warning.before_ms },
   };
 }
 

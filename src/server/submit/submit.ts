@@ -75,7 +75,7 @@ async function takeIn(
 
   const firstId = engine.meta.lastRunId + 1;
   const submittedAt = Date.now();
-  const stage = awaited.length > 0 ? BLOCKED : READY;
+  const stage = awaited.length > 0 || settings.held ? BLOCKED : READY;
   const runs = commands.map((command, index) => {
     const { argv, input_bytes: inputBytes = null } = command;
     const [id, files] = [firstId + index, filesOf(command)];

@@ -115,6 +115,10 @@ export class SlurmExecutor implements Executor, WorkerLink {
     this.stir();
   }
 
+  signal(): string {
+    return "it is a Slurm job, which only Slurm's own scancel can signal";
+  }
+
   forget(id: AttemptId): void {
     this.attempts.get(attemptKey(id))?.orders.files.remove();
     this.attempts.delete(attemptKey(id));
