@@ -17,6 +17,8 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   unique: boolean;
   /** Why the advice for its job deserves a second look. */
   warning: string | null;
+  /** Its id in Slurm, and for how long at a stretch Slurm could sample most of its work. */
+  slurm?: { id: string; sampledSeconds: number };
 }
 
 export interface MeasuredRun extends RecordedRun {

@@ -16,7 +16,12 @@ describe.each([
     expect(runs).toMatchObject([
       { job: "align", peakMemoryBytes: 117328 * 1024, requestedMemoryBytes: 2 * GIB },
       { job: "align", runtimeSeconds: 5, requestedCpus: 2, meanCpus: expect.closeTo(0.089, 2) },
-      { job: "solve", peakMemoryBytes: 149340 * 1024, requestedMemoryBytes: 1000 * MIB, nodes: 2 },
+      {
+        job: "solve",
+        peakMemoryBytes: (149340 + 11036) * 1024,
+        requestedMemoryBytes: 1000 * MIB,
+        nodes: 2,
+      },
       { job: "sort-a-long-name", outcome: "out_of_memory" },
       { job: "broken", outcome: "failed" },
       { job: "count_reads", outcome: "succeeded", warning: null },
@@ -28,7 +33,7 @@ describe.each([
 
 test("reads the fixed-width form, and says that it cuts names", async () => {
   const { runs, notes } = await read(fixture("sacct-fixed-width.txt"));
-  expect(runs[2]).toMatchObject({ job: "solve", peakMemoryBytes: 2 * 74796 * 1024 });
+  expect(runs[2]).toMatchObject({ job: "solve", peakMemoryBytes: (2 * 74796 + 11036) * 1024 });
   expect(runs[3]).toMatchObject({ job: "sort-a-lo+", outcome: "out_of_memory" });
   expect(notes).toContain("sacct -P prints names whole");
 });
@@ -92,9 +97,43 @@ test.each([
   ["snug-12.2-9864360e-python3_train.py", "", "python3_train.py"],
   ["snug-pilot-de716426", "", "snug-pilot"],
   ["train", "rule_of_thumb", "train"],
+  ["lab_0f8fad5b-d9cb-469f-a165-70867728950e", "rule_map_wildcards_liver_1", "map"],
+  ["0f8fad5b-d9cb-469f-a165-70867728950e", "", "0f8fad5b-d9cb-469f-a165-70867728950e"],
+  ["parsl.sim.block-12.1767093652.4830472", "", "parsl.sim"],
+  ["cromwell_1a2b3c4d_align", "", "cromwell_align"],
+  ["toil_job_17_CWLJob", "", "CWLJob"],
+  ["job0cc175b9c0f1b6a831c399e269772661", "", "job"],
+  ["fit_2026-03-04T10:00:59", "", "fit"],
+  ["20260304_fit_1767093652", "", "fit"],
+  ["stage2", "", "stage2"],
+  ["SRR12345678", "", "SRR12345678"],
+  ["GCC-13.2.0-defaced", "", "GCC-13.2.0-defaced"],
 ])("the job named %s with the comment %s", async (name, comment, job) => {
   const { runs } = await read(lines("JobID|JobName|Comment|MaxRSS", `1|${name}|${comment}|1G`));
   expect(runs[0].job).toBe(job);
+});
+
+test.each([
+  ["side by side", ["00-30", "00-30", "10-20", "15-30"], 1, 17],
+  ["one after another", ["00-10", "10-20", "20-20", "20-30"], 1, 5],
+  ["two at a time", ["00-10", "00-15", "10-30", "15-30"], 1, 9],
+  ["each on one of two nodes", ["00-30", "00-30", "00-30", "00-30"], 2, 9],
+])("steps of 4 GB run %s, beside a script of 1 GB", async (_, spans, nodes, gib) => {
+  const times = (span: string) => span.split("-").map((second) => `2026-03-04T10:00:${second}`);
+  const rows = [
+    ["6", "farm", ...times("00-30"), nodes, "", ""],
+    ["6.batch", "batch", ...times("00-30"), 1, 1, "1G"],
+    ...spans.map((span, step) => [`6.${step}`, "task", ...times(span), 1, 1, "4G"]),
+  ];
+  const header = "JobID|JobName|Start|End|NNodes|NTasks|MaxRSS";
+  const { runs } = await read(lines(header, ...rows.map((row) => row.join("|"))));
+  expect(runs[0].peakMemoryBytes).toBe(gib * GIB);
+});
+
+test("a script that outlives a step which Slurm cancelled over the limit ran out of memory", async () => {
+  const rows = ["2|a|COMPLETED|50M|", "2.batch|batch|COMPLETED||9M", "2.0|x|CANCELLED by 0||107M"];
+  const { skipped } = await read(lines("JobID|JobName|State|ReqMem|MaxRSS", ...rows));
+  expect(skipped).toEqual({ out_of_memory: 1 });
 });
 
 test("a name may hold the separator", async () => {

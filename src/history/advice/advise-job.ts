@@ -45,7 +45,12 @@ export function adviseJob(usage: JobUsage): JobAdvice | null {
   if (maxPeakBytes === null && usage.killedAtBytes === null) return null;
   const requestedBytes = commonest(usage.memoryRequests);
   const memoryMib = Math.min(
-    roundUp(neededBytes(usage, maxPeakBytes ?? 0) / MIB),
+    advisedMib({
+      runs: peaksBytes.length,
+      maxPeakBytes: maxPeakBytes ?? 0,
+      sparselySampled: usage.sparselySampled,
+      killedAtBytes: usage.killedAtBytes ?? 0,
+    }),
     provenMib(usage, requestedBytes, maxPeakBytes ?? 0) ?? Infinity,
   );
   const { runs, seconds, requestedByteSeconds, wastedByteSeconds } = usage.compared;
@@ -70,12 +75,21 @@ export function adviseJob(usage: JobUsage): JobAdvice | null {
   };
 }
 
-function neededBytes(usage: JobUsage, maxPeakBytes: number): number {
-  const few = usage.peaksBytes.length < FEW_RUNS ? FEW_RUNS_MARGIN : 0;
-  const sparse = usage.sparselySampled ? SPARSE_SAMPLES_MARGIN : 0;
+/** What is known of a job's need. A size of 0 means that there was no such run. */
+export interface MemoryEvidence {
+  runs: number;
+  maxPeakBytes: number;
+  sparselySampled: boolean;
+  killedAtBytes: number;
+}
+
+export function advisedMib(evidence: MemoryEvidence): number {
+  const { maxPeakBytes, killedAtBytes } = evidence;
+  const few = evidence.runs < FEW_RUNS ? FEW_RUNS_MARGIN : 0;
+  const sparse = evidence.sparselySampled ? SPARSE_SAMPLES_MARGIN : 0;
   const fromPeaks = maxPeakBytes * (1 + MARGIN + few + sparse);
-  const killedAtBytes = usage.killedAtBytes ?? 0;
-  return killedAtBytes > maxPeakBytes ? Math.max(fromPeaks, killedAtBytes * KILL_RAISE) : fromPeaks;
+  const fromKills = killedAtBytes > maxPeakBytes ? killedAtBytes * KILL_RAISE : 0;
+  return roundUp(Math.max(fromPeaks, fromKills) / MIB);
 }
 
 /** A request that has always left the usual margin. Rounding is no reason to raise it. */

@@ -1,3 +1,4 @@
+import { hasUuid, workName } from "../../core/generated-names.js";
 import type { RecordedRun, Source } from "../record.js";
 import { positive } from "../table/values.js";
 
@@ -8,13 +9,8 @@ export const SACCT_COMMAND =
 /** The default of Slurm's JobAcctGatherFrequency. */
 export const SLURM_SAMPLE_SECONDS = 30;
 
-/** The job names of Snakemake, Nextflow, and snug's own attempts and pilots. */
-const GENERATED_NAMES = [
-  /^snakejob\.(.+)\.\d+\.sh$/,
-  /^(nf-.+?)_\(/,
-  /^snug-\d+\.\d+-[\da-f]{8}-(.+)$/,
-  /^(snug-pilot)-[\da-f]{8}$/,
-];
+/** Steps that take less than this share of a job's time, like `srun mkdir`, are not its work. */
+const INCIDENTAL_STEPS = 0.05;
 
 export type Outcome = RecordedRun["outcome"];
 
@@ -43,7 +39,18 @@ export interface SacctStep {
   /** The sum of its tasks' peaks. */
   totalBytes: number | null;
   cpuSeconds: number | null;
+  /** Null for `batch` and `extern`, which last as long as the job. */
+  span: StepSpan | null;
 }
+
+/** When a step of `srun` ran. Without a start it is taken to have run alone. */
+export interface StepSpan {
+  startSeconds: number | null;
+  elapsedSeconds: number;
+}
+
+/** These steps' names say nothing about the work, and they run beside all others. */
+export const STANDARD_STEP = /^(batch|extern|interactive)$/;
 
 /** By their first letters, since the default width cuts `OUT_OF_MEMORY` to `OUT_OF_ME+`. */
 const STATES: [RegExp, Outcome][] = [
@@ -54,7 +61,6 @@ const STATES: [RegExp, Outcome][] = [
   [/^(FAILED|NODE_FAIL|BOOT_FAIL|LAUNCH_F|SPECIAL_E|F$|NF$)/i, "failed"],
   [/^(PENDING|RUNNING|SUSPEND|REQUEUE|RESIZING|COMPLETI|CONFIGUR|STOPPED|R$|PD$)/i, "unfinished"],
 ];
-const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 
 export function outcomeOfState(state: string): Outcome | null {
   if (state === "COMPLETED") return "succeeded";
@@ -64,12 +70,12 @@ export function outcomeOfState(state: string): Outcome | null {
 /** Reports a job and its steps as one run. */
 export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): void {
   const nodes = positive(job.nodes) ?? 1;
-  const peak = steps.reduce((most, step) => Math.max(most, nodeBytes(step, nodes)), 0);
+  const peak = peakBytes(steps, nodes);
   const stepSeconds = steps.reduce((sum, step) => sum + (step.cpuSeconds ?? 0), 0);
   const cpuSeconds = positive(job.cpuSeconds) ?? positive(stepSeconds);
   const elapsed = positive(job.elapsedSeconds);
   const perNode = (total: number | null): number | null => positive((total ?? 0) / nodes);
-  const name = jobName(job);
+  const name = workName(job.name, job.comment) ?? job.name;
   const outcome = outcomeOf(job, steps, peak * nodes);
   if (peak > 0) {
     source.note(
@@ -100,13 +106,53 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     identity: [job.id, name, job.elapsedSeconds],
     unique: true,
     warning: warningFor(name, steps, nodes),
+    slurm: { id: job.id, sampledSeconds: sampledSeconds(job, steps) },
   });
+}
+
+/** What a job needed on one node, taking steps that ran at one time to have peaked together. */
+function peakBytes(steps: readonly SacctStep[], nodes: number): number {
+  let throughout = 0;
+  let most = 0;
+  const changes: [atSeconds: number, bytes: number][] = [];
+  for (const step of steps) {
+    const bytes = nodeBytes(step, nodes);
+    if (step.span === null) {
+      throughout += bytes;
+      continue;
+    }
+    most = Math.max(most, bytes);
+    const { startSeconds, elapsedSeconds } = step.span;
+    if (startSeconds === null || elapsedSeconds === 0) continue;
+    // Steps on fewer nodes than the job has are taken to be spread over them all.
+    const share = (bytes * Math.min(stepNodes(step, nodes), nodes)) / nodes;
+    changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
+  }
+  // A step that ends in the second in which another starts did not run beside it.
+  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  let together = 0;
+  for (const [, bytes] of changes) most = Math.max(most, (together += bytes));
+  return throughout + most;
+}
+
+/** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */
+function sampledSeconds(job: SacctJob, steps: readonly SacctStep[]): number {
+  const lengths = steps.flatMap(({ span }) => span?.elapsedSeconds || []).sort((a, b) => a - b);
+  const inSteps = lengths.reduce((sum, seconds) => sum + seconds, 0);
+  const elapsed = job.elapsedSeconds ?? 0;
+  if (inSteps < elapsed * INCIDENTAL_STEPS) return elapsed;
+  let halfLeft = inSteps / 2;
+  return lengths.find((seconds) => (halfLeft -= seconds) <= 0) ?? elapsed;
+}
+
+function stepNodes(step: SacctStep, jobNodes: number): number {
+  return positive(step.nodes) ?? Math.min(jobNodes, step.tasks ?? jobNodes);
 }
 
 /** What a step needed on one node. */
 function nodeBytes(step: SacctStep, jobNodes: number): number {
   const largest = step.maxBytes ?? 0;
-  const nodes = positive(step.nodes) ?? Math.min(jobNodes, step.tasks ?? jobNodes);
+  const nodes = stepNodes(step, jobNodes);
   if (step.totalBytes !== null) return Math.max(largest, step.totalBytes / Math.max(nodes, 1));
   return largest * Math.ceil((positive(step.tasks) ?? 1) / Math.max(nodes, 1));
 }
@@ -115,26 +161,15 @@ function nodeBytes(step: SacctStep, jobNodes: number): number {
 function outcomeOf(job: SacctJob, steps: readonly SacctStep[], totalBytes: number): Outcome {
   if (job.outcome === "unfinished") return job.outcome;
   if (steps.some((step) => step.outcome === "out_of_memory")) return "out_of_memory";
-  // Without cgroups, Slurm cancels a step that it finds over the limit and calls the job failed.
+  // Without cgroups, Slurm cancels a step that it finds over the limit, and says no more.
   const over = totalBytes > (positive(job.totalMemoryBytes) ?? Infinity);
   const stopped = steps.some((step) => step.outcome === "cancelled");
-  return job.outcome === "failed" && over && stopped ? "out_of_memory" : job.outcome;
-}
-
-/** Workflow tools give each submission a name of its own. This finds the kind of work in it. */
-function jobName({ name, comment }: SacctJob): string {
-  if (UUID.test(name) && comment !== "") {
-    return /^rule_(.+?)(?:_wildcards_.*)?$/s.exec(comment)?.[1] ?? comment;
-  }
-  for (const pattern of GENERATED_NAMES) {
-    const work = pattern.exec(name)?.[1];
-    if (work !== undefined) return work;
-  }
-  return name;
+  const endedItself = job.outcome === "failed" || job.outcome === "succeeded";
+  return endedItself && over && stopped ? "out_of_memory" : job.outcome;
 }
 
 function warningFor(name: string, steps: readonly SacctStep[], nodes: number): string | null {
-  if (UUID.test(name)) {
+  if (hasUuid(name)) {
     return "Snakemake gives all its rules this one name; add Comment to sacct's -o to tell them apart";
   }
   const uncounted = (step: SacctStep): boolean =>

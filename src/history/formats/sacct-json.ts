@@ -6,7 +6,7 @@ import { UnknownFormatError } from "../../input/lines.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
-import { outcomeOfState, reportJob, type SacctStep } from "./sacct-job.js";
+import { outcomeOfState, reportJob, STANDARD_STEP, type SacctStep } from "./sacct-job.js";
 
 const NOT_SACCT =
   "JSON, but neither sacct --json (a list of jobs with their steps) nor a Snakemake benchmark " +
@@ -99,6 +99,10 @@ function jobId(job: unknown): string {
 
 /** Despite its name, `tres.requested` of a step is what it used, with memory in bytes. */
 function stepOf(step: unknown): SacctStep {
+  const span = {
+    startSeconds: positive(numberAt(step, "time", "start")),
+    elapsedSeconds: numberAt(step, "time", "elapsed") ?? 0,
+  };
   return {
     outcome: outcomeOfState(textAt(step, "state")),
     nodes: numberAt(step, "nodes", "count"),
@@ -106,6 +110,7 @@ function stepOf(step: unknown): SacctStep {
     maxBytes: tres(listAt(step, "tres", "requested", "max"), "mem"),
     totalBytes: tres(listAt(step, "tres", "requested", "total"), "mem"),
     cpuSeconds: cpuSecondsOf(step),
+    span: STANDARD_STEP.test(textAt(step, "step", "name")) ? null : span,
   };
 }
 

@@ -11,7 +11,14 @@ import {
   totalInMib,
   type ValueParser,
 } from "../table/values.js";
-import { outcomeOfState, type Outcome, type SacctJob, type SacctStep } from "./sacct-job.js";
+import {
+  outcomeOfState,
+  STANDARD_STEP,
+  type Outcome,
+  type SacctJob,
+  type SacctStep,
+  type StepSpan,
+} from "./sacct-job.js";
 
 /** Slurm shortens large counts too: 2K nodes are 2048. */
 const slurmCount: ValueParser = (text, mark) =>
@@ -85,7 +92,7 @@ export class SacctRow {
   }
 
   /** Its `maxBytes` is NaN if the peak cannot be read. */
-  step(): SacctStep {
+  step(name: string): SacctStep {
     const { row, columns } = this;
     const tasks = row.value(columns.tasks, slurmCount);
     const meanBytes = tasks === null ? null : row.value(columns.meanRss, memoryInBytes);
@@ -100,7 +107,18 @@ export class SacctRow {
         this.tres(columns.totalUsage, "mem=", totalInBytes) ??
         positive((meanBytes ?? 0) * (tasks ?? 0)),
       cpuSeconds: this.cpuSeconds(),
+      span: STANDARD_STEP.test(name) ? null : this.span(name),
     };
+  }
+
+  /** A job's own row, which has no step's name, may sum up its steps and so runs beside none. */
+  private span(name: string): StepSpan {
+    const { row, columns } = this;
+    const startSeconds = name === "" ? null : row.value(columns.start, timeInSeconds);
+    const endSeconds = startSeconds === null ? null : row.value(columns.end, timeInSeconds);
+    const between = startSeconds === null || endSeconds === null ? null : endSeconds - startSeconds;
+    const elapsedSeconds = positive(between ?? row.value(columns.elapsed, durationInWholeSeconds));
+    return { startSeconds, elapsedSeconds: elapsedSeconds ?? 0 };
   }
 
   private nodes(): number | null {

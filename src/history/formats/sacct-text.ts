@@ -1,15 +1,19 @@
 import type { Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
-import { reportJob, SACCT_COMMAND, type SacctJob, type SacctStep } from "./sacct-job.js";
+import {
+  reportJob,
+  SACCT_COMMAND,
+  STANDARD_STEP,
+  type SacctJob,
+  type SacctStep,
+} from "./sacct-job.js";
 import { SacctRow } from "./sacct-row.js";
 
 /** A job waits for its steps until at least this many other jobs have been seen. */
 const OPEN_JOBS = 5000;
 /** `12`, `12_3`, `12_[4-9%2]` or `12+1`, and then a step's name after a dot. */
 const JOB_ID = /^(\d+(?:[_+]\d+|_\[[^.]*)?)(?:\.(.+))?$/;
-/** These steps' names say nothing about the work. */
-const STANDARD_STEP = /^(batch|extern|interactive)$/;
 const WITH_PIPE = /\|./;
 const NUMERIC = ["MaxRSS", "AveRSS", "ReqMem"];
 
@@ -120,7 +124,7 @@ class SacctReader implements RowReader {
   }
 
   private addStep(group: Group, key: string): void {
-    const step = this.cells.step();
+    const step = this.cells.step(key);
     if (!Number.isNaN(step.maxBytes)) return void group.steps.set(key, step);
     if (!group.spoiled) this.row.reject(this.cells.columns.maxRss);
     group.spoiled = true;
