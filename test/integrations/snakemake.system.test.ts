@@ -108,6 +108,17 @@ describe("a job script", () => {
   });
 
   test.each([
+    [[], 1000, 50_000, null],
+    [[], 8000, 50_000, 8000],
+    [["big"], 8000, 19_074, null],
+    [["big"], 1000, 19_074, 1000],
+    [["small"], 8000, 1000, 8000],
+  ])("with the input %j, mem_mb=%i and disk_mb=%i guess %s", (input, mem_mb, disk_mb, guess) => {
+    const properties = JSON.stringify({ rule: "r", input, resources: { mem_mb, disk_mb } });
+    expect(parseJobScript(jobScript(properties)).memoryMb).toBe(guess);
+  });
+
+  test.each([
     ["/p/Snakefile", "/p", "align"],
     ["/p/workflow/Snakefile", "/p", "align"],
     ["/p/rna/Snakefile", "/p", "rna: align"],

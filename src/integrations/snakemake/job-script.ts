@@ -27,14 +27,13 @@ export function parseJobScript(text: string): SnakemakeJob {
   const { rule, groupid: group, input } = properties;
   const named = typeof group === "string" && !GENERATED_ID.test(group) ? `group ${group}` : "group";
   const snakefile = SNAKEFILE.exec(text.replace(PROPERTIES, ""));
-  // By default these two come from one formula, which knows nothing of the rule.
-  const isDefault = resources.mem_mb === resources.disk_mb;
+  const inputs = Array.isArray(input) ? input.filter((path) => typeof path === "string") : [];
   return {
     rule: typeof rule === "string" ? rule : named,
     snakefile: snakefile?.[1] ?? snakefile?.[2] ?? snakefile?.[3] ?? null,
-    inputs: Array.isArray(input) ? input.filter((path) => typeof path === "string") : [],
+    inputs,
     threads: amountOf(properties.threads) ?? 1,
-    memoryMb: isDefault ? null : amountOf(resources.mem_mb),
+    memoryMb: hasDefaultMemory(resources, inputs) ? null : amountOf(resources.mem_mb),
     runtimeMinutes: amountOf(resources.runtime),
     gpus: amountOf(resources.gpu ?? resources.gpus ?? resources.nvidia_gpu),
     partition: nameOf(resources.slurm_partition),
@@ -49,6 +48,16 @@ export function ruleJobName({ rule, snakefile }: SnakemakeJob, project: string):
   const prefix = relative(project || dirname(workflow), workflow);
   if (prefix === "") return rule;
   return `${prefix.startsWith("..") ? basename(workflow) : prefix}: ${rule}`;
+}
+
+/**
+ * Snakemake's defaults for memory and disk are both twice the input, and at least 1,000 MB. Later
+ * versions hold memory to 8,000 MB, and give a rule without input a disk of 50,000 MB.
+ */
+function hasDefaultMemory(resources: Record<string, unknown>, inputs: string[]): boolean {
+  const { mem_mb: memoryMb, disk_mb: diskMb } = resources;
+  if (typeof diskMb !== "number") return false;
+  return memoryMb === diskMb || memoryMb === (inputs.length > 0 ? Math.min(diskMb, 8000) : 1000);
 }
 
 function propertiesOf(text: string): Record<string, unknown> {
