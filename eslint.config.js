@@ -34,7 +34,7 @@ const MAY_IMPORT = {
   shell: [...COMMON, "config", "client", "runner", "runner/keepers"],
   capacity: [...CALLER, "slurm"],
   plans: [...CALLER, "plans/format", "inodes", "capacity"],
-  integrations: [...CALLER, "slurm"],
+  integrations: [...CALLER, "history", "slurm"],
   cli: [
     ...CALLER,
     "history",

@@ -9,7 +9,8 @@ async function main(args: string[]): Promise<void> {
   const name = args[0] === "help" ? args[1] : args[0];
   const chosen = COMMANDS.find((entry) => entry.name === name);
   try {
-    refuseBinaryArguments(args);
+    // sbatch decides for itself, since under --direct it passes any bytes on.
+    if (name !== "sbatch") refuseBinaryArguments(args);
     const program = await createProgram(COMMANDS, chosen);
     await program.parseAsync(args, { from: "user" });
   } catch (error) {

@@ -26,7 +26,8 @@ async function main([name = "", ...args]: string[]): Promise<void> {
   process.argv[1] = packagePath("dist/cli/snug.cjs");
   try {
     if (!Object.hasOwn(HOOKS, name)) throw new InputError(`there is no hook "${name}"`);
-    refuseBinaryArguments(args);
+    // sbatch decides for itself, since under --direct it passes any bytes on.
+    if (name !== "sbatch") refuseBinaryArguments(args);
     process.exitCode = await HOOKS[name as Hook](args);
   } catch (error) {
     process.exitCode = reportFailure(error, name === "sh" ? RUN_FAILURE : 1);

@@ -1,4 +1,5 @@
 /** From what another tool asks for to an invocation and a submission. */
+import { fstatSync } from "node:fs";
 import { Command } from "commander";
 import type { RunOptions, Submission } from "../api/submission.js";
 import type { Client } from "../client/client.js";
@@ -8,7 +9,7 @@ import type { Layer } from "../config/setting.js";
 import type { CommandLine } from "../core/command-text.js";
 import { currentFolder } from "../shell/encoding.js";
 import { addFlags, type Flags } from "../shell/flags.js";
-import { print, say } from "../shell/output/print.js";
+import { print, say, STDERR, STDOUT } from "../shell/output/print.js";
 import { InputSizer } from "../shell/submit/input-size.js";
 import { makeInvocation, type Invocation } from "../shell/submit/invocation.js";
 import { singleSubmission } from "../shell/submit/submission.js";
@@ -93,6 +94,16 @@ export async function toolSubmission(
     options: { ...submission.options, memory_guess: invocation.guess },
     parent: submission.parent && { ...submission.parent, tied: isAwaited },
   };
+}
+
+/**
+ * Says a notice that goes with an answer, unless a tool reads both from one pipe. Such a tool takes
+ * the first word or the last for the job's id.
+ */
+export function sayBesideAnswer(notice: string, isShim: boolean): void {
+  const [answers, notices] = [fstatSync(STDOUT), fstatSync(STDERR)];
+  const isOnePipe = answers.ino === notices.ino && (answers.isFIFO() || answers.isSocket());
+  if (!isShim || !isOnePipe) say(notice);
 }
 
 /** A parser of one hook's arguments, whose complaints are one line like snug's others. */

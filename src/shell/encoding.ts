@@ -11,32 +11,36 @@ import { caller } from "../system/caller.js";
 import { orNull } from "../system/system-error.js";
 
 export function refuseBinaryArguments(args: string[]): void {
-  if (!args.some((arg) => arg.includes(REPLACEMENT))) return;
-  const commandLine = orNull(() => readFileSync("/proc/self/cmdline"));
-  const originals = commandLine && entriesOf(commandLine).slice(-args.length);
-  for (const [index, arg] of args.entries()) {
-    const original = originals?.[index];
-    if (!arg.includes(REPLACEMENT) || (original !== undefined && isUtf8(original))) continue;
-    throw new InputError(
-      `the argument "${excerpt(arg)}" is not UTF-8; rename it, or let a shell find it with -c`,
-    );
-  }
+  const [arg] = args.some((text) => text.includes(REPLACEMENT)) ? binaryArguments() : [];
+  if (arg === undefined) return;
+  throw new InputError(
+    `the argument "${excerpt(arg.toString())}" is not UTF-8; rename it, or let a shell find it with -c`,
+  );
 }
 
 /** This process's environment, exactly as it was given. */
 export function exactEnvironment(): Record<string, string> {
-  const env = { ...process.env } as Record<string, string>;
-  // Node hides a variable whose name is not UTF-8, so the original is read even without a sign.
-  const original = caller.environment ?? orNull(() => readFileSync("/proc/self/environ"));
-  if (original !== null && isUtf8(original)) return env;
-  const altered = original
-    ? entriesOf(original)
-        .find((entry) => !isUtf8(entry))
-        ?.toString()
-    : Object.keys(env).find((name) => env[name]?.includes(REPLACEMENT));
-  if (altered === undefined) return env;
-  const [name = ""] = altered.split("=");
+  const [altered] = binaryVariables();
+  if (altered === undefined) return { ...process.env } as Record<string, string>;
+  const [name = ""] = altered.toString().split("=");
   throw new InputError(`the variable ${excerpt(name)} is not UTF-8; unset it, as with env -u`);
+}
+
+/** The arguments of this process that are not UTF-8. */
+export function binaryArguments(): Buffer[] {
+  return binaryEntries(
+    orNull(() => readFileSync("/proc/self/cmdline")),
+    process.argv,
+  );
+}
+
+/** Each as `NAME=VALUE`. Node hides a variable whose name is not UTF-8, so there may be no sign of one. */
+export function binaryVariables(): Buffer[] {
+  const original = caller.environment ?? orNull(() => readFileSync("/proc/self/environ"));
+  return binaryEntries(
+    original,
+    original ? [] : Object.entries(process.env).map((pair) => pair.join("=")),
+  );
 }
 
 export function currentFolder(): string {
@@ -52,8 +56,11 @@ export function currentFolder(): string {
   return folder;
 }
 
-/** The kernel ends each entry with a zero byte. */
-function entriesOf(list: Buffer): Buffer[] {
-  const entries = list.toString("latin1").split("\0").slice(0, -1);
-  return entries.map((entry) => Buffer.from(entry, "latin1"));
+/** The kernel ends each entry of `list` with a zero byte. Without it, Node's `texts` must do. */
+function binaryEntries(list: Buffer | null, texts: string[]): Buffer[] {
+  if (list === null)
+    return texts.filter((text) => text.includes(REPLACEMENT)).map((text) => Buffer.from(text));
+  if (isUtf8(list)) return [];
+  const entries = list.toString("latin1").split("\0");
+  return entries.map((entry) => Buffer.from(entry, "latin1")).filter((entry) => !isUtf8(entry));
 }

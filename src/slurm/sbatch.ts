@@ -115,3 +115,8 @@ export async function sbatch(order: JobOrder): Promise<Submitted> {
   if (AT_LIMIT.test(failure.stderr)) return { kind: "at_limit", words };
   return { kind: NO_ANSWER.test(failure.stderr) ? "unsure" : "refused", words };
 }
+
+/** Whether sbatch's complaint shows that Slurm certainly did not take the job. */
+export function isRefusal(stderr: string): boolean {
+  return /submission failed|allocation failure/.test(stderr) && !NO_ANSWER.test(stderr);
+}

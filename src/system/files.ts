@@ -1,4 +1,14 @@
-import { readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { orNull } from "./system-error.js";
 
@@ -27,4 +37,14 @@ export function namesIn(folder: string): string[] {
 /** The text of a file of the system's or of snug's own; empty if it cannot be read. */
 export function textOrEmpty(path: string): string {
   return orNull(() => readFileSync(path, "utf8")) ?? "";
+}
+
+/** The first lines of a regular file, however large it is; empty for anything else. */
+export function startOf(path: string): string {
+  const descriptor = orNull(() => (statSync(path).isFile() ? openSync(path, "r") : null));
+  if (descriptor === null) return "";
+  const start = Buffer.alloc(256);
+  const length = orNull(() => readSync(descriptor, start)) ?? 0;
+  closeSync(descriptor);
+  return start.toString("utf8", 0, length);
 }

@@ -3,21 +3,23 @@ import { resolve } from "node:path";
 import type { Receipt, Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
-import { checkJobName, jobNameOf } from "../../config/job-name.js";
+import { checkJobName } from "../../config/job-name.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
 import { STDIN } from "../../input/bytes.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
-import { currentFolder } from "../../shell/encoding.js";
+import { currentFolder, refuseBinaryArguments } from "../../shell/encoding.js";
 import { unsaidOf } from "../../shell/output/notices.js";
 import { print, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
+import { asksForDirect } from "../direct/arguments.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { batchJobsOf, detailsOf, isNamedBy, launcherVariables } from "./job-command.js";
+import { batchJobName } from "./job-name.js";
 import { launcherOf } from "./launcher.js";
 import { nextflowTaskOf } from "./nextflow.js";
 import { Options, requestOf, type BatchRequest } from "./request.js";
@@ -28,6 +30,8 @@ import { clusterVersionLine, VERSION_LINE } from "./version.js";
 
 /** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
 export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
+  if (asksForDirect(args)) return (await import("../direct/submit.js")).sbatchDirect(args, isShim);
+  refuseBinaryArguments(args);
   const command = hookCommand("sbatch").option("--job <NAME>");
   const flags = addToolFlags(command);
   const { given, own, operands } = readArguments(args, "", command.options);
@@ -42,9 +46,8 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const task = nextflowTaskOf(script.text);
 
   const client = connect();
-  const fallbackName = wrapped === undefined ? script.name : jobNameOf(wrapped);
   const invocation = await toolInvocation({
-    name: job ?? task?.process ?? request.jobName ?? fallbackName,
+    name: job ?? batchJobName(script, options),
     command: script.interpreter,
     flags: flags.read(),
     asked: await settingsOf(client, request, isShim),

@@ -15,11 +15,14 @@ sbatch's options:
   --export, --nice, --no-requeue, --open-mode, --parsable, -Q, -W, --wrap
 
 snug's options, on the command line only:
+  --direct                 on a cluster: call the real sbatch, and change only
+                           the memory, and the time under --timeout auto
   --memory auto            let snug lower the script's --mem too
   --job NAME               the job that it learns as
   --cpus, --executor, --on, --retries, --strict and others of snug run
 
 Examples:
   snug sbatch align.sh sample1
+  snug sbatch --direct --memory auto align.sh sample1
   snug sbatch --memory auto --array 1-100 align.sh
 `;

@@ -98,7 +98,7 @@ function writeSome(descriptor: Descriptor, bytes: Buffer): Promise<number> {
   });
 }
 
-function writeNow(descriptor: Descriptor, bytes: Buffer): void {
+export function writeNow(descriptor: Descriptor, bytes: Buffer): void {
   for (let offset = 0; offset < bytes.length;) {
     try {
       offset += writeSync(descriptor, bytes, offset);
