@@ -65,6 +65,12 @@ export function lessonOf(submitted: Submitted, runs: RecordedRun[]): Lesson {
   return lesson;
 }
 
+/** Whether runs have succeeded, and Slurm sampled none of them often enough. */
+export function areTooShort(lessons: Lesson[]): boolean {
+  const done = lessons.filter(({ succeeded }) => succeeded.runs > 0);
+  return done.length > 0 && done.every(({ succeeded }) => succeeded.sampled === 0);
+}
+
 function addRun(lesson: Lesson, run: RecordedRun): void {
   const { outcome, nodes } = run;
   const grantedBytes = (run.requestedMemoryBytes ?? 0) * nodes;

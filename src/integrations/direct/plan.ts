@@ -15,7 +15,7 @@ import { parseScript, wrappedScript, type Script } from "../sbatch/script.js";
 import { passArguments, type PassedArguments } from "./arguments.js";
 import { askOf, type Ask } from "./ask.js";
 import { JobRecord } from "./job-record.js";
-import type { Submitted } from "./lesson.js";
+import { areTooShort, type Submitted } from "./lesson.js";
 import { DECLARED, nextMemory, nextTime, type MemoryChange, type Situation } from "./resize.js";
 import { partitionsOf, siteOf } from "./site.js";
 
@@ -110,6 +110,12 @@ export async function planOf(
   }
   if (past?.problem) plan.notices.push(`cannot learn from the latest runs: ${past.problem}`);
   const sampleSeconds = ask.sampleSeconds ?? site.sampleSeconds;
+  if (isAuto && memory === null && areTooShort(situation.lessons)) {
+    const rate = sampleSeconds === 0 ? "never" : `every ${sampleSeconds} s`;
+    plan.notices.push(
+      `"${name}" keeps its memory: its runs are too short for Slurm, which samples ${rate}`,
+    );
+  }
   plan.learning = {
     record,
     name: options.last("job-name")?.value ?? script.name,

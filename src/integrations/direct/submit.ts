@@ -18,6 +18,8 @@ import { callSbatch } from "./real-sbatch.js";
 
 /** With `--parsable` the id stands alone. Either form may end with the cluster's name. */
 const JOB_ID = /^(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?\n/m;
+/** Snakemake takes a job for refused if it finds "submission failed" on stderr. */
+const REFUSAL_WORDING = /sbatch: error: |Batch job submission failed: /g;
 const LOOK_UP_MS = 5 * SECOND_MS;
 
 export async function sbatchDirect(args: string[], isShim: boolean): Promise<number> {
@@ -43,7 +45,7 @@ export async function sbatchDirect(args: string[], isShim: boolean): Promise<num
   };
   let answer = await submit(withChanges(passed, plan), input, accepted);
   if (isChanged && plan.mayUndo && answer.id === null && isRefusal(answer.heldText())) {
-    const words = answer.heldText().trim().replaceAll("sbatch: error: ", "").replaceAll("\n", "; ");
+    const words = answer.heldText().replace(REFUSAL_WORDING, "").trim().replaceAll("\n", "; ");
     const flags = plan.changes.map(([option, value]) => `--${option}=${value}`).join(" ");
     isChanged = false;
     notices = [`submitted unchanged, as Slurm refused ${flags}: ${words}`, ...plan.notices];

@@ -1,5 +1,6 @@
 /** What a folder of shims holds. */
 import { SHIMS_MARKER } from "../../system/shims.js";
+import { directShim } from "../direct/shim.js";
 import { hookScript, SIGNATURE, type GeneratedFiles } from "../generated-files.js";
 
 const MARKER = { [SHIMS_MARKER]: `${SIGNATURE}\n` };
@@ -20,6 +21,6 @@ export function directShimFiles(runFlags: string[]): GeneratedFiles {
   return {
     ...Object.fromEntries(others),
     ...MARKER,
-    sbatch: hookScript("sbatch", ["--direct", ...runFlags]),
+    sbatch: directShim(runFlags),
   };
 }

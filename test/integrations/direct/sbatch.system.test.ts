@@ -171,7 +171,7 @@ describe.skipIf(!needSlurm() || !needAccounting()).concurrent("snug sbatch --dir
       case "$*" in *--mem=20\\ --mem=*) echo "sbatch: error: Batch job submission failed: too much" >&2; exit 1 ;; esac
       real "$@"`,
     );
-    const notice = /^snug: submitted unchanged, as Slurm refused --mem=\d+M: .* too much\n$/;
+    const notice = /^snug: submitted unchanged, as Slurm refused --mem=\d+M: too much\n$/;
     const next = await login.nextRequest(notice, "--site-option", "yes", ...args);
     context.expect(next.mib).toBe("20");
   });
@@ -185,6 +185,21 @@ describe.skipIf(!needSlurm() || !needAccounting()).concurrent("snug sbatch --dir
     const { stderr } = await login.direct("--wrap", "true");
     context.expect(stderr).toContain("cannot learn sizes: this cluster has no accounting");
     context.expect(existsSync(`${login.env.SNUG_HOME}/direct`)).toBe(false);
+  });
+
+  test("its shim keeps the job's environment, and outlives snug's removal", async (context) => {
+    const login = new Login(context);
+    await login.ok(["shims", "--direct", "whole"]);
+    const shim = readFileSync(login.path("whole/sbatch"), "utf8");
+    login.write("broken/sbatch", shim.replaceAll("hook.cjs", "gone.cjs"), 0o755);
+    login.write("job.sh", "#!/bin/bash\ngreet; env | grep -v -e ^SLURM -e ^PATH= -e ^_= | sort\n");
+    const { stderr } = await login.shell(`greet() { echo hello; }; export -f greet
+      for way in whole broken plain; do PATH=$PWD/$way:$PATH sbatch -W -o $way.out job.sh & done; wait`);
+    const output = (way: string) => readFileSync(login.path(`${way}.out`), "utf8");
+    context.expect(output("plain")).toMatch(/^hello\n/);
+    context.expect(output("whole")).toBe(output("plain"));
+    context.expect(output("broken")).toBe(output("plain"));
+    context.expect(stderr).toMatch(/^snug: submitted unchanged: snug or Node has moved[^\n]*\n$/);
   });
 
   test("the page's example runs", async (context) => {
