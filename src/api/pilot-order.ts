@@ -5,7 +5,8 @@ export interface PilotOrder {
   token: string;
   pool: string;
   cpus: number;
-  memoryMib: number;
+  /** Null where Slurm does not know the nodes' memory, so that it takes what its node has free. */
+  memoryMib: number | null;
   launcher: "auto" | "keeper" | "node";
   /** The submitter's `NODE_OPTIONS`, which are for its runs and not for the pilot itself. */
   nodeOptions?: string;

@@ -73,7 +73,8 @@ export async function askSlurm(asked: Asked, fresh: boolean): Promise<Question> 
   }
   for (const note of resolved.notes) say(note);
   const request = parseCapacityRequest(resolved.request);
-  return { snapshot, sha256: printedSha256(snapshot), request, nouns: CLUSTER_NOUNS };
+  const judged = { ...snapshot, nodes: resolved.nodes ?? snapshot.nodes };
+  return { snapshot: judged, sha256: printedSha256(snapshot), request, nouns: CLUSTER_NOUNS };
 }
 
 export function noSuchPartition(partition: string, snapshot: Snapshot, noun: string): string {

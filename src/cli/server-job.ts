@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ServerSettings } from "../api/defaults.js";
 import type { StatusView } from "../api/views.js";
+import { observeSlurm } from "../capacity/live-slurm.js";
 import { localStatus } from "../client/local.js";
 import { blaming } from "../config/blame.js";
 import { slurmSettingsOf } from "../config/slurm-settings.js";
@@ -12,8 +13,10 @@ import { say } from "../shell/output/print.js";
 import { currentConfig } from "../shell/project.js";
 import { jobEnvironment } from "../slurm/environment.js";
 import { isOver, jobStates } from "../slurm/job-states.js";
+import { defaultPartition, eitherPartition, partitionOf } from "../slurm/partition-rules.js";
 import { plainReason } from "../slurm/pending-reason.js";
 import { checkFlags, sbatch, type JobOrder } from "../slurm/sbatch.js";
+import { siteMemoryFlags } from "../slurm/site-memory.js";
 import { serverLogPath } from "../system/owner.js";
 
 /** For the server itself, on top of what its flags hand to local runs. */
@@ -42,10 +45,16 @@ export async function startServerJob(
 async function orderFor(home: string, server: ServerSettings, flags: string[]): Promise<JobOrder> {
   const slurm = slurmSettingsOf(await currentConfig());
   blaming("[slurm] flags", () => checkFlags(slurm.flags));
+  const cluster = await observeSlurm(slurm, false);
+  const asked = slurm.partition ?? process.env.SBATCH_PARTITION ?? defaultPartition(cluster);
+  const each = asked?.split(",").flatMap((name) => partitionOf(cluster, name) ?? []) ?? [];
+  const request = { ...slurm, memPerCpu: slurm.mem_per_cpu };
+  const size = { cpus: server.cpus ?? 1, memoryMib: OWN_MEMORY_MIB + (server.memoryMib ?? 0) };
   return {
     name: "snug-server",
-    request: { ...slurm, memPerCpu: slurm.mem_per_cpu },
-    size: { cpus: server.cpus ?? 1, memoryMib: OWN_MEMORY_MIB + (server.memoryMib ?? 0) },
+    request,
+    size,
+    memoryFlags: each[0] && siteMemoryFlags(request, size, each.reduce(eitherPartition)),
     timeLimitMs: null,
     folder: home,
     output: basename(serverLogPath(home)),

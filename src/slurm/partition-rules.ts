@@ -1,5 +1,6 @@
 /** What a partition does with a job's request, from its own settings and the cluster's. */
 import type { Partition, Resources } from "../core/scheduler/attempt.js";
+import { UNKNOWN_NODE_MIB } from "../core/scheduler/partition.js";
 import type { Cluster } from "./collect.js";
 import type { TextRecord } from "./read/output.js";
 import { amountOf, mibOf, timeLimitOf } from "./read/values.js";
@@ -20,6 +21,9 @@ export interface PartitionRules {
   /** Jobs get whole cores, with all their threads. */
   wholeCores: boolean;
 }
+
+/** What a node claims if slurm.conf gives it no `RealMemory`. */
+export const UNSET_REAL_MIB = 1;
 
 export function defaultPartition({ partitions }: Cluster): string | null {
   return partitions.find(({ settings }) => settings.get("Default") === "YES")?.name ?? null;
@@ -79,16 +83,23 @@ function memoryRuleOf(settings: TextRecord, prefix: string): MemoryRule | null {
 export function partitionOf(cluster: Cluster, name: string): Partition | null {
   const rules = rulesOf(cluster, name);
   if (rules === null) return null;
-  const maxMib = rules.maxMemory?.per === "node" ? rules.maxMemory.mib : Infinity;
+  const own = cluster.nodes
+    .map(({ node }) => node)
+    .filter((node) => node.partitions.includes(name));
+  const ignoresMemory =
+    schedulesMemory(cluster, name) === false ||
+    own.every((node) => node.memory_mib_total === UNSET_REAL_MIB);
+  const { per, mib: maxMib = Infinity } = rules.maxMemory ?? {};
   const sizes = new Map<string, Resources>();
-  for (const { node } of cluster.nodes) {
-    const { cpus_allocatable: cpus, memory_mib_allocatable: memoryMib } = node;
-    if (!node.partitions.includes(name) || !cpus || !memoryMib) continue;
-    const size = {
-      cpus: Math.min(cpus, rules.maxCpusPerNode ?? Infinity),
-      memoryMib: Math.min(memoryMib, maxMib),
-      gpus: node.gpus_allocatable ?? 0,
-    };
+  for (const node of own) {
+    const { cpus_allocatable: allCpus, memory_mib_allocatable: allMib } = node;
+    if (!allCpus || !allMib) continue;
+    const cpus = Math.min(allCpus, rules.maxCpusPerNode ?? Infinity);
+    const memoryMib =
+      ignoresMemory && allMib === UNSET_REAL_MIB
+        ? UNKNOWN_NODE_MIB
+        : Math.min(allMib, per === "cpu" ? maxMib * cpus : maxMib);
+    const size = { cpus, memoryMib, gpus: node.gpus_allocatable ?? 0 };
     sizes.set(Object.values(size).join(), size);
   }
   const settings = cluster.partitions.find((partition) => partition.name === name)?.settings;
@@ -97,6 +108,8 @@ export function partitionOf(cluster: Cluster, name: string): Partition | null {
     defaultMemory: typeof rules.defaultMemory === "string" ? null : rules.defaultMemory,
     maxTimeMs: timeLimitOf(settings?.get("MaxTime")),
     wholeNodes: rules.exclusive || undefined,
+    maxMibPerCpu: per === "cpu" ? maxMib : undefined,
+    ignoresMemory,
   };
 }
 
@@ -106,6 +119,8 @@ export function eitherPartition(first: Partition, second: Partition): Partition 
   return {
     nodes: [...first.nodes, ...second.nodes],
     defaultMemory: first.defaultMemory,
+    maxMibPerCpu: first.maxMibPerCpu ?? second.maxMibPerCpu,
+    ignoresMemory: first.ignoresMemory && second.ignoresMemory,
     maxTimeMs: limited ? Math.max(first.maxTimeMs ?? 0, second.maxTimeMs ?? 0) : null,
     wholeNodes: first.wholeNodes ?? second.wholeNodes,
   };

@@ -4,7 +4,12 @@ import { hasFeatures, nodesInView } from "../core/capacity/node-fit.js";
 import { InputError } from "../core/errors.js";
 import { count, formatMib } from "../core/units.js";
 import type { Cluster } from "./collect.js";
-import { rulesOf, type PartitionRules } from "./partition-rules.js";
+import {
+  rulesOf,
+  schedulesMemory,
+  UNSET_REAL_MIB,
+  type PartitionRules,
+} from "./partition-rules.js";
 
 /** Null leaves an amount to the partition. As with `--mem=0`, zero is all of a node's memory. */
 export type SlurmAsk = Omit<CapacityRequest, "cpus" | "memory_mib"> & {
@@ -16,6 +21,8 @@ export interface Resolved {
   request: CapacityRequest;
   /** One line for each way in which the request differs from what was asked. */
   notes: string[];
+  /** The nodes to judge it on, if not the snapshot's own. */
+  nodes?: SnapshotNode[];
 }
 
 /** Null if Slurm did not tell enough to know the memory. Throws if the partition forbids it. */
@@ -26,8 +33,25 @@ export function resolveRequest(ask: SlurmAsk, cluster: Cluster): Resolved | null
   const memoryMib = ask.memory_mib ?? defaultMemoryMib(rules, inWholeCores(askedCpus, coreCpus));
   if (memoryMib === null) return null;
   const asked = { ...ask, cpus: askedCpus, memory_mib: memoryMib };
-  if (rules !== null) return underRules(asked, rules, coreCpus, cluster);
+  if (rules !== null) return withoutMemory(underRules(asked, rules, coreCpus, cluster), cluster);
   return memoryMib === 0 ? null : { request: asked, notes: [] };
+}
+
+/** Where memory is not scheduled it limits no slots, so a job stands for 1 MB, of which each CPU has one. */
+function withoutMemory(resolved: Resolved, cluster: Cluster): Resolved {
+  const { request, notes } = resolved;
+  const isUnset = (node: SnapshotNode): boolean => node.memory_mib_total === UNSET_REAL_MIB;
+  const suitsAll = candidates(request, cluster).every(
+    (node) => isUnset(node) || request.memory_mib <= (node.memory_mib_allocatable ?? 0),
+  );
+  if (schedulesMemory(cluster, request.partition) !== false || !suitsAll) return resolved;
+  const nodes = cluster.snapshot.nodes.map((node) => {
+    const mib = node.cpus_total;
+    const standIn = { memory_mib_total: mib, memory_mib_allocatable: mib, memory_mib_allocated: 0 };
+    return isUnset(node) ? { ...node, ...standIn } : node;
+  });
+  const note = `${request.partition} does not schedule memory, so only CPUs and GPUs count`;
+  return { request: { ...request, memory_mib: 1 }, notes: [...notes, note], nodes };
 }
 
 function underRules(

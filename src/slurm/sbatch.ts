@@ -11,8 +11,12 @@ export interface JobOrder {
   name: string;
   request: Pick<SlurmRequest, "partition" | "account" | "qos" | "flags" | "memPerCpu" | "shape">;
   size: Resources;
+  /** In place of the usual flag, where the site would refuse that. */
+  memoryFlags?: string[];
   /** Null leaves it to the request's flags, or to the partition. */
   timeLimitMs: number | null;
+  /** The limit to try next if Slurm refuses the job. */
+  fallbackTimeMs?: number | null;
   /** When snug itself stops the command, which `--signal` is to count back from. */
   timeoutMs?: number | null;
   /** The job starts here, and Slurm's own words about it go to the file `output` here. */
@@ -77,7 +81,7 @@ export function sbatchArguments(order: JobOrder): string[] {
     ...flag("partition", request.partition),
     ...flag("time", minutes),
     ...cpuFlags(request, size),
-    memoryFlag(request, size),
+    ...(order.memoryFlags ?? [memoryFlag(request, size)]),
     `--job-name=${order.name}`,
     `--chdir=${order.folder}`,
     // Slurm reads a percent sign as a pattern, even in the folder of a relative name.

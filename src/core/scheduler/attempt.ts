@@ -103,6 +103,10 @@ export interface Partition {
   maxTimeMs: number | null;
   /** Each job gets whole nodes, whatever it asks for. */
   wholeNodes?: boolean;
+  /** Slurm gives a job more CPUs where its memory would be above this for each. */
+  maxMibPerCpu?: number;
+  /** Slurm neither sets memory aside here, nor holds a job to it. */
+  ignoresMemory?: boolean;
 }
 
 /** The inodes that a worker is asked to reserve. */

@@ -5,6 +5,7 @@
 import { clamp } from "../clamp.js";
 import { sizeRun } from "../sizing/size-run.js";
 import type { Partition, Resources, Room } from "./attempt.js";
+import { maxTimeFor, withinLimits } from "./job-limits.js";
 import { covers, declaredNeed, most, NONE } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Settings } from "./settings.js";
@@ -13,6 +14,10 @@ import type { Sized, WorkerKind } from "./worker.js";
 
 /** What snug's own measuring process takes of a job's memory. */
 export const MEASURING_MIB = 80;
+
+/** This stands for the memory of a node that was never given a `RealMemory`. */
+export const UNKNOWN_NODE_MIB = 1024 * 1024;
+const UNKNOWN_SHARE_MIB = 1024;
 
 const LEAST_LEARNED_MS = 60_000;
 
@@ -31,7 +36,7 @@ export const PARTITION: WorkerKind = {
   holdsToGrant: true,
   // The executor moves a run between its choices.
   fallsBack: false,
-  largestName: "partition's largest node",
+  largestName: "partition's largest node within Slurm's limits on a job",
   startingChoice: ({ slurm }, served) => (slurm?.pilots ? IN_PILOTS : served),
   // A pilot may be too small or too short-lived.
   safestChoice: () => OWN_JOB,
@@ -40,10 +45,10 @@ export const PARTITION: WorkerKind = {
     const nodes = nodesFor(room.partition, settings);
     return nodes.length === 0 ? room : partitionRoom({ ...room.partition, nodes });
   },
-  mayRaiseTimeLimit: ({ timeoutMs, slurm }, limitMs, { partition }) =>
-    timeoutMs === null &&
-    slurm?.learnTimeout === true &&
-    limitMs < (partition?.maxTimeMs ?? Infinity),
+  mayRaiseTimeLimit: (settings, limitMs, { partition }) =>
+    settings.timeoutMs === null &&
+    settings.slurm?.learnTimeout === true &&
+    limitMs < ((partition && maxTimeFor(partition, settings)) ?? Infinity),
   describeDefault: ({ rules }) =>
     rules.memory.max === null ? "the partition's default" : "its declared maximum",
 };
@@ -57,8 +62,18 @@ export function partitionRoom(partition: Partition): Room {
   return { capacity, outside: NONE, usualOutsideMemoryMib: 0, pause: null, partition };
 }
 
-/** The nodes that hold what a run must have whatever is learned. */
-export function nodesFor({ nodes }: Partition, settings: Settings): Resources[] {
+export function hasUnknownMemory({ ignoresMemory, nodes }: Partition): boolean {
+  return ignoresMemory === true && nodes.some(({ memoryMib }) => memoryMib === UNKNOWN_NODE_MIB);
+}
+
+/** What a run may have of the nodes that hold what it must have whatever is learned. */
+export function nodesFor(partition: Partition, settings: Settings): Resources[] {
+  return wholeNodesFor(partition, settings).flatMap((node) =>
+    withinLimits(node, partition, settings),
+  );
+}
+
+function wholeNodesFor({ nodes }: Partition, settings: Settings): Resources[] {
   const need = declaredNeed(settings);
   return nodes.filter((node) => covers(node, need));
 }
@@ -74,7 +89,7 @@ export function partitionRequest(run: Run, partition: Partition): Sized | null {
 
   const knownCpus = rules.cpus.kind === "range" ? rules.cpus.max : sized.cpus?.min;
   const wantedCpus = Math.min(Math.ceil(knownCpus ?? rules.cpus.max ?? 1), largest.cpus);
-  let wantedMib = rules.memory.max ?? defaultMemoryMib(partition, wantedCpus, largest);
+  let wantedMib = rules.memory.max ?? defaultMemoryMib(partition, wantedCpus, settings);
   if (rules.memory.kind === "auto" && sized.memoryMib !== null) {
     wantedMib = sized.memoryMib.min + (sized.source === "declared" ? 0 : MEASURING_MIB);
   }
@@ -101,7 +116,10 @@ export function timeLimitMs(run: Run, maxTimeMs: number | null): number | null {
 }
 
 /** Where the partition's default is a whole node, the CPUs' share of one stands for it. */
-function defaultMemoryMib({ defaultMemory }: Partition, cpus: number, node: Resources): number {
-  if (defaultMemory === null) return Math.ceil((node.memoryMib * cpus) / node.cpus);
-  return defaultMemory.per === "cpu" ? defaultMemory.mib * cpus : defaultMemory.mib;
+function defaultMemoryMib(partition: Partition, cpus: number, settings: Settings): number {
+  const { defaultMemory: rule } = partition;
+  if (rule !== null) return rule.per === "cpu" ? rule.mib * cpus : rule.mib;
+  if (hasUnknownMemory(partition)) return UNKNOWN_SHARE_MIB * cpus;
+  const node = wholeNodesFor(partition, settings).reduce(most);
+  return Math.ceil((node.memoryMib * cpus) / node.cpus);
 }

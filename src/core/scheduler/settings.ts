@@ -31,6 +31,9 @@ export interface JobShape {
   memory?: "node" | "cpu" | "gpu";
 }
 
+/** The most that one job may have in a partition, under its QOS and association. Null is no limit. */
+export type JobLimits = Record<"timeMs" | "cpus" | "memoryMib" | "gpus", number | null>;
+
 /** What a run asks of Slurm, besides its size. */
 export interface SlurmRequest {
   /** Null for the cluster's default. */
@@ -42,6 +45,8 @@ export interface SlurmRequest {
   maxInFlight: number;
   /** The most pilots that such runs share; 0 for none. */
   pilots: number;
+  /** One for each partition that it names, as they were at submission. Absent if they are unknown. */
+  limits?: JobLimits[];
   learnTimeout: boolean;
   shape?: JobShape;
 }

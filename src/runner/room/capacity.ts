@@ -58,7 +58,9 @@ export function slurmAllocation(env: NodeJS.ProcessEnv): {
   const cpus = positive(env.SLURM_CPUS_ON_NODE);
   const perCpuMib = positive(env.SLURM_MEM_PER_CPU);
   const byCpusMib = cpus === null || perCpuMib === null ? null : cpus * perCpuMib;
-  return { cpus, memoryMib: positive(env.SLURM_MEM_PER_NODE) ?? byCpusMib };
+  const memoryMib = positive(env.SLURM_MEM_PER_NODE) ?? byCpusMib;
+  // A node claims 1 MB if Slurm was never told its memory.
+  return { cpus, memoryMib: memoryMib === 1 ? null : memoryMib };
 }
 
 function least(host: Bound, others: [number | null, Bound["by"]][]): Bound {

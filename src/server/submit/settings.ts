@@ -99,6 +99,7 @@ function slurmRequestOf({
     pilots: slurm.shape ? 0 : (slurm.pilots ?? 0),
     learnTimeout: learn_timeout ?? false,
     shape: slurm.shape,
+    limits: undefined,
   };
 }
 

@@ -231,6 +231,7 @@ export class SlurmAttempt implements JobOwner {
     if (ending.kind === "out_of_memory") {
       report.usage.peakMemoryBytes ??= usedBytesAtKill(files.slurmOutput());
     }
+    if (this.orders.notice) report.notices = [...(report.notices ?? []), this.orders.notice];
     engine.post(() => attemptEnded(engine.state, attempt.worker, { ...report, ending }));
   }
 }

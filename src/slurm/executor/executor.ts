@@ -7,17 +7,19 @@ import { requiredLabels } from "../../core/queues/labels.js";
 import { attemptKey, type AttemptId, type Partition } from "../../core/scheduler/attempt.js";
 import { amounts } from "../../core/scheduler/describe.js";
 import { workerJoined } from "../../core/scheduler/fleet.js";
+import { maxTimeFor } from "../../core/scheduler/job-limits.js";
 import { nodesFor } from "../../core/scheduler/partition.js";
 import { declaredNeed, most } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
-import { formatDuration } from "../../core/units.js";
+import { formatDuration, formatMib } from "../../core/units.js";
 import { loseAttempts } from "../../server/engine/unreported.js";
 import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import type { WorkerLink } from "../../server/launch/worker-link.js";
 import { blamed, Refusal } from "../../server/refusal.js";
 import { namesIn } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
+import { chargedTo } from "../account-limits.js";
 import { slurmFolder } from "../attempt-files.js";
 import { checkCluster } from "../environment.js";
 import { withinOneNode } from "../job-shape.js";
@@ -77,15 +79,16 @@ export class SlurmExecutor implements Executor, WorkerLink {
     assert(request, "the settings are for Slurm");
     checkRequest(request, address);
     const env = submitterEnvironment(given);
-    const facts = await this.partitions.find(
+    const { facts, limitsFor } = await this.partitions.find(
       env,
       request.partition ?? env.SBATCH_PARTITION ?? null,
     );
     blamed("--executor slurm", () => checkCluster(env, facts.identity.cluster ?? null));
     assert(facts.room.partition, `${facts.name} is a partition`);
     const settings = withinOneNode(asked, facts.room.partition);
-    const slurm = { ...request, partition: facts.identity.partition };
-    checkFits(settings, slurm.partition, facts.room.partition);
+    const limits = limitsFor(chargedTo(request, env));
+    const slurm = { ...request, partition: facts.identity.partition, limits };
+    checkFits({ ...settings, slurm }, slurm.partition, facts.room.partition);
     await engine.step(() => {
       engine.links.set(facts.name, this);
       if (engine.state.workers.get(facts.name)?.room !== facts.room)
@@ -104,6 +107,7 @@ export class SlurmExecutor implements Executor, WorkerLink {
     const partition = engine.state.workers.get(attempt.worker)?.room.partition;
     if (this.closed || this.attempts.has(key) || attempt.result !== null || !partition) return;
     const orders = ordersFor(this.parts, run, attempt, partition);
+    orders.notice = this.pilots.noticeFor(run);
     const tracked = new SlurmAttempt(run, attempt, orders, this.siteOf(orders.job.env), engine);
     this.attempts.set(key, tracked);
     tracked.site.add(tracked.job);
@@ -128,7 +132,8 @@ export class SlurmExecutor implements Executor, WorkerLink {
     const tracked = this.attempts.get(attemptKey({ run: run.id, number: run.attempts.length }));
     if (tracked === undefined || tracked.ended) return this.pilots.explain(run);
     tracked.site.hurry();
-    return describeWait(tracked.job, tracked.row, tracked.site);
+    const { text, facts } = describeWait(tracked.job, tracked.row, tracked.site);
+    return { text: [text, tracked.orders.notice].filter(Boolean).join("; "), facts };
   }
 
   /** Runs may have come that need pilots. */
@@ -210,11 +215,20 @@ function checkFits(settings: Settings, name: string, partition: Partition): void
   if (nodesFor(partition, settings).length === 0) {
     const need = amounts(declaredNeed(settings));
     const has = amounts(partition.nodes.reduce(most));
-    throw never(`it needs ${need} on one node, and those of ${name} have at most ${has}`);
+    const { maxMibPerCpu: perCpuMib } = partition;
+    const rule = perCpuMib ? `, at ${formatMib(perCpuMib)} for each CPU (MaxMemPerCPU)` : "";
+    throw never(`it needs ${need} on one node, and those of ${name} have at most ${has}${rule}`);
   }
   const { timeoutMs } = settings;
   const { maxTimeMs } = partition;
-  if (timeoutMs !== null && maxTimeMs !== null && timeoutMs > maxTimeMs) {
+  // A QOS may lift the partition's limit.
+  const isTooLong = (limitMs: number | null): boolean => (timeoutMs ?? 0) > (limitMs ?? Infinity);
+  if (
+    timeoutMs &&
+    maxTimeMs &&
+    isTooLong(maxTimeMs) &&
+    isTooLong(maxTimeFor(partition, settings))
+  ) {
     const limit = `${name} allows ${formatDuration(maxTimeMs)}`;
     throw never(`its --timeout is ${formatDuration(timeoutMs)}, and ${limit}`);
   }

@@ -17,12 +17,18 @@ export interface JobOwner {
 export class SlurmJob {
   id: string | null = null;
   stageSinceMs = performance.now();
+  /** It may have waited its turn, so a limit that holds it back now is new, and may be lifted. */
+  hasQueued: boolean;
+  /** When the slack was taken off its time. */
+  shortenedAtMs: number | null = null;
 
   constructor(
     readonly order: JobOrder,
     readonly owner: JobOwner,
     public stage: Stage,
-  ) {}
+  ) {
+    this.hasQueued = stage !== "unsent";
+  }
 
   enter(stage: Stage): void {
     this.stage = stage;

@@ -1,8 +1,10 @@
 /** What an attempt asks of Slurm, and what its job is to do on the node. */
 import { assert } from "../../core/errors.js";
 import { attemptKey, type Partition } from "../../core/scheduler/attempt.js";
+import { jobTimeMs, maxTimeFor } from "../../core/scheduler/job-limits.js";
 import { MEASURING_MIB, timeLimitMs } from "../../core/scheduler/partition.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { Settings } from "../../core/scheduler/settings.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
 import { launchOf } from "../../server/launch/order.js";
@@ -12,16 +14,18 @@ import { AttemptFiles, slurmFolder, type NodeOrder } from "../attempt-files.js";
 import { jobEnvironment } from "../environment.js";
 import { shapeFor } from "../job-shape.js";
 import type { JobOrder } from "../sbatch.js";
+import { siteMemoryFlags } from "../site-memory.js";
 
 export interface Orders {
   files: AttemptFiles;
   job: JobOrder;
   node: NodeOrder;
+  /** For the user, about why the attempt has a job of its own. */
+  notice?: string;
 }
 
-/** Slurm's limit is this much later than snug's own, which stops the command with more care. */
-const TIME_SLACK_MS = 30_000;
 const SHOWN_NAME_LENGTH = 40;
+const MINUTE_MS = 60_000;
 
 /** Runs that share an environment share the cleaned one too. */
 const cleaned = new WeakMap<object, Record<string, string>>();
@@ -32,8 +36,9 @@ export function ordersFor(
   attempt: Attempt,
   partition: Partition,
 ): Orders {
-  const { maxTimeMs } = partition;
-  const { slurm: request, graceMs, gpus } = run.spec.settings;
+  const { settings } = run.spec;
+  const { slurm: request, gpus } = settings;
+  const maxTimeMs = maxTimeFor(partition, settings);
   assert(request, `run ${run.id} is for Slurm`);
   const files = new AttemptFiles(home, tokenOf(run, attempt));
   const env = environmentOf(run);
@@ -41,13 +46,20 @@ export function ordersFor(
   const order = { ...launchOf(run, attempt, { submitterEnv: true }), env, timeoutMs };
   // A batch script's tasks each choose their threads, as under sbatch.
   if (request.shape) order.threads = null;
-  const shape = shapeFor(run.spec.settings, { grant: attempt.grant, timeoutMs }, partition);
+  if (partition.ignoresMemory) order.limitMib = declaredLimitMib(settings, order.limitMib);
+  const shape = shapeFor(
+    settings,
+    { grant: attempt.grant, timeoutMs },
+    { ...partition, maxTimeMs },
+  );
   const { cpus, memoryMib } = attempt.grant;
+  const size = { cpus, memoryMib: Math.max(memoryMib, MEASURING_MIB), gpus };
   const job = {
     name: `snug-${files.token}-${run.job.name.slice(0, SHOWN_NAME_LENGTH).replace(/[^\w.-]/g, "_")}`,
     request: { ...request, shape },
-    size: { cpus, memoryMib: Math.max(memoryMib, MEASURING_MIB), gpus },
-    timeLimitMs: timeoutMs && Math.min(timeoutMs + graceMs + TIME_SLACK_MS, maxTimeMs ?? Infinity),
+    size,
+    memoryFlags: siteMemoryFlags(request, size, partition),
+    ...timesFor(run, timeoutMs, partition),
     timeoutMs,
     folder: slurmFolder(home),
     output: files.name("out"),
@@ -56,6 +68,29 @@ export function ordersFor(
   };
   const { launcher, logMaxBytes } = server;
   return { files, job, node: { launch: completeLaunch(order, env), launcher, logMaxBytes } };
+}
+
+/** A site's own rule may refuse the slack, or a learned limit that the run has yet to need. */
+function timesFor(
+  run: Run,
+  timeoutMs: number | null,
+  partition: Partition,
+): Pick<JobOrder, "timeLimitMs" | "fallbackTimeMs"> {
+  if (timeoutMs === null) return { timeLimitMs: null };
+  const { settings } = run.spec;
+  const timeLimitMs = jobTimeMs(timeoutMs, partition, settings);
+  if (settings.timeoutMs === null && run.spent.timeouts === 0) {
+    return { timeLimitMs, fallbackTimeMs: null };
+  }
+  const addsMinute = Math.ceil(timeLimitMs / MINUTE_MS) > Math.ceil(timeoutMs / MINUTE_MS);
+  return { timeLimitMs, fallbackTimeMs: addsMinute ? timeoutMs : undefined };
+}
+
+/** Where Slurm holds no job to its memory, a kill at snug's own guess would gain nothing. */
+function declaredLimitMib(settings: Settings, limitMib: number | null): number | null {
+  const { rules, strict, memoryMargin } = settings;
+  if (rules.memory.kind !== "auto" || strict) return limitMib;
+  return rules.memory.max && Math.ceil(rules.memory.max * (1 + memoryMargin));
 }
 
 export function environmentOf({ spec: { settings, environment } }: Run): Record<string, string> {

@@ -2,10 +2,12 @@
 import { workerLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { PARTITION_PREFIX, partitionRoom } from "../../core/scheduler/partition.js";
+import type { JobLimits } from "../../core/scheduler/settings.js";
 import type { WorkerFacts } from "../../core/scheduler/worker.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
 import { Refusal } from "../../server/refusal.js";
 import { didYouMean } from "../../system/suggest.js";
+import { leastOf, limitsIn, readAccounts, type Charged } from "../account-limits.js";
 import { collect, type Cluster } from "../collect.js";
 import { defaultPartition, eitherPartition, partitionOf } from "../partition-rules.js";
 import { withheldLimits } from "../propagated-limits.js";
@@ -13,34 +15,42 @@ import { siteKey } from "./site.js";
 
 export type PartitionFacts = WorkerFacts & { identity: { partition: string } };
 
+export interface FoundPartition {
+  facts: PartitionFacts;
+  /** One for each partition of several. Undefined while Slurm does not answer. */
+  limitsFor: (charged: Charged) => JobLimits[] | undefined;
+}
+
 /** Partitions seldom change, so submissions in this time share one look at the cluster. */
 const REUSE_MS = 5 * 60_000;
 const TIME_LIMIT_MS = 20_000;
 const SHARED_CACHE_MS = 5000;
 
 export class Partitions {
-  private readonly known = new Map<string, Promise<PartitionFacts>>();
+  private readonly known = new Map<string, Promise<FoundPartition>>();
 
   constructor(private readonly parts: ExecutorParts) {}
 
   /** `asked` may name several with commas, or with null the default. */
-  find(env: Record<string, string>, asked: string | null): Promise<PartitionFacts> {
+  find(env: Record<string, string>, asked: string | null): Promise<FoundPartition> {
     const key = `${siteKey(env)} ${asked}`;
-    let facts = this.known.get(key);
-    if (facts === undefined) {
-      facts = this.look(env, asked);
-      this.known.set(key, facts);
+    let found = this.known.get(key);
+    if (found === undefined) {
+      found = this.look(env, asked);
+      this.known.set(key, found);
       const forget = (): boolean => this.known.delete(key);
-      facts.then(() => setTimeout(forget, REUSE_MS).unref(), forget);
+      found.then(() => setTimeout(forget, REUSE_MS).unref(), forget);
     }
-    return facts;
+    return found;
   }
 
-  private async look(env: Record<string, string>, asked: string | null): Promise<PartitionFacts> {
+  private async look(env: Record<string, string>, asked: string | null): Promise<FoundPartition> {
     const { home, homeId } = this.parts;
     const limits = { timeLimitMs: TIME_LIMIT_MS, cacheMs: SHARED_CACHE_MS };
     const cluster = await collect({ home, env, targets: {}, ...limits });
-    if (!cluster.snapshot.partition_inventory_complete) return this.recall(env, asked, cluster);
+    if (!cluster.snapshot.partition_inventory_complete) {
+      return { facts: this.recall(env, asked, cluster), limitsFor: () => undefined };
+    }
 
     const usual = defaultPartition(cluster);
     const partition = asked ?? usual;
@@ -51,7 +61,7 @@ export class Partitions {
     const own = cluster.snapshot.cluster;
     const name = `${PARTITION_PREFIX}${own ?? "cluster"}/${partition}`;
     const withheld = withheldLimits(cluster.settings).join(",");
-    return {
+    const facts: PartitionFacts = {
       name,
       labels: workerLabels(name, [`pool=${name}`]),
       room: partitionRoom(each.reduce(eitherPartition)),
@@ -60,6 +70,7 @@ export class Partitions {
       embedded: false,
       identity: { home: homeId, site: siteKey(env), partition, usual, withheld, cluster: own },
     };
+    return { facts, limitsFor: await limitFinder(cluster, partition.split(","), env) };
   }
 
   /** While the controller is down, runs still queue for a partition that was seen before. */
@@ -73,6 +84,21 @@ export class Partitions {
     }
     throw new Refusal("refused", `--executor slurm: ${cluster.problems[0]}`);
   }
+}
+
+async function limitFinder(
+  cluster: Cluster,
+  names: string[],
+  env: NodeJS.ProcessEnv,
+): Promise<FoundPartition["limitsFor"]> {
+  const accounts = await readAccounts(cluster, env);
+  const named = cluster.partitions.filter(({ name }) => names.includes(name));
+  const mustFitAll = cluster.settings?.get("EnforcePartLimits") === "ALL";
+  return (charged) => {
+    const each = named.map(({ settings }) => limitsIn(settings, accounts, charged));
+    const timeMs = leastOf(each.map((limits) => limits.timeMs));
+    return mustFitAll ? each.map((limits) => ({ ...limits, timeMs })) : each;
+  };
 }
 
 function sizesOf(cluster: Cluster, name: string): Partition {

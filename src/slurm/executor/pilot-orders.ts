@@ -1,11 +1,13 @@
 /** Which runs may share pilots, and what a pilot asks of Slurm. */
 import { assert } from "../../core/errors.js";
 import { valuesOf, type Labels } from "../../core/queues/labels.js";
+import { hasUnknownMemory } from "../../core/scheduler/partition.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import type { Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
 import { packagePath } from "../../system/package-path.js";
 import { sha256 } from "../../system/sha256.js";
+import { siteMemoryFlags } from "../site-memory.js";
 import { environmentOf } from "./orders.js";
 import { PILOT_LEAVING_MS, PILOT_OWN_MIB, type PilotPlan } from "./pilot-plan.js";
 import { pilotFolder, pilotPath, type PilotRecord } from "./pilot.js";
@@ -35,7 +37,7 @@ export function pilotPoolOf(labels: Labels): string | null {
 export function pilotRecord(
   { home, address: server, settings: { launcher } }: ExecutorParts,
   run: Run,
-  { size, timeLimitMs }: PilotPlan,
+  { size, timeLimitMs, partition }: PilotPlan,
   { name, token }: { name: string; token: string },
 ): PilotRecord {
   const { slurm: request, extraEnv } = run.spec.settings;
@@ -46,13 +48,15 @@ export function pilotRecord(
     name: `snug-${name}`,
     request,
     size,
+    memoryFlags: siteMemoryFlags(request, size, partition),
     timeLimitMs,
     folder: pilotFolder(home),
     output: `${name}.out`,
     argv: [process.execPath, packagePath("dist/cli/slurm-pilot.cjs"), pilotPath(home, name)],
     env: Object.fromEntries(shared),
   };
-  const room = { cpus: size.cpus, memoryMib: size.memoryMib - PILOT_OWN_MIB };
+  const memoryMib = hasUnknownMemory(partition) ? null : size.memoryMib - PILOT_OWN_MIB;
+  const room = { cpus: size.cpus, memoryMib };
   const stayMs = timeLimitMs - PILOT_LEAVING_MS;
   const nodeOptions = job.env.NODE_OPTIONS;
   return { name, server, token, pool, launcher, nodeOptions, stayMs, ...room, job };

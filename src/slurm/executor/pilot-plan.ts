@@ -1,5 +1,6 @@
 /** How many pilots the waiting load calls for, and of what size. */
 import type { Partition, Resources } from "../../core/scheduler/attempt.js";
+import { maxTimeFor } from "../../core/scheduler/job-limits.js";
 import { MEASURING_MIB, nodesFor, partitionRequest } from "../../core/scheduler/partition.js";
 import { covers } from "../../core/scheduler/resources.js";
 import type { Run } from "../../core/scheduler/run.js";
@@ -11,6 +12,7 @@ export interface PilotPlan {
   timeLimitMs: number;
   /** How many there should be, with those that there are. */
   count: number;
+  partition: Partition;
 }
 
 /** What a pilot's worker takes of its memory, and the time that it keeps for leaving. */
@@ -27,7 +29,7 @@ export function planPilots(run: Run, waiting: number, partition: Partition): Pil
   const { settings } = run.spec;
   const need = partitionRequest(run, partition)?.grant;
   const wantedMs = Math.max(USUAL_TIME_MS, RUNS_PER_LIFE * stayMs(run));
-  const timeLimitMs = Math.min(wantedMs, partition.maxTimeMs ?? Infinity);
+  const timeLimitMs = Math.min(wantedMs, maxTimeFor(partition, settings) ?? Infinity);
   if (need === undefined || stayMs(run) + 2 * PILOT_LEAVING_MS > timeLimitMs) return null;
 
   const slotsOn = (node: Resources): number =>
@@ -48,7 +50,7 @@ export function planPilots(run: Run, waiting: number, partition: Partition): Pil
     memoryMib: slots * need.memoryMib + PILOT_OWN_MIB,
     gpus: slots * (need.gpus ?? 0),
   };
-  return { size, timeLimitMs, count };
+  return { size, timeLimitMs, count, partition };
 }
 
 /** Whether a pilot that asked Slurm for `size` can hold a run that needs this much. */

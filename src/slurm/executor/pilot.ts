@@ -42,6 +42,7 @@ export class Pilot implements JobOwner {
   /** Why its job is no longer there. */
   gone: string | null = null;
   hasJoined = false;
+  hasWorked = false;
   dismissed = false;
   busyAtMs = performance.now();
   private listedAtMs = performance.now();
@@ -60,14 +61,15 @@ export class Pilot implements JobOwner {
     return performance.now() - this.busyAtMs > IDLE_MS;
   }
 
-  /** It ended without joining. One that Slurm may never have had says nothing of the next. */
-  get hasFailed(): boolean {
-    return this.gone !== null && !this.hasJoined && this.job.stage !== "unsure";
+  seenAs(worker: WorkerState): void {
+    if (!this.hasJoined) this.busyAtMs = performance.now();
+    if (worker.running.size > 0) this.seenWorking();
+    this.hasJoined = true;
   }
 
-  seenAs(worker: WorkerState): void {
-    if (!this.hasJoined || worker.running.size > 0) this.busyAtMs = performance.now();
-    this.hasJoined = true;
+  seenWorking(): void {
+    this.busyAtMs = performance.now();
+    this.hasWorked = true;
   }
 
   prepare(): void {

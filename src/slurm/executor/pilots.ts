@@ -11,19 +11,21 @@ import { loseWorker } from "../../server/engine/unreported.js";
 import type { ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import { orNull } from "../../system/system-error.js";
 import { describeWait } from "./describe.js";
+import { pilotFailure } from "./pilot-failure.js";
 import { pilotPoolOf, pilotRecord } from "./pilot-orders.js";
 import { pilotHolds, planPilots, type PilotPlan } from "./pilot-plan.js";
 import { Pilot, storedPilots } from "./pilot.js";
 import type { Site } from "./site.js";
 
-/** After a pilot has ended without joining, its pool's runs get jobs of their own for this long. */
+/** After a pilot has been of no use, its pool's runs get jobs of their own for this long. */
 const DISTRUST_MS = 10 * 60_000;
 
 export class Pilots {
   private readonly all = new Map<string, Pilot>();
   /** The pools for which a pilot's token is being made. */
   private readonly starting = new Set<string>();
-  private readonly failedAtMs = new Map<string, number>();
+  /** The latest in each pool. */
+  private readonly failures = new Map<string, { atMs: number; cause: string }>();
   private closed = false;
 
   constructor(
@@ -46,22 +48,21 @@ export class Pilots {
   /** A run may come and go between two ticks. */
   committed(runs: Run[]): void {
     for (const run of this.all.size === 0 ? [] : runs) {
-      const pilot = this.all.get(run.attempts.at(-1)?.worker ?? "");
-      if (pilot !== undefined) pilot.busyAtMs = performance.now();
+      this.all.get(run.attempts.at(-1)?.worker ?? "")?.seenWorking();
     }
   }
 
   /** Within a step. Says whether there is anything to come back for. */
   tick(): boolean {
     const { state, meta } = this.parts.engine;
-    const wanted = new Set<string>();
+    const wanted = new Map<string, WorkQueue>();
     for (const queue of [...state.queues.all()]) {
       const pool = pilotPoolOf(queue.labels);
       if (pool === null || meta.paused || !state.lanes.hasLanes(queue.id)) continue;
-      wanted.add(pool);
+      wanted.set(pool, queue);
       this.supply(pool, queue);
     }
-    for (const pilot of this.all.values()) this.review(pilot, wanted.has(pilot.record.pool));
+    for (const pilot of this.all.values()) this.review(pilot, wanted.get(pilot.record.pool));
     this.removeStrays();
     return wanted.size + this.all.size > 0;
   }
@@ -78,6 +79,13 @@ export class Pilots {
     const { text, facts } = describeWait(first.job, first.row, first.site);
     const route = first.row?.state === "RUNNING" ? `; it must reach ${first.record.server}` : "";
     return { text: `for a pilot: ${text}${route}`, facts: { ...facts, kind: "pilot" } };
+  }
+
+  /** Why a run that asked for pilots gets a job of its own, if a pilot's failure is the cause. */
+  noticeFor({ spec }: Run): string | undefined {
+    const [pool] = spec.settings.choices.flatMap(({ labels }) => pilotPoolOf(labels) ?? []);
+    const cause = pool === undefined ? null : this.recentFailure(pool);
+    return cause === null ? undefined : `runs get jobs of their own for now, as a pilot ${cause}`;
   }
 
   /** Pilots that nothing waits for would only hold their nodes. The others serve the next server. */
@@ -98,12 +106,17 @@ export class Pilots {
     return [...this.all.values()].filter((pilot) => pilot.record.pool === pool && !pilot.dismissed);
   }
 
+  private recentFailure(pool: string): string | null {
+    const failure = this.failures.get(pool);
+    return failure && performance.now() - failure.atMs < DISTRUST_MS ? failure.cause : null;
+  }
+
   private supply(pool: string, queue: WorkQueue): void {
     const { state } = this.parts.engine;
     const lanes = [...state.lanes.heads([queue])].flatMap((run) => state.lanes.laneOf(run) ?? []);
     const waiting = lanes.reduce((sum, lane) => sum + lane.window.length, 0);
     const busy = [...queue.workers].reduce((sum, worker) => sum + worker.running.size, 0);
-    const failed = performance.now() - (this.failedAtMs.get(pool) ?? -Infinity) < DISTRUST_MS;
+    const failed = this.recentFailure(pool) !== null;
     const serving = this.inPool(pool);
     const hopeless = this.parts.address === null || (failed && serving.length === 0);
 
@@ -151,17 +164,20 @@ export class Pilots {
     }
   }
 
-  private review(pilot: Pilot, isWanted: boolean): void {
+  private review(pilot: Pilot, waiting: WorkQueue | undefined): void {
     const { engine, log } = this.parts;
     const { name, pool } = pilot.record;
     const worker = engine.state.workers.get(name);
     if (worker !== undefined) pilot.seenAs(worker);
-    if (pilot.hasFailed) {
-      log.warn({ pilot: name, cause: pilot.gone }, "pilot never joined; runs get their own jobs");
-      this.failedAtMs.set(pool, performance.now());
+    const isSpare = pilot.hasJoined ? pilot.isIdle : waiting === undefined;
+    if (!pilot.dismissed && (isSpare || pilot.gone !== null)) {
+      const cause = pilotFailure(engine.state, pilot, waiting);
+      if (cause !== null) {
+        log.warn({ pilot: name, cause }, "pilot of no use; runs get their own jobs");
+        this.failures.set(pool, { atMs: performance.now(), cause });
+      }
+      this.dismiss(pilot);
     }
-    const isSpare = pilot.hasJoined ? pilot.isIdle : !isWanted;
-    if (!pilot.dismissed && (isSpare || pilot.gone !== null)) this.dismiss(pilot);
     const isThere = worker?.awaySince === null && pilot.gone === null;
     if (pilot.dismissed && !isThere) this.forget(pilot);
   }

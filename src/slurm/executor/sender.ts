@@ -97,7 +97,12 @@ async function submit(job: SlurmJob): Promise<Submitted> {
   } catch (error) {
     return { kind: "at_limit", words: `snug cannot write to its home: ${systemCause(error)}` };
   }
-  const answer = await sbatch(job.order);
+  const { order } = job;
+  let answer = await sbatch(order);
+  // A site's own rule may refuse the time in any words.
+  if (answer.kind === "refused" && order.fallbackTimeMs !== undefined) {
+    answer = await sbatch({ ...order, timeLimitMs: order.fallbackTimeMs });
+  }
   if (answer.kind !== "at_limit") return answer;
   return { ...answer, words: `Slurm takes no more of your jobs until some end (${answer.words})` };
 }

@@ -6,6 +6,7 @@ import { failureText, runSlurm } from "../command.js";
 import { jobStates, type JobRow } from "../job-states.js";
 import type { Submitted } from "../sbatch.js";
 import type { SlurmJob } from "./job.js";
+import { reviewPending } from "./over-limit.js";
 import { Sender } from "./sender.js";
 
 /** The gap between polls is a quarter of the time since anything happened, within these bounds. */
@@ -148,6 +149,11 @@ export class Site {
       const rows = byName.get(job.order.name) ?? [];
       if (job.stage === "unsure" && rows[0] !== undefined) this.found(job, rows[0].id);
       job.owner.observed(rows);
+      const pending = rows.find(({ id, state }) => id === job.id && state === "PENDING");
+      const hopeless = pending && this.jobs.has(job) && reviewPending(job, pending);
+      if (!hopeless) continue;
+      this.cancel(pending.id);
+      job.owner.refused(hopeless);
     }
   }
 
