@@ -56,6 +56,7 @@ export function runView(run: Run): RunView {
     stderr_file: run.files?.stderr ?? null,
     creates: run.files?.creates ?? [],
     priority: settings.priority,
+    timeout_ms: settings.timeoutMs,
     labels: labelsView(labelsOf(run)),
     gpus: settings.gpus,
     cpus: cpusText(settings.rules.cpus),

@@ -12,6 +12,8 @@ export interface Search {
   jobId?: string;
   batch?: number;
   text?: string;
+  /** Only runs that had not ended before this time. */
+  openSince?: number;
   before?: number;
   limit: number;
   /** How many ids to look through, where no one index answers the search. */
@@ -31,13 +33,16 @@ export class RunFinder {
   ) {}
 
   async page(search: Search): Promise<Found> {
-    const { state, jobId, batch, text, before, limit } = search;
+    const { state, jobId, batch, text, openSince, before, limit } = search;
     const conditions = [state, jobId, batch].filter((given) => given !== undefined).length;
-    const indexed = text === undefined && conditions <= 1;
+    const indexed = text === undefined && openSince === undefined && conditions <= 1;
     const above = indexed ? 0 : Math.max(0, (await this.newestId(before)) - search.scan);
     const states = state && [state];
     const range = { above, below: before, newestFirst: true, limit: limit + 1 };
     let query = inOrder(this.db, { states, batch, jobId, ...range });
+    if (openSince !== undefined) {
+      query = query.where(sql<boolean>`(ended_at is null or ended_at >= ${openSince})`);
+    }
     if (text !== undefined) query = query.where(mentions(text, this.like));
 
     const ids = (await query.select("id").execute()).map((row) => row.id);

@@ -85,6 +85,8 @@ export const run = z.object({
   stderr_file: text.nullable(),
   creates: texts,
   priority: number,
+  /** How long an attempt may take. Null without a limit, and where snug chooses one for Slurm. */
+  timeout_ms: number.nullable(),
   /** The labels that it requires now. */
   labels,
   gpus: number,

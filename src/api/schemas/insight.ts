@@ -77,6 +77,8 @@ export const searchQuery = z.strictObject({
   batch: queryId.optional(),
   /** Part of the command or of the job's name. The case of ASCII letters does not matter. */
   text: name.max(INSIGHT_LIMITS.searchLength).optional(),
+  /** Only runs that had not ended before this time, in milliseconds since 1970. */
+  open_since_ms: z.coerce.number().int().min(0).optional(),
   /** Only runs with a lower id. */
   before: queryId.optional(),
   limit: z.coerce.number().int().min(1).max(INSIGHT_LIMITS.runsPerPage).default(50),

@@ -16,6 +16,8 @@ export const cancelRequest = selection.extend({
 export const retryRequest = selection.extend({
   /** Settings to change for the new attempts. */
   options: runOptions.pick({ cpus: true, memory: true, timeout_ms: true }).optional(),
+  /** Running runs that are named by id are stopped, and then start again with their settings. */
+  restart: z.boolean().optional(),
 });
 
 export const signalRequest = selection.extend(signalOrder.shape);

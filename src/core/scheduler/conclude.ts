@@ -19,6 +19,9 @@ const SATURATED_SHARE = 0.9;
 const INPUT_LOST =
   "stopped, as snug run could not give it all of its piped input; --stdin - stores that first";
 
+/** A run that is cancelled with this message starts again. Any later cancel replaces the message. */
+export const RESTARTING = "it is being stopped, to start again";
+
 /** How often a run starts again for each cause that is not its own failure. */
 export const BUDGETS = { memoryKills: 10, displaced: 25, lost: 3, timeouts: 10 } as const;
 
@@ -227,6 +230,7 @@ function ceilingReached(
 function decide(run: Run, finding: Finding, report: AttemptReport): Next {
   const floorMib = finding.lesson?.floorMib ?? run.floorMib;
   const end = { kind: "end", floorMib, exitCode: finding.status } as const;
+  if (run.message === RESTARTING) return { kind: "again", floorMib, spent: run.spent };
   if (finding.outcome === "succeeded") return { ...end, state: "succeeded", message: null };
   if (run.stage.kind === "cancelling") return { ...end, state: "cancelled", message: run.message };
 

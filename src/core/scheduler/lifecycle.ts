@@ -185,6 +185,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
     endRun(state, run, next, report.endedAt);
   } else {
     if (!isFree) run.spent = next.spent;
+    run.message = null;
     if (result.outcome !== "failed")
       run.choice = kindFor(run.spec.settings).safestChoice(run.choice);
     requeue(state, run, READY);

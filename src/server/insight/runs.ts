@@ -15,9 +15,9 @@ export async function searchRuns(
   { store }: Pick<Context, "store">,
   search: RunSearch & { limit: number; scan: number },
 ): Promise<RunPage> {
-  const { job: name, project = "", ...rest } = search;
+  const { job: name, project = "", open_since_ms: openSince, ...rest } = search;
   const job = name === undefined ? undefined : await store.catalog.jobNamed(project, name);
-  const { ids, nextBefore } = await store.finder.page({ ...rest, jobId: job?.id });
+  const { ids, nextBefore } = await store.finder.page({ ...rest, openSince, jobId: job?.id });
   const runs = await store.runsById(ids);
   return { runs: runs.map(runView).sort((a, b) => b.id - a.id), next_before: nextBefore };
 }

@@ -1,5 +1,6 @@
 /** Cancelling and retrying, a page at a time, so that a million runs do not hold up the server. */
 import type { CancelRequest, Changed, RetryRequest, Selection } from "../../api/submission.js";
+import { RESTARTING } from "../../core/scheduler/conclude.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
 import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
 import { hasEnded, isHalted, stateOf, type Batch, type Run } from "../../core/scheduler/run.js";
@@ -105,9 +106,13 @@ async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promi
     return null;
   };
   const change: Change = (run) => {
-    const { relay } = run.spec.settings;
+    const { relay, output } = run.spec.settings;
     if (fellShort(stateOf(run)) && relay && !relay.terminal) {
       return "its input was piped to it and is not stored; run it again, or use --stdin -";
+    }
+    if (request.restart && run.stage.kind === "running") {
+      if (relay || output === "piped") return "a client is attached to it";
+      return cancelling(engine, { message: RESTARTING, graceMs: null })(run);
     }
     const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
     if (!retryRun(engine.state, run, spec)) return `it is ${stateWords(run)}`;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { unfinishedReport } from "../../../src/core/scheduler/attempt.js";
-import { BUDGETS } from "../../../src/core/scheduler/conclude.js";
+import { BUDGETS, RESTARTING } from "../../../src/core/scheduler/conclude.js";
 import { attemptEnded, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
 import { stateOf } from "../../../src/core/scheduler/run.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
@@ -110,6 +110,15 @@ describe("other ends", () => {
     world.end(done);
     world.end(failed, { exitCode: 1 });
     expect([stateOf(done), stateOf(failed)]).toEqual(["succeeded", "cancelled"]);
+  });
+
+  it("a cancel overrides a restart", () => {
+    const world = new World(room(4, 4000));
+    const run = world.submit();
+    for (const message of [RESTARTING, null])
+      cancelRun(world.state, run, { message, graceMs: 0 }, 0);
+    world.end(run, { ending: { kind: "stopped" } });
+    expect(stateOf(run)).toBe("cancelled");
   });
 
   it("a late report of an earlier attempt changes nothing", () => {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { RESTARTING } from "../../../src/core/scheduler/conclude.js";
 import { explain } from "../../../src/core/scheduler/explain.js";
 import { cancelRun } from "../../../src/core/scheduler/lifecycle.js";
 import { hasEnded, stateOf } from "../../../src/core/scheduler/run.js";
@@ -102,6 +103,25 @@ it("starts a blocked run once those older than it have ended, whatever arrives a
         else if (first) expect(world.why(first)).toContain("is held for it");
       },
     ),
+    SEEDED,
+  );
+});
+
+it("starts a run again after each restart, however its attempt ends, and spends no budget", () => {
+  const ending = fc.constantFrom({ exitCode: 0 }, { exitCode: 1 }, { ending: { kind: "stopped" } });
+  fc.assert(
+    fc.property(fc.boolean(), fc.array(ending), (rerun, endings) => {
+      const world = new World(room(CPUS, MEMORY_MIB));
+      const run = world.submit({ rerun });
+      const { spent } = run;
+      for (const end of endings) {
+        cancelRun(world.state, run, { message: RESTARTING, graceMs: 0 }, world.now);
+        world.end(run, end);
+        expect([stateOf(run), run.spent, run.message]).toEqual(["running", spent, null]);
+      }
+      world.end(run);
+      expect([stateOf(run), run.attempts.length]).toEqual(["succeeded", endings.length + 1]);
+    }),
     SEEDED,
   );
 });
