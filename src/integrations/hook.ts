@@ -12,14 +12,20 @@ import { runRecipeLine } from "./make/recipe.js";
 const HOOKS = {
   sh: runRecipeLine,
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
-  squeue: async (args) => (await import("./shims/squeue.js")).squeue(args),
-  scancel: async (args) => (await import("./shims/scancel.js")).scancel(args),
+  shim,
+  // Folders that an earlier snug wrote call these two.
+  squeue: (args) => shim(["squeue", ...args]),
+  scancel: (args) => shim(["scancel", ...args]),
   "snakemake-submit": async (args) => (await import("./snakemake/hooks.js")).submit(args),
   "snakemake-status": async (args) => (await import("./snakemake/hooks.js")).status(args),
   "snakemake-cancel": async (args) => (await import("./snakemake/hooks.js")).cancel(args),
 } satisfies Record<string, (args: string[]) => Promise<number>>;
 
 export type Hook = keyof typeof HOOKS;
+
+async function shim([name = "", ...args]: string[]): Promise<number> {
+  return (await import("./shims/dispatch.js")).runShim(name, args);
+}
 
 async function main([name = "", ...args]: string[]): Promise<void> {
   // A server that has to be started is run from this path.

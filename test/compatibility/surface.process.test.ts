@@ -27,7 +27,14 @@ const SECTIONS = {
   "[domains.NAME]": DOMAIN_SETTINGS,
   "[execution]": EXECUTION_SETTINGS,
 };
-const HOOKS = { "snug-sh": "sh", squeue: "squeue", scancel: "scancel" };
+const HOOKS = {
+  "snug-sh": "sh",
+  squeue: "squeue",
+  scancel: "scancel",
+  sacct: "shim sacct",
+  scontrol: "shim scontrol",
+  sinfo: "shim sinfo",
+};
 
 function expectSurface(name: string, blocks: string[][]) {
   const text = blocks.map((lines) => `${lines.join("\n")}\n`).join("\n");
@@ -64,7 +71,11 @@ function sbatchLines() {
 
 /** These define their flags only as they run, so their help is read. */
 function hookLines([name, hook]: [string, string]) {
-  const help = execFileSync(process.execPath, [join(PACKAGE, "dist/cli/hook.cjs"), hook, "--help"]);
+  const help = execFileSync(process.execPath, [
+    join(PACKAGE, "dist/cli/hook.cjs"),
+    ...hook.split(" "),
+    "--help",
+  ]);
   const flags = String(help).match(/(?<=^ {2})-\S+( \S+)*/gm)!;
   return flags.map((flag) => `${name} ${flag}`).sort();
 }

@@ -135,11 +135,11 @@ describe("the shims", () => {
   test("refuse what they cannot do, and snug's own calls to Slurm pass them by", async () => {
     const { home } = await Executor.behindShims();
     for (const line of [
-      "squeue -o %q",
+      "squeue -o %I",
       "squeue -t asleep",
       "scancel",
       "scancel -u nobody-else",
-      "scancel -s USR1 1",
+      "scancel -s USR9 1",
     ]) {
       refusal(await home.shell(line), 1);
     }
@@ -150,10 +150,10 @@ describe("the shims", () => {
     expect(refusal(await home.snug(["shims", "slurm"]))).toContain("did not write");
   });
 
-  test("do what docs/nextflow.md shows, and start a server if need be", async () => {
+  test("do what docs/shims.md shows, and start a server if need be", async () => {
     const home = await toolHome();
     await home.ok(["server", "stop"]);
-    const { stdout } = await followPage(home, "nextflow.md");
+    const { stdout } = await followPage(home, "shims.md");
     expect(stdout).toMatch(/^Submitted batch job 1\n1 (PD|R)\n/);
     await home.until(1, "cancelled");
   });

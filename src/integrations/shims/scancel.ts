@@ -1,54 +1,102 @@
-/** The `scancel` shim. It cancels only runs that came through `sbatch`. */
-import { excerpt } from "../../config/blame.js";
+/** The `scancel` shim. It cancels or signals only runs that came through `sbatch`. */
+import type { Client } from "../../client/client.js";
+import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
+import type { SignalOrder } from "../../core/signals.js";
 import { connect } from "../../shell/connect.js";
-import { addExamples } from "../../shell/flags.js";
-import { hookCommand } from "../tool-run.js";
-import { batchJobsOf } from "../sbatch/job-command.js";
-import { stateCodeOf, userName } from "./squeue-format.js";
-import { parseStates, selecting } from "./squeue.js";
+import { parseSignal } from "../sbatch/values.js";
+import { complain, itemsOf, unsupported, type Call, type Shim } from "./call.js";
+import { distinct, filterOf, jobsNamed, openJobs, parseJobId, type JobId } from "./find-jobs.js";
+import { parseStates, UID, USER, type Job } from "./job-facts.js";
 
-interface Options {
-  name?: string;
-  partition?: string;
-  state?: string;
-  user?: string;
-  me?: boolean;
-}
+const FILTERS = ["name", "partition", "account", "qos", "nodelist", "state", "user", "me"];
 
-/** As with Slurm's, an id that has already ended is no error. */
-export async function scancel(args: string[]): Promise<number> {
-  const command = hookCommand("scancel")
-    .description("Cancel batch jobs that were submitted to snug.")
-    .argument("[ids...]", "like 57, or 57_3 for a task of an array")
-    .option("-n, --name <NAME>", "only those of this name")
-    .option("-p, --partition <NAME>", "only those submitted to this partition")
-    .option("-t, --state <STATE>", "only those PENDING, or RUNNING")
-    .option("-u, --user <NAME>", "your own name: all of them")
-    .option("--me", "all of them");
-  addExamples(command, "scancel 57 58_3");
-  const options = command.parse(args, { from: "user" }).opts<Options>();
-  const ids = command.args.flatMap((list) => list.split(","));
-  checkChoice(ids, options);
-  const states = parseStates(options.state ?? "all");
+export const scancel: Shim = {
+  name: "scancel",
+  summary: "Cancel or signal batch jobs that were submitted to snug.",
+  example: "scancel 57 58_3 '59_[1-4]'",
+  operands: "[ID...]",
+  options: {
+    "-n, --name <NAME>": "only those of this name",
+    "-p, --partition <NAME>": "only those submitted to this partition",
+    "-A, --account <NAME>": "only those submitted with this account",
+    "-q, --qos <NAME>": "only those submitted with this QOS",
+    "-w, --nodelist <LIST>": "only those on these workers",
+    "-t, --state <STATE>": "only those PENDING, or RUNNING",
+    "-u, --user <NAME>": "your own name: all of them",
+    "--me": "all of them",
+    "-s, --signal <SIGNAL>": "send this to what runs under srun, and cancel nothing",
+    "-b, --batch": "send it to the script alone",
+    "-f, --full": "send it to every process",
+    "-Q, --quiet": "a signal for a job that has ended is no error",
+    "--ctld": "accepted",
+    "-h, --help": "print this",
+  },
+  refused: "admin-comment= cron,c hurry,H interactive,i reservation,R= sibling= wckey=",
+  aliases: { jobname: "name" },
+  variables: {
+    SCANCEL_ACCOUNT: "account",
+    SCANCEL_NAME: "name",
+    SCANCEL_PARTITION: "partition",
+    SCANCEL_QOS: "qos",
+    SCANCEL_STATE: "state",
+    SCANCEL_USER: "user",
+  },
+  answer,
+};
+
+/** As with Slurm's, cancelling a job that has ended is no error. Unlike there, an unknown id is one. */
+async function answer(call: Call): Promise<number> {
+  const ids = call.operands.flatMap(itemsOf).map(parseJobId);
+  checkChoice(ids, call);
+  const states = parseStates(call.list("state") ?? ["all"]);
+  const matches = filterOf(call);
+  const isWanted = (job: Job): boolean => states.includes(job.code) && matches(job);
+  const order = signalOf(call);
+
   const client = connect();
-  const runs = batchJobsOf(await client.runs({ states: ["waiting", "running"] }))
-    .filter(selecting({ ...options, jobs: ids.join(",") || undefined }))
-    .filter(({ run }) => states.includes(stateCodeOf(run)))
-    .map(({ run }) => run.id);
-  if (runs.length > 0) await client.cancel({ runs });
-  return 0;
+  const named = await jobsNamed(client, ids);
+  const jobs = (ids.length > 0 ? distinct(named.values()) : await openJobs(client)).filter(
+    isWanted,
+  );
+  const failures = [...named].flatMap(([{ text }, its]) => {
+    if (its.length === 0) return `${text}: Invalid job id specified`;
+    const isRunning = its.some(({ code }) => code === "R");
+    if (order === null || isRunning || !its.some(isWanted)) return [];
+    if (its.some(({ code }) => code === "PD")) return `${text}: Job is pending execution`;
+    return call.has("quiet") ? [] : `${text}: Job/step already completing or completed`;
+  });
+  failures.push(...(await carryOut(client, jobs, order)));
+  for (const failure of failures)
+    await complain(`scancel: error: Kill job error on job id ${failure}`);
+  return failures.length > 0 ? 1 : 0;
 }
 
-function checkChoice(ids: string[], options: Options): void {
-  const bad = ids.find((id) => !/^[1-9]\d*(_\d+)?$/.test(id));
-  if (bad !== undefined)
-    throw new InputError(`scancel: "${excerpt(bad)}" is no id like 57 or 57_3`);
-  if (ids.length === 0 && Object.keys(options).length === 0) {
-    throw new InputError("scancel: give ids, or --me for all");
+function checkChoice(ids: JobId[], call: Call): void {
+  if (ids.length === 0 && !call.has(...FILTERS)) {
+    throw new InputError("No job identification provided; give ids, or --me for all");
   }
-  const { user = userName() } = options;
-  if (user !== userName() && user !== String(process.getuid?.())) {
-    throw new InputError(`scancel: snug knows no jobs of ${excerpt(user)}; give --me for your own`);
+  const step = ids.find((id) => id.step !== undefined);
+  if (step !== undefined) throw unsupported(`one step, as in ${step.text}`, "scancel");
+  const other = call.list("user")?.find((user) => user !== USER && user !== String(UID));
+  if (other !== undefined) {
+    throw new InputError(`snug knows no jobs of ${excerpt(other)}; give --me for your own`);
   }
+}
+
+/** Null cancels. So does KILL, as in Slurm. */
+function signalOf(call: Call): SignalOrder | null {
+  const signal = blaming("--signal", () => parseSignal(call.last("signal") ?? "KILL"));
+  if (signal === "SIGKILL") return null;
+  return { signal, to: call.has("full") ? "all" : call.has("batch") ? "command" : "steps" };
+}
+
+/** Returns what went wrong. */
+async function carryOut(client: Client, jobs: Job[], order: SignalOrder | null): Promise<string[]> {
+  const reached = jobs.filter(({ code }) => code === "R" || (code === "PD" && order === null));
+  const runs = reached.map(({ run }) => run.id);
+  if (runs.length === 0) return [];
+  if (order === null) return client.cancel({ runs }).then(() => []);
+  const { skipped } = await client.call("POST /v1/signal", { runs, ...order });
+  return skipped.map(({ id, why }) => `${id}: ${why}`);
 }

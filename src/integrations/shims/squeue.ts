@@ -1,91 +1,116 @@
 /** The `squeue` shim. It lists the runs that came through `sbatch`. */
-import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
-import { excerpt } from "../../config/blame.js";
-import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
-import { addExamples } from "../../shell/flags.js";
-import { printLines } from "../../shell/output/print.js";
-import { hookCommand } from "../tool-run.js";
-import { batchJobsOf, isNamedBy, type BatchJob } from "../sbatch/job-command.js";
-import { leaveExitFile } from "../sbatch/nextflow.js";
-import { DEFAULT_FORMAT, formatLine, STATE_NAMES, stateCodeOf } from "./squeue-format.js";
+import { printLines, say } from "../../shell/output/print.js";
+import { complain, OWN_NAME, type Call, type Shim } from "./call.js";
+import { columnsOf, lineOf, orderBy } from "./columns.js";
+import {
+  distinct,
+  filterOf,
+  jobsNamed,
+  jobsOf,
+  jobsSince,
+  openJobs,
+  parseJobId,
+  REMEMBERED_MS,
+} from "./find-jobs.js";
+import { explainWaits, parseStates, type Job } from "./job-facts.js";
+import { dateLine } from "./notation.js";
+import { SQUEUE_FIELDS } from "./squeue-fields.js";
 
-/** Of the successes, and again of the others. */
+const FORMATS = {
+  long: "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R",
+  start: "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R",
+  usual: "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R",
+};
+/** Of the successes, and again of the others, whatever their age. */
 const LISTED_ENDED_RUNS = 1000;
-/** Slurm has these too, and a filter may name them, but no run is ever in one. */
-const OTHER_STATES =
-  "CG COMPLETING CF CONFIGURING S SUSPENDED ST STOPPED PR PREEMPTED BF BOOT_FAIL";
 
-interface Options {
-  noheader?: boolean;
-  format: string;
-  states: string;
-  jobs?: string;
-  name?: string;
-  partition?: string;
-}
+export const UNKNOWN_JOB = "slurm_load_jobs error: Invalid job id specified";
 
-export async function squeue(args: string[]): Promise<number> {
-  const command = hookCommand("squeue")
-    .description("List the batch jobs that were submitted to snug.")
-    .helpOption("--help")
-    .option("-h, --noheader", "print no header")
-    .option("-o, --format <FORMAT>", "the fields", DEFAULT_FORMAT)
-    .option("-t, --states <LIST>", "only these states, or all", "PD,R")
-    .option("-j, --jobs <LIST>", "only these ids")
-    .option("-n, --name <LIST>", "only these names")
-    .option("-p, --partition <LIST>", "only those submitted to these partitions")
-    .option("-u, --user <LIST>", "accepted: every job counts as yours")
-    .option("--me", "accepted likewise")
-    .option("-r, --array", "accepted: each task has a line anyway")
-    .option("--only-job-state", "accepted");
-  addExamples(command, "squeue --noheader -o '%i %t' -t all");
-  const options = command.parse(args, { from: "user" }).opts<Options>();
-  const header = formatLine(options.format, null);
-  const states = parseStates(options.states);
-  const jobs = batchJobsOf(await listRuns(connect(), states));
-  jobs.forEach(leaveExitFile);
-  const lines = jobs
-    .filter((job) => states.includes(stateCodeOf(job.run)))
-    .filter(selecting(options))
-    .map((job) => formatLine(options.format, job));
-  printLines(options.noheader ? lines : [header, ...lines]);
+export const squeue: Shim = {
+  name: "squeue",
+  summary: "List the batch jobs that were submitted to snug.",
+  example: "squeue --noheader -o '%i %t' -t all",
+  options: {
+    "-h, --noheader": "print no header",
+    "-o, --format <FORMAT>": "the fields by letter, like '%.8i %T'",
+    "-O, --Format <LIST>": "the fields by name, like JobID,State:.12",
+    "-l, --long": "with the whole state and the time limit",
+    "--start": "only pending jobs",
+    "-S, --sort <LIST>": "the order, like t,-i",
+    "-t, --states <LIST>": "only these states, or all (PD,R)",
+    "-j, --jobs <LIST>": "only these ids",
+    "-n, --name <LIST>": "only these names",
+    "-p, --partition <LIST>": "only those submitted to these partitions",
+    "-A, --account <LIST>": "only those submitted with these accounts",
+    "-q, --qos <LIST>": "only those submitted with these QOSs",
+    "-w, --nodelist <LIST>": "only those on these workers",
+    "-u, --user <LIST>": "only these users' jobs; every job counts as yours",
+    "--me": "accepted",
+    "-r, --array": "accepted: each task has a line anyway",
+    "-a, --all": "accepted",
+    "--hide": "accepted",
+    "--local": "accepted",
+    "--only-job-state": "accepted",
+  },
+  refused: `expand-patterns federation iterate,i= json? licenses,L= noconvert notme priority,P
+    reservation,R= running-over= running-under= sibling steps,s? yaml?`,
+  aliases: { accounts: "account", partitions: "partition", users: "user", nodes: "nodelist" },
+  variables: {
+    SQUEUE_ACCOUNT: "account",
+    SQUEUE_NAMES: "name",
+    SQUEUE_PARTITION: "partition",
+    SQUEUE_QOS: "qos",
+    SQUEUE_SORT: "sort",
+    SQUEUE_STATES: "states",
+    SQUEUE_USERS: "user",
+    SQUEUE_FORMAT: "format",
+  },
+  answer,
+};
+
+async function answer(call: Call): Promise<number> {
+  const layout = (["long", "start"] as const).find((name) => call.has(name)) ?? "usual";
+  const columns = columnsOf(SQUEUE_FIELDS, call, FORMATS[layout]);
+  const order = orderBy(SQUEUE_FIELDS, call.list("sort") ?? []);
+  const states = parseStates(call.list("states") ?? (call.has("start") ? ["PD"] : ["PD", "R"]));
+  const isWanted = filterOf(call);
+  const client = connect();
+  const wantsEnded = states.some((state) => state !== "PD" && state !== "R");
+  const found = await (call.has("jobs") ? namedJobs : listedJobs)(client, call, wantsEnded);
+  if (found === null) return complain(UNKNOWN_JOB);
+  const jobs = found.filter((job) => states.includes(job.code) && isWanted(job));
+  await explainWaits(client, jobs);
+  const header = [
+    ...(call.has("long") ? [dateLine(Date.now())] : []),
+    ...(call.has("clusters") ? [`CLUSTER: ${OWN_NAME}`] : []),
+    lineOf(columns, null),
+  ];
+  const lines = jobs.sort(order).map((job) => lineOf(columns, job));
+  printLines(call.has("noheader") ? lines : [...header, ...lines]);
   return 0;
 }
 
-/** The filter that `squeue` and `scancel` share. Each option is a list with commas. */
-export function selecting(
-  options: Pick<Options, "jobs" | "name" | "partition">,
-): (job: BatchJob) => boolean {
-  const [ids, names, partitions] = [options.jobs, options.name, options.partition].map(
-    (list) => list !== undefined && new Set(list.split(",")),
-  );
-  return (job) =>
-    (!ids || isNamedBy(job, ids)) &&
-    (!names || names.has(job.name)) &&
-    (!partitions || job.partition.split(",").some((name) => partitions.has(name)));
+/**
+ * Null where Slurm would fail: one id was given, and it is unknown or its job is long over. Some
+ * clients take a success to mean that the job is alive.
+ */
+async function namedJobs(client: Client, call: Call, wantsEnded: boolean): Promise<Job[] | null> {
+  const named = await jobsNamed(client, (call.list("jobs") ?? []).map(parseJobId));
+  const jobs = distinct(named.values());
+  const since = wantsEnded ? 0 : Date.now() - REMEMBERED_MS;
+  if (named.size === 1 && jobs.every(({ ended }) => ended !== null && ended < since)) return null;
+  for (const [id, its] of named) if (its.length === 0) say(`squeue: snug has no job ${id.text}`);
+  return jobs;
 }
 
-export function parseStates(list: string): string[] {
-  const known = Object.entries(STATE_NAMES);
-  return list.split(",").flatMap((typed) => {
-    const word = typed.toUpperCase();
-    const named = known.filter((names) => word === "ALL" || names.includes(word));
-    if (named.length > 0 || OTHER_STATES.split(" ").includes(word))
-      return named.map(([code]) => code);
-    throw new InputError(`"${excerpt(typed)}" is no state; give all, or some such as PD,R`);
-  });
-}
-
-/** The open runs are asked for first, so that one that ends meanwhile is still listed. */
-async function listRuns(client: Client, states: string[]): Promise<RunView[]> {
-  const open = await client.runs({ states: ["waiting", "running"] });
-  if (states.every((state) => state === "PD" || state === "R")) return open;
-  const ended = await Promise.all([
+async function listedJobs(client: Client, call: Call, wantsEnded: boolean): Promise<Job[]> {
+  if (!wantsEnded) return openJobs(client);
+  if (call.has("name")) return jobsSince(client, 0);
+  const newest = await Promise.all([
     client.runs({ states: ["succeeded"], limit: LISTED_ENDED_RUNS }),
     client.runs({ states: ["failed", "cancelled"], limit: LISTED_ENDED_RUNS }),
   ]);
-  const latest = new Map([open, ...ended].flat().map((run) => [run.id, run]));
-  return [...latest.values()].sort((a, b) => a.id - b.id);
+  return distinct([...newest.map(jobsOf), await jobsSince(client, Date.now() - REMEMBERED_MS)]);
 }
