@@ -1,5 +1,5 @@
 // Bundles the command, the Node launcher, the library and the dashboard into dist/.
-import { chmodSync, copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "rolldown";
 import { saveBytecode } from "./build-bytecode.js";
 import { packChunks } from "./build-chunks.js";
@@ -47,6 +47,12 @@ await buildWhole({ "slurm-attempt": "src/slurm/node/main.ts" });
 await buildWhole({ "slurm-pilot": "src/worker/pilot.ts" });
 copyFileSync("src/integrations/make/snug-sh", "dist/cli/snug-sh");
 chmodSync("dist/cli/snug-sh", 0o755);
+copyFileSync("src/integrations/shims/srun.sh", "dist/cli/srun.sh");
+
+// A worker puts these shims on the PATH of its batch jobs.
+await buildWhole({ shims: "scripts/build-shims.ts" });
+await import("../dist/cli/shims.cjs");
+rmSync("dist/cli/shims.cjs");
 
 await buildWhole("src/index.ts", { dir: "dist", format: "esm" });
 await buildWhole("src/sdk.ts", { dir: "dist", format: "esm" });

@@ -3,6 +3,12 @@ import { commandLineOf, commandText } from "./command-text.js";
 
 /** A batch job's launcher travels in variables that begin with this. */
 export const LAUNCHER_VARIABLE = "SNUG_SBATCH_";
+/** By these a worker gives a batch job a folder of its own, the shims, and the Node that runs them. */
+export const BATCH_VARIABLES = {
+  folder: "SNUG_BATCH_FOLDER",
+  shims: "SNUG_BATCH_SHIMS",
+  node: "SNUG_BATCH_NODE",
+};
 const RUN_LAUNCHER = new RegExp(
   `^eval "unset( ${LAUNCHER_VARIABLE}\\d+)+; (\\$${LAUNCHER_VARIABLE}\\d+)+"$`,
 );

@@ -3,6 +3,7 @@ import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync }
 import { join } from "node:path";
 import { shellQuote } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
+import { BATCH_VARIABLES } from "../core/tool-commands.js";
 import { packagePath } from "../system/package-path.js";
 import { systemCause } from "../system/system-error.js";
 import type { Hook } from "./hook.js";
@@ -20,6 +21,29 @@ export function hookScript(hook: Hook, flags: string[] = []): string {
   const words = [process.execPath, "--", packagePath("dist/cli/hook.cjs"), hook, ...flags];
   const record = shellQuote(packagePath("dist/cli/record-caller.sh"));
   return `#!/bin/sh\n${SIGNATURE}\n. ${record}\nexec ${words.map(shellQuote).join(" ")} "$@"\n`;
+}
+
+/** `executor` is the folder's flag for one, if it has any. */
+export function srunScript(executor = ""): string {
+  const [node, hook] = [process.execPath, packagePath("dist/cli/hook.cjs")].map(shellQuote);
+  const settings = `snug_node=${node} snug_hook=${hook} snug_executor=${shellQuote(executor)}`;
+  return `#!/bin/sh\n${SIGNATURE}\n${settings}\n. "\${snug_hook%/*}/srun.sh"\n`;
+}
+
+/** A script for the package's own `dist/shims`, which must work wherever that is installed. */
+export function relocatable(script: string): string {
+  const inPackage = ["hook.cjs", "record-caller.sh"].reduce(
+    (text, name) =>
+      text.replaceAll(
+        shellQuote(packagePath(`dist/cli/${name}`)),
+        () => `"\${0%/*}/../cli/${name}"`,
+      ),
+    script,
+  );
+  return inPackage.replaceAll(
+    shellQuote(process.execPath),
+    () => `"\${${BATCH_VARIABLES.node}:-node}"`,
+  );
 }
 
 /** Writes nothing if one of the names belongs to someone else's file. */

@@ -13,6 +13,7 @@ const HOOKS = {
   sh: runRecipeLine,
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
   shim,
+  srun: async (args) => (await import("./shims/srun.js")).srun(args),
   // Folders that an earlier snug wrote call these two.
   squeue: (args) => shim(["squeue", ...args]),
   scancel: (args) => shim(["scancel", ...args]),

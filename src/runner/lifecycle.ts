@@ -35,7 +35,7 @@ import type { Lack } from "./room/places.js";
 import { adoptedAttempt, newAttempt, type RunningAttempt } from "./running-attempt.js";
 import { withScratch, type Scratch } from "./scratch.js";
 import { Signals } from "./signals.js";
-import type { StartFolders } from "./start-folders.js";
+import { needsFolder, type StartFolders } from "./start-folders.js";
 
 const { EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
 const LACKS: Lack[] = ["EMFILE", "ENFILE", "EAGAIN"];
@@ -151,10 +151,10 @@ export class Lifecycle {
 
   private send(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {
     if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
-    const errno = launch.inScratch ? this.startFolders.make(attempt.key) : null;
+    const errno = needsFolder(launch) ? this.startFolders.make(attempt.key) : null;
     if (isFullDisk(errno)) return this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
     if (errno !== null) {
-      const message = `cannot make the directory ${launch.cwd}: ${describeErrno(errno)}`;
+      const message = `cannot make the directory ${this.startFolders.pathOf(attempt.key)}: ${describeErrno(errno)}`;
       return this.later(0, () => this.endUnstarted(attempt, { kind: "worker_fault", message }));
     }
     if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.monitor.firstLimitBytes(attempt);

@@ -138,7 +138,7 @@ export class Runner {
     const key = attemptKey(given.id);
     if (this.known.has(key) || this.closing !== null) return;
     this.known.add(key);
-    const launch = given.inScratch ? startingIn(this.startFolders.pathOf(key), given) : given;
+    const launch = this.startFolders.place(key, given);
     const inherited = this.inheritance.settle(launch.surroundings);
     const terms = termsOf(launch, inherited, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
     this.lifecycle.start(launch, terms, this.claimPath(key));
@@ -184,8 +184,4 @@ export class Runner {
   private claimPath(key: string): string {
     return claimPathIn(this.home, key);
   }
-}
-
-function startingIn(cwd: string, launch: Launch): Launch {
-  return { ...launch, cwd, attemptEnv: { ...launch.attemptEnv, PWD: cwd } };
 }

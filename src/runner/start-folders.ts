@@ -1,8 +1,18 @@
-/** The empty directories in which attempts under `--in-scratch` start. */
+/**
+ * The folders that last as long as their attempts. An attempt under `--in-scratch` starts in its
+ * folder, and a batch job keeps its script there.
+ */
 import { mkdirSync } from "node:fs";
 import { chmod, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { BATCH_VARIABLES, LAUNCHER_VARIABLE } from "../core/tool-commands.js";
 import { namesIn } from "../system/files.js";
+import { packagePath } from "../system/package-path.js";
+import type { Launch } from "./launch.js";
+
+export function needsFolder(launch: Launch): boolean {
+  return launch.inScratch || `${LAUNCHER_VARIABLE}0` in launch.attemptEnv;
+}
 
 export class StartFolders {
   private readonly root: string;
@@ -16,6 +26,17 @@ export class StartFolders {
 
   pathOf(key: string): string {
     return join(this.root, key);
+  }
+
+  /** The launch, told of its folder if it needs one. */
+  place(key: string, launch: Launch): Launch {
+    if (!needsFolder(launch)) return launch;
+    const path = this.pathOf(key);
+    if (launch.inScratch)
+      return { ...launch, cwd: path, attemptEnv: { ...launch.attemptEnv, PWD: path } };
+    const { folder, shims, node } = BATCH_VARIABLES;
+    const given = { [folder]: path, [shims]: packagePath("dist/shims"), [node]: process.execPath };
+    return { ...launch, attemptEnv: { ...launch.attemptEnv, ...given } };
   }
 
   has(key: string): boolean {

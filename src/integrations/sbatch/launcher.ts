@@ -1,11 +1,12 @@
 /** The shell text that gives a batch script what it expects of Slurm, and then becomes the script. */
-import { hostname } from "node:os";
 import { shellQuote } from "../../core/command-text.js";
-import { READ_LABEL } from "../../core/tool-commands.js";
-import { currentFolder } from "../../shell/encoding.js";
+import { BATCH_VARIABLES, READ_LABEL } from "../../core/tool-commands.js";
+import { SHIMS_MARKER } from "../../system/shims.js";
+import { BEGIN_SHELL, EXEC_WITH_KEPT, KEEP_VARIABLES, programWords } from "../shell-environment.js";
 import { defaultOutput, NO_INDEX, partsOf } from "./file-names.js";
-import type { BatchRequest } from "./request.js";
+import type { BatchRequest, Options } from "./request.js";
 import type { Script } from "./script.js";
+import { variableLines } from "./variables.js";
 
 /** Shell words for the fields of a file name. Those that are numbers may be padded, as in `%4a`. */
 const NUMBERS: Record<string, string> = {
@@ -18,74 +19,67 @@ const NUMBERS: Record<string, string> = {
 };
 const TEXTS: Record<string, string> = {
   x: '"$snug_name"',
-  u: '"$(id -un)"',
+  u: '"$snug_user"',
   N: '"${snug_host%%.*}"',
   s: "batch",
 };
 
-/** Inside a real allocation, Slurm's own variables are left as they are, since `srun` needs them. */
-export function launcherOf(script: Script, request: BatchRequest, isOnSlurm: boolean): string {
-  const variables = {
-    ...(isOnSlurm ? {} : allocationVariables(request)),
-    ...jobVariables(request),
-  };
+/** The worker removes the folder however the attempt ends. A worker of an earlier snug makes none. */
+const FIND_FOLDER = `snug_folder=\${${BATCH_VARIABLES.folder}:-$(mktemp -d)} || exit 125
+unset ${BATCH_VARIABLES.folder}`;
+
+/**
+ * The job's id is snug's, so Slurm's own commands would act on someone else's job. A folder of the
+ * user's shims keeps its place, since its `sbatch` may have options for every job.
+ */
+const PUT_SHIMS_FIRST = `export SNUG_STEPS="$snug_folder"
+snug_shims=$(PATH=$snug_path; command -v srun); snug_shims=\${snug_shims%/*}
+[ -e "$snug_shims/${SHIMS_MARKER}" ] || snug_shims=$${BATCH_VARIABLES.shims}
+case $snug_path in "$snug_shims":*) ;; *) snug_path=\${snug_shims:+$snug_shims:}$snug_path ;; esac
+set -- "PATH=$snug_path" "$@"`;
+
+/** A login shell's profile may set PATH anew. bash reads `BASH_ENV` after that. */
+const PUT_SHIMS_BACK = `export SNUG_SHIMS="$snug_shims" SNUG_BASH_ENV="$BASH_ENV"
+echo 'PATH=\${SNUG_SHIMS:+$SNUG_SHIMS:}$PATH BASH_ENV=$SNUG_BASH_ENV; unset SNUG_SHIMS SNUG_BASH_ENV
+[ -z "$BASH_ENV" ] || . "$BASH_ENV"' >"$snug_folder/bash_env"
+set -- "BASH_ENV=$snug_folder/bash_env" "$@"`;
+
+/** Without `--export=ALL` Slurm gives a job a login's variables, which is where `module` comes from. */
+const ADD_LOGIN = String.raw`snug_shell=$(getent passwd "$snug_user" | cut -d: -f7)
+env -i HOME="$HOME" USER="$snug_user" LOGNAME="$snug_user" SHELL="$snug_shell" PATH=/usr/bin:/bin \
+  timeout -s KILL 120 "$snug_shell" -lc 'exec env -0 >"$0"' "$snug_folder/login" </dev/null >/dev/null 2>&1
+snug_kept=$(
+  exec 2>/dev/null; eval "set -- $(snug_words '' <"$snug_folder/login")"
+  for snug_entry; do
+    printenv -- "${"$"}{snug_entry%%=*}" >/dev/null || printf '%s\0' "$snug_entry"
+  done | snug_words ''
+)$snug_kept`;
+
+export function launcherOf(
+  script: Script,
+  request: BatchRequest,
+  options: Options,
+  isOnSlurm: boolean,
+): string {
+  const [program = "", ...flags] = script.interpreter;
+  const interpreter = [...programWords(program), ...flags].map(shellQuote).join(" ");
+  const isLoginBash = /bash\s.*-(\w*l|-login)/.test(script.interpreter.join(" "));
+  const logsIn = !request.exports.all && !/^nil\b/i.test(options.last("export")?.value ?? "");
   return [
+    BEGIN_SHELL,
     READ_LABEL,
-    "snug_host=$(uname -n)",
-    ...Object.entries(variables).map(([name, word]) => `export ${name}=${word}`),
-    '[ "$SNUG_ATTEMPT" = 1 ] || export SLURM_RESTART_COUNT=$((SNUG_ATTEMPT - 1))',
-    // The file is gone before the script starts, so no kill can leave it behind.
-    "snug_file=$(mktemp) || exit 125",
-    `printf %s ${shellQuote(script.text)} >"$snug_file" || exit 125`,
-    'exec 9<"$snug_file"; rm "$snug_file"',
+    "snug_host=$(uname -n) snug_user=$(id -un 2>/dev/null)",
+    FIND_FOLDER,
+    "snug_file=$snug_folder/slurm_script",
+    `printf %s ${shellQuote(script.text)} >"$snug_file" && chmod 700 "$snug_file" || exit 125`,
+    `set -- ${interpreter} "$snug_file" "$@"`,
+    ...variableLines(request, options, isOnSlurm),
+    KEEP_VARIABLES,
+    ...(logsIn ? [ADD_LOGIN] : []),
+    ...(isOnSlurm ? [] : [PUT_SHIMS_FIRST, ...(isLoginBash ? [PUT_SHIMS_BACK] : [])]),
     redirections(request),
-    `exec ${script.interpreter.map(shellQuote).join(" ")} /dev/fd/9 "$@"`,
+    EXEC_WITH_KEPT,
   ].join("\n");
-}
-
-function allocationVariables({
-  partition,
-  tasks,
-  cpusPerTask,
-}: BatchRequest): Record<string, string> {
-  const count = tasks ?? 1;
-  const variables = {
-    SLURM_JOB_ID: "$SNUG_RUN",
-    SLURM_JOBID: "$SNUG_RUN",
-    SLURM_JOB_PARTITION: partition && shellQuote(partition),
-    SLURM_JOB_NODELIST: '"$snug_host"',
-    SLURM_NODELIST: '"$snug_host"',
-    SLURMD_NODENAME: '"$snug_host"',
-    SLURM_JOB_NUM_NODES: "1",
-    SLURM_NNODES: "1",
-    SLURM_PROCID: "0",
-    SLURM_CPUS_ON_NODE: "$SNUG_CPUS",
-    SLURM_JOB_CPUS_PER_NODE: "$SNUG_CPUS",
-    SLURM_MEM_PER_NODE: "$SNUG_MEMORY_MIB",
-    SLURM_NTASKS: tasks && String(tasks),
-    SLURM_NPROCS: tasks && String(tasks),
-    SLURM_CPUS_PER_TASK: cpusPerTask && `$(((SNUG_CPUS + ${count - 1}) / ${count}))`,
-  };
-  return Object.fromEntries(
-    Object.entries(variables).filter((entry): entry is [string, string] => Boolean(entry[1])),
-  );
-}
-
-function jobVariables({ array }: BatchRequest): Record<string, string> {
-  const variables = {
-    SLURM_JOB_NAME: '"$snug_name"',
-    SLURM_SUBMIT_DIR: shellQuote(currentFolder()),
-    SLURM_SUBMIT_HOST: shellQuote(hostname()),
-  };
-  if (array === undefined) return variables;
-  return {
-    ...variables,
-    SLURM_ARRAY_JOB_ID: "$((SNUG_RUN - snug_position))",
-    SLURM_ARRAY_TASK_ID: "$snug_index",
-    SLURM_ARRAY_TASK_COUNT: String(array.indexes.length),
-    SLURM_ARRAY_TASK_MIN: String(array.indexes[0]),
-    SLURM_ARRAY_TASK_MAX: String(array.indexes.at(-1)),
-  };
 }
 
 /** Without a file of its own, stderr goes with stdout. */

@@ -11,8 +11,6 @@ import type { Script } from "./script.js";
 import { shapeOf, suitsPilot } from "./shape.js";
 import { parseLeastNodes } from "./values.js";
 
-const CALLS_SRUN = /^[ \t]*(time )?srun\s/m;
-
 /** Adds them to a run that goes to Slurm. For any other, it names or refuses them. */
 export function applySlurmOptions(
   invocation: ToolInvocation,
@@ -22,7 +20,7 @@ export function applySlurmOptions(
 ): { isOnSlurm: boolean; notices: string[]; shape?: JobShape } {
   const { settings } = invocation;
   if (settings.executor !== "slurm") {
-    return { isOnSlurm: false, notices: noticesElsewhere(request, options, script) };
+    return { isOnSlurm: false, notices: noticesElsewhere(request, options) };
   }
   for (const given of request.forSlurm)
     blaming(describeGiven(given), () => passOn(given, settings));
@@ -43,7 +41,7 @@ function passOn(given: Given, settings: Invocation["settings"]): void {
   }
 }
 
-function noticesElsewhere({ forSlurm }: BatchRequest, options: Options, script: Script): string[] {
+function noticesElsewhere({ forSlurm }: BatchRequest, options: Options): string[] {
   options.read("nodes", checkOneNode);
   const needed = forSlurm.find(({ option }) => option.treatment === "slurm_only");
   if (needed !== undefined) {
@@ -53,9 +51,6 @@ function noticesElsewhere({ forSlurm }: BatchRequest, options: Options, script: 
   if (forSlurm.length > 0) {
     const names = forSlurm.map(({ option }) => `--${option.name}`).join(", ");
     notices.push(`not used without --executor slurm: ${names}`);
-  }
-  if (CALLS_SRUN.test(script.text)) {
-    notices.push("the script calls srun, which works only with --executor slurm");
   }
   return notices;
 }

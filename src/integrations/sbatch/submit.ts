@@ -65,7 +65,10 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     task: null,
     ...detailsOf(request),
   };
-  const launch = { launcher: launcherOf(script, request, isOnSlurm), args: operands.slice(1) };
+  const launch = {
+    launcher: launcherOf(script, request, options, isOnSlurm),
+    args: operands.slice(1),
+  };
   const receipt = await client.submit(batchSubmission(base, request, label, launch));
 
   const allNotices = [...script.notices, ...request.notices, ...invocation.overruled, ...notices];
@@ -137,15 +140,13 @@ function batchSubmission(
 ): Submission {
   const variables = launcherVariables(launcher);
   const tasks = array?.indexes.map((index, position) => ({ index, position })) ?? [null];
-  // A job that submits another must not hand on its own place in an array.
-  const inherited = Object.entries(base.env ?? {}).filter(([name]) => !/^SLURM_ARRAY_/.test(name));
   return {
     ...base,
     commands: tasks.map((task) => ({
       ...base.commands[0],
       argv: batchJobArgv(Object.keys(variables), { ...label, task }, args),
     })),
-    env: exports.all && base.env ? Object.fromEntries(inherited) : undefined,
+    env: exports.all ? base.env : undefined,
     extra_env: { ...base.extra_env, ...exports.named, ...variables },
     batch: array && {},
     held: isHeld || undefined,

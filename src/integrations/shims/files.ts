@@ -1,7 +1,7 @@
 /** What a folder of shims holds. */
 import { SHIMS_MARKER } from "../../system/shims.js";
 import { directShim } from "../direct/shim.js";
-import { hookScript, SIGNATURE, type GeneratedFiles } from "../generated-files.js";
+import { hookScript, SIGNATURE, srunScript, type GeneratedFiles } from "../generated-files.js";
 
 export const EXECUTOR_FLAG = "--executor=";
 export const ACCOUNT_COMMANDS = ["sacctmgr", "sshare"];
@@ -30,6 +30,7 @@ export function shimFiles(runFlags: string[] = []): GeneratedFiles {
   return {
     ...MARKER,
     sbatch: hookScript("sbatch", runFlags),
+    srun: srunScript(executor[0]),
     ...filesNamed([...JOB_COMMANDS, ...GUARDS], scriptOf),
     ...filesNamed(CLUSTER_COMMANDS, isOnSlurm ? () => null : scriptOf),
   };

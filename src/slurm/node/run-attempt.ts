@@ -16,7 +16,7 @@ import { SignalRelay, type SignalListener } from "./signals.js";
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */
 const HEARTBEAT_MS = 10_000;
 /** The batch script's shell sets these. */
-const NOT_FROM_SLURM = new Set(["PWD", "OLDPWD", "SHLVL", "_"]);
+const NOT_FROM_SLURM = new Set(["PWD", "OLDPWD", "SHLVL", "_", "IFS", "OPTIND", "PPID"]);
 
 /** Returns the job's exit status, which is 0 for a duplicate that had nothing to do. */
 export async function runAttempt(files: AttemptFiles): Promise<number> {
