@@ -12,7 +12,7 @@ import {
   timeText,
 } from "../../src/integrations/shims/notation.js";
 import { parseFields } from "../../src/integrations/shims/sacct-fields.js";
-import { isInWindow, sacct, windowOf } from "../../src/integrations/shims/sacct.js";
+import { isInWindow, namingTasks, sacct, windowOf } from "../../src/integrations/shims/sacct.js";
 import { isAboutCluster } from "../../src/integrations/shims/scontrol.js";
 import { sinfo, sinfoLines } from "../../src/integrations/shims/sinfo.js";
 import { squeue } from "../../src/integrations/shims/squeue.js";
@@ -108,8 +108,14 @@ describe("an id", () => {
     },
   );
 
+  test("that is raw never stands alone for a task", () => {
+    const row = { job: { id: "10_2", run: { id: 10 } }, isStep: false };
+    const cells = (...names: string[]) => namingTasks(names.flatMap(parseFields)).map(({ valueOf }) => valueOf(row));
+    expect([cells("JobIdRaw"), cells("JobID", "JobIdRaw")]).toEqual([["10_2"], ["10_2", "10"]]);
+  });
+
   test("is Slurm's only inside that job of a real cluster", () => {
-    const env = { SLURM_JOB_ID: "10", SLURM_CLUSTER_NAME: "site", SNUG_RUN: "3" };
+    const env = { SLURM_JOB_ID: "10", SLURM_CLUSTER_NAME: "site" };
     const isReal = (line: string, changes = {}) =>
       isForOwnAllocation(line.split(" ")[0], line.split(" ").slice(1), { ...env, ...changes });
     const real = [

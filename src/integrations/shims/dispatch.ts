@@ -71,7 +71,7 @@ function answerWithoutShim(name: string, args: string[]): number {
  */
 export function isForOwnAllocation(name: string, args: string[], env: NodeJS.ProcessEnv): boolean {
   const { SLURM_JOB_ID: own, SLURM_CLUSTER_NAME: cluster = OWN_NAME } = env;
-  if (!own || cluster === OWN_NAME || own === env.SNUG_RUN) return false;
+  if (!own || cluster === OWN_NAME) return false;
   const ids = args
     .filter((_, index) => !BEFORE_OTHER_NUMBERS.test(args[index - 1] ?? ""))
     .flatMap((word) => WITH_IDS.exec(word)?.[1]?.split(",") ?? []);

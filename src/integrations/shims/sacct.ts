@@ -63,7 +63,8 @@ async function answer(call: Call): Promise<number> {
   }
   const layout = (["brief", "long"] as const).find((name) => call.has(name));
   const names = [...(layout ? FORMATS[layout].split(",") : []), ...(call.list("format") ?? [])];
-  const fields = (names.length > 0 ? names : FORMATS.usual.split(",")).flatMap(parseFields);
+  const asked = (names.length > 0 ? names : FORMATS.usual.split(",")).flatMap(parseFields);
+  const fields = call.has("jobs") ? asked : namingTasks(asked);
   const unit = unitOf(call);
   const window = windowOf(call, Date.now());
   const isWanted = filterOf(call);
@@ -85,6 +86,16 @@ async function answer(call: Call): Promise<number> {
   const unknown = [...(named ?? [])].filter(([, its]) => its.length === 0);
   for (const [id] of unknown) say(`sacct: snug has no job ${id.text}`);
   return unknown.length > 0 && found.length === 0 ? 1 : 0;
+}
+
+/**
+ * An array's id is its first task's under snug, and its last task's under Slurm. A client that sees
+ * only raw ids would take the array to be over too soon, so it is given ids like `57_3`.
+ */
+export function namingTasks(fields: AccountField[]): AccountField[] {
+  const [id] = parseFields("JobID");
+  if (id === undefined || fields.some(({ name }) => name === id.name)) return fields;
+  return fields.map((field) => (field.name === "JobIDRaw" ? { ...field, valueOf: id.valueOf } : field));
 }
 
 function unitOf(call: Call): string | undefined {
