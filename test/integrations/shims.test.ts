@@ -110,7 +110,8 @@ describe("an id", () => {
 
   test("that is raw never stands alone for a task", () => {
     const row = { job: { id: "10_2", run: { id: 10 } }, isStep: false };
-    const cells = (...names: string[]) => namingTasks(names.flatMap(parseFields)).map(({ valueOf }) => valueOf(row));
+    const cells = (...names: string[]) =>
+      namingTasks(names.flatMap(parseFields)).map(({ valueOf }) => valueOf(row));
     expect([cells("JobIdRaw"), cells("JobID", "JobIdRaw")]).toEqual([["10_2"], ["10_2", "10"]]);
   });
 

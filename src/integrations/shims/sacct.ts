@@ -95,7 +95,9 @@ async function answer(call: Call): Promise<number> {
 export function namingTasks(fields: AccountField[]): AccountField[] {
   const [id] = parseFields("JobID");
   if (id === undefined || fields.some(({ name }) => name === id.name)) return fields;
-  return fields.map((field) => (field.name === "JobIDRaw" ? { ...field, valueOf: id.valueOf } : field));
+  return fields.map((field) =>
+    field.name === "JobIDRaw" ? { ...field, valueOf: id.valueOf } : field,
+  );
 }
 
 function unitOf(call: Call): string | undefined {

@@ -166,7 +166,7 @@ const requeue: Steering = {
 
 /** An array's id is refused only if the command suits none of its tasks. */
 async function steer(words: string[], steering: Steering): Promise<number> {
-  const ids = words.flatMap(itemsOf).map(parseJobId);
+  const ids = words.flatMap((word) => itemsOf(word.replace(/^job(id)?=/i, ""))).map(parseJobId);
   if (ids.length === 0) throw new InputError("give the ids of the jobs");
   const client = connect();
   const named = await jobsNamed(client, ids);

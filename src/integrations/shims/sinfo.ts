@@ -46,6 +46,7 @@ const FIELDS: Fields<Group> = {
   "P Partition": ["PARTITION", ({ partition }) => partition + (partition === OWN_NAME ? "*" : "")],
   "R PartitionName": ["PARTITION", ({ partition }) => partition],
   "n NodeHost": each("HOSTNAMES", ({ name }) => name),
+  "o NodeAddr": each("NODE_ADDR", ({ name }) => name),
   "t StateCompact": each("STATE", nodeStateOf),
   "T StateLong": each("STATE", (worker) => NODE_STATES[nodeStateOf(worker)]),
   "E Reason": each(
@@ -66,6 +67,7 @@ const FIELDS: Fields<Group> = {
   "a Available": ["AVAIL", () => "up"],
   "l Time": ["TIMELIMIT", () => "infinite"],
   "L DefaultTime": ["DEFAULTTIME", () => "n/a"],
+  "B MaxCPUsPerNode": ["MAX_CPUS_PER_NODE", () => "UNLIMITED"],
   "s Size": ["JOB_SIZE", () => 1],
   "f Features": ["AVAIL_FEATURES", () => "(null)"],
   "b features_act": ["ACTIVE_FEATURES", () => "(null)"],
