@@ -18,21 +18,42 @@ export function measure(): Promise<Result[]> {
     const cluster = join(bench.folder, "cluster");
     // munge insists that every user can enter the folders above its socket.
     chmodSync(bench.folder, 0o755);
-    execFileSync(SANDBOX, ["up", cluster]);
+    execFileSync(SANDBOX, ["up", cluster, "--accounting"]);
     try {
       Object.assign(bench.env, { SLURM_CONF: join(cluster, "slurm.conf") });
+      const direct = directCost(bench);
       const queries = countQueries(bench);
       bench.snug(["server", "start", "--listen=127.0.0.1:0"]);
       const [few, many] = [
         await queryRate(bench, queries, 2),
         await queryRate(bench, queries, 200),
       ];
-      return [shortRuns(bench), queryResult(few, many)];
+      return [shortRuns(bench), queryResult(few, many), direct];
     } finally {
       bench.snug(["server", "stop", "--cancel"]);
       execFileSync(SANDBOX, ["down", cluster]);
     }
   });
+}
+
+/** The jobs are held, so that only their submission is timed. */
+function directCost(bench: Bench): Result {
+  const shims = join(bench.folder, "shims");
+  bench.snug(["shims", "--direct", "--memory=auto", shims]);
+  const eachMs = (sbatch: string): number =>
+    millisecondsOf(() => {
+      for (let job = 0; job < SBATCH_RUNS; job += 1) bench.run(sbatch, ["--hold", "--wrap=true"]);
+    }) / SBATCH_RUNS;
+  const [plainMs, directMs] = [eachMs("sbatch"), eachMs(join(shims, "sbatch"))];
+  bench.run("scancel", ["--name=wrap"]);
+  return {
+    work: `One of ${SBATCH_RUNS} submissions in a row, under --direct`,
+    snug: `${directMs.toFixed(0)} ms`,
+    peer: `sbatch: ${plainMs.toFixed(0)} ms`,
+    ratio: times(directMs / plainMs),
+    target: "at most 200 ms more",
+    met: directMs - plainMs <= 200,
+  };
 }
 
 function map(bench: Bench, runs: number, flags: string[]): void {

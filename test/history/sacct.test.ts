@@ -130,6 +130,14 @@ test.each([
   expect(runs[0].peakMemoryBytes).toBe(gib * GIB);
 });
 
+test("without their starts, steps that outlast their job in sum ran side by side", async () => {
+  const steps = [0, 1, 2, 3].map((step) => `6.${step}|task|30:00|1|4G`);
+  const { runs } = await read(
+    lines("JobID|JobName|Elapsed|NTasks|MaxRSS", "6|farm|1:00:00||", ...steps),
+  );
+  expect(runs[0].peakMemoryBytes).toBe(8 * GIB);
+});
+
 test("a script that outlives a step which Slurm cancelled over the limit ran out of memory", async () => {
   const rows = ["2|a|COMPLETED|50M|", "2.batch|batch|COMPLETED||9M", "2.0|x|CANCELLED by 0||107M"];
   const { skipped } = await read(lines("JobID|JobName|State|ReqMem|MaxRSS", ...rows));

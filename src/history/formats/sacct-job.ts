@@ -43,7 +43,7 @@ export interface SacctStep {
   span: StepSpan | null;
 }
 
-/** When a step of `srun` ran. Without a start it is taken to have run alone. */
+/** When a step of `srun` ran. */
 export interface StepSpan {
   startSeconds: number | null;
   elapsedSeconds: number;
@@ -70,7 +70,7 @@ export function outcomeOfState(state: string): Outcome | null {
 /** Reports a job and its steps as one run. */
 export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): void {
   const nodes = positive(job.nodes) ?? 1;
-  const peak = peakBytes(steps, nodes);
+  const peak = peakBytes(steps, nodes, positive(job.elapsedSeconds));
   const stepSeconds = steps.reduce((sum, step) => sum + (step.cpuSeconds ?? 0), 0);
   const cpuSeconds = positive(job.cpuSeconds) ?? positive(stepSeconds);
   const elapsed = positive(job.elapsedSeconds);
@@ -111,9 +111,10 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
 }
 
 /** What a job needed on one node, taking steps that ran at one time to have peaked together. */
-function peakBytes(steps: readonly SacctStep[], nodes: number): number {
+function peakBytes(steps: readonly SacctStep[], nodes: number, jobSeconds: number | null): number {
   let throughout = 0;
   let most = 0;
+  let byteSeconds = 0;
   const changes: [atSeconds: number, bytes: number][] = [];
   for (const step of steps) {
     const bytes = nodeBytes(step, nodes);
@@ -123,16 +124,18 @@ function peakBytes(steps: readonly SacctStep[], nodes: number): number {
     }
     most = Math.max(most, bytes);
     const { startSeconds, elapsedSeconds } = step.span;
-    if (startSeconds === null || elapsedSeconds === 0) continue;
     // Steps on fewer nodes than the job has are taken to be spread over them all.
     const share = (bytes * Math.min(stepNodes(step, nodes), nodes)) / nodes;
+    byteSeconds += share * elapsedSeconds;
+    if (startSeconds === null || elapsedSeconds === 0) continue;
     changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
   }
   // A step that ends in the second in which another starts did not run beside it.
   changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
   let together = 0;
   for (const [, bytes] of changes) most = Math.max(most, (together += bytes));
-  return throughout + most;
+  // Where starts are missing, steps that together lasted longer than their job still show an overlap.
+  return throughout + Math.max(most, byteSeconds / (jobSeconds ?? Infinity));
 }
 
 /** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */

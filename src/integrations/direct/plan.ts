@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import type { RunSettings } from "../../config/run-settings.js";
 import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
-import { parseMemory } from "../../core/sizing/request.js";
+import { AUTO, parseMemory } from "../../core/sizing/request.js";
 import { formatDuration, formatMib, MINUTE_MS } from "../../core/units.js";
 import { asInputError, readBounded } from "../../input/bytes.js";
 import { makeInvocation } from "../../shell/submit/invocation.js";
@@ -16,8 +16,15 @@ import { passArguments, type PassedArguments } from "./arguments.js";
 import { askOf, type Ask } from "./ask.js";
 import { JobRecord } from "./job-record.js";
 import { areTooShort, type Submitted } from "./lesson.js";
-import { DECLARED, nextMemory, nextTime, type MemoryChange, type Situation } from "./resize.js";
-import { partitionsOf, siteOf } from "./site.js";
+import {
+  DECLARED,
+  nextMemory,
+  nextTime,
+  type MemoryChange,
+  type Situation,
+  type TimeChange,
+} from "./resize.js";
+import { partitionsOf, siteOf, type Site } from "./site.js";
 
 /** The most that any site can allow. */
 export const SCRIPT_MAX_BYTES = 512 * 1024 * 1024;
@@ -27,13 +34,17 @@ export interface OwnOptions {
   flags: Layer<RunSettings>;
 }
 
+interface Change {
+  option: string;
+  flag: string;
+  notice: string;
+}
+
 export interface Plan {
-  /** Like `["mem", "512M"]`. */
-  changes: [option: string, value: string][];
+  changes: Change[];
   /** They are all learned, so the job may go without them if Slurm refuses them. */
   mayUndo: boolean;
-  /** One line for each change, and one for anything that keeps snug from learning. */
-  changeNotices: string[];
+  /** What keeps snug from learning. */
   notices: string[];
   /** Null where there is nothing to learn. */
   learning: {
@@ -61,67 +72,79 @@ export async function planOf(
   const ask = askOf(options, script.text);
   const name = own.job ?? batchJobName(script, options);
   const typed = { words: script.interpreter, isLiteral: true };
-  const { job, sources, settings } = await makeInvocation(typed, own.flags, () => name);
+  const { job, sources } = await makeInvocation(typed, own.flags, () => name);
 
   const home = homeFolder();
   const site = await siteOf(home);
-  const cluster = options.last("clusters", "cluster")?.value ?? process.env.SLURM_CLUSTERS;
-  if (cluster && cluster !== site.cluster) {
-    throw new InputError(`it is for ${cluster}, and snug knows only this host's cluster`);
-  }
+  checkCluster(options.last("clusters", "cluster")?.value ?? process.env.SLURM_CLUSTERS, site);
   const partitions = partitionsOf(site, options.last("partition")?.value);
   const record = site.lacks === null ? new JobRecord(home, site.cluster, job) : null;
-  const past = settings.learn === false ? undefined : await record?.lessons();
-  const situation: Situation = { ask, lessons: past?.lessons ?? [], partitions };
+  const past = sources.learn?.value === false ? undefined : await record?.lessons();
+  const lessons = past?.lessons ?? [];
+  const { memory, time } = nextRequest({ ask, lessons, partitions }, sources);
 
-  // As elsewhere, a script's own figure beats a figure under [defaults].
+  const sampleSeconds = ask.sampleSeconds ?? site.sampleSeconds;
+  const rate = sampleSeconds === 0 ? "never" : `every ${sampleSeconds} s`;
+  const isKept = mayLower(sources) && memory === null && areTooShort(lessons);
+  const notices = [
+    site.lacks && `cannot learn sizes: ${site.lacks}; --executor slurm needs none`,
+    past?.problem && `cannot learn from the latest runs: ${past.problem}`,
+    isKept && `"${name}" keeps its memory: its runs are too short for Slurm, which samples ${rate}`,
+  ];
+  return {
+    changes: [memory && memoryFlag(name, memory), time && timeFlag(name, time, ask)].flatMap(
+      (change) => change ?? [],
+    ),
+    mayUndo: ![memory, time].some((change) => change?.reason === DECLARED),
+    notices: notices.flatMap((notice) => notice || []),
+    learning: record && {
+      record,
+      name: options.last("job-name")?.value ?? script.name,
+      submitted: (id, isChanged) => submittedOf(id, ask, isChanged ? memory : null, sampleSeconds),
+    },
+  };
+}
+
+function nextRequest(
+  situation: Situation,
+  sources: Layer<RunSettings>,
+): { memory: MemoryChange | null; time: TimeChange | null } {
+  const { ask } = situation;
+  // A script's own figure beats one under [defaults].
   const holds = (key: "memory" | "timeout", isAsked: boolean): boolean =>
     !isAsked || ["flag", "job"].includes(sources[key]?.source ?? "");
-  const isAuto = sources.memory?.value.startsWith("auto") === true;
-  const declared = isAuto || holds("memory", ask.memory !== null) ? settings.memory : undefined;
+  const isSet = mayLower(sources) || holds("memory", ask.memory !== null);
   const memory = nextMemory(situation, {
-    request: parseMemory(declared ?? "auto"),
-    mayLower: isAuto,
-    memPerCpu: settings.mem_per_cpu === true,
+    request: isSet ? parseMemory(sources.memory?.value ?? "auto") : AUTO,
+    mayLower: mayLower(sources),
+    memPerCpu: sources.mem_per_cpu?.value === true,
   });
-  const { timeout } = settings;
-  let time = timeout === "auto" ? nextTime(situation) : null;
-  if (typeof timeout === "number" && holds("timeout", ask.timeMs !== null)) {
-    time = timeout === ask.timeMs ? null : { ms: timeout, reason: DECLARED };
-  }
+  const ms = sources.timeout?.value;
+  if (ms === "auto") return { memory, time: nextTime(situation) };
+  const isDeclared = ms !== undefined && ms !== ask.timeMs && holds("timeout", ask.timeMs !== null);
+  return { memory, time: isDeclared ? { ms, reason: DECLARED } : null };
+}
 
-  const mayUndo = ![memory, time].some((change) => change?.reason === DECLARED);
-  const plan: Plan = { changes: [], mayUndo, changeNotices: [], notices: [], learning: null };
-  if (memory !== null) {
-    const from = memory.fromMib === null ? "the site's default" : formatMib(memory.fromMib);
-    const to = `${formatMib(memory.mib)}${FORM_UNITS[memory.form]}`;
-    plan.changes.push([memory.form, `${memory.mib}M`]);
-    plan.changeNotices.push(`"${name}" asks for ${to} in place of ${from}: ${memory.reason}`);
-  }
-  if (time !== null) {
-    const from = ask.timeMs === null ? "the site's default time" : formatDuration(ask.timeMs);
-    const to = formatDuration(time.ms);
-    plan.changes.push(["time", String(Math.ceil(time.ms / MINUTE_MS))]);
-    plan.changeNotices.push(`"${name}" asks for ${to} in place of ${from}: ${time.reason}`);
-  }
-  if (record === null) {
-    plan.notices.push(`cannot learn sizes: ${site.lacks}; --executor slurm needs none`);
-    return plan;
-  }
-  if (past?.problem) plan.notices.push(`cannot learn from the latest runs: ${past.problem}`);
-  const sampleSeconds = ask.sampleSeconds ?? site.sampleSeconds;
-  if (isAuto && memory === null && areTooShort(situation.lessons)) {
-    const rate = sampleSeconds === 0 ? "never" : `every ${sampleSeconds} s`;
-    plan.notices.push(
-      `"${name}" keeps its memory: its runs are too short for Slurm, which samples ${rate}`,
-    );
-  }
-  plan.learning = {
-    record,
-    name: options.last("job-name")?.value ?? script.name,
-    submitted: (id, isChanged) => submittedOf(id, ask, isChanged ? memory : null, sampleSeconds),
-  };
-  return plan;
+/** `auto` is the default too, but it allows this only where the user has written it. */
+function mayLower({ memory }: Layer<RunSettings>): boolean {
+  return memory?.value.startsWith("auto") === true;
+}
+
+function memoryFlag(name: string, { form, fromMib, mib, reason }: MemoryChange): Change {
+  const from = fromMib === null ? "the site's default" : formatMib(fromMib);
+  const notice = `"${name}" asks for ${formatMib(mib)}${FORM_UNITS[form]} in place of ${from}: ${reason}`;
+  return { option: form, flag: `--${form}=${mib}M`, notice };
+}
+
+function timeFlag(name: string, { ms, reason }: TimeChange, { timeMs }: Ask): Change {
+  const from = timeMs === null ? "the site's default time" : formatDuration(timeMs);
+  const notice = `"${name}" asks for ${formatDuration(ms)} in place of ${from}: ${reason}`;
+  return { option: "time", flag: `--time=${Math.ceil(ms / MINUTE_MS)}`, notice };
+}
+
+function checkCluster(asked: string | undefined, { cluster }: Site): void {
+  if (!asked || asked === cluster) return;
+  throw new InputError(`it is for ${asked}, and snug knows only this host's cluster`);
 }
 
 async function scriptOf(passed: PassedArguments, input: Buffer | null): Promise<Script> {

@@ -33,6 +33,11 @@ export interface MemoryChange {
   reason: string;
 }
 
+export interface TimeChange {
+  ms: number;
+  reason: string;
+}
+
 export const DECLARED = "as declared";
 
 /** With fewer samples than this, memory that grows to the end can outrun the usual margin. */
@@ -78,7 +83,7 @@ export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChan
 }
 
 /** Under `--timeout auto`. Null leaves the limit as it is. */
-export function nextTime(situation: Situation): { ms: number; reason: string } | null {
+export function nextTime(situation: Situation): TimeChange | null {
   const { ask, partitions } = situation;
   if (ask.isWorker) return null;
   const lessons = situation.lessons.filter(({ tasks }) => tasks === ask.tasks);

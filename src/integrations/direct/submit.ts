@@ -34,7 +34,7 @@ export async function sbatchDirect(args: string[], isShim: boolean): Promise<num
   const say = (notice: string): void => sayBesideAnswer(notice, isShim);
 
   let isChanged = plan.changes.length > 0;
-  let notices = [...plan.changeNotices, ...plan.notices];
+  let notices = [...plan.changes.map(({ notice }) => notice), ...plan.notices];
   const accepted = (id: string | null): void => {
     notices.forEach(say);
     try {
@@ -46,7 +46,7 @@ export async function sbatchDirect(args: string[], isShim: boolean): Promise<num
   let answer = await submit(withChanges(passed, plan), input, accepted);
   if (isChanged && plan.mayUndo && answer.id === null && isRefusal(answer.heldText())) {
     const words = answer.heldText().replace(REFUSAL_WORDING, "").trim().replaceAll("\n", "; ");
-    const flags = plan.changes.map(([option, value]) => `--${option}=${value}`).join(" ");
+    const flags = plan.changes.map(({ flag }) => flag).join(" ");
     isChanged = false;
     notices = [`submitted unchanged, as Slurm refused ${flags}: ${words}`, ...plan.notices];
     answer = await submit(passed.words, input, accepted);
@@ -72,13 +72,13 @@ function readDirect(args: string[], isShim: boolean): { passed: PassedArguments;
 
 function unchanged(error: unknown): Plan {
   const notices = [`submitted unchanged: ${errorMessage(error)}`];
-  return { changes: [], mayUndo: false, changeNotices: [], notices, learning: null };
+  return { changes: [], mayUndo: false, notices, learning: null };
 }
 
 /** A flag beats directives and variables. It goes first, or just after the user's own of that name. */
 function withChanges({ words, given }: PassedArguments, { changes }: Plan): string[] {
-  const placed = changes.map(([name, value]) => ({
-    flag: `--${name}=${value}`,
+  const placed = changes.map(({ option: name, flag }) => ({
+    flag,
     at: given.findLast(({ option }) => option.name === name)?.end ?? 0,
   }));
   return placed
