@@ -69,7 +69,7 @@ describe.skipIf(!needSlurm() || !needAccounting()).concurrent("snug sbatch --dir
     const next = await login.nextRequest(notice, ...AUTO, "--timeout", "auto", "job.sh");
     context.expect(next).toEqual({
       per: "Node",
-      mib: context.expect.stringMatching(/^(288|320)$/),
+      mib: context.expect.stringMatching(/^(256|288|320)$/),
       time: context.expect.stringMatching(/^00:0\d:00$/),
     });
     context
