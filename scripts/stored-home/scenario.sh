@@ -103,6 +103,8 @@ snug pause
 first=$(echo stored input | snug submit --job reader --stdin - --priority 3 --expire 7d -- cat)
 WHO=again snug submit --job follower --after "$first" -c 'echo "hello $WHO"'
 snug submit --job remote --on pool=lab -- echo from afar again
+batch=$(snug sbatch --parsable -J opener -o /dev/null --wrap true)
+snug sbatch -J closer -o /dev/null -d "afterany:$batch" --kill-on-invalid-dep=yes --wrap true
 snug map --detach --job adaptive -- echo {} ::: a b
 snug map --detach -j 4 --job writer --stdout {}.out --creates {}.made -- touch {}.made ::: c d
 snug server stop

@@ -80,6 +80,11 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `create index pruned_runs_by_batch on pruned_runs (batch_id)`,
     `create index pruned_runs_by_job on pruned_runs (job_id, last_id)`,
   ],
+  () => [
+    `alter table dependencies add column until text`,
+    `alter table dependencies add column cancels integer`,
+    `create index conditions_by_after on dependencies (after_id) where until is not null`,
+  ],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -89,7 +89,7 @@ export class Pruning {
       await db.deleteFrom("memory_traces").where("run_id", "in", ids).execute();
       await db.deleteFrom("created_paths").where("run_id", "in", ids).execute();
       await db.deleteFrom("attempts").where("run_id", "in", ids).execute();
-      await deleteEdges(db, "run_id", ids);
+      await deleteEdges(db, { end: "run_id", ids });
       await db.deleteFrom("runs").where("id", "in", ids).execute();
       await recordPruned(db, runs);
       await writeMeta(db, meta);

@@ -1,6 +1,7 @@
 /** The tables. Times are Unix milliseconds, flags are 0 or 1, and `_json` columns hold JSON text. */
 import type { Kysely } from "kysely";
 import type { MeasuredBy, Usage } from "../core/scheduler/attempt.js";
+import type { Until } from "../core/scheduler/conditions.js";
 import type { RequestSource } from "../core/scheduler/run.js";
 import {
   noEnds,
@@ -100,6 +101,10 @@ export interface SubmissionRow {
 export interface DependencyRow {
   run_id: number;
   after_id: number;
+  /** Null in a plain edge, which waits for a success and does not cancel. */
+  until?: Until | null;
+  /** 1 if the run is cancelled once it waits in vain. */
+  cancels?: number | null;
 }
 
 /** What stays of some runs of one batch that ended alike and were pruned together. */

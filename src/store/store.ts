@@ -5,7 +5,14 @@ import type { WorkerRecord } from "../core/scheduler/worker.js";
 import { Catalog } from "./catalog.js";
 import { chunks } from "./chunks.js";
 import { creatorOf } from "./created-paths.js";
-import { edgesOf, withoutDependencies, type Edge } from "./dependencies.js";
+import {
+  conditions,
+  edgesOf,
+  stuckRuns,
+  withoutDependencies,
+  type Edge,
+  type EdgeEnds,
+} from "./dependencies.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
 import { pagesOf } from "./pages.js";
 import { Pruning } from "./prune.js";
@@ -13,6 +20,7 @@ import { PrunedRuns } from "./pruned-runs.js";
 import { ScheduleTable } from "./schedules.js";
 import {
   INITIAL_META,
+  type DependencyRow,
   type Meta,
   type RunRow,
   type SubmissionRow,
@@ -54,7 +62,7 @@ export class Store {
     this.traces = new TraceTable(db, transact);
   }
 
-  /** Resolves once the changes are on disk, with the runs whose last dependency has succeeded. */
+  /** Resolves once the changes are on disk, with the runs whose last dependency is met. */
   commit(changes: Changes): Promise<number[]> {
     return this.transact((transaction) => write(transaction, changes));
   }
@@ -154,12 +162,21 @@ export class Store {
     return edgesOf(this.db, ids);
   }
 
+  stuckRuns(among: EdgeEnds | null): Promise<DependencyRow[]> {
+    return stuckRuns(this.db, among);
+  }
+
+  async hasCancellingEdges(): Promise<boolean> {
+    const edges = conditions(this.db).select("run_id").where("cancels", "=", 1);
+    return (await edges.limit(1).executeTakeFirst()) !== undefined;
+  }
+
   async hasDependencies(id: number): Promise<boolean> {
     const edges = this.db.selectFrom("dependencies").select("after_id").where("run_id", "=", id);
     return (await edges.limit(1).executeTakeFirst()) !== undefined;
   }
 
-  /** Runs still marked as blocked, though their last dependency has succeeded. */
+  /** Runs still marked as blocked, though their last dependency is met. */
   async unblocked(): Promise<number[]> {
     return (await withoutDependencies(this.db).orderBy("id").execute()).map((row) => row.id);
   }

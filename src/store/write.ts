@@ -48,7 +48,7 @@ const RUN_PROGRESS = [
   "ended_at",
 ];
 
-/** Returns the runs whose last dependency has now succeeded. */
+/** Returns the runs whose last dependency is now met. */
 export async function write(db: Kysely<Tables>, changes: Changes): Promise<number[]> {
   const jobs = changes.jobs.map((job) => ({
     id: job.id,

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { claimPathIn, readClaim } from "../../src/runner/keepers/claim.js";
-import { contentOf, untilFile } from "../cli/support.js";
+import { contentOf, refusal, untilFile } from "../cli/support.js";
 import { appears, clientOf, killServer } from "../server/support.js";
 import { toolHome } from "./support.js";
 
@@ -51,4 +51,40 @@ test("--signal warns once, and a hold lasts, though the server is killed", async
   expect(await home.ended(2)).toMatchObject({ state: "succeeded" });
   home.write("go", "");
   expect(await home.ended(1)).toMatchObject({ state: "succeeded" });
+});
+
+test("each kind of --dependency waits for its job, array or task", async () => {
+  const home = await toolHome();
+  const sbatch = (...words: string[]) => home.ok(["sbatch", "--parsable", ...words]);
+  const after = (dependency: string, ...more: string[]) =>
+    sbatch("-d", dependency, ...more, "--wrap", "true");
+  await sbatch("--hold", "-a", "4,5", "--wrap", "[ $SLURM_ARRAY_TASK_ID = 4 ]");
+  await after("afterany:1");
+  await after("afternotok:1");
+  await after("afternotok:1_4");
+  await after("afterok:1", "--kill-on-invalid-dep=yes");
+  await after("aftercorr:1", "-a", "4,5");
+  expect(await home.ok(["why", "3"])).toContain("comes after the end of run 1 (waiting)");
+
+  await home.ok(["release", "b1"]);
+  const waited = await home.snug(["wait", "3", "4", "5", "7", "8"]);
+  expect(waited.stderr).toContain("run 5 waits for a failure of run 1, which succeeded");
+  expect((await home.ended(6)).message).toBe("its dependency on run 2 could never be met");
+  const runs = await clientOf(home).runs({ above: 2 });
+  const [done, stuck] = ["succeeded", "waiting"];
+  expect(runs.map(({ state }) => state)).toEqual([done, done, stuck, "cancelled", done, stuck]);
+  expect(await home.ok(["why", "5"])).toContain("so it can never start");
+});
+
+test("a --dependency on what is no batch job is refused, or remarked on", async () => {
+  const home = await toolHome();
+  await home.submit("--", "true");
+  await home.ok(["shims", "shims"]);
+  const after = (sbatch: string, id: string) => home.shell(`${sbatch} -d afterok:${id} --wrap :`);
+  expect(refusal(await after("shims/sbatch", "1"), 1)).toContain("no batch job");
+  expect(refusal(await after("shims/sbatch", "99"), 1)).toContain("Job dependency problem");
+  expect(await after("snug sbatch", "1")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("no batch job"),
+  });
 });

@@ -150,7 +150,13 @@ export const watchEvent = z.discriminatedUnion("event", [
   /** With `attach`, short output of the last attempt comes along, in base64. */
   z.object({ event: z.literal("ended"), run, stdout: text.optional(), stderr: text.optional() }),
   /** It stays waiting until the run `on`, which failed or was cancelled, is retried. */
-  z.object({ event: z.literal("blocked"), id: number, on: number }),
+  z.object({
+    event: z.literal("blocked"),
+    id: number,
+    on: number,
+    /** It was a failure of the run `on` that was waited for. */
+    on_succeeded: flag.optional(),
+  }),
   /** About once a second while several runs are watched. */
   z.object({ event: z.literal("progress"), running: number, remaining_ms: number.nullable() }),
   /** Always last: every selected run has ended or is blocked. `counts` has the pruned ones too. */

@@ -129,6 +129,8 @@ export const runCommand = z.strictObject({
   stderr: path.optional(),
   /** Absolute paths that are removed before a rerun, if an earlier attempt made them. */
   creates: z.array(path).max(LIMITS.createdPaths).optional(),
+  /** Runs that must succeed before this one, besides those of the whole submission. */
+  after: ids.max(LIMITS.dependencies).optional(),
 });
 
 const cells = amount.max(0xffff);
@@ -139,6 +141,12 @@ const relay = z.strictObject({
 
 /** `command` is a run's first process alone, and `steps` are its processes under `srun`. */
 export const signalOrder = z.strictObject({ signal: z.enum(SIGNALS), to: z.enum(SIGNAL_TARGETS) });
+
+const condition = z.strictObject({
+  until: z.enum(["start", "end", "failure"]),
+  runs: ids.max(LIMITS.dependencies).optional(),
+  batches: ids.max(LIMITS.dependencies).optional(),
+});
 
 const reader = z.strictObject({ boot: text.max(100), pid: id, start: text.max(100) });
 
@@ -175,6 +183,13 @@ export const submission = z
     after: ids.max(LIMITS.dependencies).optional(),
     /** Batches, by number, all of whose runs must succeed first. */
     after_batches: ids.max(LIMITS.dependencies).optional(),
+    /**
+     * Other things to wait for. A cancel counts as a start, and as a failure. A batch has failed once
+     * all its runs have ended, and not all have succeeded.
+     */
+    conditions: z.array(condition).max(LIMITS.dependencies).optional(),
+    /** Cancels each run once something that it waits for can no longer happen without a retry. */
+    cancel_if_stuck: z.boolean().optional(),
     /** The runs do not start until they are released. */
     held: z.boolean().optional(),
     /** A signal for each attempt, this long before its timeout. */

@@ -86,7 +86,7 @@ async function followRun(client: Client, id: number): Promise<void> {
   const waitNotice = new WaitNotice(client, say);
   let printed = 0;
   for await (const event of client.watch({ runs: [id], from_run: enclosingRun() })) {
-    if (event.event === "blocked") throw new Error(blockedNotice(event.id, event.on));
+    if (event.event === "blocked") throw new Error(blockedNotice(event));
     if (event.event === "waiting") waitNotice.waiting(id);
     if (event.event !== "started" && event.event !== "ended") continue;
     waitNotice.over();

@@ -55,7 +55,7 @@ async function waitFor(selection: Selection, options: Options): Promise<Tally> {
       if (event.event === "waiting" && !options.quiet) waitNotice.waiting(event.run.id);
       if (event.event === "blocked" && !blockers.has(event.on)) {
         blockers.add(event.on);
-        tell(blockedNotice(event.id, event.on));
+        tell(blockedNotice(event));
       }
       if (event.event !== "ended") continue;
       if (options.json) ended.push(event.run);

@@ -151,6 +151,7 @@ async function* abortable<Item>(
   }
 }
 
-function blockedError({ id, on }: { id: number; on: number }): ApiError {
-  return new ApiError("refused", `run ${id} comes after run ${on}, which did not succeed`);
+function blockedError({ id, on, on_succeeded }: WatchEvent & { event: "blocked" }): ApiError {
+  const ending = on_succeeded ? "fail" : "succeed";
+  return new ApiError("refused", `run ${id} comes after run ${on}, which did not ${ending}`);
 }

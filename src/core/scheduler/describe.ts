@@ -1,6 +1,6 @@
 /** The sentences for reasons, written once so that every client says the same. */
 import { describeRefusals } from "../inodes/scratch.js";
-import { fellShort } from "../states.js";
+import { isEnd } from "../states.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
 import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
@@ -14,6 +14,13 @@ const PLACE_LIMITS: Record<Places["by"], [things: string, remedy: string]> = {
   nproc: ["processes and threads", "end others, or restart snug there under a higher `ulimit -u`"],
   "pids.max": ["processes and threads", "raise its cgroup's pids.max, which is systemd's TasksMax"],
   "file-max": ["open files in the whole system", "raise the sysctl fs.file-max"],
+};
+
+const AWAITED = {
+  start: "the start of ",
+  end: "the end of ",
+  failure: "a failure of ",
+  batch_failure: "a failure in the batch of ",
 };
 
 export function describeReason(reason: Reason): string {
@@ -120,12 +127,16 @@ function describePlaces({ most, by, limit }: Places): string {
 }
 
 function describeDependencies({ runs, total }: Reason & { kind: "dependencies" }): string {
-  const stuck = runs.find((run) => fellShort(run.state));
+  const stuck = runs.find((run) => isEnd(run.state));
+  if (stuck?.until)
+    return `comes after ${AWAITED[stuck.until]}run ${stuck.id}, which succeeded, so it can never start`;
   if (stuck) {
     const what = stuck.state === "failed" ? "failed" : "was cancelled";
     return `comes after run ${stuck.id}, which ${what}; \`snug retry ${stuck.id}\` lets it go on`;
   }
-  const listed = runs.map((run) => `run ${run.id} (${run.state})`).join(", ");
+  const listed = runs
+    .map(({ id, state, until }) => `${until ? AWAITED[until] : ""}run ${id} (${state})`)
+    .join(", ");
   const more = total > runs.length ? ` and ${total - runs.length} more` : "";
   return `comes after ${listed}${more}`;
 }

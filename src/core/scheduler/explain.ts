@@ -1,6 +1,6 @@
 import { labelTexts, valuesOf, type Labels } from "../queues/labels.js";
 import { lacking } from "../queues/match.js";
-import type { RunState } from "../states.js";
+import type { Awaited } from "./conditions.js";
 import { considerHolding, fit, offerOf, type Obstacle } from "./fit.js";
 import { compareRuns } from "./heads.js";
 import { byExpectedEnd } from "./reservation.js";
@@ -28,10 +28,8 @@ type OnWorker = (Obstacle | { kind: "turn" }) & {
 
 /** Why a run waits. `turn` means that it fits, and older runs like it are being started first. */
 export type Reason =
-  /** The first few of the runs that have yet to succeed. */
-  | { kind: "dependencies"; runs: { id: number; state: RunState }[]; total: number }
-  | NoWorker
-  | OnWorker;
+  /** The first few of the runs that it still waits for. */
+  { kind: "dependencies"; runs: Awaited[]; total: number } | NoWorker | OnWorker;
 
 const CLOSEST_FIRST: OnWorker["kind"][] = [
   "turn",

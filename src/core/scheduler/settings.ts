@@ -133,6 +133,8 @@ export interface Settings extends LaunchSettings {
   output: OutputMode;
   reader?: Reader;
   after: number[];
+  /** It is cancelled once a run that it waits for has ended the wrong way. */
+  cancelIfStuck?: true;
   /** It does not start until it is released. */
   held?: true;
   /** A tied child is waited for by its parent, and ends with it. */

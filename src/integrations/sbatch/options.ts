@@ -15,7 +15,7 @@ export interface SbatchOption extends OptionRule {
 const WRITTEN: Record<Treatment, string> = {
   read: `array,a= chdir,D= cpus-per-task,c= dependency,d= error,e= export= gpus,G= gpus-per-node=
     gpus-per-task= gres= help,h hold,H input,i= job-name,J= mem= mem-per-cpu= mem-per-gpu=
-    cpus-per-gpu= nice? no-requeue nodes,N= ntasks,n= ntasks-per-node= tasks-per-node= open-mode=
+    kill-on-invalid-dep= cpus-per-gpu= nice? no-requeue nodes,N= ntasks,n= ntasks-per-node= tasks-per-node= open-mode=
     output,o= parsable priority= quiet,Q requeue? signal= time,t= usage version,V wait,W wrap=`,
   slurm: `account,A= partition,p= qos,q= acctg-freq= batch= cluster= clusters,M= cluster-constraint=
     comment= consolidate-segments constraint,C= contiguous core-spec,S= cores-per-socket= cpu-freq=
@@ -27,7 +27,7 @@ const WRITTEN: Record<Treatment, string> = {
     threads-per-core= time-min= tmp= tres-bind= use-min-nodes wait-all-nodes= wckey=`,
   slurm_only: `bb= bbf= begin,b= container= container-id= container-type= context= deadline=
     gpus-per-socket= ntasks-per-gpu= ntasks-per-tres= reboot tres-per-task=`,
-  unused: "get-user-env? ignore-pbs kill-on-invalid-dep= verbose,v",
+  unused: "get-user-env? ignore-pbs verbose,v",
   refused: `autocomplete= export-file= external gid= test-only uid=`,
 };
 

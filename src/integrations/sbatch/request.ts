@@ -25,6 +25,7 @@ export interface BatchRequest {
   requeue: boolean | undefined;
   array: values.JobArray | undefined;
   dependencies: values.Dependencies;
+  cancelIfStuck: boolean;
   exports: values.Exports;
   folder: string | undefined;
   files: { input?: string; output?: string; error?: string; append: boolean };
@@ -79,9 +80,10 @@ export function requestOf(options: Options, env: NodeJS.ProcessEnv): BatchReques
     requeue: requeue && requeue.option.name === "requeue",
     array: options.read("array", values.parseArray),
     dependencies: options.read("dependency", values.parseDependencies) ?? {
-      afterOk: [],
+      conditions: [],
       singleton: false,
     },
+    cancelIfStuck: options.read("kill-on-invalid-dep", isYes) ?? false,
     exports: options.read("export", (list) => values.parseExports(list, env)) ?? {
       all: true,
       named: {},
@@ -126,6 +128,10 @@ function noticesOf(given: Given): string[] {
     return [`${subject} asks for a whole node's memory; snug learns what it needs instead`];
   }
   return [];
+}
+
+function isYes(answer: string): boolean {
+  return choice("yes", "no").parse(answer.toLowerCase(), "") === "yes";
 }
 
 function parsePriority(priority: string): number {

@@ -1,6 +1,7 @@
 /** `snug sbatch`, and the shim of that name. */
 import { resolve } from "node:path";
 import type { Receipt, Submission } from "../../api/submission.js";
+import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { blaming } from "../../config/blame.js";
 import { checkJobName } from "../../config/job-name.js";
@@ -18,7 +19,8 @@ import { warnOfLogout } from "../../shell/submit/detached.js";
 import { asksForDirect } from "../direct/arguments.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
-import { batchJobsOf, detailsOf, isNamedBy, launcherVariables } from "./job-command.js";
+import { awaitingOf, type Awaiting } from "./dependencies.js";
+import { detailsOf, launcherVariables } from "./job-command.js";
 import { batchJobName } from "./job-name.js";
 import { launcherOf } from "./launcher.js";
 import { nextflowTaskOf } from "./nextflow.js";
@@ -46,11 +48,12 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const task = nextflowTaskOf(script.text);
 
   const client = connect();
+  const awaiting = await awaitingOf(client, request, { isShim });
   const invocation = await toolInvocation({
     name: job ?? batchJobName(script, options),
     command: script.interpreter,
     flags: flags.read(),
-    asked: await settingsOf(client, request, isShim),
+    asked: settingsOf(request, isShim),
     guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
   });
   const { isOnSlurm, notices, shape } = applySlurmOptions(invocation, request, options, script);
@@ -68,11 +71,12 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const launch = {
     launcher: launcherOf(script, request, options, isOnSlurm),
     args: operands.slice(1),
+    awaiting,
   };
   const receipt = await client.submit(batchSubmission(base, request, label, launch));
 
-  const allNotices = [...script.notices, ...request.notices, ...invocation.overruled, ...notices];
-  for (const notice of allNotices) say(notice);
+  const allNotices = [script, request, awaiting].flatMap((part) => part.notices);
+  for (const notice of [...allNotices, ...invocation.overruled, ...notices]) say(notice);
   if (!isShim) warnOfLogout();
   printId(receipt.first_id, options);
   return waits ? worstStatus(client, receipt) : 0;
@@ -102,53 +106,40 @@ async function scriptOf(wrapped: string | undefined, path: string | undefined): 
   return wrappedScript(wrapped);
 }
 
-async function settingsOf(
-  client: Client,
-  request: BatchRequest,
-  isShim: boolean,
-): Promise<Partial<RunSettings>> {
-  const { afterOk, singleton } = request.dependencies;
-  const after = await Promise.all(afterOk.map((id) => runOrBatchOf(client, id)));
+function settingsOf(request: BatchRequest, isShim: boolean): Partial<RunSettings> {
   return {
     cpus: request.cpus?.toString(),
     gpus: request.gpus,
     timeout: request.timeoutMs,
     priority: request.priority,
     rerun: request.requeue ?? (isShim ? false : undefined),
-    max_running: singleton ? 1 : request.array?.maxRunning,
-    after: after.length > 0 ? after : undefined,
+    max_running: request.dependencies.singleton ? 1 : request.array?.maxRunning,
+    // These only say that other jobs may yet make its folder. `Awaiting` takes their place.
+    after: request.dependencies.conditions.map(({ id }) => String(parseInt(id))),
     cwd: resolve(currentFolder(), request.folder ?? ""),
   };
 }
 
-/** A job's id as snug names it, where an array is a batch. */
-async function runOrBatchOf(client: Client, id: string): Promise<string> {
-  const [job] = batchJobsOf([await client.run(parseInt(id))]);
-  const batch = job?.task?.position === 0 ? job.run.batch : null;
-  if (!id.includes("_")) return batch ?? id;
-  const tasks = batch === null ? [] : await client.runs({ batch: Number(batch.slice(1)) });
-  const named = batchJobsOf(tasks).find((task) => isNamedBy(task, new Set([id])));
-  if (named === undefined) throw new InputError(`--dependency: there is no task ${id}`);
-  return String(named.run.id);
-}
-
 function batchSubmission(
   base: Submission,
-  { array, exports, isHeld, warning }: BatchRequest,
+  { array, exports, isHeld, cancelIfStuck, warning }: BatchRequest,
   label: JobLabel,
-  { launcher, args }: { launcher: string; args: string[] },
+  { launcher, args, awaiting }: { launcher: string; args: string[]; awaiting: Awaiting },
 ): Submission {
   const variables = launcherVariables(launcher);
   const tasks = array?.indexes.map((index, position) => ({ index, position })) ?? [null];
   return {
     ...base,
+    ...awaiting.shared,
     commands: tasks.map((task) => ({
       ...base.commands[0],
       argv: batchJobArgv(Object.keys(variables), { ...label, task }, args),
+      after: task ? awaiting.byIndex.get(task.index) : undefined,
     })),
     env: exports.all ? base.env : undefined,
     extra_env: { ...base.extra_env, ...exports.named, ...variables },
     batch: array && {},
+    cancel_if_stuck: cancelIfStuck || undefined,
     held: isHeld || undefined,
     // On a cluster it is Slurm that warns.
     warning:
@@ -164,14 +155,21 @@ async function worstStatus(client: Client, receipt: Receipt): Promise<number> {
   const selection = batch === null ? { runs: [id] } : { batches: [batch] };
   let worst = 0;
   for await (const event of client.watch({ ...selection, from_run: enclosingRun() })) {
-    if (event.event === "blocked") throw new Error(blockedNotice(event.id, event.on));
+    if (event.event === "blocked") throw new Error(blockedNotice(event));
     if (event.event !== "ended") continue;
     unsaidOf(event.run).forEach(say);
     if (!isRemarkable(event.run)) continue;
     // The script's own output goes to its files, so the log holds only why it could not begin.
     const hasLog = (event.run.attempts.at(-1)?.stderr_bytes ?? 0) > 0;
     say(`${summaryOf(event.run)}${hasLog ? `; see snug logs ${event.run.id}` : ""}`);
-    if (event.run.state !== "succeeded") worst = Math.max(worst, event.run.exit_code || 1);
+    if (event.run.state !== "succeeded") worst = Math.max(worst, failureStatus(event.run));
   }
   return worst;
+}
+
+/** sbatch passes on only a status that the script exited with. */
+function failureStatus({ exit_code: status, attempts }: RunView): number {
+  const last = attempts.at(-1);
+  if (last?.signal || last?.outcome === "timed_out") return 1;
+  return status || 1;
 }

@@ -16,9 +16,11 @@ export interface JobArray {
   maxRunning: number | undefined;
 }
 
+const DEPENDENCY_KINDS = ["after", "afterany", "afterok", "afternotok", "aftercorr"] as const;
+
 export interface Dependencies {
-  /** Like `57`, or `57_3` for one task of an array. */
-  afterOk: string[];
+  /** An id is like `57`, `57_*`, or `57_3` for one task of an array. */
+  conditions: { kind: (typeof DEPENDENCY_KINDS)[number]; id: string }[];
   singleton: boolean;
 }
 
@@ -112,14 +114,25 @@ export function parseArray(text: string): JobArray {
   return { indexes: [...indexes].sort((a, b) => a - b), maxRunning: most || undefined };
 }
 
+/** `KIND:ID[:ID...]` and `singleton`, with commas between. A bare id is `afterany`. */
 export function parseDependencies(text: string): Dependencies {
-  const conditions = text.split(",").filter((condition) => condition !== "");
-  const others = conditions.filter((condition) => condition !== "singleton");
-  if (!others.every((condition) => /^afterok(:[1-9]\d*(_\d+)?)+$/.test(condition))) {
-    throw new InputError("snug waits only for success; give afterok:ID[:ID...] or singleton");
+  if (text.includes("?")) throw new InputError("snug waits for every condition; give , for ?");
+  if (text.includes("+")) throw new InputError("snug adds no delay; leave out +MINUTES");
+  const items = text.split(",").filter((item) => item !== "" && item !== "0");
+  const others = items.filter((item) => item.toLowerCase() !== "singleton");
+  const conditions = others.flatMap((item) => {
+    const [name = "", ...ids] = (/^\d/.test(item) ? `afterany:${item}` : item).split(":");
+    const kind = DEPENDENCY_KINDS.find((known) => known === name.toLowerCase());
+    if (kind && ids.length > 0 && ids.every((id) => /^[1-9]\d{0,14}(_(\d+|\*))?$/.test(id))) {
+      return ids.map((id) => ({ kind, id }));
+    }
+    const kinds = DEPENDENCY_KINDS.join(", ");
+    throw new InputError(`give singleton, or KIND:ID[:ID...] where KIND is one of ${kinds}`);
+  });
+  if (conditions.length > LIMITS.dependencies) {
+    throw new InputError(`give at most ${LIMITS.dependencies} ids`);
   }
-  const afterOk = others.flatMap((condition) => condition.split(":").slice(1));
-  return { afterOk, singleton: others.length < conditions.length };
+  return { conditions, singleton: others.length < items.length };
 }
 
 /** `ALL`, `NONE`, or a list of `NAME` and `NAME=VALUE`, which may begin with `ALL`. */

@@ -4,6 +4,8 @@ import type { AttemptView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
+import type { Awaited } from "../../core/scheduler/conditions.js";
+import { isEnd } from "../../core/states.js";
 import { elapsedMs } from "../../shell/output/run-text.js";
 import { mibOf } from "../../slurm/read/values.js";
 import { loginName } from "../../system/login-name.js";
@@ -119,9 +121,7 @@ async function waitReasonOf(client: Client, job: Job): Promise<string> {
   const { reason } = await client.why(job.run.id);
   if (reason?.kind === "job_cap") return "JobArrayTaskLimit";
   if (reason?.kind !== "dependencies") return job.reason;
-  const isStuck = (reason.runs as RunView[]).some(
-    ({ state }) => state === "failed" || state === "cancelled",
-  );
+  const isStuck = (reason.runs as Awaited[]).some(({ state }) => isEnd(state));
   return isStuck ? "DependencyNeverSatisfied" : "Dependency";
 }
 

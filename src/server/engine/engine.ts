@@ -135,7 +135,8 @@ export class Engine {
   /** The ids of the runs that the next commit refers to, and that must therefore not be pruned. */
   runsInUse(): Set<number> {
     const { runs, intakes } = this.journal;
-    return new Set([...runs.keys(), ...intakes.flatMap((intake) => intake.awaited)]);
+    const awaited = intakes.flatMap(({ awaited: { shared, own } }) => [[...shared.keys()], ...own]);
+    return new Set([...runs.keys(), ...awaited.flat()]);
   }
 
   /** Within a command: has a job stored as it is now. */

@@ -1,6 +1,8 @@
 import type { AttemptId } from "../../core/scheduler/attempt.js";
+import type { Until } from "../../core/scheduler/conditions.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
+import { edgeRow } from "../../store/dependencies.js";
 import type { DependencyRow, Meta, SubmissionRow } from "../../store/schema.js";
 import type { Changes } from "../../store/write.js";
 
@@ -10,11 +12,18 @@ export type Effect =
   | { kind: "stop"; attempt: Attempt; graceMs: number }
   | { kind: "forget"; worker: string; id: AttemptId };
 
+/** What the runs of one submission have yet to wait for. */
+export interface Dependencies {
+  /** By the id of the run that they all wait for. */
+  shared: Map<number, Until>;
+  /** For each of them, the further runs that must succeed. Empty if none has any. */
+  own: number[][];
+}
+
 /** A submission. The scheduler sees its runs only once they are stored, so a failure undoes nothing. */
 export interface Intake {
   runs: Run[];
-  /** The runs that each of them comes after. */
-  awaited: number[];
+  awaited: Dependencies;
   receipt: SubmissionRow | null;
 }
 
@@ -87,7 +96,10 @@ function edgesOf(intakes: Intake[]): Iterable<DependencyRow> {
   return {
     *[Symbol.iterator]() {
       for (const { runs, awaited } of intakes) {
-        for (const run of runs) for (const id of awaited) yield { run_id: run.id, after_id: id };
+        for (const [index, run] of runs.entries()) {
+          for (const [id, until] of awaited.shared) yield edgeRow(run, id, until);
+          for (const id of awaited.own[index] ?? []) yield edgeRow(run, id, "success");
+        }
       }
     },
   };

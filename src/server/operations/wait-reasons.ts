@@ -4,7 +4,7 @@
  * are in no bundle, and a kind that has no line here is a type error in why.ts.
  */
 export const WAIT_REASONS = {
-  dependencies: "a run that it comes [after](#dependencies) has not succeeded",
+  dependencies: "a run that it comes [after](#dependencies) has yet to do what it waits for",
   held: "it was submitted with [`--hold`](sbatch.md#options), or held since",
   server_paused: "the server is [paused](operations.md#pausing)",
   job_cap: "its job already has `--max-running` attempts running",

@@ -1,4 +1,5 @@
 import type { WhyView } from "../../api/views.js";
+import type { Awaited } from "../../core/scheduler/conditions.js";
 import { describeDeadlines } from "../../core/scheduler/deadlines.js";
 import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
@@ -7,7 +8,7 @@ import { inWholeCpus } from "../../core/scheduler/resources.js";
 import { isBlocked, stateOf, type Attempt, type Run } from "../../core/scheduler/run.js";
 import { kindFor } from "../../core/scheduler/worker-kind.js";
 import { describeLearned } from "../../core/sizing/describe.js";
-import { fellShort, type RunState } from "../../core/states.js";
+import { isEnd } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
@@ -65,14 +66,16 @@ function withWholeCpus(reason: Reason): object {
 }
 
 async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {
-  const first: { id: number; state: RunState }[] = [];
+  const first: Awaited[] = [];
   const stuck: typeof first = [];
   let total = 0;
   for await (const edges of isBlocked(run) ? store.edgesOf([run.id]) : []) {
     total += edges.length;
-    for (const { after_id: id, state } of edges) {
-      const listed = fellShort(state) ? stuck : first;
-      if (listed.length < LISTED_DEPENDENCIES) listed.push({ id, state });
+    for (const { after_id: id, state, until } of edges) {
+      const listed = isEnd(state) ? stuck : first;
+      if (listed.length < LISTED_DEPENDENCIES) {
+        listed.push(until && until !== "success" ? { id, state, until } : { id, state });
+      }
     }
   }
   if (total === 0) return explain(engine.state, run, Date.now());

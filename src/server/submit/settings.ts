@@ -74,6 +74,7 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     relay: submission.relay,
     after: submission.after ?? [],
     parent: submission.parent ?? null,
+    cancelIfStuck: submission.cancel_if_stuck || undefined,
     held: submission.held || undefined,
     warning: warning && { signal: warning.signal, to: warning.to, beforeMs: warning.before_ms },
   };

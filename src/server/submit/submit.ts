@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { LIMITS } from "../../api/limits.js";
 import type { Command, Receipt, Submission } from "../../api/submission.js";
 import { PathClaims } from "../../core/path-claims.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
@@ -15,11 +14,11 @@ import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
 import { recordDeclared } from "../../core/sizing/history.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
-import { RUN_STATES } from "../../core/states.js";
 import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
-import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
+import type { Dependencies } from "../engine/journal.js";
 import { noSuchBatch, Refusal } from "../refusal.js";
+import { unmetDependencies } from "./dependencies.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
@@ -28,13 +27,11 @@ type Parts = Pick<Context, "engine" | "store" | "disk" | "executor" | "local">;
 interface Accepted {
   /** The index of the labels that its runs begin with. */
   choice: number;
-  /** The runs that have yet to succeed before they can start. */
-  awaited: number[];
+  awaited: Dependencies;
 }
 
 /** About what a run takes in the database and its log, besides its command. */
 const STORED_BYTES_PER_RUN = 1000;
-const UNMET_STATES = RUN_STATES.filter((state) => state !== "succeeded");
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {
@@ -56,7 +53,7 @@ async function check(parts: Parts, submission: Submission, settings: Settings): 
   const choice = placeOrRefuse(state, settings, submission.options?.wait_for_worker ?? false);
   await refuseSharedPaths(parts, submission.commands);
   parts.disk.admit(submission.commands.length * STORED_BYTES_PER_RUN);
-  return { choice, awaited: await unmetDependencies(parts, submission) };
+  return { choice, awaited: await unmetDependencies(parts.store, submission) };
 }
 
 /** Numbers the runs, and hands them to the engine for the next commit. */
@@ -75,10 +72,11 @@ async function takeIn(
 
   const firstId = engine.meta.lastRunId + 1;
   const submittedAt = Date.now();
-  const stage = awaited.length > 0 || settings.held ? BLOCKED : READY;
+  const allWait = awaited.shared.size > 0 || settings.held;
   const runs = commands.map((command, index) => {
     const { argv, input_bytes: inputBytes = null } = command;
     const [id, files] = [firstId + index, filesOf(command)];
+    const stage = allWait || awaited.own[index]?.length ? BLOCKED : READY;
     // Spreading the shared fields would take most of a large submission's time.
     return newRun({ id, job, batch, spec, choice, submittedAt, stage, argv, inputBytes, files });
   });
@@ -121,31 +119,6 @@ async function batchFor({ engine, store }: Parts, { batch }: Submission): Promis
   const known = await store.catalog.batch(batch.id);
   if (known === undefined) throw await noSuchBatch(store, batch.id);
   return known;
-}
-
-/**
- * A success that is not yet committed counts as unmet. That is safe: the commit that records it
- * also deletes the edges made here.
- */
-async function unmetDependencies({ store }: Parts, submission: Submission): Promise<number[]> {
-  const selection = { runs: submission.after, batches: submission.after_batches };
-  const queries = await queriesFor(store, selection);
-  await refuseIfPrunedShort(store, selection.batches, "a run after it could never start");
-  const unmet = new Set<number>();
-  for (const query of queries) {
-    for await (const page of store.pages({ ...query, states: UNMET_STATES })) {
-      for (const { id } of await store.states(page)) unmet.add(id);
-    }
-  }
-  const edges = unmet.size * submission.commands.length;
-  if (edges > LIMITS.edgesPerSubmission) {
-    throw new Refusal(
-      "invalid",
-      `--after makes ${edges} dependencies, and the limit is ${LIMITS.edgesPerSubmission}; ` +
-        "put one run such as `true` between the two groups",
-    );
-  }
-  return [...unmet];
 }
 
 function filesOf({ stdout, stderr, creates = [] }: Command): RunFiles | undefined {

@@ -7,6 +7,7 @@ import { sweepLogs } from "../logs/sweep.js";
 import { Deadlines } from "./deadlines.js";
 import { Disconnects } from "./disconnects.js";
 import { prune } from "./prune.js";
+import { StuckRuns } from "./stuck-runs.js";
 
 const SWEEP_MS = 1000;
 const FIRST_PRUNE_MS = 10_000;
@@ -17,6 +18,7 @@ const PRUNE_AFTER_CHANGES = 50_000;
 export class Upkeep {
   private readonly deadlines: Deadlines;
   private readonly disconnects: Disconnects;
+  private readonly stuckRuns: StuckRuns;
   private sweepTimer: NodeJS.Timeout | undefined;
   private pruneTimer: NodeJS.Timeout | undefined;
   private changes = 0;
@@ -25,12 +27,14 @@ export class Upkeep {
   constructor(private readonly context: Context) {
     this.deadlines = new Deadlines(context);
     this.disconnects = new Disconnects(context);
+    this.stuckRuns = new StuckRuns(context);
     this.pruneAfter(FIRST_PRUNE_MS);
   }
 
   committed(runs: Run[]): void {
     this.deadlines.committed(runs);
     this.disconnects.notice(runs);
+    this.stuckRuns.committed(runs);
     this.changes += runs.length;
     if (this.changes > PRUNE_AFTER_CHANGES) this.pruneAfter(FIRST_PRUNE_MS);
     this.sweepSoon();

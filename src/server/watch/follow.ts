@@ -114,7 +114,7 @@ function inlineOutput(home: string, run: Run): { stdout?: string; stderr?: strin
 
 async function takeBlocked({ store }: Parts, watch: Watch): Promise<WatchEvent[]> {
   const stuck = (await watch.blockers.take(store)).filter(({ id }) => watch.open.delete(id));
-  return stuck.map(({ id, on }) => ({ event: "blocked", id, on }));
+  return stuck.map((run) => ({ event: "blocked", ...run }));
 }
 
 /** On a full disk the mark is not stored, and the next wait only reports these runs again. */

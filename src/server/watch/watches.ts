@@ -40,6 +40,7 @@ export class Watch {
     for (const run of runs) {
       const state = stateOf(run);
       if (fellShort(state)) this.blockers.fell(run.id);
+      if (state === "succeeded") this.blockers.succeeded(run.id);
       if (!this.open.has(run.id)) {
         if (run.id < this.selected.firstNew || hasEnded(run) || !this.covers(run)) continue;
         this.open.add(run.id);

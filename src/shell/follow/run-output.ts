@@ -53,7 +53,7 @@ export class RunOutput {
     const request = { runs: [id], attach: true, from_run: enclosingRun() };
     let ended: RunView | null = null;
     for await (const event of this.client.watch(request)) {
-      if (event.event === "blocked") throw new Error(blockedNotice(event.id, event.on));
+      if (event.event === "blocked") throw new Error(blockedNotice(event));
       this.handle(event);
       if (event.event === "ended") ended = event.run;
     }

@@ -42,7 +42,7 @@ export async function followBatch(
   for await (const event of client.watch(request)) {
     tally.count(event);
     if (event.event === "blocked" && tally.blocked === 1) {
-      output.say(blockedNotice(event.id, event.on, `b${batch.id}`));
+      output.say(blockedNotice(event, `b${batch.id}`));
     }
     if (event.event === "done") await show(order?.rest() ?? []);
     if (event.event !== "ended") continue;

@@ -1,5 +1,5 @@
 /** Runs and attempts in words. */
-import type { AttemptView, BatchView, RunState, RunView } from "../../api/views.js";
+import type { AttemptView, BatchView, RunState, RunView, WatchEvent } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
 import { rerunText } from "../../core/reruns.js";
 import { sumOf } from "../../core/states.js";
@@ -52,7 +52,13 @@ export function retryNotice(run: RunView, ended: AttemptView): string {
   return joinParts(what, usageOf(ended), "trying again");
 }
 
-export function blockedNotice(id: number, on: number, toCancel = String(id)): string {
+export function blockedNotice(
+  { id, on, on_succeeded }: WatchEvent & { event: "blocked" },
+  toCancel = String(id),
+): string {
+  if (on_succeeded) {
+    return `run ${id} waits for a failure of run ${on}, which succeeded; give up with snug cancel ${toCancel}`;
+  }
   return (
     `run ${id} waits on run ${on}, which did not succeed; ` +
     `go on with snug retry ${on}, or give up with snug cancel ${toCancel}`
