@@ -98,6 +98,7 @@ static void format_result(struct line *line, const struct result *result) {
   add_number(line, "oomLimitBytes", result->oom_limit_bytes);
   add_number(line, "stdoutBytes", result->stdout_bytes);
   add_number(line, "stderrBytes", result->stderr_bytes);
+  if (result->suspended_ms > 0) add_number(line, "suspendedMs", result->suspended_ms);
   if (result->left_running) add(line, "\"leftRunning\":true,");
   if (result->surroundings_unmet) add(line, "\"surroundingsUnmet\":true,");
   add(line, "\"outputLost\":%s}\n", result->output_lost ? "true" : "false");

@@ -102,7 +102,7 @@ struct result {
   const char *failed_step;
   int failed_errno;
   int64_t started_at_ms, ended_at_ms, cpu_us, keeper_cpu_us, max_rss_bytes, page_faults;
-  int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes;
+  int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes, suspended_ms;
   bool output_lost, surroundings_unmet, left_running;
 };
 

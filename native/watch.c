@@ -19,6 +19,8 @@ enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
 struct state {
   bool main_ended, tree_gone;
   int64_t deadline_ms, kill_at_ms, give_up_at_ms;
+  // NONE unless it is suspended.
+  int64_t suspended_at_ms;
 };
 
 static int64_t earlier(int64_t first_ms, int64_t second_ms) {
@@ -72,6 +74,19 @@ static bool has_failed(const struct result *result) {
   return !result->stopped_by && !result->failed_step && result->exit_code != 0;
 }
 
+// Slurm suspends a job with SIGTSTP to all its processes, and only later stops them.
+static void resume(struct state *state, struct result *result) {
+  if (state->suspended_at_ms == NONE) return;
+  int64_t suspended_ms = steady_ms() - state->suspended_at_ms;
+  state->suspended_at_ms = NONE;
+  result->suspended_ms += suspended_ms;
+  if (state->deadline_ms != NEVER) state->deadline_ms += suspended_ms;
+}
+
+static int64_t due_ms(const struct state *state) {
+  return state->suspended_at_ms == NONE ? state->deadline_ms : NEVER;
+}
+
 static void take_signals(const struct watch *watch, struct state *state, struct result *result) {
   struct signalfd_siginfo signals[8];
   ssize_t bytes = read(watch->signal_fd, signals, sizeof signals);
@@ -85,13 +100,17 @@ static void take_signals(const struct watch *watch, struct state *state, struct 
     } else if (signals[index].ssi_signo == SIGUSR2) {
       int64_t grace_ms = claim_read_order(watch->claim_fd);
       if (grace_ms != NONE) stop(watch, state, result, "order", grace_ms);
+    } else if (signals[index].ssi_signo == SIGTSTP && state->suspended_at_ms == NONE) {
+      state->suspended_at_ms = steady_ms();
+    } else if (signals[index].ssi_signo == SIGCONT) {
+      resume(state, result);
     }
   }
 }
 
 static void wait_for_event(struct watch *watch, struct state *state, struct result *result) {
   int64_t now_ms = steady_ms();
-  int64_t wake_at_ms = earlier(state->deadline_ms, state->kill_at_ms);
+  int64_t wake_at_ms = earlier(due_ms(state), state->kill_at_ms);
   struct pollfd sources[4] = {[2] = {.fd = watch->signal_fd, .events = POLLIN},
                               [3] = input_source(&watch->input)};
   for (int index = 0; index < 2; index++) {
@@ -117,11 +136,12 @@ bool watch_command(struct watch *watch, struct result *result) {
       .deadline_ms = request->timeout_ms == NONE ? NEVER : steady_ms() + request->timeout_ms,
       .kill_at_ms = NEVER,
       .give_up_at_ms = NEVER,
+      .suspended_at_ms = NONE,
   };
   for (;;) {
     wait_for_event(watch, &state, result);
     if (state.tree_gone) return true;
-    if (steady_ms() >= state.deadline_ms) {
+    if (steady_ms() >= due_ms(&state)) {
       stop(watch, &state, result, "deadline", request->grace_ms);
     }
     if (steady_ms() < state.kill_at_ms) continue;

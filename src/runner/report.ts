@@ -29,6 +29,9 @@ const UNMET_NOTICE = `${hostname()} could not set all of a command's niceness, l
 const LEFT_RUNNING_NOTICE =
   "a command ended before processes that it had started, so those were killed; it should wait for them";
 
+const SUSPENDED_NOTICE =
+  "a command was suspended for a time, which counts neither towards its timeout nor as its runtime";
+
 let hostCpuCount: number | undefined;
 
 export function reportResult(attempt: RunningAttempt, result: KeeperResult): AttemptReport {
@@ -57,6 +60,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     advice: adviceOf(attempt, ending, result),
     leftovers: terms.creating && leftoversAt(terms.creating, startedAt, endedAt),
     notices: noticesOf(terms, result),
+    suspendedMs: result.suspendedMs,
   };
 }
 
@@ -105,6 +109,7 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
 function noticesOf({ notices }: Terms, result: KeeperResult): string[] | undefined {
   if (result.surroundingsUnmet) notices = [...(notices ?? []), UNMET_NOTICE];
   if (result.leftRunning) notices = [...(notices ?? []), LEFT_RUNNING_NOTICE];
+  if (result.suspendedMs) notices = [...(notices ?? []), SUSPENDED_NOTICE];
   return notices;
 }
 
@@ -149,7 +154,7 @@ function doubtOf({ meter, terms }: RunningAttempt, result: KeeperResult): Usage[
   if (meter.sawDaemonClient || isDaemonClient(terms.program)) return "daemon";
   // Without the kernel's mark at its end, growth after the last sample is unseen.
   const endUnseen = result.maxRssBytes === null && meter.grewBytes > 4 * MIB;
-  return meter.hasGap || endUnseen ? "gap" : null;
+  return meter.hasGap(result.suspendedMs) || endUnseen ? "gap" : null;
 }
 
 function explainFailure(

@@ -1,6 +1,8 @@
 /** How Slurm says that a job ended. Its exit code cannot tell: a timeout and a cancel show 0:0. */
 import type { Ending } from "../core/scheduler/attempt.js";
+import { formatDuration } from "../core/units.js";
 import type { JobRow } from "./job-states.js";
+import type { JobOrder } from "./sbatch.js";
 
 /** Without cgroups the state is only FAILED, and the first of these is the evidence. */
 const MEMORY_LINE = /exceeded (\w+ )?memory limit|oom[-_]kill/i;
@@ -32,6 +34,17 @@ export function slurmEnding(row: JobRow | null, output: string, ranMs: number): 
   }
   const cancelled = state === undefined ? / CANCELLED AT /.test(output) : state === "CANCELLED";
   return cancelled ? { kind: "stopped" } : null;
+}
+
+/** Names the limit at which Slurm ended a job, unless snug had asked for it. */
+export function timeLimitAdvice(order: JobOrder, limitMs: number): string | undefined {
+  if (order.timeLimitMs !== null) return undefined;
+  const { request, env } = order;
+  const flag = request.flags.findLast((word) => /^(--time=|-t)/.test(word));
+  const given = flag ?? (env.SBATCH_TIMELIMIT ? "SBATCH_TIMELIMIT" : null);
+  const limit = given ? `the limit from ${given}` : `the default limit in ${request.partition}`;
+  const remedy = `give a longer ${request.shape ? "--time" : "--timeout"}, or --timeout auto`;
+  return `Slurm ended it at ${formatDuration(limitMs)}, ${limit}; ${remedy}`;
 }
 
 /** What Slurm saw a job use when it killed it for memory, where it says. */

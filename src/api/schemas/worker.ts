@@ -106,6 +106,7 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   signal: status,
   startedAt: z.number(),
   endedAt: z.number(),
+  suspendedMs: amount.optional(),
   usage: z.object({
     peakMemoryBytes: amount.nullable(),
     peakMappedBytes: amount.optional(),

@@ -78,6 +78,8 @@ export interface AttemptReport {
   /** Unix time in milliseconds. */
   startedAt: number;
   endedAt: number;
+  /** The part of that time for which Slurm had it suspended. */
+  suspendedMs?: number;
   usage: Usage;
   /** All that the command wrote, whatever was kept. */
   stdoutBytes: number;

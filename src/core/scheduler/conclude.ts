@@ -102,7 +102,7 @@ function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Fi
     case "worker_fault":
       return { ...lost(ending.message), budget: "displaced" };
     case "timed_out":
-      return findTimeout(run, ending.limitMs ?? run.spec.settings.timeoutMs ?? 0, room);
+      return findTimeout(run, ending.limitMs ?? run.spec.settings.timeoutMs ?? 0, report, room);
     case "out_of_memory":
       return findMemoryKill(run, attempt, report, ending.cause, room);
     case "stopped":
@@ -123,10 +123,11 @@ function earlierKill(run: Run, { ending }: AttemptReport): string | null {
   return `${what}, and may have left unfinished files${remedy}`;
 }
 
-function findTimeout(run: Run, limitMs: number, room: Room): Finding {
+function findTimeout(run: Run, limitMs: number, { advice }: AttemptReport, room: Room): Finding {
   const { settings } = run.spec;
   const mayRaise = kindFor(settings).mayRaiseTimeLimit(settings, limitMs, room);
-  const message = `timed out after ${formatDuration(limitMs)}`;
+  const remedy = advice === undefined || mayRaise ? "" : `; ${advice}`;
+  const message = `timed out after ${formatDuration(limitMs)}${remedy}`;
   const budget = mayRaise ? "timeouts" : "failures";
   return { outcome: "timed_out", status: TIMED_OUT, message, budget };
 }
@@ -149,7 +150,7 @@ function meanCpusOf({ cpuMs, peakCpus }: AttemptReport["usage"], runtimeMs: numb
 
 function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistory {
   const { usage } = report;
-  const runtimeMs = Math.max(0, report.endedAt - report.startedAt);
+  const runtimeMs = Math.max(0, report.endedAt - report.startedAt - (report.suspendedMs ?? 0));
   const { cpus } = inWholeCpus(attempt.grant);
   const meanCpus = meanCpusOf(usage, runtimeMs);
   // A run that was held to its CPUs and used them all may have wanted more, and never less.

@@ -77,6 +77,8 @@ export interface KeeperResult {
   surroundingsUnmet?: boolean;
   /** It ended by itself, and other processes of its tree had to be killed. */
   leftRunning?: boolean;
+  /** The time between a SIGTSTP and a SIGCONT to the keeper, which its deadline does not count. */
+  suspendedMs?: number;
 }
 
 export type KeeperEvent = KeeperResult | { event: "unclaimed"; errno: number };

@@ -40,13 +40,16 @@ export class Meter {
   private keeperReapedBeforeMs: number | null = null;
   private keeperFaultsBefore: number | null = null;
   private pageFaults = 0;
+  /** The length of the gaps between samples, beyond what each may have. */
+  private unwatchedMs: number;
 
-  /** `hasGap` says that it ran unwatched before `watchedAtMs`. */
+  /** `wasUnwatched` says that it ran before `watchedAtMs`. */
   constructor(
     private watchedAtMs: number,
-    public hasGap: boolean,
+    wasUnwatched: boolean,
   ) {
-    this.spikes = new Spikes(hasGap);
+    this.spikes = new Spikes(wasUnwatched);
+    this.unwatchedMs = wasUnwatched ? Infinity : 0;
   }
 
   get peakCpus(): number | null {
@@ -66,8 +69,13 @@ export class Meter {
 
   /** Notes that the attempt was looked at, or has ended. */
   watched(atMs: number): void {
-    if (atMs - this.watchedAtMs > GAP_MS) this.hasGap = true;
+    this.unwatchedMs += Math.max(0, atMs - this.watchedAtMs - GAP_MS);
     this.watchedAtMs = atMs;
+  }
+
+  /** While the command was suspended along with its worker, there was nothing to miss. */
+  hasGap(suspendedMs = 0): boolean {
+    return this.unwatchedMs > suspendedMs;
   }
 
   sample(

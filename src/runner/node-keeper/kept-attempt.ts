@@ -23,6 +23,8 @@ export class KeptAttempt {
   private tree: Tree | null = null;
   private mainEnded = false;
   private killAtMs = Infinity;
+  private deadlineAtMs = Infinity;
+  private suspendedAtMs: number | null = null;
   private deadlineTimer: NodeJS.Timeout | undefined;
   private killTimer: NodeJS.Timeout | undefined;
 
@@ -102,6 +104,20 @@ export class KeptAttempt {
     if (graceMs > 0) tree.signal("SIGTERM", "SIGCONT");
   }
 
+  /** Slurm suspends a job with SIGTSTP to all its processes, and only later stops them. */
+  suspend(): void {
+    this.suspendedAtMs ??= performance.now();
+    clearTimeout(this.deadlineTimer);
+  }
+
+  resume(): void {
+    if (this.suspendedAtMs === null || this.tree === null) return;
+    const suspendedMs = Math.round(performance.now() - this.suspendedAtMs);
+    this.suspendedAtMs = null;
+    this.result.suspendedMs = (this.result.suspendedMs ?? 0) + suspendedMs;
+    this.stopAt(this.deadlineAtMs + suspendedMs);
+  }
+
   private async runCommand(outputs: Output[], claim: ClaimFile): Promise<void> {
     const { request, result } = this;
     const { cgroup } = request;
@@ -121,7 +137,7 @@ export class KeptAttempt {
     }
     const identity = identify(child.pid);
     if (identity !== null) claim.recordChild(identity);
-    if (request.timeoutMs !== null) this.stopAfter(request.timeoutMs);
+    if (request.timeoutMs !== null) this.stopAt(performance.now() + request.timeoutMs);
 
     const [exitCode, signal] = (await once(child, "exit")) as [
       number | null,
@@ -141,10 +157,13 @@ export class KeptAttempt {
     if (result.stoppedBy === null && tree.members().length > 0) result.leftRunning = true;
   }
 
-  private stopAfter(delayMs: number): void {
+  private stopAt(deadlineAtMs: number): void {
+    this.deadlineAtMs = deadlineAtMs;
+    if (deadlineAtMs === Infinity) return;
+    const delayMs = deadlineAtMs - performance.now();
     const stepMs = Math.min(delayMs, LONGEST_TIMER_MS);
     this.deadlineTimer = setTimeout(() => {
-      if (stepMs < delayMs) this.stopAfter(delayMs - stepMs);
+      if (stepMs < delayMs) this.stopAt(deadlineAtMs);
       else this.stop("deadline", this.request.graceMs);
     }, stepMs);
   }

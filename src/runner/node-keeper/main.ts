@@ -73,5 +73,7 @@ process.on(ORDER_SIGNAL, () => {
   if (graceMs !== null) current?.run.stop("order", graceMs);
 });
 process.on("SIGTERM", () => current?.run.stop("signal", current.request.graceMs));
+process.on("SIGTSTP", () => current?.run.suspend());
+process.on("SIGCONT", () => current?.run.resume());
 for (const ignored of ["SIGHUP", "SIGINT", "SIGUSR1"]) process.on(ignored, () => {});
 void serve(process.argv.slice(2));

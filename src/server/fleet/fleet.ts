@@ -15,7 +15,7 @@ import { factsOf, join, refuseIfNameInUse } from "./join.js";
 import { Leases } from "./leases.js";
 import { Session } from "./session.js";
 
-type Parts = Pick<Context, "home" | "settings" | "log" | "engine">;
+type Parts = Pick<Context, "home" | "settings" | "log" | "engine" | "executor">;
 
 /** The server's side of its remote workers: their sessions and their leases. */
 export class Fleet {
@@ -119,6 +119,7 @@ export class Fleet {
 
     const worker = engine.state.workers.get(name);
     if (worker === undefined || worker.running.size === 0) return;
+    if (this.parts.executor.maySleep(worker)) return this.leases.renew(name);
     log.warn({ worker: name, attempts: worker.running.size }, "lease lapsed");
     const message = `${name} was not heard from for ${formatDuration(settings.leaseMs)}`;
     loseAttempts(this.parts, worker, message);

@@ -1,6 +1,7 @@
 import type { Run } from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import { kindFor, kindOf } from "../../core/scheduler/worker-kind.js";
+import type { WorkerState } from "../../core/scheduler/worker.js";
 import type { Context } from "../context.js";
 
 export type ExecutorParts = Pick<
@@ -21,6 +22,8 @@ export interface Executor {
   /** The settings with their worker known, and with the choices that lead there. */
   place(settings: Settings, env: Record<string, string> | undefined): Promise<Settings>;
   explain(run: Run): ExecutorWait | null;
+  /** Whether a silent worker is a job of its own that is suspended, or has yet to be asked about. */
+  maySleep(worker: WorkerState): boolean;
   committed(runs: Run[]): void;
   /** Jobs go on, for the next server to take up. */
   close(): Promise<void>;
@@ -52,6 +55,10 @@ export class LazyExecutor {
 
   explain(run: Run): ExecutorWait | null {
     return this.executor?.explain(run) ?? null;
+  }
+
+  maySleep(worker: WorkerState): boolean {
+    return this.executor?.maySleep(worker) ?? false;
   }
 
   committed(runs: Run[]): void {

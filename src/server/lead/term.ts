@@ -87,7 +87,7 @@ export class Term {
         endHook,
         traces,
         dashboard,
-        fleet: new Fleet(parts),
+        fleet: new Fleet({ ...parts, executor }),
       },
       note,
     );

@@ -15,7 +15,7 @@ import { writtenBytes } from "../../runner/kept-output.js";
 import type { Engine } from "../../server/engine/engine.js";
 import { orNull } from "../../system/system-error.js";
 import type { NodeClaim, NodeReport } from "../attempt-files.js";
-import { lastWords, slurmEnding, usedBytesAtKill } from "../job-ending.js";
+import { lastWords, slurmEnding, timeLimitAdvice, usedBytesAtKill } from "../job-ending.js";
 import { isOver, type JobRow } from "../job-states.js";
 import { SlurmJob, type JobOwner } from "./job.js";
 import type { Orders } from "./orders.js";
@@ -232,6 +232,9 @@ export class SlurmAttempt implements JobOwner {
       report.usage.peakMemoryBytes ??= usedBytesAtKill(files.slurmOutput());
     }
     if (this.orders.notice) report.notices = [...(report.notices ?? []), this.orders.notice];
+    if (ending.kind === "timed_out") {
+      report.advice = timeLimitAdvice(this.job.order, ending.limitMs ?? 0);
+    }
     engine.post(() => attemptEnded(engine.state, attempt.worker, { ...report, ending }));
   }
 }

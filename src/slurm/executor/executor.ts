@@ -12,6 +12,7 @@ import { nodesFor } from "../../core/scheduler/partition.js";
 import { declaredNeed, most } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
+import type { WorkerState } from "../../core/scheduler/worker.js";
 import { formatDuration, formatMib } from "../../core/units.js";
 import { loseAttempts } from "../../server/engine/unreported.js";
 import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
@@ -134,6 +135,10 @@ export class SlurmExecutor implements Executor, WorkerLink {
     tracked.site.hurry();
     const { text, facts } = describeWait(tracked.job, tracked.row, tracked.site);
     return { text: [text, tracked.orders.notice].filter(Boolean).join("; "), facts };
+  }
+
+  maySleep(worker: WorkerState): boolean {
+    return this.pilots.maySleep(worker);
   }
 
   /** Runs may have come that need pilots. */

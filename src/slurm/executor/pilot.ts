@@ -18,6 +18,8 @@ export type PilotRecord = PilotOrder & { job: JobOrder };
 /** A job that Slurm has not listed for this long is taken to be gone. */
 const MISSING_MS = 60_000;
 const IDLE_MS = 10_000;
+/** Time enough to ask Slurm about a silent pilot, and for one that was resumed to join again. */
+const WAKING_MS = 15_000;
 
 export function pilotFolder(home: string): string {
   return join(slurmFolder(home), "pilots");
@@ -46,6 +48,8 @@ export class Pilot implements JobOwner {
   dismissed = false;
   busyAtMs = performance.now();
   private listedAtMs = performance.now();
+  /** When Slurm last said that it is no longer suspended. */
+  private resumedAt = 0;
 
   constructor(
     private readonly home: string,
@@ -72,6 +76,16 @@ export class Pilot implements JobOwner {
     this.hasWorked = true;
   }
 
+  private get isSuspended(): boolean {
+    return this.row?.state === "SUSPENDED";
+  }
+
+  /** Whether its silence since that Unix time may be Slurm's doing, so that its attempts are not lost. */
+  maySleep(silentSince: number): boolean {
+    this.site.hurry();
+    return this.isSuspended || Date.now() - Math.max(silentSince, this.resumedAt) < WAKING_MS;
+  }
+
   prepare(): void {
     mkdirSync(pilotFolder(this.home), { recursive: true, mode: 0o700 });
     replaceJson(pilotPath(this.home, this.record.name), this.record, { durable: true });
@@ -83,6 +97,7 @@ export class Pilot implements JobOwner {
   }
 
   observed([row]: JobRow[]): void {
+    if (this.isSuspended) this.resumedAt = Date.now();
     this.row = row ?? null;
     if (row !== undefined) this.listedAtMs = performance.now();
     const missing = this.job.stage === "unsure" || performance.now() - this.listedAtMs > MISSING_MS;

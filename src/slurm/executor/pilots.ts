@@ -7,6 +7,7 @@ import { declaredNeed } from "../../core/scheduler/resources.js";
 import { labelsOf, type Run } from "../../core/scheduler/run.js";
 import { largestFor, type WorkQueue } from "../../core/scheduler/state.js";
 import { leavesAt, stayMs } from "../../core/scheduler/time-limit.js";
+import type { WorkerState } from "../../core/scheduler/worker.js";
 import { loseWorker } from "../../server/engine/unreported.js";
 import type { ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
 import { orNull } from "../../system/system-error.js";
@@ -65,6 +66,10 @@ export class Pilots {
     for (const pilot of this.all.values()) this.review(pilot, wanted.get(pilot.record.pool));
     this.removeStrays();
     return wanted.size + this.all.size > 0;
+  }
+
+  maySleep({ name, awaySince }: WorkerState): boolean {
+    return this.all.get(name)?.maySleep(awaySince ?? Date.now()) ?? false;
   }
 
   /** Null once a pilot has joined, since the scheduler then knows best. */

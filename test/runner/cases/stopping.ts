@@ -99,4 +99,14 @@ export const stopping: Case[] = [
       assertExited(await rig.run(["sleep", "0.1"], { timeoutMs: 30 * 24 * HOUR_MS }), 0);
     },
   },
+  {
+    name: "does not count the time for which its keeper is suspended",
+    async run(rig) {
+      const script = "kill -TSTP $PPID; sleep 1.5; kill -CONT $PPID; sleep 120";
+      const report = await rig.run(["sh", "-c", script], { timeoutMs: 1000 });
+      assert.equal(report.ending.kind, "timed_out");
+      assert.ok(report.suspendedMs! > 0);
+      assert.ok(report.endedAt - report.startedAt >= 990 + report.suspendedMs!);
+    },
+  },
 ];
