@@ -43,6 +43,8 @@ export interface Launch extends LaunchSettings {
   /** In a shortage, attempts that cannot be rerun are killed last. */
   rerunnable: boolean;
   overflow: Overflow;
+  /** A daemon's client, such as `srun`, whose work the caller measures, so that it raises no doubt. */
+  measuredClient?: string;
   /** Replaces the worker's own cap on kept logs. */
   logMaxBytes?: number;
   /** A short text of the caller's that is kept with the claim and returned on adoption. */

@@ -53,6 +53,7 @@ export function termsOf(
     warning: warningOf(launch),
     oomExitCodes: launch.oomExitCodes,
     oomPatterns: launch.oomPatterns,
+    measuredClient: launch.measuredClient,
     measuredBy,
     cgroup,
   };

@@ -1,5 +1,6 @@
 /** Turns what a keeper and the samples say into an attempt's report. */
 import { constants, cpus as hostCpus, hostname } from "node:os";
+import { basename } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import {
   unfinishedReport,
@@ -151,7 +152,8 @@ function peakCpusOf({ meter }: RunningAttempt, result: KeeperResult, cpuMs: numb
 }
 
 function doubtOf({ meter, terms }: RunningAttempt, result: KeeperResult): Usage["doubt"] {
-  if (meter.sawDaemonClient || isDaemonClient(terms.program)) return "daemon";
+  const clients = [...meter.daemonClients, basename(terms.program)].filter(isDaemonClient);
+  if (clients.some((name) => name !== terms.measuredClient)) return "daemon";
   // Without the kernel's mark at its end, growth after the last sample is unseen.
   const endUnseen = result.maxRssBytes === null && meter.grewBytes > 4 * MIB;
   return meter.hasGap(result.suspendedMs) || endUnseen ? "gap" : null;

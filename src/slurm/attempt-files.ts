@@ -11,7 +11,12 @@ import { errorCode, orNull } from "../system/system-error.js";
 
 interface Contents {
   /** From the server, before it calls `sbatch`. A job that finds none runs nothing. */
-  launch: { launch: Launch; launcher: "auto" | "keeper" | "node"; logMaxBytes: number };
+  launch: {
+    launch: Launch;
+    launcher: "auto" | "keeper" | "node";
+    logMaxBytes: number;
+    sumsResident?: boolean;
+  };
   /** Whoever creates it owns the attempt. The server does so to keep any job from starting it. */
   claim: { job: { id: string; node: string } | null; startedAt: number };
   stop: { graceMs: number };

@@ -36,13 +36,19 @@ export function slurmEnding(row: JobRow | null, output: string, ranMs: number): 
   return cancelled ? { kind: "stopped" } : null;
 }
 
+/** What Slurm writes to the command's own output when it kills one of a job's steps for memory. */
+export function stepKillTexts(jobId: string): string[] {
+  const byKernel = ["oom-kill event(s)", "oom_kill event", "oom_kill events"];
+  return [" exceeded memory limit (", ...byKernel.map((words) => `${words} in StepId=${jobId}.`)];
+}
+
 /** Names the limit at which Slurm ended a job, unless snug had asked for it. */
 export function timeLimitAdvice(order: JobOrder, limitMs: number): string | undefined {
   if (order.timeLimitMs !== null) return undefined;
   const { request, env } = order;
   const flag = request.flags.findLast((word) => /^(--time=|-t)/.test(word));
   const given = flag ?? (env.SBATCH_TIMELIMIT ? "SBATCH_TIMELIMIT" : null);
-  const limit = given ? `the limit from ${given}` : `the default limit in ${request.partition}`;
+  const limit = given ? `the limit from ${given}` : `the default limit of the partition ${request.partition}`;
   const remedy = `give a longer ${request.shape ? "--time" : "--timeout"}, or --timeout auto`;
   return `Slurm ended it at ${formatDuration(limitMs)}, ${limit}; ${remedy}`;
 }

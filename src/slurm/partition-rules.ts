@@ -110,7 +110,14 @@ export function partitionOf(cluster: Cluster, name: string): Partition | null {
     wholeNodes: rules.exclusive || undefined,
     maxMibPerCpu: per === "cpu" ? maxMib : undefined,
     ignoresMemory,
+    sumsResident: sumsResident(cluster.settings) || undefined,
   };
+}
+
+function sumsResident(settings: TextRecord | null): boolean {
+  const parameters = settings?.get("JobAcctGatherParams") ?? "";
+  const byProcess = settings?.get("JobAcctGatherType") === "jobacct_gather/linux";
+  return byProcess && /OverMemoryKill/i.test(parameters) && !/UsePss/i.test(parameters);
 }
 
 /** A job may name several partitions, and then runs in whichever takes it first. */
@@ -123,5 +130,6 @@ export function eitherPartition(first: Partition, second: Partition): Partition 
     ignoresMemory: first.ignoresMemory && second.ignoresMemory,
     maxTimeMs: limited ? Math.max(first.maxTimeMs ?? 0, second.maxTimeMs ?? 0) : null,
     wholeNodes: first.wholeNodes ?? second.wholeNodes,
+    sumsResident: first.sumsResident,
   };
 }

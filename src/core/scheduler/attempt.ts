@@ -109,6 +109,8 @@ export interface Partition {
   maxMibPerCpu?: number;
   /** Slurm neither sets memory aside here, nor holds a job to it. */
   ignoresMemory?: boolean;
+  /** Slurm kills a job by the sum of its processes' resident sizes. */
+  sumsResident?: boolean;
 }
 
 /** The inodes that a worker is asked to reserve. */

@@ -47,6 +47,7 @@ export interface Terms {
   warning?: SignalOrder & { afterMs: number };
   oomExitCodes: number[];
   oomPatterns: string[];
+  measuredClient?: string;
   measuredBy: MeasuredBy;
   cgroup: AttemptCgroup | null;
 }

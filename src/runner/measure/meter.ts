@@ -30,7 +30,7 @@ export class Meter {
   mappedGrewBytes = 0;
   cpuMs = 0;
   members: ProcessReading[] = [];
-  sawDaemonClient = false;
+  readonly daemonClients = new Set<string>();
   readonly selfSizing = new SelfSizing();
 
   private readonly spikes: Spikes;
@@ -85,7 +85,7 @@ export class Meter {
     cgroup: MemoryCgroup | null,
   ): void {
     this.members = members;
-    this.sawDaemonClient ||= members.some((member) => isDaemonClient(member.name));
+    for (const { name } of members) if (isDaemonClient(name)) this.daemonClients.add(name);
     this.selfSizing.sample(members);
     this.sampleCpu(atMs, keeper);
     this.countFaults(keeper);

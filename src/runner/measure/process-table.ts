@@ -58,6 +58,11 @@ export class ProcessTable {
     return [...found.values()];
   }
 
+  /** By the name that each had when it was first seen. */
+  named(name: RegExp): ProcessReading[] {
+    return [...this.processes.values()].filter((reading) => name.test(reading.name));
+  }
+
   inSession(session: number): ProcessReading[] {
     return [...this.processes.values()].filter((reading) => reading.session === session);
   }

@@ -175,7 +175,9 @@ export function scratchText(attempt: AttemptView): string | null {
 export function doubtOf(attempt: AttemptView): string | null {
   if (attempt.measurement_doubt === null) return null;
   const cause =
-    attempt.measurement_doubt === "gap" ? "its samples have a gap" : "a daemon did the work";
+    attempt.measurement_doubt === "gap"
+      ? "its samples have a gap"
+      : "a daemon or another node did the work";
   return `the peak may be too low, as ${cause}`;
 }
 

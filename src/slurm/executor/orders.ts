@@ -67,7 +67,8 @@ export function ordersFor(
     env,
   };
   const { launcher, logMaxBytes } = server;
-  return { files, job, node: { launch: completeLaunch(order, env), launcher, logMaxBytes } };
+  const node = { launch: completeLaunch(order, env), launcher, logMaxBytes };
+  return { files, job, node: { ...node, sumsResident: partition.sumsResident } };
 }
 
 /** A site's own rule may refuse the slack, or a learned limit that the run has yet to need. */

@@ -2,15 +2,17 @@
 import { utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { attemptKey, type AttemptReport } from "../../core/scheduler/attempt.js";
-import { readOomKills } from "../../runner/cgroups/files.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
-import { claimPathIn, readClaim } from "../../runner/keepers/claim.js";
+import { claimPathIn, readClaim, type Claim } from "../../runner/keepers/claim.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
 import { slurmAllocation } from "../../runner/room/capacity.js";
 import { Runner } from "../../runner/runner.js";
-import { errorCode, orNull } from "../../system/system-error.js";
+import { errorCode } from "../../system/system-error.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
+import { stepKillTexts } from "../job-ending.js";
+import { JobCgroup } from "./job-cgroup.js";
+import { JobMeter } from "./job-meter.js";
 import { SignalRelay, type SignalListener } from "./signals.js";
 
 /** How often the claim is touched, as a sign of life that does not depend on Slurm. */
@@ -27,15 +29,16 @@ export async function runAttempt(files: AttemptFiles): Promise<number> {
   const order = files.read("launch");
   if (order === null) return 0;
 
-  const claimPath = claimPathIn(files.path("work"), attemptKey(order.launch.id));
-  signals.passTo(() => {
-    const claim = readClaim(claimPath);
-    return typeof claim === "string" ? null : claim.child;
-  });
-  const killsBefore = slurmMemoryKills();
+  const keepersClaim = claimOnceBegun(claimPathIn(files.path("work"), attemptKey(order.launch.id)));
+  signals.passTo(() => keepersClaim()?.child ?? null);
+  const cgroup = JobCgroup.find(ownCgroups(), id);
+  const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
+  const facts = { cgroup, nodes, sumsResident: order.sumsResident ?? false };
+  const meter = new JobMeter(facts, () => keepersClaim()?.keeper.pid ?? null);
   const report = await runOrder(files, order, stops);
+  report.usage = meter.finish(report.usage);
   // Slurm's limit is the only one here, so every kill for memory calls for a larger request.
-  if (report.ending.kind === "out_of_memory" || slurmMemoryKills() > killsBefore) {
+  if (report.ending.kind === "out_of_memory" || cgroup?.hadKill()) {
     report.ending = { kind: "out_of_memory", cause: "reported" };
   }
   if (report.ending.kind === "timed_out") report.ending.limitMs = order.launch.timeoutMs ?? 0;
@@ -61,12 +64,24 @@ async function runOrder(
   runner.start({
     ...launch,
     limitMib,
+    measuredClient: "srun",
+    oomPatterns: [...launch.oomPatterns, ...stepKillTexts(process.env.SLURM_JOB_ID ?? "")],
     attemptEnv: { ...addedBySlurm(launch.env), ...launch.attemptEnv },
     gpuDevices: runner.gpuTrouble === null ? runner.room().gpuDevices?.all : undefined,
   });
   stops.passTo((graceMs) => runner.stop(launch.id, graceMs));
   // The runner needs no closing: its keeper ends when this process does.
   return report;
+}
+
+/** The claim is in the shared home, so it is read only until it names the command. */
+function claimOnceBegun(path: string): () => Claim | null {
+  let begun: Claim | null = null;
+  return () => {
+    const claim = begun ?? readClaim(path);
+    if (typeof claim !== "string" && claim.child !== null) begun = claim;
+    return begun;
+  };
 }
 
 /** Memory that goes by the CPU is more than the grant where Slurm gives more CPUs than were asked for. */
@@ -121,12 +136,4 @@ function addedBySlurm(submitted: Launch["env"]): Record<string, string> {
     ([name, value]) => value !== submitted[name] && !NOT_FROM_SLURM.has(name),
   );
   return Object.fromEntries(added) as Record<string, string>;
-}
-
-/** Where Slurm limits by cgroup, the kernel kills one process and the command may still exit 0. */
-function slurmMemoryKills(): number {
-  const { memoryV1, unified } = ownCgroups();
-  const cgroup = memoryV1 ?? unified;
-  if (cgroup === null || !cgroup.path.includes("/step_batch")) return 0;
-  return orNull(() => readOomKills(cgroup.path, cgroup.version)) ?? 0;
 }

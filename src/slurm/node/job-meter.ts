@@ -1,0 +1,146 @@
+/** Measures what Slurm charges a job for on this node, which may be more than the command's tree. */
+import { clamp } from "../../core/clamp.js";
+import type { Usage } from "../../core/scheduler/attempt.js";
+import { MIB } from "../../core/units.js";
+import { readKernelFile } from "../../runner/kernel-files.js";
+import { Meter } from "../../runner/measure/meter.js";
+import type { ProcessReading } from "../../runner/measure/proc.js";
+import { ProcessTable } from "../../runner/measure/process-table.js";
+import { readParts } from "../../runner/measure/tree-memory.js";
+import type { JobCgroup } from "./job-cgroup.js";
+import { stepsIn } from "./steps.js";
+
+/**
+ * A look is followed by a rest of so many times its cost, within these bounds. After a new `srun` or
+ * growth it is short, and lengthens with the time since.
+ */
+const REST_MS = { least: 100, most: 1000, factor: 20 };
+const SHORT_REST_MS = { least: 20, factor: 4, quietShare: 0.25 };
+/** A task that ends after growing by both of these may have grown further unseen. */
+const GROWING = { bytes: 16 * MIB, share: 0.05 };
+
+export interface JobFacts {
+  cgroup: JobCgroup | null;
+  nodes: number;
+  /** Slurm adds up the processes' resident sizes, so a page that they share counts for each. */
+  sumsResident: boolean;
+}
+
+export class JobMeter {
+  private readonly table = new ProcessTable();
+  /** Of the command's tree and the steps together, while there are steps. */
+  private readonly meter = new Meter(performance.now(), false);
+  private summedBytes = 0;
+  private summedPeakBytes = 0;
+  private sruns = new Set<number>();
+  private stirredAtMs = performance.now();
+  /** The steps' processes at the last look, and whether they were growing. */
+  private tasks = new Map<number, { residentBytes: number; isGrowing: boolean }>();
+  private seen = { srun: false, step: false, endWhileGrowing: false };
+  private lastLook = { atMs: -Infinity, newestPid: "" };
+  private timer: NodeJS.Timeout | undefined;
+
+  /** `findKeeper` gives null until the command has begun. */
+  constructor(
+    private readonly job: JobFacts,
+    private readonly findKeeper: () => number | null,
+  ) {
+    this.lookLater(SHORT_REST_MS.least);
+  }
+
+  /** Adds to what the runner saw of the command's own tree. */
+  finish(usage: Usage): Usage {
+    clearTimeout(this.timer);
+    const { cgroup } = this.job;
+    cgroup?.sample();
+    this.followTasks([]);
+    const { meter } = this;
+    const most = (
+      own: number | null | undefined,
+      jobs: number | null | undefined,
+    ): number | null => (jobs ? Math.max(own ?? 0, jobs) : (own ?? null));
+    const jobsBytes = Math.max(this.summedPeakBytes, meter.peakBytes ?? 0, cgroup?.peakBytes ?? 0);
+    const peakMemoryBytes = most(usage.peakMemoryBytes, jobsBytes);
+    return {
+      peakMemoryBytes,
+      peakMappedBytes: most(usage.peakMappedBytes, meter.mappedBytes) ?? undefined,
+      peakCpus: most(usage.peakCpus, Math.round((meter.peakCpus ?? 0) * 100) / 100),
+      cpuMs: most(usage.cpuMs, meter.cpuMs),
+      measuredBy: cgroup === null ? usage.measuredBy : `cgroup${cgroup.version}`,
+      doubt: usage.doubt ?? this.doubt(peakMemoryBytes ?? 0),
+    };
+  }
+
+  private doubt(peakBytes: number): Usage["doubt"] {
+    const { seen, job } = this;
+    if (job.nodes > 1 || (seen.srun && !seen.step && job.cgroup === null)) return "daemon";
+    return seen.endWhileGrowing || job.cgroup?.wentBeyond(peakBytes) ? "gap" : null;
+  }
+
+  private lookLater(restMs: number): void {
+    this.timer = setTimeout(() => {
+      const startMs = performance.now();
+      const startCpu = process.cpuUsage();
+      this.job.cgroup?.sample();
+      if (this.isWorthScanning(startMs)) this.readProcesses(startMs);
+      const { user, system } = process.cpuUsage(startCpu);
+      const costMs = Math.min((user + system) / 1000, performance.now() - startMs);
+      const { least, factor, quietShare } = SHORT_REST_MS;
+      const shortMs = Math.max(least, costMs * factor, (startMs - this.stirredAtMs) * quietShare);
+      this.lookLater(Math.min(shortMs, clamp(costMs * REST_MS.factor, REST_MS.least, REST_MS.most)));
+    }, restMs);
+  }
+
+  /** No step begins without a new process, and the kernel tells the newest cheaply. */
+  private isWorthScanning(nowMs: number): boolean {
+    const { lastLook } = this;
+    const newestPid = readKernelFile("/proc/loadavg")?.split(" ")[4] ?? "";
+    const isQuiet =
+      newestPid === lastLook.newestPid && this.sruns.size === 0 && this.summedBytes <= this.summedPeakBytes;
+    lastLook.newestPid = newestPid;
+    return !isQuiet || nowMs - lastLook.atMs >= REST_MS.most;
+  }
+
+  private readProcesses(nowMs: number): void {
+    const keeperPid = this.findKeeper();
+    if (keeperPid === null) return;
+    this.table.scan();
+    const tree = this.table.tree(keeperPid, []);
+    const sruns = tree.filter(({ name }) => name === "srun").map(({ pid }) => pid);
+    if (sruns.some((pid) => !this.sruns.has(pid))) this.stirredAtMs = nowMs;
+    this.sruns = new Set(sruns);
+    this.lastLook.atMs = nowMs;
+    const tasks = sruns.length > 0 ? stepsIn(this.table) : [];
+    this.seen.srun ||= sruns.length > 0;
+    this.seen.step ||= tasks.length > 0;
+    this.followTasks(tasks);
+    const members = [...tree, ...tasks];
+    if (tasks.length > 0) this.meter.sample(nowMs, this.table.read(keeperPid), members, null);
+    if (this.job.sumsResident) this.sumResident(members);
+  }
+
+  /** The keeper gets the kernel's mark for the command's own processes as they end, and not for these. */
+  private followTasks(now: ProcessReading[]): void {
+    const before = this.tasks;
+    this.tasks = new Map();
+    for (const { pid, residentBytes } of now.filter((task) => task.residentBytes > 0)) {
+      const grewBytes = residentBytes - (before.get(pid)?.residentBytes ?? 0);
+      const isGrowing = grewBytes > Math.max(GROWING.bytes, GROWING.share * residentBytes);
+      if (isGrowing) this.stirredAtMs = performance.now();
+      this.tasks.set(pid, { residentBytes, isGrowing });
+    }
+    for (const [pid, { isGrowing }] of before) {
+      this.seen.endWhileGrowing ||= isGrowing && !this.tasks.has(pid);
+    }
+  }
+
+  /** One process's mapped files are reported apart. A sum that lasts no longer than a fork is passed over. */
+  private sumResident(members: ProcessReading[]): void {
+    const parts = readParts(members);
+    const mappedBytes = parts.reduce((most, part) => Math.max(most, part.fileBytes), 0);
+    const summedBytes = parts.reduce((sum, part) => sum + part.neededBytes + part.fileBytes, 0);
+    const lastingBytes = Math.min(summedBytes - mappedBytes, this.summedBytes);
+    this.summedBytes = summedBytes - mappedBytes;
+    this.summedPeakBytes = Math.max(this.summedPeakBytes, lastingBytes);
+  }
+}
