@@ -48,7 +48,9 @@ export function timeLimitAdvice(order: JobOrder, limitMs: number): string | unde
   const { request, env } = order;
   const flag = request.flags.findLast((word) => /^(--time=|-t)/.test(word));
   const given = flag ?? (env.SBATCH_TIMELIMIT ? "SBATCH_TIMELIMIT" : null);
-  const limit = given ? `the limit from ${given}` : `the default limit of the partition ${request.partition}`;
+  const limit = given
+    ? `the limit from ${given}`
+    : `the default limit of the partition ${request.partition}`;
   const remedy = `give a longer ${request.shape ? "--time" : "--timeout"}, or --timeout auto`;
   return `Slurm ended it at ${formatDuration(limitMs)}, ${limit}; ${remedy}`;
 }

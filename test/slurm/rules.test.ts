@@ -1,6 +1,11 @@
 /** The parts of the executor that need no cluster: its words to Slurm, and its reading of Slurm's. */
 import { describe, expect, test } from "vitest";
-import { slurmEnding, usedBytesAtKill } from "../../src/slurm/job-ending.js";
+import {
+  slurmEnding,
+  stepKillTexts,
+  timeLimitAdvice,
+  usedBytesAtKill,
+} from "../../src/slurm/job-ending.js";
 import { isOver, readRows } from "../../src/slurm/job-states.js";
 import { plainReason } from "../../src/slurm/pending-reason.js";
 import { sbatchArguments } from "../../src/slurm/sbatch.js";
@@ -29,6 +34,32 @@ describe("how a job ended", () => {
   test("the limit and the use are Slurm's own figures", () => {
     expect(slurmEnding(row("TIMEOUT"), "", 5)).toMatchObject({ limitMs: 93_784_000 });
     expect([usedBytesAtKill(OVER_MEMORY), usedBytesAtKill("")]).toEqual([429_277_184, null]);
+  });
+
+  test("a time limit that snug did not ask for is named, with the remedy", () => {
+    const advice = (request: object, timeLimitMs: number | null = null) => {
+      const order = {
+        timeLimitMs,
+        env: {},
+        request: { partition: "short", flags: [], ...request },
+      };
+      return timeLimitAdvice(order as never, 1_800_000);
+    };
+    expect(advice({})).toMatch(
+      /30m.*default limit of the partition short; give a longer --timeout/,
+    );
+    expect(advice({ shape: {} })).toContain("give a longer --time,");
+    expect(advice({ flags: ["--time=30"] })).toContain("the limit from --time=30");
+    expect(advice({}, 1_800_000)).toBeUndefined();
+  });
+
+  test.each([
+    ["error: StepId=7.0 exceeded memory limit (263999488 > 209715200), being killed", true],
+    ["error: Detected 1 oom-kill event(s) in StepId=7.0. Some of your processes", true],
+    ["error: Detected 2 oom_kill events in StepId=7.1. Some of the step tasks", true],
+    ["error: Detected 1 oom_kill event in StepId=71.0. Some of the step tasks", false],
+  ])("whether %j tells of a step of job 7 is %s", (line, tells) => {
+    expect(stepKillTexts("7").some((text) => line.includes(text))).toBe(tells);
   });
 
   test("a state or a line that is not known ends nothing", () => {

@@ -87,7 +87,9 @@ export class JobMeter {
       const costMs = Math.min((user + system) / 1000, performance.now() - startMs);
       const { least, factor, quietShare } = SHORT_REST_MS;
       const shortMs = Math.max(least, costMs * factor, (startMs - this.stirredAtMs) * quietShare);
-      this.lookLater(Math.min(shortMs, clamp(costMs * REST_MS.factor, REST_MS.least, REST_MS.most)));
+      this.lookLater(
+        Math.min(shortMs, clamp(costMs * REST_MS.factor, REST_MS.least, REST_MS.most)),
+      );
     }, restMs);
   }
 
@@ -96,7 +98,9 @@ export class JobMeter {
     const { lastLook } = this;
     const newestPid = readKernelFile("/proc/loadavg")?.split(" ")[4] ?? "";
     const isQuiet =
-      newestPid === lastLook.newestPid && this.sruns.size === 0 && this.summedBytes <= this.summedPeakBytes;
+      newestPid === lastLook.newestPid &&
+      this.sruns.size === 0 &&
+      this.summedBytes <= this.summedPeakBytes;
     lastLook.newestPid = newestPid;
     return !isQuiet || nowMs - lastLook.atMs >= REST_MS.most;
   }

@@ -107,6 +107,19 @@ describe("a partition", () => {
     expect(new Set(run.attempts.map((attempt) => attempt.grant.memoryMib)).size).toBe(1);
     expect(timeLimitMs(submit(), SIZES.maxTimeMs)).toBeNull();
   });
+
+  it("learns no runtime from time that was suspended", () => {
+    const { submit, finish } = cluster();
+    finish(submit(), 60 * MINUTE, { suspendedMs: 58 * MINUTE });
+    expect(timeLimitMs(submit({ learn_timeout: true }), SIZES.maxTimeMs)).toBe(4 * MINUTE);
+  });
+
+  it("gives the advice on a limit that it will not raise", () => {
+    const { submit, finish } = cluster();
+    const run = submit();
+    finish(run, MINUTE, { ending: { kind: "timed_out", limitMs: MINUTE }, advice: "give more" });
+    expect(run.message).toBe("timed out after 1m00s; give more");
+  });
 });
 
 describe("pilots", () => {
