@@ -77,7 +77,8 @@ export async function planOf(
   const home = homeFolder();
   const site = await siteOf(home);
   checkCluster(options.last("clusters", "cluster")?.value ?? process.env.SLURM_CLUSTERS, site);
-  const partitions = partitionsOf(site, options.last("partition")?.value);
+  const [account = null, qos = null] = ["account", "qos"].map((key) => options.last(key)?.value);
+  const partitions = partitionsOf(site, options.last("partition")?.value, { account, qos });
   const record = site.lacks === null ? new JobRecord(home, site.cluster, job) : null;
   const past = sources.learn?.value === false ? undefined : await record?.lessons();
   const lessons = past?.lessons ?? [];

@@ -2,19 +2,19 @@
  * The memory and the time for a job's next submission. Nothing retries a job that gets too little,
  * so one kill is enough to raise a request, and much is needed to lower one. It is pure.
  */
+import type { Partition } from "../../core/scheduler/attempt.js";
 import { TIME_FACTOR } from "../../core/scheduler/time-limit.js";
 import type { ResourceRequest } from "../../core/sizing/request.js";
 import { count, formatBytes, formatDuration, MIB, MINUTE_MS } from "../../core/units.js";
 import { advisedMib } from "../../history/advice/advise-job.js";
 import type { Ask, MemoryForm } from "./ask.js";
 import type { Lesson } from "./lesson.js";
-import type { SitePartition } from "./site.js";
 
 export interface Situation {
   ask: Ask;
   /** Oldest first. */
   lessons: Lesson[];
-  partitions: SitePartition[];
+  partitions: Partition[];
 }
 
 export interface MemoryRules {
@@ -48,8 +48,7 @@ const WORKER_ROUNDS = 3;
 /** Null leaves the request as it is. */
 export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChange | null {
   const { ask, partitions } = situation;
-  if (ask.wantsWholeNodes || !partitions.every(({ schedulesMemory }) => schedulesMemory))
-    return null;
+  if (ask.wantsWholeNodes || partitions.some(({ ignoresMemory }) => ignoresMemory)) return null;
   const { form, mib: fromMib } = ask.memory ?? siteDefault(partitions, rules);
   const lessons = situation.lessons.filter(({ tasks }) => tasks === ask.tasks);
   const shares = sharesOf(form, ask, lessons);
@@ -64,7 +63,7 @@ export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChan
   const mayLower =
     (rules.mayLower || ask.memory === null) &&
     !ask.sizesSteps &&
-    !partitions.some(({ isExclusive }) => isExclusive);
+    !partitions.some(({ wholeNodes }) => wholeNodes);
   const learned = learnedNeed(ask, lessons);
   const raised = raisedNeed(lessons, learned);
   if (raised !== null && inForm(raised.mib) > (fromMib ?? Infinity)) {
@@ -191,7 +190,7 @@ function onlyEverStops(lessons: Lesson[]): boolean {
 
 /** The site's form is kept too: under `--mem`, each of a job's steps would take all its memory. */
 function siteDefault(
-  [partition, ...others]: SitePartition[],
+  [partition, ...others]: Partition[],
   { memPerCpu }: MemoryRules,
 ): { form: MemoryForm; mib: number | null } {
   const rule = partition?.defaultMemory;
@@ -210,7 +209,7 @@ function sharesOf(form: MemoryForm, ask: Ask, lessons: Lesson[]): number {
   return Math.max(least, Math.round(like.grantedBytes / MIB / like.sent.mib));
 }
 
-function wholeNodeMib(partitions: SitePartition[], inForm: (mib: number) => number): number {
+function wholeNodeMib(partitions: Partition[], inForm: (mib: number) => number): number {
   return inForm(Math.min(...partitions.flatMap(({ nodes }) => nodes.map((n) => n.memoryMib))));
 }
 

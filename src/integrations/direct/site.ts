@@ -5,14 +5,10 @@ import type { Partition } from "../../core/scheduler/attempt.js";
 import { MINUTE_MS, SECOND_MS } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
 import { SLURM_SAMPLE_SECONDS } from "../../history/formats/sacct-job.js";
+import { limitsIn, readAccounts, type Accounts, type Charged } from "../../slurm/account-limits.js";
 import { cached } from "../../slurm/cache.js";
 import { collect, type Cluster } from "../../slurm/collect.js";
-import {
-  defaultPartition,
-  partitionOf,
-  rulesOf,
-  schedulesMemory,
-} from "../../slurm/partition-rules.js";
+import { defaultPartition, partitionOf } from "../../slurm/partition-rules.js";
 import { sha256 } from "../../system/sha256.js";
 
 export interface Site {
@@ -22,14 +18,12 @@ export interface Site {
   /** The time between two samples of a job's memory. With 0, none are taken. */
   sampleSeconds: number;
   defaultPartition: string | null;
-  partitions: Record<string, SitePartition>;
+  partitions: { partition: Partition; settings: Entries }[];
+  accounts: Record<keyof Accounts, Entries[]>;
 }
 
-export interface SitePartition extends Partition {
-  schedulesMemory: boolean;
-  /** Each job gets whole nodes, so asking for less gains nothing. */
-  isExclusive: boolean;
-}
+/** A `TextRecord`, as the cache can hold it. */
+type Entries = [string, string][];
 
 const MAX_AGE_MS = 5 * MINUTE_MS;
 /** A failure is remembered for this long, so that a burst does not wait for a dead controller each time. */
@@ -46,7 +40,7 @@ export function siteOf(home: string): Promise<Site> {
   );
 }
 
-export function describeSite(cluster: Cluster): Site {
+async function describeSite(cluster: Cluster): Promise<Site> {
   const { settings, snapshot } = cluster;
   if (settings === null || !snapshot.partition_inventory_complete) {
     throw new Error(cluster.problems.join("; "));
@@ -54,30 +48,44 @@ export function describeSite(cluster: Cluster): Site {
   const isSet = (key: string): boolean => !/^(|\(null\)|.*\/none)$/.test(settings.get(key) ?? "");
   const missing = ["AccountingStorageType", "JobAcctGatherType"].find((key) => !isSet(key));
   const sampling = /(?:^|task=)(\d+)/.exec(settings.get("JobAcctGatherFrequency") ?? "")?.[1];
-  const partitions: Site["partitions"] = {};
-  for (const { name } of cluster.partitions) {
-    const partition = partitionOf(cluster, name);
-    if (partition === null) continue;
-    partitions[name] = {
-      ...partition,
-      schedulesMemory: schedulesMemory(cluster, name) === true,
-      isExclusive: rulesOf(cluster, name)?.exclusive === true,
-    };
-  }
+  const { associations, qoses } = await readAccounts(cluster, process.env);
   return {
     cluster: snapshot.cluster ?? "",
     lacks: missing === undefined ? null : `this cluster has no accounting (${missing} is not set)`,
     sampleSeconds: Number(sampling ?? SLURM_SAMPLE_SECONDS),
     defaultPartition: defaultPartition(cluster),
-    partitions,
+    partitions: cluster.partitions.flatMap(({ name, settings: own }) => {
+      const partition = partitionOf(cluster, name);
+      return partition === null ? [] : { partition, settings: [...own] };
+    }),
+    accounts: {
+      associations: associations.map((row) => [...row]),
+      qoses: qoses.map((row) => [...row]),
+    },
   };
 }
 
-/** A job may name several partitions, and then its request must suit any one of them. */
-export function partitionsOf(site: Site, names: string | undefined): SitePartition[] {
+/**
+ * The partitions that a job names, each within the limits of its account and QOS, since a job over
+ * those may be accepted and then wait for ever.
+ */
+export function partitionsOf(site: Site, names: string | undefined, charged: Charged): Partition[] {
+  const accounts = {
+    associations: site.accounts.associations.map((row) => new Map(row)),
+    qoses: site.accounts.qoses.map((row) => new Map(row)),
+  };
   return (names ?? site.defaultPartition ?? "").split(",").map((name) => {
-    const partition = Object.hasOwn(site.partitions, name) ? site.partitions[name] : undefined;
-    if (partition !== undefined) return partition;
-    throw new Error(name ? `Slurm lists no partition ${name}` : "Slurm has no default partition");
+    const found = site.partitions.find(
+      ({ settings }) => new Map(settings).get("PartitionName") === name,
+    );
+    if (found === undefined) {
+      throw new Error(name ? `Slurm lists no partition ${name}` : "Slurm has no default partition");
+    }
+    const limits = limitsIn(new Map(found.settings), accounts, charged);
+    const nodes = found.partition.nodes.map((node) => ({
+      ...node,
+      memoryMib: Math.min(node.memoryMib, limits.memoryMib ?? Infinity),
+    }));
+    return { ...found.partition, nodes, maxTimeMs: limits.timeMs };
   });
 }

@@ -13,8 +13,6 @@ const PARTITION = {
   nodes: [{ cpus: 8, memoryMib: 16_384, gpus: 2 }],
   defaultMemory: { per: "cpu", mib: 1024 },
   maxTimeMs: 24 * HOUR_MS,
-  schedulesMemory: true,
-  isExclusive: false,
 };
 
 /** One job's submissions, a day apart, at a site that samples every 30 s. */
@@ -177,7 +175,7 @@ describe("memory", () => {
 
   test("nothing is added where memory is not scheduled", () => {
     const job = new Job("-c 4").ran([GOOD]);
-    job.partition = { ...PARTITION, schedulesMemory: false };
+    job.partition = { ...PARTITION, ignoresMemory: true };
     expect([job.memory(), job.memory("2G")]).toEqual([null, null]);
   });
 
