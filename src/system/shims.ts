@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-/** The file that marks a folder whose `sbatch`, `squeue` and `scancel` lead back to snug. */
+/** The file that marks a folder whose `sbatch` and other commands of Slurm's lead back to snug. */
 export const SHIMS_MARKER = ".snug-shims";
 
 /** The environment in which those names mean Slurm's own commands, so that snug never calls itself. */

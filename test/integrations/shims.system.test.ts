@@ -16,6 +16,7 @@ bad=$(submit --wrap 'exit 3')
 killed=$(submit --wrap 'kill -9 $$')
 held=$(submit -H -t 1:30:00 --wrap true)
 stuck=$(submit -d afterok:$bad --wrap true)
+later=$(submit -d afterany:$held --wrap true)
 array=$(submit -H -a 1-3 --wrap true)
 trap 'scancel -n "$NAME"' EXIT
 await $ok,$bad,$killed 'COMPLETED FAILED FAILED'
@@ -26,6 +27,7 @@ try 'squeue --job $ok,$bad -t cd,Failed,se -S i -o "%.5t|%4T|%k|%l|%m|%C|%D|%u"'
 try 'squeue --noh -j $held,$stuck --sort=i -O "state:.9,reason:|,timeleft:8,starttime"'
 try 'squeue -hrj $array -o "%i %K %R"'
 try 'squeue -hj $held -u nobody'
+try 'squeue -hj $stuck,$later -S i -o %E | tr -d 0-9'
 try 'squeue -j 99999999'
 try 'sacct -j $ok,$bad,$killed -o state%-12,exit,alloccpus%3,reqmem,comment,timelimit,nnodes'
 try 'sacct --name "$NAME" -XP -s f,CD -S now-1hour -E now -o state,timelimitraw,reqmem --units=G'

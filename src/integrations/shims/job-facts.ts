@@ -4,7 +4,7 @@ import type { AttemptView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
-import type { Awaited } from "../../core/scheduler/conditions.js";
+import type { Awaited, Until } from "../../core/scheduler/conditions.js";
 import { isEnd } from "../../core/states.js";
 import { elapsedMs } from "../../shell/output/run-text.js";
 import { mibOf } from "../../slurm/read/values.js";
@@ -40,6 +40,13 @@ const REASONS: Partial<Record<StateCode, string>> = {
   NF: "NodeDown",
 };
 const BLOCKS: Record<string, string> = { hold: "JobHeldUser", dependencies: "Dependency" };
+const DEPENDENCY_TYPES: Record<Until, string> = {
+  success: "afterok",
+  start: "after",
+  end: "afterany",
+  failure: "afternotok",
+  batch_failure: "afternotok",
+};
 /** What Slurm gives as the signal of a job that ran out of memory. */
 const OOM_SIGNAL = 125;
 
@@ -53,6 +60,8 @@ export interface Job extends BatchJob {
   code: StateCode;
   state: string;
   reason: string;
+  /** What it waits for, in the form of `--dependency`. */
+  dependency: string;
   /** The latest, unless the job waits for another. */
   attempt: AttemptView | undefined;
   node: string;
@@ -76,6 +85,8 @@ export function jobOf(job: BatchJob): Job {
     code,
     state: STATE_NAMES[code],
     reason: BLOCKS[run.blocked_by ?? ""] ?? REASONS[code] ?? "None",
+    dependency:
+      run.blocked_by && run.after.length > 0 ? `afterok:${run.after.join(":")}` : "(null)",
     attempt,
     node: attempt?.slurm_job?.node ?? attempt?.worker ?? "",
     cpus: attempt?.granted_cpus ?? (parseInt(run.cpus) || 1),
@@ -106,23 +117,32 @@ export function parseStates(words: string[]): StateCode[] {
   });
 }
 
-/** Mends the reasons of jobs that may wait for something other than room. An array is asked about once. */
+type Wait = Partial<Pick<Job, "reason" | "dependency">>;
+
+/** Says more of the jobs that may wait for something other than room. An array is asked about once. */
 export async function explainWaits(client: Client, jobs: Job[]): Promise<void> {
-  const reasons = new Map<number, string>();
+  const waits = new Map<number, Wait>();
   for (const job of jobs) {
     const mayBeCapped = job.reason === REASONS.PD && job.task !== null;
     if (!mayBeCapped && job.run.blocked_by !== "dependencies") continue;
-    job.reason = reasons.get(job.jobId) ?? (await waitReasonOf(client, job));
-    reasons.set(job.jobId, job.reason);
+    const wait = waits.get(job.jobId) ?? (await waitOf(client, job));
+    waits.set(job.jobId, wait);
+    Object.assign(job, wait);
   }
 }
 
-async function waitReasonOf(client: Client, job: Job): Promise<string> {
+async function waitOf(client: Client, job: Job): Promise<Wait> {
   const { reason } = await client.why(job.run.id);
-  if (reason?.kind === "job_cap") return "JobArrayTaskLimit";
-  if (reason?.kind !== "dependencies") return job.reason;
-  const isStuck = (reason.runs as Awaited[]).some(({ state }) => isEnd(state));
-  return isStuck ? "DependencyNeverSatisfied" : "Dependency";
+  if (reason?.kind === "job_cap") return { reason: "JobArrayTaskLimit" };
+  if (reason?.kind !== "dependencies") return {};
+  const runs = reason.runs as Awaited[];
+  const listed = runs.map(({ id, state, until }) => {
+    return `${DEPENDENCY_TYPES[until ?? "success"]}:${id}(${isEnd(state) ? "failed" : "unfulfilled"})`;
+  });
+  return {
+    reason: runs.some(({ state }) => isEnd(state)) ? "DependencyNeverSatisfied" : "Dependency",
+    dependency: [...listed, ...(runs.length < Number(reason.total) ? ["..."] : [])].join(","),
+  };
 }
 
 /** How the script ended. Where it was stopped, Slurm gives the signal to the step and not the job. */
@@ -144,10 +164,4 @@ export function tresOf({ cpus, memoryMib, run }: Job, unit?: string): string {
 
 export function fileOf(job: Job, stream: "input" | "output" | "error"): string {
   return filePathOf(job, stream, { user: USER, host: job.node || hostname() });
-}
-
-/** What a job waits for, in the form of `--dependency`. */
-export function dependencyOf({ reason, run }: Job): string {
-  if (!reason.startsWith("Dependency")) return "(null)";
-  return run.after.map((id) => `afterok:${id}(unfulfilled)`).join(",") || "singleton(unfulfilled)";
 }

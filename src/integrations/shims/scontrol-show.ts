@@ -4,7 +4,7 @@ import type { WorkerView } from "../../api/views.js";
 import { SLURM_VERSION } from "../sbatch/version.js";
 import { OWN_NAME } from "./call.js";
 import { REMEMBERED_MS } from "./find-jobs.js";
-import { dependencyOf, exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
+import { exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
 import { allocatedCpus, gresOf, nodeStateOf, type NodeState } from "./nodes.js";
 import { longClock, sizeText, timeText } from "./notation.js";
 import { expectedEndOf } from "./squeue-fields.js";
@@ -28,7 +28,7 @@ export function jobRecord(job: Job): string[] {
     `JobId=${run.id}${array} JobName=${job.name}`,
     `UserId=${USER}(${UID}) GroupId=${GID}(${GID})`,
     `Priority=${run.priority} Nice=${-run.priority} Account=${job.account ?? NONE} QOS=${job.qos ?? NONE}`,
-    `JobState=${job.state} Reason=${job.reason} Dependency=${dependencyOf(job)}`,
+    `JobState=${job.state} Reason=${job.reason} Dependency=${job.dependency}`,
     `Restarts=${job.restarts} BatchFlag=1 ExitCode=${exit}`,
     `RunTime=${longClock(job.elapsedMs)} TimeLimit=${limitMs === null ? "UNLIMITED" : longClock(limitMs)}`,
     `SubmitTime=${time(job.submitted)}`,

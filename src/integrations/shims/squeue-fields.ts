@@ -1,7 +1,7 @@
 /** The fields of squeue's `--format` and `--Format`. */
 import { OWN_NAME } from "./call.js";
 import type { Fields } from "./columns.js";
-import { dependencyOf, exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
+import { exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
 import { shortClock, sizeText, timeText } from "./notation.js";
 
 const NONE = "(null)";
@@ -26,7 +26,7 @@ export const SQUEUE_FIELDS: Fields<Job> = {
     "NODELIST(REASON)",
     (job) => (job.reason === "None" ? job.node : `(${job.reason})`),
   ],
-  "E Dependency": ["DEPENDENCY", dependencyOf],
+  "E Dependency": ["DEPENDENCY", ({ dependency }) => dependency],
   "Q PriorityLong": ["PRIORITY", ({ run }) => run.priority],
   "p Priority": ["PRIORITY", ({ run }) => (run.priority / 2 ** 32).toFixed(14)],
   "y Nice": ["NICE", ({ run }) => -run.priority],
