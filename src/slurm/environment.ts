@@ -21,7 +21,11 @@ const ALLOCATION = anyOf(`
 const ALLOCATION_OPTIONS = anyOf(`
   SLURM_(DISTRIBUTION|DIST_PLANESIZE|THREADS_PER_CORE|OVERCOMMIT|MEM_BIND|CPU_FREQ_REQ)
   SLURM_(GPU_BIND|GPU_FREQ|TRES_BIND|NETWORK|PROFILE|ACCTG_FREQ|OOM_?KILL_?STEP|OPEN_MODE)
-  SLURM_(EXPORT_ENV|GET_USER_ENV|UMASK|LABELIO|CONTAINER|CONTAINER_ID|RUNTIME)  SRUN_DEBUG`);
+  SLURM_(EXPORT_ENV|GET_USER_ENV|UMASK|LABELIO|CONTAINER|CONTAINER_ID|RUNTIME)  SRUN_DEBUG
+  PMI_(FD|JOBID|RANK|SIZE)  PMIX_(RANK|NAMESPACE|HOSTNAME|SERVER_.*)`);
+
+/** In an allocation with GPUs, these name its devices. */
+const DEVICES = /^((CUDA|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK)$/;
 
 /** How `srun` words the binding that it gave a task. */
 const STEP_BINDING = /^(quiet|verbose)(,|$)/;
@@ -39,8 +43,11 @@ export function queryEnvironment(env: NodeJS.ProcessEnv): Record<string, string>
 /** The submitter's environment, less what describes another allocation or would change the job. */
 export function jobEnvironment(env: NodeJS.ProcessEnv): Record<string, string> {
   const isInside = Boolean(env.SLURM_JOB_ID ?? env.SLURM_JOBID);
-  const isThatJobs = (name: string): boolean =>
-    name === "SLURM_CPU_BIND" ? STEP_BINDING.test(env[name] ?? "") : ALLOCATION_OPTIONS.test(name);
+  const isThatJobs = (name: string): boolean => {
+    if (name === "SLURM_CPU_BIND") return STEP_BINDING.test(env[name] ?? "");
+    if (DEVICES.test(name)) return Boolean(env.SLURM_JOB_GPUS ?? env.SLURM_STEP_GPUS);
+    return ALLOCATION_OPTIONS.test(name);
+  };
   return without(
     env,
     (name) => ALLOCATION.test(name) || OVERRULING.test(name) || (isInside && isThatJobs(name)),

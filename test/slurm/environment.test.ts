@@ -9,7 +9,8 @@ const OPTIONS = named("SLURM_DISTRIBUTION SLURM_EXPORT_ENV SLURM_MEM_BIND SLURM_
 const OF_A_STEP = {
   ...named(`SLURM_JOB_ID SLURM_JOB_NAME SLURM_ARRAY_TASK_ID SLURM_MEM_PER_CPU SLURM_NTASKS_PER_NODE
     SLURM_TRES_PER_TASK SLURM_CPU_BIND_LIST SLURM_STEP_NODELIST SLURM_NODELIST_HET_GROUP_1
-    SLURM_GPUS_ON_NODE SLURM_SRUN_COMM_PORT SLURM_RESTART_COUNT SLURMD_NODENAME`),
+    SLURM_GPUS_ON_NODE SLURM_SRUN_COMM_PORT SLURM_RESTART_COUNT SLURMD_NODENAME SLURM_STEP_GPUS
+    CUDA_VISIBLE_DEVICES PMI_FD PMIX_RANK`),
   SLURM_CPU_BIND: "quiet,mask_cpu:0x3",
 };
 
@@ -19,8 +20,11 @@ test("a job gets the user's settings, but none that would make it another job", 
 });
 
 test("a job gets nothing of the allocation that it was submitted from", () => {
-  const { SLURM_CPU_BIND: _, ...kept } = { ...ACCESS, ...SETTINGS } as Record<string, string>;
-  expect(jobEnvironment({ ...kept, ...OPTIONS, ...OF_A_STEP })).toEqual(kept);
+  const kept = { ...ACCESS, ...SETTINGS };
+  expect(jobEnvironment({ ...kept, ...OPTIONS, ...OF_A_STEP })).toEqual({
+    ...kept,
+    SLURM_CPU_BIND: undefined,
+  });
   const own = { SLURM_CPU_BIND: "cores" };
   expect(jobEnvironment({ SLURM_JOB_ID: "1", ...own })).toEqual(own);
 });

@@ -108,6 +108,7 @@ describe("memory", () => {
     const ending = { kind: "out_of_memory", cause: "reported" };
     while (stateOf(run) === "waiting") finish(run, 1, { ending, peakMib: grant(run).memoryMib });
     expect(grant(run).memoryMib).toBe(mostMib);
+    expect(run.message).toContain(mostMib === 2500 ? "another --qos" : "Slurm's limits on a job");
   });
 
   test.each([

@@ -225,6 +225,9 @@ function ceilingReached(
     return `; its declared maximum is ${formatMib(max)}, so raise --memory`;
   }
   if (grantedMib < reachableMib(room)) return null;
+  if (run.spec.settings.slurm?.limits?.some(({ memoryMib }) => memoryMib === grantedMib)) {
+    return "; its QOS or account allows one job no more, so give another --qos or --account";
+  }
   return `, the ceiling of the ${kindOf(room).largestName}; it needs a machine with more`;
 }
 
