@@ -17,12 +17,22 @@ const ALLOCATION = anyOf(`
   SLURM_(LAUNCH_NODE_IPADDR|SRUN_TLS_CERT|RLIMIT_.*|PMIX_MAPPING_SERV|PMIXP_ABORT_AGENT_PORT)
   SLURMD_(NODENAME|TRES_.*)  SBATCH_MEM_BIND_.*`);
 
-/** A user may set these, but inside an allocation Slurm sets them from that job's options. */
-const ALLOCATION_OPTIONS = anyOf(`
-  SLURM_(DISTRIBUTION|DIST_PLANESIZE|THREADS_PER_CORE|OVERCOMMIT|MEM_BIND|CPU_FREQ_REQ)
-  SLURM_(GPU_BIND|GPU_FREQ|TRES_BIND|NETWORK|PROFILE|ACCTG_FREQ|OOM_?KILL_?STEP|OPEN_MODE)
-  SLURM_(EXPORT_ENV|GET_USER_ENV|UMASK|LABELIO|CONTAINER|CONTAINER_ID|RUNTIME)  SRUN_DEBUG
-  PMI_(FD|JOBID|RANK|SIZE)  PMIX_(RANK|NAMESPACE|HOSTNAME|SERVER_.*)`);
+/** Only Slurm sets these, so any of them shows that the submitter is inside an allocation. */
+const INSIDE = ["SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_NODELIST", "SLURM_CPUS_ON_NODE"];
+
+/** Inside an allocation, Slurm, its plugins and the site's prologs set names like these for that job. */
+const SET_FOR_A_JOB = anyOf(`
+  SLURM_.*  SRUN_DEBUG  PMI_(FD|JOBID|RANK|SIZE)  PMIX_(RANK|NAMESPACE|HOSTNAME|SERVER_.*)`);
+
+/** The manuals' input variables that are not also set from a job's options. They are the user's own. */
+const SETTINGS = anyOf(`
+  SLURM_(CLUSTERS|ACCOUNT|PARTITION|QOS|RESERVATION|CONSTRAINT|WCKEY|TIMELIMIT|SIGNAL|DEPENDENCY)
+  SLURM_(MPI_TYPE|PMIX_.*|PMI_KVS_NO_DUP_KEYS|RESV_PORTS|HINT|EXACT|EXCLUSIVE|OVERLAP|THREADS)
+  SLURM_(GRES|GRES_FLAGS|STEP_GRES|CORE_SPEC|THREAD_SPEC|BURST_BUFFER|POWER|DELAY_BOOT|IMMEDIATE)
+  SLURM_(SPREAD_JOB|USE_MIN_NODES|REQ_SWITCH|WAIT4SWITCH|WAIT|NO_KILL|KILL_BAD_EXIT|EXIT_.*)
+  SLURM_(BCAST.*|COMPRESS|SEND_LIBS|(TASK_)?(PRO|EPI)LOG|TEST_EXEC|REMOTE_CWD|WORKING_DIR)
+  SLURM_(UNBUFFEREDIO|DISABLE_STATUS|SRUN_REDUCE_TASK_EXIT_MSG|STEP_KILLED_MSG_NODE_ID|DEBUG.*)
+  SLURM_(TIME_FORMAT|BITSTR_LEN|TOPO_LEN|JSON|YAML|CONF_OUT)`);
 
 /** In an allocation with GPUs, these name its devices. */
 const DEVICES = /^((CUDA|ROCR)_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK)$/;
@@ -42,11 +52,11 @@ export function queryEnvironment(env: NodeJS.ProcessEnv): Record<string, string>
 
 /** The submitter's environment, less what describes another allocation or would change the job. */
 export function jobEnvironment(env: NodeJS.ProcessEnv): Record<string, string> {
-  const isInside = Boolean(env.SLURM_JOB_ID ?? env.SLURM_JOBID);
+  const isInside = INSIDE.some((name) => env[name]);
   const isThatJobs = (name: string): boolean => {
     if (name === "SLURM_CPU_BIND") return STEP_BINDING.test(env[name] ?? "");
     if (DEVICES.test(name)) return Boolean(env.SLURM_JOB_GPUS ?? env.SLURM_STEP_GPUS);
-    return ALLOCATION_OPTIONS.test(name);
+    return SET_FOR_A_JOB.test(name) && !SETTINGS.test(name) && !ACCESS.test(name);
   };
   return without(
     env,
