@@ -27,13 +27,8 @@ export class SlurmUser extends UserHome {
   }
 
   /** Only a test's own `expect` can poll while other tests run. */
-  poll<Value>(read: () => Value) {
+  override poll<Value>(read: () => Value) {
     return this.context.expect.poll(read);
-  }
-
-  override async until(id: number, state: string) {
-    await this.poll(async () => (await this.show(id)).state).toBe(state);
-    return this.show(id);
   }
 
   /** Puts a script before one of Slurm's commands, which it can call as `real`. */

@@ -28,7 +28,7 @@ export class Fleet {
   private constructor() {
     onTestFinished(async () => {
       for (const { child } of this.processes) child.kill("SIGCONT");
-      await this.home.snug(["server", "stop", "--cancel"]);
+      await this.home.stopServer();
       for (const { child } of this.processes) child.kill("SIGTERM");
       await Promise.all(this.processes.map(({ done }) => done));
       this.client.close();

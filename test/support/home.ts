@@ -3,9 +3,11 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import type { RunView } from "../../src/api/views.js";
 import { stopLocal } from "../../src/client/local.js";
 import { throwIfHalted } from "../../src/shell/connect.js";
 import { sha256 } from "../../src/system/sha256.js";
+import { shortcut } from "./shortcut.js";
 
 export const SNUG = resolve(import.meta.dirname, "../../dist/cli/snug.cjs");
 
@@ -51,7 +53,7 @@ export class Home {
   }
 
   /** As `snug server stop --cancel`, without the cost of a process. A failure is not the test's. */
-  protected async stopServer() {
+  async stopServer() {
     await stopLocal(this.env.SNUG_HOME!, { cancel: true }, throwIfHalted).catch(() => {});
   }
 
@@ -117,15 +119,30 @@ export class Home {
     return Number(await this.ok(["submit", ...args]));
   }
 
-  show(id: number) {
-    return this.json("show", String(id));
+  /** As `snug show --json`, which for an ended run that is no plan's phase adds nothing to the API. */
+  async show(id: number) {
+    const run = await this.peek(id);
+    const isPlain = run?.ended_at && !run.command.some((word) => word.startsWith("--plan-"));
+    return isPlain ? run : this.json("show", String(id));
+  }
+
+  private async peek(id: number) {
+    if (this.env.SNUG_SERVER || !this.env.SNUG_HOME) return null;
+    return (await shortcut(this.env.SNUG_HOME, `/v1/runs/${id}`)) as RunView | null;
   }
 
   /** Waits until a run is in a state, and returns it. */
   async until(id: number, state: string) {
     let run;
-    await expect.poll(async () => (run = await this.show(id)).state).toBe(state);
+    await this.poll(async () => {
+      const seen = (await this.peek(id))?.state ?? state;
+      return seen === state ? (run = await this.show(id)).state : seen;
+    }).toBe(state);
     return run;
+  }
+
+  poll<Value>(read: () => Value) {
+    return expect.poll(read);
   }
 
   /** Waits until a run has ended, and returns it. */

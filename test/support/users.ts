@@ -6,6 +6,7 @@ import { afterAll, onTestFinished } from "vitest";
 import { hogPath } from "./hog.js";
 import { Home, SNUG, type CallOptions } from "./home.js";
 import { need, needProgram, needRoot } from "./needs.js";
+import { shortcut } from "./shortcut.js";
 
 const AS_NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
 
@@ -57,7 +58,8 @@ export class UserHome extends Home {
   }
 
   /** A client trusts only a socket of its own user's. */
-  protected override async stopServer() {
+  override async stopServer() {
+    if (await shortcut(this.env.SNUG_HOME!, "/v1/stop", { cancel: true })) return;
     await this.snug(["server", "stop", "--cancel"], { cwd: this.root });
   }
 
