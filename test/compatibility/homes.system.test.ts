@@ -21,6 +21,15 @@ const CASES = DATABASES.filter((database) => database === "sqlite" || hasPostgre
   (database) => FORMATS.map((format) => ({ format, database })),
 );
 
+/** By the kind of database. */
+const newSchemas = {};
+
+async function newSchema(url: string | null) {
+  const fresh = await Home.withServer(...(url === null ? [] : ["--database", url]));
+  await fresh.stopServer();
+  return new Database(fresh, url).schema();
+}
+
 describe.each(CASES)("a home of format $format on $database", ({ format, database }) => {
   const newUrl = async () => (database === "sqlite" ? null : newDatabase());
 
@@ -42,6 +51,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
       stdout: "hello, wörld\n",
       stderr: "aside\n",
     });
+    if (format >= 3) expect(await home.ok(["show", "b1"])).toContain("2 succeeded, 1 failed");
     expect(await log("overnight")).toBe("done overnight\n");
     const cut = await home.snug(["logs", String(idOf("chatty"))]);
     expect(cut.stdout).toMatch(/^0+1\n0+2\n[^]*snug[^]*\n0+149\n0+150\n$/);
@@ -100,19 +110,11 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
   });
 
-  it.runIf(format >= 3)("knows how its pruned batch ended", async () => {
-    const { home } = await opened();
-    expect(await home.ok(["show", "b1"])).toContain("2 succeeded, 1 failed");
-  });
-
   it("has the schema of a new home, so no released migration was edited", async () => {
     const { home } = await opened();
-    const url = await newUrl();
-    const fresh = await Home.withServer(...(url === null ? [] : ["--database", url]));
-    for (const one of [home, fresh]) await one.ok(["server", "stop"]);
-    expect(await new Database(fresh, url).schema()).toEqual(
-      await new Database(home, home.url).schema(),
-    );
+    await home.stopServer();
+    newSchemas[database] ??= await newSchema(await newUrl());
+    expect(await new Database(home, home.url).schema()).toEqual(newSchemas[database]);
   });
 
   it("is refused and left as it was, if a later release has migrated it", async () => {

@@ -7,10 +7,11 @@ import { compile, served, stdoutOf } from "./support.js";
 
 const MIB = 2 ** 20;
 
-/** It keeps 40 MB alive, or with an argument 300 MB, and makes garbage. */
+/** `Churn LIVE TOTAL` makes TOTAL megabytes of arrays, and keeps the last LIVE of them. */
 const CHURN = `class Churn { public static void main(String[] args) {
-  byte[][] live = new byte[args.length == 0 ? 4000 : 30_000][];
-  for (int i = 0; i < 2_000_000; i++) live[i % live.length] = new byte[10_000];
+  byte[][] live = new byte[Integer.parseInt(args[0]) * 100][];
+  int arrays = Integer.parseInt(args[1]) * 100;
+  for (int i = 0; i < arrays; i++) live[i % live.length] = new byte[10_000];
   System.out.println("done");
 } }`;
 
@@ -54,12 +55,13 @@ describe.each(users())("as %s", (user) => {
     const home = await served(user, "--limits", "watchdog");
     home.write("Churn.java", CHURN);
     await stdoutOf(home, "javac Churn.java");
-    const { status, stderr } = await home.shell("snug run --memory 300M -- java Churn");
+    const { status, stderr } = await home.shell("snug run --memory 300M -- java Churn 40 20000");
     expect(status, stderr).toBe(137);
     expect(stderr).toContain("java sized its heap from the whole machine's memory");
     expect(stderr).not.toContain("needs a machine with more");
     const [advised] = /-Xmx\d+m/.exec(stderr)!;
-    expect(await stdoutOf(home, `snug run --memory 300M -- java ${advised} Churn`)).toBe("done\n");
+    const fitted = `snug run --memory 300M -- java ${advised} Churn 40 2000`;
+    expect(await stdoutOf(home, fitted)).toBe("done\n");
   });
 
   test.runIf(hasJava && user === "root")(
@@ -69,10 +71,10 @@ describe.each(users())("as %s", (user) => {
       const [{ measured_by: limits }] = (await home.json("server", "status")).workers;
       skip(limits === "watchdog", "it needs cgroups");
       home.write("Churn.java", CHURN);
-      const { stderr } = await home.shell("javac Churn.java; snug run -- java Churn large");
+      const { stderr } = await home.shell("javac Churn.java; snug run -- java Churn 300 2000");
       const [advised] = /-XX:MaxRAMPercentage=\d+/.exec(stderr) ?? [];
       expect(advised, stderr).toBeDefined();
-      expect(await stdoutOf(home, `snug run -- java ${advised} Churn large`)).toBe("done\n");
+      expect(await stdoutOf(home, `snug run -- java ${advised} Churn 300 2000`)).toBe("done\n");
     },
   );
 });

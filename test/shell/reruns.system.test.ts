@@ -7,10 +7,11 @@ import { served, stdoutOf } from "./support.js";
 
 const hasXz = needProgram("xz", "xz-utils");
 
+const USERS = users();
 const KILLED_ONCE = "--memory auto..1G --oom-exit-code 9";
 const ONCE = "[ $SNUG_ATTEMPT = 2 ] || exit 9";
 
-describe.each(users())("as %s", (user) => {
+describe.each(USERS)("as %s", (user) => {
   test("every summary, even a quiet one, says what was killed and rerun", async () => {
     const home = await served(user);
     // Until one has been stopped, each holds on to more than a quarter of the room.
@@ -42,14 +43,18 @@ describe.each(users())("as %s", (user) => {
     expect(readFileSync(home.path("rows"), "utf8")).toBe("\n");
   });
 
-  test.runIf(hasXz)("xz is sent SIGTERM, so that it clears up and its rerun works", async () => {
-    const home = await served(user, "--memory", "150M", "--limits", "watchdog");
-    await stdoutOf(home, `head -c 12M ${process.execPath} | split -b 6M -d - part`);
-    const { status, stderr } = await home.shell("snug map -- xz -8 -k {} ::: part00 part01");
-    expect(status, stderr).toBe(0);
-    expect(stderr).toContain("killed for memory and rerun");
-    await stdoutOf(home, "xz -dc part00.xz part01.xz | cmp - <(cat part00 part01)");
-  });
+  // It takes 15 s of CPU, so only the last and least privileged user runs it.
+  test.runIf(hasXz && user === USERS.at(-1))(
+    "xz is sent SIGTERM, so that it clears up and its rerun works",
+    async () => {
+      const home = await served(user, "--memory", "150M", "--limits", "watchdog");
+      await stdoutOf(home, `head -c 12M ${process.execPath} | split -b 6M -d - part`);
+      const { status, stderr } = await home.shell("snug map -- xz -8 -k {} ::: part00 part01");
+      expect(status, stderr).toBe(0);
+      expect(stderr).toContain("killed for memory and rerun");
+      await stdoutOf(home, "xz -dc part00.xz part01.xz | cmp - <(cat part00 part01)");
+    },
+  );
 
   test("a failure after a kill mentions the kill, and --creates avoids it", async () => {
     const home = await served(user);

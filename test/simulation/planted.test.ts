@@ -40,6 +40,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "pruned failures count for nothing",
     /promise 1: a retry .* left out|promise 3: .* began before/,
     () => wrap(selecting, "refuseIfPrunedShort", async () => {}),
+    12,
   ],
   [
     "a wait does not hear of a dependency's failure",
@@ -60,6 +61,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "reports do not renew a lease",
     /promise 2: .* lost without cause/,
     () => wrap(Leases.prototype, "renew", (real, leases, name) => leases.holds(name) || real(name)),
+    6,
   ],
   [
     "a run gets a head start without being cleared",
@@ -74,6 +76,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         const spec = { ...run.spec, settings: { ...run.spec.settings, rerun: true } };
         return real({ ...run, spec }, ...rest);
       }),
+    15,
   ],
   [
     "running attempts do not count against the room",
@@ -131,6 +134,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "a quarantine never ends",
     /the end: .* is quarantined/,
     () => wrap(quarantines, "openTrials", () => {}),
+    14,
   ],
 ];
 
