@@ -34,7 +34,16 @@ export interface JobDetails {
   error?: string;
   tasks?: number;
   cpusPerTask?: number;
+  /** It serves a pool, and so runs until it is stopped. */
+  isWorker?: boolean;
 }
+
+/** The other details are strings. */
+const DETAIL_TYPES = new Map([
+  ["tasks", "number"],
+  ["cpusPerTask", "number"],
+  ["isWorker", "boolean"],
+]);
 
 /** What the shims need to know of a batch job. Its arguments hold it. */
 export interface JobLabel extends JobDetails {
@@ -74,8 +83,7 @@ export function readBatchJob(argv: string[]): { label: JobLabel; args: string[] 
 function detailsOf(json: string): JobDetails {
   try {
     const entries = Object.entries(JSON.parse(json) as object);
-    const typeOf = (key: string): string =>
-      /^(tasks|cpusPerTask)$/.test(key) ? "number" : "string";
+    const typeOf = (key: string): string => DETAIL_TYPES.get(key) ?? "string";
     return Object.fromEntries(entries.filter(([key, value]) => typeof value === typeOf(key)));
   } catch {
     return {};

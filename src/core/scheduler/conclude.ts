@@ -3,7 +3,8 @@ import { filledNotice, withScratchUse } from "../inodes/scratch.js";
 import { CUT_SHORT } from "../reruns.js";
 import { recordKill, recordSuccess, type JobHistory } from "../sizing/history.js";
 import type { Outcome } from "../states.js";
-import { count, formatDuration, formatMib, MIB } from "../units.js";
+import { readBatchJob } from "../tool-commands.js";
+import { count, formatDuration, formatMib, MIB, SECOND_MS } from "../units.js";
 import type { AttemptReport, MemoryKill, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
 import { ceilingMib, inWholeCpus } from "./resources.js";
@@ -15,6 +16,8 @@ const TIMED_OUT = 124;
 export const OWN_FAILURE = 125;
 const OUT_OF_MEMORY = 137;
 const SATURATED_SHARE = 0.9;
+/** A pool's worker that is stopped sooner may not have got past its start. */
+const WORKER_LEAST_MS = 10 * SECOND_MS;
 
 const INPUT_LOST =
   "stopped, as snug run could not give it all of its piped input; --stdin - stores that first";
@@ -63,6 +66,9 @@ export function conclude(
     ];
     finding.message = causes.filter(Boolean).join("; ") || null;
   }
+  const history = hasServed(run, report, finding.outcome)
+    ? learnFrom(run, attempt, report)
+    : (finding.lesson?.history ?? run.job.history);
   const peakMib = Math.ceil((report.usage.peakMemoryBytes ?? 0) / MIB);
   const grew = mayGrow(run) && peakMib > attempt.grant.memoryMib;
   return {
@@ -81,7 +87,7 @@ export function conclude(
       leftovers: finding.outcome === "succeeded" ? undefined : report.leftovers,
       scratch: report.scratch,
     },
-    history: withInodes(finding.lesson?.history ?? run.job.history, report, finding.outcome),
+    history: withInodes(history, report, finding.outcome),
     next: decide(run, finding, report),
   };
 }
@@ -112,6 +118,13 @@ function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Fi
     case "lost":
       return lost(ending.message);
   }
+}
+
+/** A pool's worker, such as dask's, never succeeds: it does its work, and is then stopped. */
+function hasServed(run: Run, report: AttemptReport, outcome: Outcome): boolean {
+  const { startedAt, endedAt, usage } = report;
+  if (!["cancelled", "timed_out"].includes(outcome) || usage.peakMemoryBytes === null) return false;
+  return endedAt - startedAt >= WORKER_LEAST_MS && readBatchJob(run.argv)?.label.isWorker === true;
 }
 
 /** A command may fail on what it had half written when it was killed. */
@@ -162,7 +175,8 @@ function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistor
     peakMappedBytes: usage.peakMappedBytes,
     peakCpus: saturated ? Math.max(cpus, usage.peakCpus ?? 0) : usage.peakCpus,
     meanCpus: saturated ? Math.max(cpus, meanCpus ?? 0) : meanCpus,
-    runtimeMs,
+    // How long a run went on before it was stopped says nothing of the next.
+    runtimeMs: report.ending.kind === "exited" ? runtimeMs : null,
     inputBytes: run.inputBytes,
     grantedMemoryMib: attempt.grant.memoryMib,
     grantedCpus: cpus,

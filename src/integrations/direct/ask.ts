@@ -3,6 +3,7 @@ import { InputError } from "../../core/errors.js";
 import { MINUTE_MS, SECOND_MS } from "../../core/units.js";
 import type { Options } from "../sbatch/request.js";
 import { parseGpus, parseGres, parseMemoryMib, parseTimeMs } from "../sbatch/values.js";
+import { commandsOf, isWorkerScript } from "../sbatch/worker-script.js";
 
 export const MEMORY_FORMS = ["mem", "mem-per-cpu", "mem-per-gpu"] as const;
 export type MemoryForm = (typeof MEMORY_FORMS)[number];
@@ -30,27 +31,24 @@ export interface Ask {
 /** sbatch reads these directives too, so the script may ask for memory in them. */
 const FOREIGN_DIRECTIVE = /^#(PBS|BSUB|SLURM)\s/m;
 const STEP_MEMORY = /\bsrun\b.*\s--mem(-per-[cg]pu)?[=\s]/;
-/** `dask_worker` or `hq worker start`; but no option, variable or folder, such as `--num_worker`. */
-const WORKER = /(?<![a-z]|(?:\s-|\$)[\w{-]{0,40})worker(?![a-z]|[\w.-]{0,40}[/=])/i;
 
 export function askOf(options: Options, script: string): Ask {
   const foreign = FOREIGN_DIRECTIVE.exec(script)?.[1];
   if (foreign !== undefined && !options.last("ignore-pbs")) {
     throw new InputError(`snug does not read #${foreign} lines`);
   }
-  const commands = script.replaceAll("\\\n", " ").replace(/(?<!\S)#.*/g, "");
   const memory = memoryOf(options);
   const sampling = /(?:^|task=)(\d+)/.exec(options.last("acctg-freq")?.value ?? "")?.[1];
   return {
     ...shapeOf(options),
     memory,
     wantsWholeNodes: memory?.mib === 0 || options.last("exclusive") !== undefined,
-    sizesSteps: STEP_MEMORY.test(commands),
+    sizesSteps: STEP_MEMORY.test(commandsOf(script)),
     timeMs: options.read("time", parseTimeMs) ?? null,
     signalLeadMs: options.read("signal", signalLeadMs) ?? 0,
     leastTimeMs: options.read("time-min", parseTimeMs) ?? 0,
     sampleSeconds: sampling === undefined ? null : Number(sampling),
-    isWorker: WORKER.test(`${options.last("job-name")?.value ?? ""} ${commands}`),
+    isWorker: isWorkerScript(options, script),
   };
 }
 

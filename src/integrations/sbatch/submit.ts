@@ -29,6 +29,7 @@ import { readScript, wrappedScript, type Script } from "./script.js";
 import { applySlurmOptions } from "./slurm-options.js";
 import { SBATCH_HELP } from "./usage.js";
 import { clusterVersionLine, VERSION_LINE } from "./version.js";
+import { isWorkerScript } from "./worker-script.js";
 
 /** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
 export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
@@ -67,6 +68,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     partition: request.partition,
     task: null,
     ...detailsOf(request),
+    isWorker: isWorkerScript(options, script.text) || undefined,
   };
   const launch = {
     launcher: launcherOf(script, request, options, isOnSlurm),

@@ -4,6 +4,7 @@ import { BUDGETS, RESTARTING } from "../../../src/core/scheduler/conclude.js";
 import { attemptEnded, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
 import { stateOf } from "../../../src/core/scheduler/run.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
+import { batchJobArgv } from "../../../src/core/tool-commands.js";
 import { grant, room, World } from "./world.js";
 
 const LOST = { ending: { kind: "lost", message: "its keeper died" } };
@@ -143,5 +144,28 @@ describe("a success", () => {
     const usage = { peakMemoryBytes: 2 ** 20, doubt: null, ...used };
     world.end(run, { usage, startedAt: 0 });
     expect(grant(world.submit()).cpus).toBe(cpus);
+  });
+});
+
+describe("a batch job that is stopped", () => {
+  const CANCELLED = { ending: { kind: "stopped" } };
+
+  it.each([
+    ["a worker that is cancelled", true, 10_000, CANCELLED, [300]],
+    ["a worker that times out", true, 10_000, { ending: { kind: "timed_out" } }, [300]],
+    ["a worker that is cancelled early", true, 9999, CANCELLED, []],
+    ["a worker that fails", true, 10_000, { exitCode: 1 }, []],
+    ["a worker that is lost", true, 10_000, LOST, []],
+    ["another job that is cancelled", undefined, 10_000, CANCELLED, []],
+  ])("teaches memory only if it served a pool, and never time: %s", (_, isWorker, ms, end, mib) => {
+    const world = new World(room(4, 4000));
+    const label = { origin: "sbatch", name: "x", partition: "", task: null, isWorker } as const;
+    const run = world.submit({ argv: batchJobArgv(["SNUG_SBATCH_0"], label, []) });
+    world.now += ms;
+    if (end === CANCELLED) cancelRun(world.state, run, { message: null, graceMs: 0 }, world.now);
+    world.end(run, { ...end, peakMib: 300 });
+    const { samples, timings } = run.job.history;
+    expect(samples.map(({ peakMemoryBytes }) => peakMemoryBytes / 2 ** 20)).toEqual(mib);
+    expect(timings).toEqual([]);
   });
 });

@@ -68,7 +68,7 @@ export class World {
   }
 
   /** Takes a submission's options, and its `job`, `parent`, `output` and `batch`. */
-  add({ job = "job", parent, output, batch = null, ...options } = {}) {
+  add({ job = "job", parent, output, batch = null, argv = ["true"], ...options } = {}) {
     const settings = settingsOf({ options, parent, output, cwd: "/" });
     const blank = { id: job, project: "", name: job, history: EMPTY_HISTORY, running: 0 };
     if (!this.jobs.has(job)) this.jobs.set(job, { ...blank, rules: settings.rules });
@@ -77,7 +77,7 @@ export class World {
       job: this.jobs.get(job)!,
       spec: { id: "", settings, environment: { id: "", variables: {} } },
       batch,
-      argv: ["true"],
+      argv,
       inputBytes: null,
       submittedAt: this.now,
       choice: 0,
