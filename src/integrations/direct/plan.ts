@@ -55,6 +55,7 @@ export interface Plan {
   } | null;
 }
 
+const HETEROGENEOUS = "snug does not size a heterogeneous job";
 const FORM_UNITS = { mem: "", "mem-per-cpu": " for each CPU", "mem-per-gpu": " for each GPU" };
 
 /** `input` is the script, if it came on stdin. */
@@ -152,9 +153,12 @@ async function scriptOf(passed: PassedArguments, input: Buffer | null): Promise<
   const wrapped = new Options(passed.given).last("wrap")?.value;
   if (wrapped !== undefined) return wrappedScript(wrapped);
   const [path] = passed.operands;
+  if (path === ":") throw new InputError(HETEROGENEOUS);
   const bytes = path === undefined ? input : await readRegularFile(path);
   if (bytes === null) throw new InputError("the script is typed at a terminal");
-  return parseScript(bytes.toString(), path, (words, place) => passArguments(words, place, []));
+  const text = bytes.toString();
+  if (/^#SBATCH\s+(het|pack)job\b/m.test(text)) throw new InputError(HETEROGENEOUS);
+  return parseScript(text, path, (words, place) => passArguments(words, place, []));
 }
 
 async function readRegularFile(path: string): Promise<Buffer> {
