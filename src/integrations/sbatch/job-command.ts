@@ -7,7 +7,7 @@ import {
   type JobDetails,
   type JobLabel,
 } from "../../core/tool-commands.js";
-import { defaultOutput, fileNameOf, NO_INDEX } from "./file-names.js";
+import { defaultOutput, fileNameOf, NO_INDEX } from "../../core/batch-files.js";
 import type { BatchRequest } from "./request.js";
 
 /** A character takes up to four bytes, and a variable up to 128 KiB. */

@@ -3,7 +3,7 @@ import { shellQuote } from "../../core/command-text.js";
 import { BATCH_VARIABLES, READ_LABEL } from "../../core/tool-commands.js";
 import { SHIMS_MARKER } from "../../system/shims.js";
 import { BEGIN_SHELL, EXEC_WITH_KEPT, KEEP_VARIABLES, programWords } from "../shell-environment.js";
-import { defaultOutput, NO_INDEX, partsOf } from "./file-names.js";
+import { defaultOutput, NO_INDEX, partsOf } from "../../core/batch-files.js";
 import type { BatchRequest, Options } from "./request.js";
 import type { Script } from "./script.js";
 import { variableLines } from "./variables.js";

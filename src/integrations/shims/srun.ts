@@ -17,7 +17,7 @@ import { currentFolder } from "../../shell/encoding.js";
 import { print, say } from "../../shell/output/print.js";
 import { withoutShims } from "../../system/shims.js";
 import { orNull, systemCause } from "../../system/system-error.js";
-import { fileNameOf, NO_INDEX } from "../sbatch/file-names.js";
+import { fileNameOf, NO_INDEX } from "../../core/batch-files.js";
 import { VERSION_LINE } from "../sbatch/version.js";
 import { BEGIN_SHELL, EXEC_WITH_KEPT, KEEP_VARIABLES, programWords } from "../shell-environment.js";
 import { OWN_NAME } from "./call.js";
