@@ -47,6 +47,12 @@ export const ROUTES = {
     input: submission,
     answer: answers.receipt,
   },
+  "POST /v1/runs/check": {
+    summary: "Refuse a submission as the server or Slurm would, and add no runs",
+    roles: SUBMITTERS,
+    input: submission,
+    answer: z.object({}),
+  },
   "POST /v1/stdin": {
     summary: "Store a stream for runs to read",
     roles: SUBMITTERS,

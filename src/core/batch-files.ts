@@ -1,4 +1,5 @@
-/** The names of a job's files, with fields such as `%j`. */
+/** The names of a batch job's files, with fields such as `%j`. */
+import type { JobLabel } from "./tool-commands.js";
 
 /** What Slurm puts for `%a` in a job that is no array. */
 export const NO_INDEX = 4294967294;
@@ -32,4 +33,18 @@ export function fileNameOf(pattern: string, fields: Record<string, string | numb
     return typeof value === "number" ? String(value).padStart(width, "0") : value;
   });
   return filled.join("");
+}
+
+/** The name of a job's file, as its launcher works it out. It may be relative to the job's folder. */
+export function jobFileName(
+  label: JobLabel,
+  stream: "input" | "output" | "error",
+  { run, user, host }: { run: number; user: string; host: string },
+): string {
+  const { name, task } = label;
+  const { input = "/dev/null", output = defaultOutput(task !== null), error = output } = label;
+  return fileNameOf({ input, output, error }[stream], {
+    ...{ j: run, J: run, A: run - (task?.position ?? 0), a: task?.index ?? NO_INDEX, n: 0, t: 0 },
+    ...{ x: name, u: user, N: host.replace(/\..*/, ""), s: "batch" },
+  });
 }

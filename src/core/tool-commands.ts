@@ -32,6 +32,7 @@ export interface JobDetails {
   input?: string;
   output?: string;
   error?: string;
+  openMode?: string;
   tasks?: number;
   cpusPerTask?: number;
   /** It serves a pool, and so runs until it is stopped. */

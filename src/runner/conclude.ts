@@ -23,7 +23,8 @@ export async function searchOutput(
   { id, terms, meter }: RunningAttempt,
   report: AttemptReport,
 ): Promise<AttemptReport> {
-  const files = [terms.stderrPath, terms.stdoutPath].filter((path) => path !== undefined);
+  const paths = [terms.stderrPath, terms.stdoutPath].filter((path) => path !== undefined);
+  const files = [...paths.map((path) => ({ path })), ...(terms.jobFiles ?? [])];
   const holds = async (texts: string[]): Promise<boolean> =>
     texts.length > 0 && (await outputHolds(home, id, files, texts));
   if (await holds(terms.oomPatterns)) {

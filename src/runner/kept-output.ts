@@ -14,18 +14,28 @@ import { orNull } from "../system/system-error.js";
 /** How much of the end of an output file is searched. */
 const FILE_TAIL_BYTES = 32 * 1024 * 1024;
 
+/** A file that takes an attempt's output. */
+export interface OutputFile {
+  path: string;
+  /** What lies before this was there already. */
+  fromByte?: number;
+  /** If this is still the time of its last change, the attempt never opened it. */
+  staleAtMs?: number;
+}
+
 /** Whether what is kept of either stream, or the end of one of the files, holds one of the texts. */
 export async function outputHolds(
   home: string,
   id: AttemptId,
-  files: string[],
+  files: OutputFile[],
   texts: string[],
 ): Promise<boolean> {
   const patterns = texts.filter((text) => text !== "").map((text) => Buffer.from(text));
-  for (const path of files) {
+  for (const { path, fromByte = 0, staleAtMs } of files) {
     const stats = orNull(() => statSync(path));
-    if (!stats?.isFile()) continue;
-    if (await filesHold([path], patterns, Math.max(0, stats.size - FILE_TAIL_BYTES))) return true;
+    if (!stats?.isFile() || stats.mtimeMs === staleAtMs) continue;
+    const start = Math.max(fromByte, stats.size - FILE_TAIL_BYTES);
+    if (await filesHold([path], patterns, start)) return true;
   }
   for (const stream of ["stderr", "stdout"] as const) {
     const offsets = [0, ...laterOffsets(home, id, stream).slice(-KEPT_LATER_SEGMENTS)];

@@ -9,6 +9,7 @@ import { bootId } from "../system/process-identity.js";
 import { orNull } from "../system/system-error.js";
 import { cgroupRequest, weightOf, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
 import type { Inherited } from "./inheritance.js";
+import { jobFilesOf } from "./job-files.js";
 import type { Terms } from "./keepers/claim.js";
 import type { KeeperRequest } from "./keepers/protocol.js";
 import type { Launch } from "./launch.js";
@@ -40,6 +41,7 @@ export function termsOf(
     stdinPath: launch.stdinPath,
     stdoutPath: launch.files?.stdout,
     stderrPath: launch.files?.stderr,
+    jobFiles: jobFilesOf(launch),
     adjustments,
     notices,
     bashHint: hintFor(launch),

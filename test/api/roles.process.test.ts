@@ -33,6 +33,7 @@ const ALLOWED: Record<string, string[]> = {
   "GET /v1/schedules": LOOK,
   "GET /v1/metrics": LOOK,
   "POST /v1/runs": ["submit"],
+  "POST /v1/runs/check": ["submit"],
   "POST /v1/stdin": ["submit"],
   "POST /v1/cancel": ["submit"],
   "POST /v1/retry": ["submit"],

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { flagOf, givenByVariables } from "../../src/integrations/sbatch/arguments.js";
+import { parseConstraint } from "../../src/integrations/sbatch/features.js";
 import { Options, requestOf } from "../../src/integrations/sbatch/request.js";
 import { parseScript } from "../../src/integrations/sbatch/script.js";
 import { contentOf, refusal, untilFile } from "../cli/support.js";
@@ -34,6 +36,8 @@ describe("a directive", () => {
     ["--signal=B:sigterm@0", { warning: undefined }],
     ["-d 0", { dependencies: { conditions: [] } }],
     ["-d 7_*,singleton", { dependencies: { conditions: [{ kind: "afterany" }], singleton: true } }],
+    ["--gpus=2 --ntasks-per-gpu=3", { tasks: 6, cpus: 6, gpus: 2 }],
+    ["-n 4 --ntasks-per-gpu=2", { tasks: 4, gpus: 2 }],
     ["--nice --no-requeue", { priority: -100, requeue: false }],
   ])("%s is read", (directives, expected) => {
     expect(request(directives)).toMatchObject(expected);
@@ -66,7 +70,57 @@ describe("a directive", () => {
   });
 });
 
+test("a switch's variable turns it on as in sbatch", () => {
+  const env = { SBATCH_WAIT: "0", SBATCH_NO_REQUEUE: "", SBATCH_OVERCOMMIT: "yes", SBATCH_QOS: "" };
+  const given = givenByVariables({ ...env, SBATCH_EXCLUSIVE: "", SBATCH_SIGNAL: "USR1" });
+  expect(given.map(flagOf).join(" ")).toBe("--exclusive --no-requeue --overcommit --signal=USR1");
+});
+
+test("an empty value is passed on without taking the next flag", () => {
+  const { forSlurm } = request("--comment '' --exclusive");
+  expect(forSlurm.map(flagOf)).toEqual(["--comment=", "--exclusive"]);
+});
+
+test("a constraint is read as terms, unless its order matters", () => {
+  expect(parseConstraint("a&(b|c),[d|e]")).toEqual([["a"], ["b", "c"], ["d", "e"]]);
+  expect(parseConstraint("")).toEqual([]);
+  expect(() => parseConstraint("a&b|c")).toThrow("give features like");
+});
+
 describe("snug sbatch", () => {
+  test("takes a worker's feature for -C, and refuses one that none has", async () => {
+    const home = await toolHome("--label", "feature=fast");
+    const sbatch = (...words: string[]) => home.snug(["sbatch", ...words, "--wrap", "true"]);
+    expect(refusal(await sbatch("-C", "fast&nosuch"))).toContain("label feature=nosuch");
+    expect(refusal(await sbatch("--test-only", "--mem=9G"), 1)).toContain("never start");
+    expect(await sbatch("--test-only")).toMatchObject({ status: 0, stdout: "" });
+    expect(await sbatch("-WC", "fast|nosuch")).toMatchObject({
+      stdout: "Submitted batch job 1\n",
+      stderr: "",
+    });
+  });
+
+  test("finds an --oom-pattern in what an attempt itself wrote to its files", async () => {
+    const home = await toolHome();
+    const text = '[ "$SNUG_ATTEMPT" != 1 ] || echo no heap >&2; exit 3';
+    const outcomesOf = async (...flags: string[]) => {
+      const words = ["--oom-pattern", "no heap", "--parsable", "-W", ...flags, "--wrap", text];
+      return outcomes(await home.show(Number((await home.snug(["sbatch", ...words])).stdout)));
+    };
+    const twice = ["out_of_memory", "failed"];
+    expect(await outcomesOf("-a", "7")).toEqual(twice);
+    expect(await outcomesOf("-e", "%x.err", "--open-mode=append")).toEqual(twice);
+    expect(await outcomesOf("-o", "wrap.err", "-i", "gone")).toEqual(["failed"]);
+  });
+
+  test("gives a job an --export-file, and 1 for a death by a signal", async () => {
+    const home = await toolHome();
+    home.write("variables", "A=1\n2\0B==\0");
+    const line = `C=3 snug sbatch -W --export-file=7 --wrap 'echo "$A|$B|$C"; kill $$' 7<variables`;
+    expect(await home.shell(line)).toMatchObject({ status: 1 });
+    expect(contentOf(home, "slurm-1.out")).toBe("1\n2|=|\n");
+  });
+
   test("runs the script as it was, with the files, folder and variables that it expects", async () => {
     const home = await toolHome();
     const lines = [

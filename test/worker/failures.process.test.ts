@@ -19,22 +19,29 @@ async function started(fleet: Fleet, text: string, options = {}) {
 describe("a worker that is killed", () => {
   it("adopts its attempts when it is back within its lease", async () => {
     const fleet = await Fleet.start();
-    const worker = await fleet.join("a", ["--cpus", "3"]);
+    const worker = await fleet.join("a", ["--cpus", "4"]);
     const [early, late] = [fleet.latch("early"), fleet.latch("late")];
     const ends = await started(fleet, `${early.wait}; echo bye; exit 3`, { in_scratch: true });
     const goesOn = await started(fleet, late.wait);
     const cancelled = await started(fleet, late.wait);
+    const signalled = await started(fleet, late.wait);
 
     await kill(worker);
     early.open();
     await expect.poll(() => isRunning(ends.shell)).toBe(false);
     await fleet.client.cancel({ runs: [cancelled.id] });
-    await fleet.join("a", ["--cpus", "3"], { SNUG_TOKEN: await fleet.newToken() });
+    await fleet.join("a", ["--cpus", "4"], { SNUG_TOKEN: await fleet.newToken() });
 
     expect((await fleet.ended(ends.id)).exit_code).toBe(3);
     expect(await fleet.stdout(ends.id)).toMatch(/^\d+ \S+\nbye\n$/);
     expect(existsSync(ends.folder)).toBe(false);
     expect(history(await fleet.ended(cancelled.id))).toEqual(["a:cancelled"]);
+    await fleet.client.call("POST /v1/signal", {
+      runs: [signalled.id],
+      signal: "SIGUSR1",
+      to: "all",
+    });
+    expect((await fleet.ended(signalled.id)).attempts).toMatchObject([{ signal: "SIGUSR1" }]);
     late.open();
     expect(history(await fleet.ended(goesOn.id))).toEqual(["a:succeeded"]);
   });

@@ -91,6 +91,9 @@ describe("the server", () => {
     expect((await fleet.client.run(run)).message).toContain("scripted is too old for --stdout");
     const plain = await fleet.submit("true");
     await expect.poll(async () => (await old.next()).launch?.id.run).toBe(plain);
+    const signal = { runs: [plain], signal: "SIGUSR1", to: "all" } as const;
+    const { skipped } = await fleet.client.call("POST /v1/signal", signal);
+    expect(skipped).toEqual([{ id: plain, why: expect.stringContaining("too old for signals") }]);
     await old.session.report({ ended: [success(plain, 0, 0)], samples: [] });
     await expect.poll(async () => (await fleet.client.run(plain)).state).toBe("succeeded");
   });

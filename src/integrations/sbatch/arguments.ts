@@ -60,7 +60,8 @@ export function givenByVariables(env: NodeJS.ProcessEnv): Given[] {
 }
 
 export function flagOf({ option, value }: Given): string {
-  return value === "" ? `--${option.name}` : `--${option.name}=${value}`;
+  const isBare = value === "" && option.value !== "required";
+  return isBare ? `--${option.name}` : `--${option.name}=${value}`;
 }
 
 /** The option as the start of a complaint about it. */

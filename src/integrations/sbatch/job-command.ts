@@ -7,7 +7,7 @@ import {
   type JobDetails,
   type JobLabel,
 } from "../../core/tool-commands.js";
-import { defaultOutput, fileNameOf, NO_INDEX } from "../../core/batch-files.js";
+import { jobFileName } from "../../core/batch-files.js";
 import type { BatchRequest } from "./request.js";
 
 /** A character takes up to four bytes, and a variable up to 128 KiB. */
@@ -31,7 +31,8 @@ export function detailsOf({ forSlurm, files, tasks, cpusPerTask }: BatchRequest)
     (name) => forSlurm.find(({ option }) => option.name === name)?.value,
   );
   const { input, output, error } = files;
-  return { comment, account, qos, input, output, error, tasks, cpusPerTask };
+  const openMode = files.append ? "append" : undefined;
+  return { comment, account, qos, input, output, error, openMode, tasks, cpusPerTask };
 }
 
 /** The runs that are batch jobs, in order. */
@@ -45,21 +46,11 @@ export function batchJobsOf(runs: RunView[]): BatchJob[] {
   });
 }
 
-/** An array's id names all its tasks. A task also answers to its own `SLURM_JOB_ID`. */
-export function isNamedBy(job: BatchJob, ids: ReadonlySet<string>): boolean {
-  return ids.has(job.id) || ids.has(String(job.jobId)) || ids.has(String(job.run.id));
-}
-
 /** The absolute path of a job's file, as its launcher works it out on `host`. */
 export function filePathOf(
   job: BatchJob,
   stream: "input" | "output" | "error",
   { user, host }: { user: string; host: string },
 ): string {
-  const { input = "/dev/null", output = defaultOutput(job.task !== null), error = output } = job;
-  const name = fileNameOf({ input, output, error }[stream], {
-    ...{ j: job.run.id, J: job.run.id, A: job.jobId, a: job.task?.index ?? NO_INDEX, n: 0, t: 0 },
-    ...{ x: job.name, u: user, N: host.replace(/\..*/, ""), s: "batch" },
-  });
-  return resolve(job.run.cwd, name);
+  return resolve(job.run.cwd, jobFileName(job, stream, { run: job.run.id, user, host }));
 }

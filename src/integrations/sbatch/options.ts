@@ -13,10 +13,11 @@ export interface SbatchOption extends OptionRule {
 
 /** As `optionRules` reads them. */
 const WRITTEN: Record<Treatment, string> = {
-  read: `array,a= chdir,D= cpus-per-task,c= dependency,d= error,e= export= gpus,G= gpus-per-node=
-    gpus-per-task= gres= help,h hold,H input,i= job-name,J= mem= mem-per-cpu= mem-per-gpu=
-    kill-on-invalid-dep= cpus-per-gpu= nice? no-requeue nodes,N= ntasks,n= ntasks-per-node= tasks-per-node= open-mode=
-    output,o= parsable priority= quiet,Q requeue? signal= time,t= usage version,V wait,W wrap=`,
+  read: `array,a= chdir,D= cpus-per-gpu= cpus-per-task,c= dependency,d= error,e= export=
+    export-file= gpus,G= gpus-per-node= gpus-per-task= gres= help,h hold,H input,i= job-name,J=
+    kill-on-invalid-dep= mem= mem-per-cpu= mem-per-gpu= nice? no-requeue nodes,N= ntasks,n=
+    ntasks-per-gpu= ntasks-per-node= tasks-per-node= open-mode= output,o= parsable priority= quiet,Q
+    requeue? signal= test-only time,t= usage version,V wait,W wrap=`,
   slurm: `account,A= partition,p= qos,q= acctg-freq= batch= cluster= clusters,M= cluster-constraint=
     comment= consolidate-segments constraint,C= contiguous core-spec,S= cores-per-socket= cpu-freq=
     delay-boot= distribution,m= exclude,x= exclusive? extra= extra-node-info,B= gpu-bind= gpu-freq=
@@ -26,9 +27,9 @@ const WRITTEN: Record<Treatment, string> = {
     resv-ports? segment= sockets-per-node= spread-job spread-segments stepmgr switches= thread-spec=
     threads-per-core= time-min= tmp= tres-bind= use-min-nodes wait-all-nodes= wckey=`,
   slurm_only: `bb= bbf= begin,b= container= container-id= container-type= context= deadline=
-    gpus-per-socket= ntasks-per-gpu= ntasks-per-tres= reboot tres-per-task=`,
+    gpus-per-socket= ntasks-per-tres= reboot tres-per-task=`,
   unused: "get-user-env? ignore-pbs verbose,v",
-  refused: `autocomplete= export-file= external gid= test-only uid=`,
+  refused: `autocomplete= external gid= uid=`,
 };
 
 export const SBATCH_OPTIONS: SbatchOption[] = Object.entries(WRITTEN).flatMap(([treatment, text]) =>

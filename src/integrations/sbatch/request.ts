@@ -6,6 +6,7 @@ import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
 import type { Warning } from "../../core/signals.js";
 import { describeGiven, type Given } from "./arguments.js";
+import { readExportFile } from "./export-file.js";
 import * as values from "./values.js";
 
 const DEFAULT_NICE = 100;
@@ -84,10 +85,7 @@ export function requestOf(options: Options, env: NodeJS.ProcessEnv): BatchReques
       singleton: false,
     },
     cancelIfStuck: options.read("kill-on-invalid-dep", isYes) ?? false,
-    exports: options.read("export", (list) => values.parseExports(list, env)) ?? {
-      all: true,
-      named: {},
-    },
+    exports: exportsOf(options, env),
     folder: path("chdir"),
     files: {
       input: path("input"),
@@ -100,17 +98,29 @@ export function requestOf(options: Options, env: NodeJS.ProcessEnv): BatchReques
   };
 }
 
+function exportsOf(options: Options, env: NodeJS.ProcessEnv): values.Exports {
+  const fromFile = options.read("export-file", readExportFile);
+  const listed = options.read("export", (list) => values.parseExports(list, fromFile ?? env));
+  const { all, named } = listed ?? { all: true, named: {} };
+  if (fromFile === undefined) return { all, named };
+  return { all: false, named: { ...(all && fromFile), ...named } };
+}
+
 function resourcesOf(
   options: Options,
 ): Pick<BatchRequest, "tasks" | "cpusPerTask" | "cpus" | "memoryMib" | "gpus"> {
   const perNode = options.last("ntasks-per-node", "tasks-per-node")?.option.name;
-  const tasks =
+  const counted =
     options.read("ntasks", values.parseTasks) ?? options.read(perNode, values.parseTasks);
-  const gpus =
+  const perGpu = options.read("ntasks-per-gpu", values.parseTasks);
+  const askedGpus =
     options.read("gpus", values.parseGpus) ??
     options.read("gpus-per-node", values.parseGpus) ??
-    options.read("gpus-per-task", (each) => values.parseGpus(each) * (tasks ?? 1)) ??
+    options.read("gpus-per-task", (each) => values.parseGpus(each) * (counted ?? 1)) ??
     options.read("gres", values.parseGres);
+  // Under --ntasks-per-gpu, either of the two counts gives the other.
+  const gpus = askedGpus ?? (perGpu && counted && Math.ceil(counted / perGpu));
+  const tasks = counted ?? (perGpu && gpus ? perGpu * gpus : undefined);
   const cpusPerTask = options.read("cpus-per-task", values.parseCount);
   const forGpus = options.read("cpus-per-gpu", (each) => values.parseCount(each) * (gpus || 1));
   const cpus = cpusPerTask === undefined ? (forGpus ?? tasks) : cpusPerTask * (tasks ?? 1);

@@ -10,7 +10,7 @@ import { parseLeastNodes, parseTasks } from "./values.js";
 const OF_TASKS = /^(nodes|ntasks|n?tasks-per-node)$/;
 const OF_CPUS = /^cpus-per-(task|gpu)$/;
 const OF_GPUS = /^gpus(-per-(node|task))?$/;
-const OF_OTHERS = /^(gres|signal|nice)$/;
+const OF_OTHERS = /^(gres|signal|nice|ntasks-per-gpu)$/;
 const MEMORY_FORMS = { mem: "node", "mem-per-cpu": "cpu", "mem-per-gpu": "gpu" } as const;
 
 /** One task on one node, with numbers of CPUs and GPUs: all that a pilot can give. */

@@ -48,8 +48,9 @@ function noticesElsewhere({ forSlurm }: BatchRequest, options: Options): string[
     throw new InputError(`${describeGiven(needed)}: only Slurm can do this; add --executor slurm`);
   }
   const notices = options.all().flatMap(gpuNotices);
-  if (forSlurm.length > 0) {
-    const names = forSlurm.map(({ option }) => `--${option.name}`).join(", ");
+  const unused = forSlurm.filter(({ option }) => option.name !== "constraint");
+  if (unused.length > 0) {
+    const names = unused.map(({ option }) => `--${option.name}`).join(", ");
     notices.push(`not used without --executor slurm: ${names}`);
   }
   return notices;

@@ -20,6 +20,7 @@ import { asksForDirect } from "../direct/arguments.js";
 import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { awaitingOf, type Awaiting } from "./dependencies.js";
+import { requireFeatures } from "./features.js";
 import { detailsOf, launcherVariables } from "./job-command.js";
 import { batchJobName } from "./job-name.js";
 import { launcherOf } from "./launcher.js";
@@ -58,6 +59,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
   });
   const { isOnSlurm, notices, shape } = applySlurmOptions(invocation, request, options, script);
+  if (!isOnSlurm) await requireFeatures(client, invocation, options);
   const waits = options.last("wait") !== undefined;
   const isAwaited = waits || task !== null;
   const base = await toolSubmission(client, invocation, { inputs: task?.inputs ?? [], isAwaited });
@@ -75,10 +77,20 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     args: operands.slice(1),
     awaiting,
   };
-  const receipt = await client.submit(batchSubmission(base, request, label, launch));
+  const submission = batchSubmission(base, request, label, launch);
+  const isTest = options.last("test-only") !== undefined;
+  if (isTest || isOnSlurm) {
+    const commands = submission.commands.slice(0, 1);
+    await client.call("POST /v1/runs/check", { ...submission, commands });
+  }
+  const receipt = isTest ? null : await client.submit(submission);
 
   const allNotices = [script, request, awaiting].flatMap((part) => part.notices);
   for (const notice of [...allNotices, ...invocation.overruled, ...notices]) say(notice);
+  if (receipt === null) {
+    say("the job would be accepted; nothing was submitted");
+    return 0;
+  }
   if (!isShim) warnOfLogout();
   printId(receipt.first_id, options);
   return waits ? worstStatus(client, receipt) : 0;

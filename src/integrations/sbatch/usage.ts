@@ -10,9 +10,12 @@ sbatch's options:
   -J, --job-name           the name that it learns under (the script's)
   -o, -e, -i, -D           its files and its folder
   -a, --array              one run for each index
-  -d, --dependency         afterok:ID or singleton
+  -d, --dependency         afterok:ID, afterany:ID, afternotok:ID and others
+  -H, --hold               wait for snug release
+  -C, --constraint         a worker with the label feature=NAME
   -p, -A, -q and others    passed on with --executor slurm, and else named
-  --export, --nice, --no-requeue, --open-mode, --parsable, -Q, -W, --wrap
+  --export, --nice, --no-requeue, --open-mode, --parsable, -Q, --signal,
+  --test-only, -W, --wrap
 
 snug's options, on the command line only:
   --direct                 on a cluster: call the real sbatch, and change only

@@ -15,6 +15,7 @@ import {
 import { errorCode, orNull } from "../../system/system-error.js";
 import type { AttemptCgroup } from "../cgroups/attempt-cgroup.js";
 import type { FreePath } from "../created-paths.js";
+import type { OutputFile } from "../kept-output.js";
 import { ORDER_SIGNAL, type KeeperResult } from "./protocol.js";
 
 /** Where each line begins. native/claim.c has the same figures. */
@@ -29,6 +30,7 @@ export interface Terms {
   stdinPath: string | null;
   stdoutPath?: string;
   stderrPath?: string;
+  jobFiles?: OutputFile[];
   /** The paths of its `--creates` that were free as it began, so that what is there is its own. */
   creating?: FreePath[];
   adjustments?: Adjustments;

@@ -24,7 +24,7 @@ import { why } from "../operations/why.js";
 import { noSuchRun } from "../refusal.js";
 import { fill } from "../schedules/fill.js";
 import { storeStdin } from "../submit/stdin.js";
-import { submit } from "../submit/submit.js";
+import { submit, tryOut } from "../submit/submit.js";
 import { prune } from "../upkeep/prune.js";
 import { runView } from "../views.js";
 import { follow } from "../watch/follow.js";
@@ -57,6 +57,7 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
   const { engine, disk, tokens, schedules, dashboard } = context;
   return {
     "POST /v1/runs": ({ input }) => submit(context, input),
+    "POST /v1/runs/check": ({ input }) => tryOut(context, input),
     "POST /v1/stdin": ({ incoming }) =>
       storeStdin(context, incoming.iterator({ destroyOnReturn: false })),
     "GET /v1/runs": ({ input: { state, job, ...rest } }) =>

@@ -21,6 +21,8 @@ export interface Executor {
   resume(): void;
   /** The settings with their worker known, and with the choices that lead there. */
   place(settings: Settings, env: Record<string, string> | undefined): Promise<Settings>;
+  /** Throws a refusal if its own queue would refuse a run with these settings, once placed. */
+  tryOut(settings: Settings, env: Record<string, string> | undefined): Promise<void>;
   explain(run: Run): ExecutorWait | null;
   /** Whether a silent worker is a job of its own that is suspended, or has yet to be asked about. */
   maySleep(worker: WorkerState): boolean;
@@ -51,6 +53,10 @@ export class LazyExecutor {
 
   async place(settings: Settings, env: Record<string, string> | undefined): Promise<Settings> {
     return kindFor(settings).ownQueue ? (await this.load()).place(settings, env) : settings;
+  }
+
+  async tryOut(settings: Settings, env: Record<string, string> | undefined): Promise<void> {
+    if (kindFor(settings).ownQueue) await (await this.load()).tryOut(settings, env);
   }
 
   explain(run: Run): ExecutorWait | null {

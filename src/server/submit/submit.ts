@@ -35,16 +35,25 @@ const STORED_BYTES_PER_RUN = 1000;
 
 /** Resolves once the runs are durable. A refusal leaves no trace. */
 export async function submit(parts: Parts, submission: Submission): Promise<Receipt> {
-  const settings = await parts.executor.place(
-    settingsOf(besideItsClient(submission, parts.local)),
-    submission.env,
-  );
+  const settings = await placed(parts, submission);
   const { key } = submission;
   return parts.engine.command(async () => {
     const earlier = key === undefined ? undefined : await parts.engine.submission(key);
     if (earlier !== undefined) return receiptOf(earlier, true);
     return takeIn(parts, submission, settings, await check(parts, submission, settings));
   });
+}
+
+/** Refuses what `submit` would, and what the executor's own queue would only later. */
+export async function tryOut(parts: Parts, submission: Submission): Promise<Record<string, never>> {
+  const settings = await placed(parts, submission);
+  await parts.engine.step(() => check(parts, submission, settings));
+  await parts.executor.tryOut(settings, submission.env);
+  return {};
+}
+
+function placed({ executor, local }: Parts, submission: Submission): Promise<Settings> {
+  return executor.place(settingsOf(besideItsClient(submission, local)), submission.env);
 }
 
 async function check(parts: Parts, submission: Submission, settings: Settings): Promise<Accepted> {

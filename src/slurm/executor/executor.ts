@@ -13,6 +13,7 @@ import { declaredNeed, most } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { Choice, Settings, SlurmRequest } from "../../core/scheduler/settings.js";
 import type { WorkerState } from "../../core/scheduler/worker.js";
+import type { SignalOrder } from "../../core/signals.js";
 import { formatDuration, formatMib } from "../../core/units.js";
 import { loseAttempts } from "../../server/engine/unreported.js";
 import type { Executor, ExecutorParts, ExecutorWait } from "../../server/launch/executor.js";
@@ -24,6 +25,7 @@ import { chargedTo } from "../account-limits.js";
 import { slurmFolder } from "../attempt-files.js";
 import { checkCluster } from "../environment.js";
 import { withinOneNode } from "../job-shape.js";
+import { PASSED_SIGNALS } from "../node/signals.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { checkFlags } from "../sbatch.js";
 import { SlurmAttempt } from "./attempt.js";
@@ -33,6 +35,7 @@ import { Partitions } from "./partitions.js";
 import { pilotPool } from "./pilot-orders.js";
 import { Pilots } from "./pilots.js";
 import { Site, siteKey } from "./site.js";
+import { Trials } from "./trial.js";
 
 /** The folder is listed a tenth of the time since the last news later, within these bounds. */
 const TICK_MS = { least: 100, most: 2000, quietShare: 0.1 };
@@ -45,6 +48,7 @@ export class SlurmExecutor implements Executor, WorkerLink {
   private readonly sites = new Map<string, Site>();
   private readonly partitions: Partitions;
   private readonly pilots: Pilots;
+  private readonly trials: Trials;
   private timer: { handle: NodeJS.Timeout; atMs: number } | null = null;
   private newsAtMs = 0;
   private closed = false;
@@ -52,6 +56,10 @@ export class SlurmExecutor implements Executor, WorkerLink {
   constructor(private readonly parts: ExecutorParts) {
     mkdirSync(slurmFolder(parts.home), { recursive: true, mode: 0o700 });
     this.partitions = new Partitions(parts);
+    this.trials = new Trials(parts, ({ env }, id) => {
+      this.siteOf(env).cancel(id);
+      this.stir();
+    });
     this.pilots = new Pilots(parts, (env) => this.siteOf(env));
   }
 
@@ -102,6 +110,12 @@ export class SlurmExecutor implements Executor, WorkerLink {
     return { ...settings, slurm, choices, surroundings };
   }
 
+  async tryOut(settings: Settings, env: Record<string, string> | undefined): Promise<void> {
+    const [partition] = this.parts.engine.state.queues.workersWith(settings.choices[0].labels);
+    const words = partition ? await this.trials.refusalOf(settings, env, partition) : null;
+    if (words !== null) throw new Refusal("refused", words);
+  }
+
   start(run: Run, attempt: Attempt): void {
     const { engine } = this.parts;
     const key = attemptKey(attempt.id);
@@ -120,8 +134,14 @@ export class SlurmExecutor implements Executor, WorkerLink {
     this.stir();
   }
 
-  signal(): string {
-    return "it is a Slurm job, which only Slurm's own scancel can signal";
+  signal(id: AttemptId, order: SignalOrder): string | null {
+    const tracked = this.attempts.get(attemptKey(id));
+    if (!tracked?.job.id) return "its Slurm job has not begun";
+    if (order.to !== "steps" && !PASSED_SIGNALS.includes(order.signal)) {
+      return `inside a Slurm job, snug cannot pass ${order.signal} on to the script`;
+    }
+    tracked.site.send(tracked.job.id, order);
+    return null;
   }
 
   forget(id: AttemptId): void {

@@ -1,6 +1,7 @@
 /** snug's jobs on one cluster. However many there are, one call asks about all of them. */
 import type { Logger } from "pino";
 import { clamp } from "../../core/clamp.js";
+import type { SignalOrder } from "../../core/signals.js";
 import { chunks } from "../../store/chunks.js";
 import { failureText, runSlurm } from "../command.js";
 import { jobStates, type JobRow } from "../job-states.js";
@@ -75,6 +76,11 @@ export class Site {
   /** Has a job look for its order to stop, by a signal that would do its command no harm. */
   signal(id: string): void {
     this.toSignal.add(id);
+  }
+
+  send(id: string, { signal, to }: SignalOrder): void {
+    const reach = { command: ["--batch"], all: ["--full"], steps: [] }[to];
+    this.scancel([...reach, `--signal=${signal}`, id]);
   }
 
   /** Why a job is not known to be in Slurm, if it is more than its turn. */

@@ -7,7 +7,7 @@ import { ProcessTable } from "../../runner/measure/process-table.js";
 import { signalIfRunning, type ProcessIdentity } from "../../system/process-identity.js";
 
 /** Node cannot listen for real-time signals, and the others report its own faults or children. */
-const PASSED_SIGNALS: NodeJS.Signals[] = [
+export const PASSED_SIGNALS: NodeJS.Signals[] = [
   "SIGHUP",
   "SIGINT",
   "SIGQUIT",
