@@ -29,3 +29,11 @@ export interface Awaited {
   /** Absent for its success. */
   until?: Exclude<Until, "success">;
 }
+
+/** What the runs of one submission have yet to wait for. */
+export interface Dependencies {
+  /** By the id of the run that they all wait for. */
+  shared: Map<number, Until>;
+  /** For each of them, the further runs that must succeed. Empty if none has any. */
+  own: number[][];
+}

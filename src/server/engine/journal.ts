@@ -1,5 +1,5 @@
 import type { AttemptId } from "../../core/scheduler/attempt.js";
-import type { Until } from "../../core/scheduler/conditions.js";
+import type { Dependencies } from "../../core/scheduler/conditions.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { edgeRow } from "../../store/dependencies.js";
@@ -11,14 +11,6 @@ export type Effect =
   | { kind: "start"; run: Run; attempt: Attempt }
   | { kind: "stop"; attempt: Attempt; graceMs: number }
   | { kind: "forget"; worker: string; id: AttemptId };
-
-/** What the runs of one submission have yet to wait for. */
-export interface Dependencies {
-  /** By the id of the run that they all wait for. */
-  shared: Map<number, Until>;
-  /** For each of them, the further runs that must succeed. Empty if none has any. */
-  own: number[][];
-}
 
 /** A submission. The scheduler sees its runs only once they are stored, so a failure undoes nothing. */
 export interface Intake {

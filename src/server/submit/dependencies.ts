@@ -4,11 +4,10 @@
  */
 import { LIMITS } from "../../api/limits.js";
 import type { Selection, Submission } from "../../api/submission.js";
-import { isMet, type Until } from "../../core/scheduler/conditions.js";
+import { isMet, type Dependencies, type Until } from "../../core/scheduler/conditions.js";
 import { OPEN_STATES, RUN_STATES, type RunState } from "../../core/states.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Store } from "../../store/store.js";
-import type { Dependencies } from "../engine/journal.js";
 import { queriesFor, refuseIfPrunedShort } from "../operations/select.js";
 import { Refusal } from "../refusal.js";
 

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Command, Receipt, Submission } from "../../api/submission.js";
 import { PathClaims } from "../../core/path-claims.js";
+import type { Dependencies } from "../../core/scheduler/conditions.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
 import {
   BLOCKED,
@@ -16,7 +17,6 @@ import { recordDeclared } from "../../core/sizing/history.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
 import type { SubmissionRow } from "../../store/schema.js";
 import type { Context } from "../context.js";
-import type { Dependencies } from "../engine/journal.js";
 import { noSuchBatch, Refusal } from "../refusal.js";
 import { unmetDependencies } from "./dependencies.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
