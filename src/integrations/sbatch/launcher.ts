@@ -63,6 +63,7 @@ export function launcherOf(
 ): string {
   const [program = "", ...flags] = script.interpreter;
   const interpreter = [...programWords(program), ...flags].map(shellQuote).join(" ");
+  const missing = `snug: cannot run the script with ${program}: No such file or directory`;
   const isLoginBash = /bash\s.*-(\w*l|-login)/.test(script.interpreter.join(" "));
   const logsIn = !request.exports.all && !/^nil\b/i.test(options.last("export")?.value ?? "");
   return [
@@ -78,6 +79,8 @@ export function launcherOf(
     ...(logsIn ? [ADD_LOGIN] : []),
     ...(isOnSlurm ? [] : [PUT_SHIMS_FIRST, ...(isLoginBash ? [PUT_SHIMS_BACK] : [])]),
     redirections(request),
+    // The statuses for a file or an interpreter that is missing are Slurm's.
+    `[ -e ${shellQuote(program)} ] || { printf '%s\\n' ${shellQuote(missing)} >&2; exit 2; }`,
     EXEC_WITH_KEPT,
   ].join("\n");
 }
@@ -88,7 +91,7 @@ function redirections({ files, array }: BatchRequest): string {
   const operator = files.append ? ">>" : ">";
   const isMerged = files.error === undefined || files.error === output;
   const errors = isMerged ? "2>&1" : `2${operator}${fileWord(files.error ?? "")}`;
-  return `exec <${fileWord(input)} ${operator}${fileWord(output)} ${errors}`;
+  return `command exec <${fileWord(input)} ${operator}${fileWord(output)} ${errors} || exit 1`;
 }
 
 function fileWord(pattern: string): string {

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
-import { excerpt } from "../../config/blame.js";
+import { blaming, excerpt } from "../../config/blame.js";
 import { shellQuote } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { currentFolder } from "../../shell/encoding.js";
@@ -36,7 +36,11 @@ Options for placement and binding are taken, and have no effect.
 `;
 
 /** The first word is the flag for an executor that the shims' folder was written with, or empty. */
-export function srun([executor, ...args]: string[]): number {
+export function srun([executor = "", ...args]: string[]): number {
+  return blaming("srun", () => plan(executor, args));
+}
+
+function plan(executor: string, args: string[]): number {
   const { env } = process;
   const isInCluster =
     Boolean(env.SLURM_JOB_ID) && (env.SLURM_CLUSTER_NAME ?? OWN_NAME) !== OWN_NAME;
@@ -48,12 +52,12 @@ export function srun([executor, ...args]: string[]): number {
   const steps = env.SNUG_STEPS ?? "";
   if (!orNull(() => statSync(steps))) {
     throw new InputError(
-      "this srun works only inside a batch job on snug's own workers; use snug run, or sbatch --wrap",
+      "this works only inside a batch job on snug's own workers; use snug run, or sbatch --wrap",
     );
   }
   const step = stepRequestOf(typed, env);
   const [name] = typed.command;
-  if (name === undefined) throw new InputError("srun needs a program to run");
+  if (name === undefined) throw new InputError("give a program to run");
   const folder = resolve(currentFolder(), step.folder);
   if (!orNull(() => statSync(folder).isDirectory()))
     throw new InputError(`cannot run in ${folder}`);
@@ -84,10 +88,10 @@ function passToSlurm(args: string[]): number {
     (typed?.get("jobid") ?? process.env.SLURM_JOB_ID) !== process.env.SLURM_JOB_ID;
   if (namesJob)
     throw new InputError(
-      "srun: job ids here are snug's, and Slurm's srun would take them for other jobs",
+      "job ids here are snug's, and Slurm's srun would take them for other jobs",
     );
   const program = findProgram("srun", "/", withoutShims(process.env));
-  if (program === null) throw new InputError("srun: Slurm's own srun is not on the PATH");
+  if (program === null) throw new InputError("Slurm's own srun is not on the PATH");
   print(
     [BEGIN_SHELL, KEEP_VARIABLES, `set -- ${shellQuote(program)} "$@"`, EXEC_WITH_KEPT].join("\n"),
   );
@@ -196,6 +200,7 @@ function taskLines(step: StepRequest, id: number, folder: string): string[] {
   const slurms = Object.entries(process.env).filter(([name]) => /^(SLURM|SNUG_)/.test(name));
   const variables = {
     ...(exports.all ? {} : Object.fromEntries(slurms)),
+    ...(exports.all && threadVariables(step)),
     ...exports.named,
     ...stepVariables(step, id),
   };
@@ -209,6 +214,16 @@ function taskLines(step: StepRequest, id: number, folder: string): string[] {
     exports.all ? EXEC_WITH_KEPT : 'exec /usr/bin/env -i -- "$@"',
     "}",
   ];
+}
+
+/** snug sizes thread pools for the whole job, unless the user has. Each task gets its share. */
+function threadVariables({ tasks, cpusPerTask }: StepRequest): Record<string, number> {
+  const { env } = process;
+  const names = Object.keys(env).filter(
+    (name) => name.endsWith("_THREADS") && env[name] === env.SNUG_THREADS,
+  );
+  const share = cpusPerTask ?? (Math.floor(Number(env.SNUG_THREADS) / tasks) || 1);
+  return Object.fromEntries(names.map((name) => [name, share]));
 }
 
 function stepVariables(step: StepRequest, id: number): Record<string, string | number> {
