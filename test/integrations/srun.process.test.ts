@@ -18,10 +18,11 @@ describe("srun in a local job", () => {
     const home = await toolHome();
     const task = `trap "echo got; exit 0" INT; echo $OMP_NUM_THREADS; sleep 600 & : >$SLURM_PROCID; wait`;
     const script = `(${until("[ -e 0 -a -e 1 ]")}
-      ps -o comm= -p $$ --ppid $$ | grep -c -e node -e srun; kill -INT $$) &
+      ps -o comm= -p $$ --ppid $$ | grep -c node; kill -INT $$) &
       exec srun -l sh -c '${task}'`;
     const lines = (await outputOf(home, script)).trim().split("\n");
     expect(lines.sort()).toEqual(["0", "0: 1", "0: got", "1: 1", "1: got"]);
+    expect((await home.show(1)).attempts[0].measurement_doubt).not.toBe("daemon");
   });
 
   test("holds a step back until the job has CPUs for it, unless it may overlap", async () => {

@@ -64,9 +64,6 @@ export interface StepRequest {
 
 export function readSrunArguments(args: string[], env: NodeJS.ProcessEnv): SrunArguments {
   const given = new Map<string, string>();
-  for (const [variable, name] of Object.entries(INPUT_VARIABLES)) {
-    if (env[variable]) given.set(name, env[variable]);
-  }
   const command = [...args];
   while (isOption(command[0])) {
     for (const { option, value } of takeOption(command, SRUN_OPTIONS, "srun")) {
@@ -74,6 +71,12 @@ export function readSrunArguments(args: string[], env: NodeJS.ProcessEnv): SrunA
     }
   }
   if (command[0] === "--") command.shift();
+  // A step that says both how many nodes and how many tasks on each does not take the job's number.
+  const countsTasks = given.has("nodes") && given.has("ntasks-per-node");
+  for (const [variable, name] of Object.entries(INPUT_VARIABLES).reverse()) {
+    const isOverruled = given.has(name) || (name === "ntasks" && countsTasks);
+    if (env[variable] && !isOverruled) given.set(name, env[variable]);
+  }
   return { given, command };
 }
 

@@ -1,8 +1,6 @@
 # The srun shim. Node plans the step (srun.ts) and ends, so that it takes none of the job's
 # memory while the tasks run. The shim has set snug_node, snug_hook and snug_executor.
 { set +aeuvxC; } 2>/dev/null
-# A process named srun would be taken for Slurm's, whose tasks run where snug cannot measure them.
-{ printf snug-step >/proc/$$/comm; } 2>/dev/null
 
 # A script may start hundreds of steps at once, so their Nodes take turns.
 snug_plan=$(

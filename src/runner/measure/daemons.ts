@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { orNull } from "../../system/system-error.js";
 
 /** Programs that have their work done outside their own process tree. */
 const DAEMON_CLIENTS = new Set([
@@ -17,4 +19,13 @@ const DAEMON_CLIENTS = new Set([
 
 export function isDaemonClient(program: string): boolean {
   return DAEMON_CLIENTS.has(basename(program));
+}
+
+/** snug's own `srun` is a shell script, whose tasks stay in the tree. */
+export function runsDaemonClient({ name, pid }: { name: string; pid: number }): boolean {
+  if (name !== "srun") return isDaemonClient(name);
+  const [program = ""] = (orNull(() => readFileSync(`/proc/${pid}/cmdline`, "latin1")) ?? "").split(
+    "\0",
+  );
+  return basename(program) === "srun";
 }

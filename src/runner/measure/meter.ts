@@ -1,7 +1,7 @@
 /** What has been seen of one attempt's use of memory and CPU. */
 import { MIB } from "../../core/units.js";
 import { readUse, type MemoryCgroup } from "../cgroups/files.js";
-import { isDaemonClient } from "./daemons.js";
+import { runsDaemonClient } from "./daemons.js";
 import { pageBytes, type ProcessReading } from "./proc.js";
 import { SelfSizing } from "./self-sizing.js";
 import { LIBRARY_BYTES, Spikes } from "./spikes.js";
@@ -85,7 +85,7 @@ export class Meter {
     cgroup: MemoryCgroup | null,
   ): void {
     this.members = members;
-    for (const { name } of members) if (isDaemonClient(name)) this.daemonClients.add(name);
+    for (const { name } of members.filter(runsDaemonClient)) this.daemonClients.add(name);
     this.selfSizing.sample(members);
     this.sampleCpu(atMs, keeper);
     this.countFaults(keeper);
