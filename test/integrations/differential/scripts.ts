@@ -174,7 +174,7 @@ const ALIKE: Record<string, Case> = {
     gives: { out: "warned\nwarned\nscript 0\n" },
   },
   nice: { script: "#SBATCH --nice=50\nnice", gives: { out: "0\n" } },
-  "unknown-feature": { script: "#SBATCH -C nosuchfeature", call: 'submit "$1"', gives: FAILS },
+  "test-only": { script: "#SBATCH --test-only", call: 'submit "$1"', gives: {} },
   "no-interpreter": { script: "#!/nosuch\n", gives: { status: 2, out: /No such file/ } },
   "no-output-folder": { script: "#SBATCH -o gone/out\n: >ran", gives: { status: 1 } },
 };
@@ -206,17 +206,18 @@ const UNLIKE: Record<string, Case> = {
     gives: FAILS,
     instead: { local: { out: "" } },
   },
+  "unknown-feature": {
+    script: "#SBATCH -C nosuchfeature",
+    call: 'submit "$1"',
+    gives: FAILS,
+    instead: { local: REFUSED },
+  },
   "unknown-partition": {
     script: "#SBATCH -p nosuch",
     gives: FAILS,
     instead: { local: { out: "" } },
   },
   begin: { script: "#SBATCH --begin=now", gives: { out: "" }, instead: { local: REFUSED } },
-  "test-only": {
-    script: "#SBATCH --test-only",
-    gives: {},
-    instead: { local: REFUSED, slurm: REFUSED },
-  },
   "no-working-folder": {
     script: "#SBATCH -D /nosuch -o /dev/null",
     gives: {},
@@ -279,6 +280,11 @@ const UNLIKE: Record<string, Case> = {
     script: "srun --version >a; PATH=/usr/bin:/bin; srun --version | cmp -s - a; echo $?; rm a",
     gives: { out: "0\n" },
     instead: { local: { out: "1\n" } },
+  },
+  "delayed-dependency": {
+    call: 'a=$(submit --parsable -o none "$1"); submit --test-only -d after:$a+1 "$1"',
+    gives: {},
+    instead: { local: REFUSED, slurm: REFUSED },
   },
   "either-dependency": {
     call: `a=$(submit --parsable -o none "$1"); b=$(submit --parsable -o none "$1")
