@@ -55,11 +55,6 @@ export const COMMANDS: CommandEntry[] = [
       summary: "queue failed or cancelled runs again",
       load: () => import("./commands/retry.js"),
     },
-    {
-      name: "release",
-      summary: "let held runs start",
-      load: () => import("./commands/release.js"),
-    },
   ]),
   ...group("Sizes:", [
     {
@@ -143,6 +138,11 @@ export const COMMANDS: CommandEntry[] = [
       name: "sbatch",
       summary: "queue a Slurm batch script, sized from its earlier runs",
       load: () => import("./commands/sbatch.js"),
+    },
+    {
+      name: "release",
+      summary: "let held runs start",
+      load: () => import("./commands/release.js"),
     },
     {
       name: "shims",
