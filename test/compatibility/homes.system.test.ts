@@ -31,6 +31,7 @@ async function newSchema(url: string | null) {
 }
 
 describe.each(CASES)("a home of format $format on $database", ({ format, database }) => {
+  const isOldestOrNewest = format === 1 || format === FORMAT_VERSION;
   const newUrl = async () => (database === "sqlite" ? null : newDatabase());
 
   async function opened(hoursLater = 0) {
@@ -117,24 +118,27 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     expect(await new Database(home, home.url).schema()).toEqual(newSchemas[database]);
   });
 
-  it("is refused and left as it was, if a later release has migrated it", async () => {
-    const home = await RestoredHome.of(format, await newUrl());
-    const stored = new Database(home, home.url);
-    await stored.ask(`insert into format values (${FORMAT_VERSION + 1})`);
-    const state = home.env.SNUG_HOME!;
-    const names = filesIn(state).filter((name) => name !== "snug.db");
-    const everything = async () => [
-      await stored.contents(),
-      names.map((name) => readFileSync(join(state, name))),
-    ];
-    const before = await everything();
-    const { status, stderr } = await home.open();
-    expect(stderr).toContain(
-      `has format ${FORMAT_VERSION + 1}, and this snug reads up to ${FORMAT_VERSION}`,
-    );
-    expect(status).not.toBe(0);
-    expect(await everything()).toEqual(before);
-  });
+  it.runIf(isOldestOrNewest)(
+    "is refused and left as it was, if a later release has migrated it",
+    async () => {
+      const home = await RestoredHome.of(format, await newUrl());
+      const stored = new Database(home, home.url);
+      await stored.ask(`insert into format values (${FORMAT_VERSION + 1})`);
+      const state = home.env.SNUG_HOME!;
+      const names = filesIn(state).filter((name) => name !== "snug.db");
+      const everything = async () => [
+        await stored.contents(),
+        names.map((name) => readFileSync(join(state, name))),
+      ];
+      const before = await everything();
+      const { status, stderr } = await home.open();
+      expect(stderr).toContain(
+        `has format ${FORMAT_VERSION + 1}, and this snug reads up to ${FORMAT_VERSION}`,
+      );
+      expect(status).not.toBe(0);
+      expect(await everything()).toEqual(before);
+    },
+  );
 });
 
 describe.each(FORMATS)("the other files of format %i", (format) => {

@@ -8,27 +8,32 @@ const UNSEEN = "will not see snug's standard input";
 /** It ends only once the command has read from it, so it cannot be stored first. */
 const SLOW_PIPE = "{ echo first; until [ -e read ]; do sleep 0.05; done; echo last; }";
 
+/** `@` is snug, or nothing. */
+const INPUTS = [
+  "seq 5 | @ sort -r",
+  "seq 5 > in; @ sort -r < in",
+  "@ sort -r <<< $'a\\nb'",
+  "@ sort -r <<END\na\nb\nEND",
+  "seq 5 | timeout 60 @ sort -r",
+  "{ sleep 1; seq 5; } | @ sort -r",
+  "seq 12000000 | @ md5sum",
+  "yes | @ head -n 2",
+  "@ head -c 16 < /dev/urandom | wc -c",
+  "@ wc -l < /proc/cpuinfo",
+  "seq 3 > in; while read n; do @ echo $n; done < in",
+  "seq 3 | while read n; do @ echo $n; done",
+  "seq 3 | while read n; do echo x$n | @ cat; done",
+  "seq 3 | xargs -n 1 @ echo",
+];
+
 describe.each(users())("as %s", (user) => {
-  test.each([
-    "seq 5 | @ sort -r",
-    "seq 5 > in; @ sort -r < in",
-    "@ sort -r <<< $'a\\nb'",
-    "@ sort -r <<END\na\nb\nEND",
-    "seq 5 | timeout 60 @ sort -r",
-    "{ sleep 1; seq 5; } | @ sort -r",
-    "seq 12000000 | @ md5sum",
-    "yes | @ head -n 2",
-    "@ head -c 16 < /dev/urandom | wc -c",
-    "@ wc -l < /proc/cpuinfo",
-    "seq 3 > in; while read n; do @ echo $n; done < in",
-    "seq 3 | while read n; do @ echo $n; done",
-    "seq 3 | while read n; do echo x$n | @ cat; done",
-    "seq 3 | xargs -n 1 @ echo",
-  ])("input arrives as in bash: %s", async (text) => {
+  test("input arrives as in bash", async () => {
     const home = await served(user);
-    expect(await stdoutOf(home, text.replace("@", "snug run -q --"))).toBe(
-      await stdoutOf(home, text.replace("@", "")),
-    );
+    for (const [index, text] of INPUTS.entries()) {
+      expect(await stdoutOf(home, text.replace("@", `snug run -q --job ${index} --`)), text).toBe(
+        await stdoutOf(home, text.replace("@", "")),
+      );
+    }
   });
 
   test("input that a loop shares is left to it, with a warning that says why", async () => {
