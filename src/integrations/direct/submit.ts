@@ -9,7 +9,7 @@ import { addFlags } from "../../shell/flags.js";
 import { STDOUT, writeNow, type Descriptor } from "../../shell/output/print.js";
 import { runSlurm } from "../../slurm/command.js";
 import { isRefusal } from "../../slurm/sbatch.js";
-import { errorMessage } from "../../system/system-error.js";
+import { errorMessage, orNull } from "../../system/system-error.js";
 import { Options } from "../sbatch/request.js";
 import { hookCommand, sayBesideAnswer } from "../tool-run.js";
 import { passArguments, type PassedArguments } from "./arguments.js";
@@ -26,7 +26,7 @@ export async function sbatchDirect(args: string[], isShim: boolean): Promise<num
   const { passed, own } = readDirect(args, isShim);
   const typed = new Options(passed.given);
   if (typed.last("help", "usage", "version")) {
-    return callSbatch({ words: passed.words, input: null, output: writeNow });
+    return callSbatch({ words: passed.words, input: null, output: pass });
   }
   const readsStdin = passed.operands.length === 0 && !typed.last("wrap") && !isatty(0);
   const input = readsStdin ? await readBounded(STDIN, SCRIPT_MAX_BYTES) : null;
@@ -86,6 +86,11 @@ function withChanges({ words, given }: PassedArguments, { changes }: Plan): stri
     .reduce((all, { flag, at }) => all.toSpliced(at, 0, flag), words);
 }
 
+/** With nobody to read it, the job is still submitted, noted and waited for. */
+function pass(descriptor: Descriptor, bytes: Buffer): void {
+  orNull(() => writeNow(descriptor, bytes));
+}
+
 /** What sbatch printed. It is held back until Slurm has taken the job, since a refusal may be snug's doing. */
 class Answer {
   id: string | null = null;
@@ -109,7 +114,7 @@ class Answer {
   }
 
   release(): void {
-    for (const [descriptor, bytes] of this.held.splice(0)) writeNow(descriptor, bytes);
+    for (const [descriptor, bytes] of this.held.splice(0)) pass(descriptor, bytes);
   }
 }
 
