@@ -17,8 +17,13 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   unique: boolean;
   /** Why the advice for its job deserves a second look. */
   warning: string | null;
-  /** Its id in Slurm, and for how long at a stretch Slurm could sample most of its work. */
-  slurm?: { id: string; sampledSeconds: number };
+  slurm?: {
+    id: string;
+    /** For how long at a stretch Slurm could sample most of its work. */
+    sampledSeconds: number;
+    /** The largest share of its own memory that any step used. */
+    fullestStep: number;
+  };
 }
 
 export interface MeasuredRun extends RecordedRun {

@@ -38,6 +38,8 @@ export interface SacctStep {
   maxBytes: number | null;
   /** The sum of its tasks' peaks. */
   totalBytes: number | null;
+  /** What it was given on all its nodes, which under `--mem-per-cpu` may be a part of its job's. */
+  grantedBytes: number | null;
   cpuSeconds: number | null;
   /** Null for `batch` and `extern`, which last as long as the job. */
   span: StepSpan | null;
@@ -76,7 +78,7 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
   const elapsed = positive(job.elapsedSeconds);
   const perNode = (total: number | null): number | null => positive((total ?? 0) / nodes);
   const name = workName(job.name, job.comment) ?? job.name;
-  const outcome = outcomeOf(job, steps, peak * nodes);
+  const outcome = outcomeOf(job, steps, peak, nodes);
   if (peak > 0) {
     source.note(
       "page cache",
@@ -106,7 +108,11 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     identity: [job.id, name, job.elapsedSeconds],
     unique: true,
     warning: warningFor(name, steps, nodes),
-    slurm: { id: job.id, sampledSeconds: sampledSeconds(job, steps) },
+    slurm: {
+      id: job.id,
+      sampledSeconds: sampledSeconds(job, steps),
+      fullestStep: steps.reduce((most, step) => Math.max(most, fullness(step, nodes)), 0),
+    },
   });
 }
 
@@ -160,15 +166,27 @@ function nodeBytes(step: SacctStep, jobNodes: number): number {
   return largest * Math.ceil((positive(step.tasks) ?? 1) / Math.max(nodes, 1));
 }
 
+/** The share of its own memory that a step used. */
+function fullness(step: SacctStep, jobNodes: number): number {
+  return (nodeBytes(step, jobNodes) * stepNodes(step, jobNodes)) / (step.grantedBytes ?? Infinity);
+}
+
 /** A script can outlive a step that was killed, and end as failed or even as completed. */
-function outcomeOf(job: SacctJob, steps: readonly SacctStep[], totalBytes: number): Outcome {
+function outcomeOf(
+  job: SacctJob,
+  steps: readonly SacctStep[],
+  peak: number,
+  nodes: number,
+): Outcome {
   if (job.outcome === "unfinished") return job.outcome;
   if (steps.some((step) => step.outcome === "out_of_memory")) return "out_of_memory";
   // Without cgroups, Slurm cancels a step that it finds over the limit, and says no more.
-  const over = totalBytes > (positive(job.totalMemoryBytes) ?? Infinity);
-  const stopped = steps.some((step) => step.outcome === "cancelled");
+  const over = peak * nodes > (positive(job.totalMemoryBytes) ?? Infinity);
+  const killed = steps.some(
+    (step) => step.outcome === "cancelled" && (over || fullness(step, nodes) > 1),
+  );
   const endedItself = job.outcome === "failed" || job.outcome === "succeeded";
-  return endedItself && over && stopped ? "out_of_memory" : job.outcome;
+  return endedItself && killed ? "out_of_memory" : job.outcome;
 }
 
 function warningFor(name: string, steps: readonly SacctStep[], nodes: number): string | null {

@@ -109,6 +109,7 @@ function stepOf(step: unknown): SacctStep {
     tasks: positive(numberAt(step, "tasks", "count")),
     maxBytes: tres(listAt(step, "tres", "requested", "max"), "mem"),
     totalBytes: tres(listAt(step, "tres", "requested", "total"), "mem"),
+    grantedBytes: positive((tres(listAt(step, "tres", "allocated"), "mem") ?? 0) * MIB),
     cpuSeconds: cpuSecondsOf(step),
     span: STANDARD_STEP.test(textAt(step, "step", "name")) ? null : span,
   };

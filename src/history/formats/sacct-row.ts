@@ -106,6 +106,7 @@ export class SacctRow {
       totalBytes:
         this.tres(columns.totalUsage, "mem=", totalInBytes) ??
         positive((meanBytes ?? 0) * (tasks ?? 0)),
+      grantedBytes: this.tres(columns.tres, "mem=", totalInMib),
       cpuSeconds: this.cpuSeconds(),
       span: STANDARD_STEP.test(name) ? null : this.span(name),
     };

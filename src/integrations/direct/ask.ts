@@ -7,6 +7,11 @@ import { commandsOf, isWorkerScript } from "../sbatch/worker-script.js";
 
 export const MEMORY_FORMS = ["mem", "mem-per-cpu", "mem-per-gpu"] as const;
 export type MemoryForm = (typeof MEMORY_FORMS)[number];
+export const FORM_UNITS = {
+  mem: "",
+  "mem-per-cpu": " for each CPU",
+  "mem-per-gpu": " for each GPU",
+};
 
 export interface Ask {
   /** Null where the script leaves memory to the site. */

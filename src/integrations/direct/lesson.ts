@@ -13,6 +13,7 @@ export interface Submitted extends Pick<Ask, "tasks" | "isWorker" | "timeMs"> {
   sent: { form: MemoryForm; mib: number } | null;
   isLowered: boolean;
   sampleSeconds: number;
+  sizesSteps?: boolean;
 }
 
 /** Sizes are those of a run's nodes together, and the largest of any run. With no such run they are 0. */
@@ -74,7 +75,10 @@ export function areTooShort(lessons: Lesson[]): boolean {
 function addRun(lesson: Lesson, run: RecordedRun): void {
   const { outcome, nodes } = run;
   const grantedBytes = (run.requestedMemoryBytes ?? 0) * nodes;
-  const peakBytes = (run.peakMemoryBytes ?? 0) * nodes;
+  const peakBytes = Math.max(
+    (run.peakMemoryBytes ?? 0) * nodes,
+    lesson.sizesSteps ? 0 : stepShare(run) * grantedBytes,
+  );
   const ranMs = (run.runtimeSeconds ?? 0) * 1000;
   const raise = (key: keyof Lesson & `${string}${"Bytes" | "Ms"}`, value: number): void => {
     lesson[key] = Math.max(lesson[key] ?? 0, value);
@@ -98,6 +102,14 @@ function addRun(lesson: Lesson, run: RecordedRun): void {
     ended.sampled += 1;
     lesson.mostSamples = Math.max(lesson.mostSamples, samples);
   }
+}
+
+/**
+ * A step on one of four CPUs may have only a quarter of the job's memory, so the job needs four
+ * times its peak. One that passed its part unharmed shows that the site does not hold it to that.
+ */
+function stepShare({ slurm, outcome }: RecordedRun): number {
+  return Math.min(slurm?.fullestStep ?? 0, outcome === "out_of_memory" ? Infinity : 1);
 }
 
 function samplesOf({ slurm, peakMemoryBytes }: RecordedRun, sampleSeconds: number): number {

@@ -13,7 +13,7 @@ import { batchJobName } from "../sbatch/job-name.js";
 import { Options } from "../sbatch/request.js";
 import { parseScript, wrappedScript, type Script } from "../sbatch/script.js";
 import { passArguments, type PassedArguments } from "./arguments.js";
-import { askOf, type Ask } from "./ask.js";
+import { askOf, FORM_UNITS, type Ask } from "./ask.js";
 import { JobRecord } from "./job-record.js";
 import { areTooShort, type Submitted } from "./lesson.js";
 import {
@@ -56,7 +56,6 @@ export interface Plan {
 }
 
 const HETEROGENEOUS = "snug does not size a heterogeneous job";
-const FORM_UNITS = { mem: "", "mem-per-cpu": " for each CPU", "mem-per-gpu": " for each GPU" };
 
 /** `input` is the script, if it came on stdin. */
 export async function planOf(
@@ -172,7 +171,7 @@ async function readRegularFile(path: string): Promise<Buffer> {
 
 function submittedOf(
   id: string,
-  { memory, shares, tasks, isWorker, timeMs }: Ask,
+  { memory, shares, tasks, isWorker, timeMs, sizesSteps }: Ask,
   change: MemoryChange | null,
   sampleSeconds: number,
 ): Submitted {
@@ -187,5 +186,6 @@ function submittedOf(
     sent: change === null ? memory : { form: change.form, mib: change.mib },
     isLowered: change !== null && change.mib < (change.fromMib ?? Infinity),
     sampleSeconds,
+    sizesSteps,
   };
 }

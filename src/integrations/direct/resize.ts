@@ -7,7 +7,7 @@ import { TIME_FACTOR } from "../../core/scheduler/time-limit.js";
 import type { ResourceRequest } from "../../core/sizing/request.js";
 import { count, formatBytes, formatDuration, MIB, MINUTE_MS } from "../../core/units.js";
 import { advisedMib } from "../../history/advice/advise-job.js";
-import type { Ask, MemoryForm } from "./ask.js";
+import { FORM_UNITS, type Ask, type MemoryForm } from "./ask.js";
 import type { Lesson } from "./lesson.js";
 
 export interface Situation {
@@ -57,6 +57,8 @@ export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChan
   const onEachNode = (mib: number): number => (mib * ask.shares.mem) / shares;
   const change = (mib: number, reason: string): MemoryChange | null =>
     mib === fromMib ? null : { form, fromMib, mib, reason };
+  const because = ({ cause, bytes }: Need): string =>
+    `${cause} ${formatBytes(bytes / shares)}${shares > 1 ? FORM_UNITS[form] || " on each node" : ""}`;
   const { request } = rules;
   if (request.kind === "range") return change(Math.ceil(onEachNode(request.max)), DECLARED);
 
@@ -72,12 +74,12 @@ export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChan
     );
     const mostMib = Math.floor(onEachNode(Math.min(largestMib, request.max ?? Infinity)));
     const mib = Math.min(inForm(raised.mib), mostMib);
-    return mib > (fromMib ?? 0) ? change(mib, raised.reason) : null;
+    return mib > (fromMib ?? 0) ? change(mib, because(raised)) : null;
   }
   if (!mayLower || learned === null) return null;
   const mib = inForm(learned.mib);
   return mib < (fromMib ?? wholeNodeMib(partitions, onEachNode))
-    ? change(mib, learned.reason)
+    ? change(mib, because(learned))
     : null;
 }
 
@@ -111,7 +113,9 @@ export function nextTime(situation: Situation): TimeChange | null {
 interface Need {
   /** On all its nodes together. */
   mib: number;
-  reason: string;
+  /** Why, as the words that lead up to a figure. */
+  cause: string;
+  bytes: number;
 }
 
 /** What runs that were seen well show to be enough; null while there are too few of them. */
@@ -146,7 +150,7 @@ function learnedNeed(ask: Ask, lessons: Lesson[]): Need | null {
     sparselySampled: usable.every(({ mostSamples }) => mostSamples < DENSE_SAMPLES),
     killedAtBytes: largest(lessons, "killedAtBytes"),
   });
-  return { mib, reason: `${count(runs, "run")} used up to ${formatBytes(maxPeakBytes)}` };
+  return { mib, cause: `${count(runs, "run")} used up to`, bytes: maxPeakBytes };
 }
 
 /**
@@ -163,11 +167,9 @@ function raisedNeed(lessons: Lesson[], learned: Need | null): Need | null {
   if (killedAtBytes + maxPeakBytes === 0) return null;
   const mib = advisedMib({ runs: 1, maxPeakBytes, sparselySampled: false, killedAtBytes });
   if (learned !== null && learned.mib < mib) return learned;
-  const reason =
-    killedAtBytes > maxPeakBytes
-      ? `a run ran out of memory at ${formatBytes(killedAtBytes)}`
-      : `a run used ${formatBytes(maxPeakBytes)}`;
-  return { mib, reason };
+  return killedAtBytes > maxPeakBytes
+    ? { mib, cause: "a run ran out of memory at", bytes: killedAtBytes }
+    : { mib, cause: "a run used", bytes: maxPeakBytes };
 }
 
 /** A program that is refused memory may simply fail, so any failure on a lowered request counts. */

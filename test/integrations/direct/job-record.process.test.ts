@@ -54,6 +54,18 @@ test("what format 1 stored is read whole", async () => {
   expect(readdirSync(join(home, FOLDER))).toEqual(["asked.json", "lessons.json"]);
 });
 
+test.each([
+  ["COMPLETED", { peakBytes: 400 * 2 ** 20, killedAtBytes: 0 }, "200M"],
+  ["COMPLETED", { peakBytes: 600 * 2 ** 20, killedAtBytes: 0 }, "400M"],
+  ["CANCELLED", { killedAtBytes: 800 * 2 ** 20 }, "400M"],
+])("a %s step with half of its job's memory must fit in that", async (state, lesson, used) => {
+  const rows = `JobID|JobName|State|Elapsed|AllocTRES|NTasks|MaxRSS
+5|k5|COMPLETED|00:00:07|cpu=2,mem=600M,node=1||
+5.0|work|${state}|00:00:07|cpu=1,mem=300M,node=1|1|${used}`;
+  const { record } = homeWith({ "1798629000000-5.json": SUBMITTED }, `echo '${rows}'`);
+  expect((await record.lessons()).lessons).toMatchObject([lesson]);
+});
+
 test("a failing sacct loses nothing, and is not asked again at once", async () => {
   const files = { "lessons.json": LESSONS, "1798629000000-5.json": SUBMITTED };
   const { home, record, calls } = homeWith(files, "echo 'no database' >&2; exit 1");
