@@ -77,5 +77,5 @@ function exactCommand(command: string[]): string[] {
   const quoted = [...variables, ...words].map(
     (bytes) => `$'${bytes.toString("hex").replace(/../g, "\\x$&")}'`,
   );
-  return ["bash", "-c", `exec env ${quoted.join(" ")}`];
+  return ["bash", "--norc", "-c", `exec env ${quoted.join(" ")}`];
 }
