@@ -23,7 +23,7 @@ export interface Awaiting {
 export async function awaitingOf(
   client: Client,
   { dependencies, array }: BatchRequest,
-  { isShim }: { isShim: boolean },
+  { isShim, name }: { isShim: boolean; name: string },
 ): Promise<Awaiting> {
   const shared: Awaiting["shared"] = { after: [], after_batches: [], conditions: [] };
   const awaiting: Awaiting = { shared, byIndex: new Map(), notices: [] };
@@ -45,7 +45,34 @@ export async function awaitingOf(
       addCorresponding(awaiting.byIndex, array.indexes, await named.tasks());
     }
   }
+  if (dependencies.singleton) {
+    const named = dependencies.conditions.map(({ id }) => parseInt(id));
+    shared.conditions.push(...(await namesakes(client, name, named)));
+  }
   return awaiting;
+}
+
+/**
+ * `singleton` goes by Slurm's name, and jobs of one name may learn as different jobs. Those that are
+ * `named` in another dependency are left to it, since a run can be in only one.
+ */
+async function namesakes(
+  client: Client,
+  name: string,
+  named: number[],
+): Promise<Awaiting["shared"]["conditions"]> {
+  const [runs, batches] = [new Set<number>(), new Set<number>()];
+  for await (const page of client.pagesOfRuns({ states: ["waiting", "running"] })) {
+    for (const { run, jobId, name: its } of batchJobsOf(page)) {
+      if (its !== name || named.includes(jobId) || named.includes(run.id)) continue;
+      if (run.batch === null) runs.add(run.id);
+      else batches.add(Number(run.batch.slice(1)));
+    }
+  }
+  return [
+    ...(runs.size > 0 ? [{ until: UNTIL.afterany, runs: [...runs] }] : []),
+    ...(batches.size > 0 ? [{ until: UNTIL.afterany, batches: [...batches] }] : []),
+  ];
 }
 
 /** As in Slurm, a task that has no counterpart waits for the whole array. */

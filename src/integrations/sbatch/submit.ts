@@ -50,7 +50,8 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const task = nextflowTaskOf(script.text);
 
   const client = connect();
-  const awaiting = await awaitingOf(client, request, { isShim });
+  const name = request.jobName ?? job ?? script.name;
+  const awaiting = await awaitingOf(client, request, { isShim, name });
   const invocation = await toolInvocation({
     name: job ?? batchJobName(script, options),
     command: script.interpreter,
@@ -66,7 +67,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   if (base.options?.slurm) base.options.slurm.shape = shape;
   const label: JobLabel = {
     origin: task === null ? "sbatch" : "nextflow",
-    name: request.jobName ?? job ?? script.name,
+    name,
     partition: request.partition,
     task: null,
     ...detailsOf(request),
