@@ -7,6 +7,7 @@ const TOOL_NAMES = [
   /^(parsl\..+?)(?:\.block-\d+)?\.\d{9,}(?:\.\d+)?$/,
   /^toil_job_\d+_(.+)$/,
   /^(aiida|cmq|hq)-?\d+(?:-\d+)?$/, // AiiDA, clustermq and HyperQueue
+  /^(ip(?:engine|controller))-\d{10}-[a-z\d]{4}$/, // ipyparallel
   /^snug-\d+\.\d+-[\da-f]{8}-(.+)$/,
   /^(snug-pilot)-[\da-f]{8}$/,
 ];
@@ -20,6 +21,11 @@ const STAMP = new RegExp(
   `(?:^|[\\W_]|(?<=^job))(?:${[UUID, DATE, UNIX_TIME, HASH].map(({ source }) => source).join("|")})(?![a-z\\d])`,
   "gi",
 );
+
+/** The temporary files of Python, mktemp, R and Julia. */
+const TEMPORARY = /^(?:tmp[a-z\d_]{8}|tmp\.[A-Za-z\d]{10}|file[\da-f]{8,}|jl_[A-Za-z\d]{6,10})/;
+/** All that is left of a script's name if the rest was made up. */
+const ONLY_ENDING = /^(?:\.(?:sh|bash|job|s?batch|sl|slurm|sub|submit|script))?$/;
 
 /** Snakemake's plugin names all jobs of a workflow alike, and puts each one's rule in its comment. */
 const RULE = /^rule_(.+?)(?:_wildcards_.*)?$/s;
@@ -45,5 +51,6 @@ export function hasUuid(name: string): boolean {
 
 function withoutStamps(name: string): string | null {
   const rest = name.replace(STAMP, "");
+  if ([rest, name.replace(TEMPORARY, "")].some((left) => ONLY_ENDING.test(left))) return null;
   return (rest === name ? name : rest.replace(/^[\s_.-]+/, "")) || null;
 }

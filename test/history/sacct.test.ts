@@ -105,6 +105,7 @@ test.each([
   ["job0cc175b9c0f1b6a831c399e269772661", "", "job"],
   ["fit_2026-03-04T10:00:59", "", "fit"],
   ["20260304_fit_1767093652", "", "fit"],
+  ["ipengine-1798633632-g43b", "", "ipengine"],
   ["stage2", "", "stage2"],
   ["SRR12345678", "", "SRR12345678"],
   ["GCC-13.2.0-defaced", "", "GCC-13.2.0-defaced"],

@@ -1,8 +1,12 @@
 /** Tells a script that serves a pool, such as dask's or parsl's, and so runs until it is stopped. */
 import type { Options } from "./request.js";
 
-/** `dask_worker` or `hq worker start`; but no option, variable or folder, such as `--num_worker`. */
-const WORKER = /(?<![a-z]|(?:\s-|\$)[\w{-]{0,40})worker(?![a-z]|[\w.-]{0,40}[/=])/i;
+/**
+ * `dask_worker`, `hq worker start` or ipyparallel's engine; but no option, variable or folder, such as
+ * `--num_worker`, nor `_toil_worker`, which does one job and ends.
+ */
+const WORKER =
+  /(?<![a-z]|toil_|(?:\s-|\$)[\w{-]{0,40})(?:worker|ipengine|ipyparallel\.engine)(?![a-z]|[\w.-]{0,40}[/=])/i;
 
 export function isWorkerScript(options: Options, script: string): boolean {
   return WORKER.test(`${options.last("job-name")?.value ?? ""} ${commandsOf(script)}`);

@@ -133,6 +133,8 @@ describe("memory", () => {
   test.each([
     ["python -m distributed.cli.dask_worker tcp://a", "--mem=1280"],
     ["hq worker start", "--mem=1280"],
+    ["python -m ipyparallel.engine", "--mem=1280"],
+    ["_toil_worker hold file:store kind-hold/instance-1", null],
     ["worker_count=2; /home/coworker/worker/run $WORKER_ID", null],
     ["python train.py --num_workers 8 --worker-init x # a worker", null],
   ])("%s, ended by scancel, becomes %s", (script, flag) => {
