@@ -33,6 +33,9 @@ describe("an id that is no batch job's", () => {
       stdout: `2|CANCELLED by ${process.getuid!()}\n`,
       stderr: "snug: sacct: snug has no job 1\n",
     });
+    expect((await succeed(home, "sbatch -QH --wrap true; scancel -v 3")).stderr).toBe(
+      "scancel: Terminating job 3\n",
+    );
     await home.until(1, "running");
   });
 });
@@ -45,6 +48,20 @@ describe("a batch job", () => {
     const { stdout } = await succeed(home, "squeue -ht all -o %i | sed -n '1p;$p;$='");
     expect(stdout).toBe("1\n2_1000\n1002\n");
     expect((await succeed(home, "sacct -nS now+1hour -E now+2hours")).stdout).toBe("");
+  });
+
+  test("that is a singleton waits for all of its name, whatever they learn as", async () => {
+    const home = await behindShims(await toolHome());
+    const submit = "sbatch -J 1a2b3c4d5e";
+    await succeed(
+      home,
+      `${submit} -Ha 0-1 --wrap date; ${submit} -H --wrap pwd; sbatch -H --wrap id`,
+    );
+    await succeed(home, `${submit} -d singleton --wrap hostname`);
+    const { stdout } = await succeed(home, "squeue -hj 5 -o %E");
+    expect(stdout.match(/(?<=afterany:)\d/g)?.sort()).toEqual(["1", "2", "3"]);
+    await succeed(home, "scancel 1 3");
+    expect(outcomes(await home.ended(5))).toEqual(["succeeded"]);
   });
 
   test("takes a signal, requeues itself, and keeps its id", async () => {

@@ -14,8 +14,10 @@ import {
 import { parseFields } from "../../src/integrations/shims/sacct-fields.js";
 import { isInWindow, namingTasks, sacct, windowOf } from "../../src/integrations/shims/sacct.js";
 import { isAboutCluster } from "../../src/integrations/shims/scontrol.js";
+import { configLines } from "../../src/integrations/shims/scontrol-show.js";
 import { sinfo, sinfoLines } from "../../src/integrations/shims/sinfo.js";
 import { squeue } from "../../src/integrations/shims/squeue.js";
+import { workName } from "../../src/core/generated-names.js";
 import { batchJobArgv } from "../../src/core/tool-commands.js";
 
 const local = (text: string) => new Date(text).getTime();
@@ -62,6 +64,32 @@ describe("options", () => {
     ]);
     for (const bad of ["zz", "%5", "state%x"])
       expect(() => parseFields(bad)).toThrow("Invalid field");
+  });
+});
+
+describe("what clients read", () => {
+  test("of the settings has the intervals that Toil polls by", () => {
+    expect(configLines(NOW).join("\n")).toMatch(/^SchedulerTimeSlice += 5 sec$/m);
+  });
+
+  test("under --noconvert is a request in M and a peak in bytes", () => {
+    const job = { memoryMib: 1024, attempt: { peak_memory_bytes: 66_633_728 } };
+    const cell = (name: string, isStep: boolean) =>
+      parseFields(name)[0].valueOf({ job, isStep, unit: "M", hasPeakInBytes: true });
+    expect([cell("ReqMem", false), cell("MaxRSS", true)]).toEqual(["1024M", "66633728"]);
+  });
+});
+
+describe("a script's name", () => {
+  test.each([
+    ...["tmpk3_x9abq", "tmpk3_x9abq.sh", "tmp.Zx81kQpL0a", "file3b1f6c2a9d.job", "jl_Xk29aB"],
+    ...["1a2b3c4d5e.sh", "45cb4106-0cb0-4118-b4a5-f1daaa206fce.job"],
+  ])("%s is made up", (name) => {
+    expect(workName(name, "")).toBeNull();
+  });
+
+  test.each(["tmp.sh", "tmp_statistics.sh", "filed.sh", "job"])("%s is kept", (name) => {
+    expect(workName(name, "")).toBe(name);
   });
 });
 

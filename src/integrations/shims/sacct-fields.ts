@@ -12,6 +12,7 @@ export interface AccountRow {
   isStep: boolean;
   /** Of sizes, if `--units` names one. */
   unit: string | undefined;
+  hasPeakInBytes: boolean;
 }
 
 /** A negative width aligns to the left. */
@@ -98,7 +99,11 @@ const UNMEASURED = `AdminComment AssocID AveCPU AveCPUFreq AveDiskRead AveDiskWr
   MaxPagesNode MaxPagesTask MaxRSSTask MaxVMSize MaxVMSizeNode MaxVMSizeTask MinCPU MinCPUNode
   MinCPUTask PlannedCPU PlannedCPURAW QOSRAW ReqCPUFreq Reservation ReservationId ResvCPU ResvCPURAW
   SubmitLine SystemComment SystemCPU TRESUsageInAve TRESUsageInMax TRESUsageInTot TRESUsageOutAve
-  TRESUsageOutMax TRESUsageOutTot UserCPU WCKey WCKeyID`.split(/\s+/);
+  TRESUsageOutMax TRESUsageOutTot UserCPU WCKey WCKeyID BlockID Container DBIndex Exclusive Extra
+  McsLabel OriginalSLUID OverSubscribe QOSREQ ReqCPUFreqGov ReqCPUFreqMax ReqCPUFreqMin
+  ReqReservation SegmentSize SLUID TRESUsageInMaxNode TRESUsageInMaxTask TRESUsageInMin
+  TRESUsageInMinNode TRESUsageInMinTask TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMin
+  TRESUsageOutMinNode TRESUsageOutMinTask`.split(/\s+/);
 
 /** In Slurm's order, which decides what an abbreviation means. */
 export const SACCT_FIELDS: AccountField[] = [
@@ -119,9 +124,10 @@ export function parseFields(typed: string): AccountField[] {
   throw new InputError(`Invalid field requested: "${excerpt(typed)}"; sacct -e lists the fields`);
 }
 
-function peakOf({ attempt }: Job, { unit }: AccountRow): string | undefined {
+function peakOf({ attempt }: Job, { unit, hasPeakInBytes }: AccountRow): string | undefined {
   const bytes = attempt?.peak_memory_bytes ?? null;
-  return bytes === null ? undefined : sizeText(Math.ceil(bytes / 1024), unit);
+  if (bytes === null) return undefined;
+  return hasPeakInBytes ? String(bytes) : sizeText(Math.ceil(bytes / 1024), unit);
 }
 
 function startOf({ started, ended }: Job): string {

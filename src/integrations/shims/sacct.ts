@@ -41,14 +41,15 @@ export const sacct: Shim = {
     "-P, --parsable2": "put a bar between fields",
     "--delimiter <TEXT>": "in place of the bar",
     "--units <UNIT>": "of sizes: K, M, G, T or P",
-    "--noconvert": "give sizes in K",
+    "--noconvert": "give requests in M, and peaks in bytes",
     "--array": "accepted: each task has a line anyway",
+    "-D, --duplicates": "accepted: only the latest attempt is shown all the same",
     "-a, --allusers": "accepted",
     "-L, --allclusters": "accepted",
     "--local": "accepted",
     "-h, --help": "print this",
   },
-  refused: `associations,x= batch-script,B completion,c constraints,C= duplicates,D env-vars
+  refused: `associations,x= batch-script,B completion,c constraints,C= env-vars
     expand-patterns federation file,f= flags,F= gid,g= group= json? ncpus,I= nnodes,i= reason,R=
     timelimit-max,K= timelimit-min,k= truncate,T wckeys,W= whole-hetjob? yaml?`,
   aliases: { accounts: "account", fields: "format", uid: "user" },
@@ -66,6 +67,7 @@ async function answer(call: Call): Promise<number> {
   const asked = (names.length > 0 ? names : FORMATS.usual.split(",")).flatMap(parseFields);
   const fields = call.has("jobs") ? asked : namingTasks(asked);
   const unit = unitOf(call);
+  const hasPeakInBytes = call.has("noconvert") && !call.has("units");
   const window = windowOf(call, Date.now());
   const isWanted = filterOf(call);
   const ids = call.list("jobs")?.map(parseJobId);
@@ -77,7 +79,7 @@ async function answer(call: Call): Promise<number> {
   if (fields.some(({ name }) => name === "Reason")) await explainWaits(client, jobs);
   const isShown = named ? stepFilter(named) : () => true;
   const rows = jobs
-    .flatMap((job) => [false, true].map((isStep) => ({ job, isStep, unit })))
+    .flatMap((job) => [false, true].map((isStep) => ({ job, isStep, unit, hasPeakInBytes })))
     .filter(({ job, isStep }) => !isStep || (job.attempt && !call.has("allocations")))
     .filter(isShown);
   printLines(tableOf(fields, rows, call));
@@ -101,7 +103,7 @@ export function namingTasks(fields: AccountField[]): AccountField[] {
 }
 
 function unitOf(call: Call): string | undefined {
-  const typed = call.last("units")?.toUpperCase() ?? (call.has("noconvert") ? "K" : undefined);
+  const typed = call.last("units")?.toUpperCase() ?? (call.has("noconvert") ? "M" : undefined);
   if (typed === undefined || SIZE_UNITS.includes(typed)) return typed;
   throw new InputError(`--units: give one of ${SIZE_UNITS.join(" ")}`);
 }

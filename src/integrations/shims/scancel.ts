@@ -1,4 +1,5 @@
 /** The `scancel` shim. It cancels or signals only runs that came through `sbatch`. */
+import { constants } from "node:os";
 import type { Client } from "../../client/client.js";
 import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
@@ -29,6 +30,7 @@ export const scancel: Shim = {
     "-b, --batch": "send it to the script alone",
     "-f, --full": "send it to every process",
     "-Q, --quiet": "a signal for a job that has ended is no error",
+    "-v, --verbose": "name each job on stderr",
     "--ctld": "accepted",
     "-h, --help": "print this",
   },
@@ -59,6 +61,7 @@ async function answer(call: Call): Promise<number> {
   const jobs = (ids.length > 0 ? distinct(named.values()) : await openJobs(client)).filter(
     isWanted,
   );
+  if (call.has("verbose")) await announce(named, jobs, order);
   const failures = [...named].flatMap(([{ text }, its]) => {
     if (its.length === 0) return `${text}: Invalid job id specified`;
     const isRunning = its.some(({ code }) => code === "R");
@@ -70,6 +73,22 @@ async function answer(call: Call): Promise<number> {
   for (const failure of failures)
     await complain(`scancel: error: Kill job error on job id ${failure}`);
   return failures.length > 0 ? 1 : 0;
+}
+
+/** Clients read these words to learn that a cancel was taken. */
+async function announce(
+  named: Map<JobId, Job[]>,
+  jobs: Job[],
+  order: SignalOrder | null,
+): Promise<void> {
+  const chosen = new Set(jobs.map(({ run }) => run.id));
+  const typed = [...named].filter(([, its]) => its.some(({ run }) => chosen.has(run.id)));
+  const ids = named.size > 0 ? typed.map(([{ text }]) => text) : jobs.map(({ id }) => id);
+  const action =
+    order === null
+      ? "Terminating"
+      : `Signal ${constants.signals[order.signal as NodeJS.Signals]} to`;
+  for (const id of ids) await complain(`scancel: ${action} job ${id}`);
 }
 
 function checkChoice(ids: JobId[], call: Call): void {
