@@ -13,7 +13,7 @@ const UNTIL = { after: "start", afterany: "end", afternotok: "failure" } as cons
 type Named = { run: number } | { batch: number; tasks: () => Promise<BatchJob[]> };
 
 export interface Awaiting {
-  shared: Required<Pick<Submission, "after" | "after_batches" | "conditions">>;
+  shared: Required<Pick<Submission, "after" | "after_batches">> & Pick<Submission, "conditions">;
   /** By a task's index, the runs that it alone comes after. */
   byIndex: Map<number, number[]>;
   notices: string[];
@@ -25,7 +25,8 @@ export async function awaitingOf(
   { dependencies, array }: BatchRequest,
   { isShim, name }: { isShim: boolean; name: string },
 ): Promise<Awaiting> {
-  const shared: Awaiting["shared"] = { after: [], after_batches: [], conditions: [] };
+  // An earlier server that is still running would refuse even an empty `conditions`.
+  const shared: Awaiting["shared"] = { after: [], after_batches: [] };
   const awaiting: Awaiting = { shared, byIndex: new Map(), notices: [] };
   const jobs = new Jobs(client, (id) => {
     const cause = `--dependency: ${id} is a run of snug's, and no batch job`;
@@ -36,7 +37,7 @@ export async function awaitingOf(
     const named = await jobs.named(id);
     if (kind !== "afterok" && kind !== "aftercorr") {
       const selection = "run" in named ? { runs: [named.run] } : { batches: [named.batch] };
-      shared.conditions.push({ until: UNTIL[kind], ...selection });
+      (shared.conditions ??= []).push({ until: UNTIL[kind], ...selection });
     } else if ("run" in named) {
       shared.after.push(named.run);
     } else if (kind === "afterok" || array === undefined) {
