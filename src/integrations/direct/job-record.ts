@@ -39,6 +39,7 @@ interface LessonsFile {
 
 export class JobRecord {
   private readonly folder: string;
+  private readonly silentPath: string;
 
   constructor(
     home: string,
@@ -47,6 +48,7 @@ export class JobRecord {
   ) {
     const digest = sha256(JSON.stringify([cluster, job.project, job.name]));
     this.folder = join(home, "direct", digest.slice(0, 16));
+    this.silentPath = join(home, "slurm-cache", "sacct-silent");
   }
 
   add(submitted: Submitted): void {
@@ -79,7 +81,7 @@ export class JobRecord {
     );
     if (submissions.length === 0) return;
     const ids = submissions.map(({ id }) => id);
-    const runs = await recordedRuns(ids, timeLimitMs);
+    const runs = await recordedRuns(ids, timeLimitMs, this.silentPath);
     const lessons = new Map(this.read().map((lesson) => [this.pathOf(lesson), lesson]));
     const done: string[] = [];
     for (const submitted of submissions) {

@@ -40,7 +40,14 @@ export async function callSbatch({ words, input, output }: SbatchCall): Promise<
   child.stderr?.on("data", (bytes: Buffer) => output(STDERR, bytes));
   child.stdin?.on("error", () => {}).end(input);
   const [code, signal] = (await once(child, "close")) as [number | null, NodeJS.Signals];
+  if (signal === "SIGINT") process.once("exit", dieOfInterrupt);
   return code ?? signalStatus(signal);
+}
+
+/** A shell's loop stops on Ctrl-C only if its command dies of the signal. */
+function dieOfInterrupt(): void {
+  process.removeAllListeners("SIGINT");
+  process.kill(process.pid, "SIGINT");
 }
 
 /** A shim may also have been linked or copied into another folder. */

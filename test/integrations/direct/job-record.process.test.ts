@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { recordedRuns } from "../../../src/integrations/direct/accounting.js";
 import { JobRecord } from "../../../src/integrations/direct/job-record.js";
 import { folderOf } from "../../history/records.js";
 
@@ -73,6 +74,14 @@ test("a failing sacct loses nothing, and is not asked again at once", async () =
   expect([await record.lessons(), await record.lessons()]).toEqual([answer, answer]);
   expect(calls()).toHaveLength(1);
   expect(readdirSync(join(home, FOLDER))).toContain("1798629000000-5.json");
+});
+
+test("once sacct has been silent, no other job waits for it at once", async () => {
+  const { home } = homeWith({}, "exec sleep 60");
+  vi.useRealTimers();
+  const ask = (ms: number) => recordedRuns(["5"], ms, join(home, "silent"));
+  await expect(ask(100)).rejects.toThrow("sacct did not answer within");
+  await expect(ask(60_000)).rejects.toThrow("sacct did not answer just now");
 });
 
 test("a burst of 400 submissions in 2 minutes asks 7 times, about 200 at most", async () => {

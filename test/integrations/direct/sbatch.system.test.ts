@@ -176,6 +176,15 @@ describe.skipIf(!needSlurm() || !needAccounting()).concurrent("snug sbatch --dir
     context.expect(next.mib).toBe("20");
   });
 
+  test("outlasts a full stdout, and lets Ctrl-C stop a loop", async (context) => {
+    const login = new Login(context);
+    login.wrap("sbatch", 'case "$*" in *stop*) kill -INT 0 ;; esac; echo "Submitted batch job 1"');
+    const submit = "snug sbatch --direct --wrap";
+    const { stdout, stderr } = await login.shell(`${submit} go > /dev/full; echo $?
+      setsid -w bash -c 'for round in 1 2; do ${submit} stop; echo went on; done' 2> /dev/null`);
+    context.expect(stdout, stderr).toBe("0\n");
+  });
+
   test("says that it cannot learn without accounting", async (context) => {
     const login = new Login(context);
     login.wrap(
