@@ -1,4 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { batchJobName } from "../../src/integrations/sbatch/job-name.js";
+import { Options } from "../../src/integrations/sbatch/request.js";
+import { parseScript } from "../../src/integrations/sbatch/script.js";
 import { Call } from "../../src/integrations/shims/call.js";
 import { isForOwnAllocation } from "../../src/integrations/shims/dispatch.js";
 import { jobsNamed, parseJobId } from "../../src/integrations/shims/find-jobs.js";
@@ -86,6 +89,16 @@ describe("a script's name", () => {
     ...["1a2b3c4d5e.sh", "45cb4106-0cb0-4118-b4a5-f1daaa206fce.job"],
   ])("%s is made up", (name) => {
     expect(workName(name, "")).toBeNull();
+  });
+
+  test.each([
+    ["single", "/opt/align 3", "align"],
+    ["srun", "2 python3 fit.py", "python3 fit.py"],
+  ])("under PSI/J's %s launcher is that of its work", (launcher, work, job) => {
+    const launch = `/bin/bash /w/${launcher}_launch.sh id '' '' '' /dev/null 'a b' /dev/null ${work}`;
+    const text = `#!/bin/bash\nhostname\n${launch} \n_PSIJ_JOB_EC=$?\n`;
+    const script = parseScript(text, "45cb4106-0cb0-4118-b4a5-f1daaa206fce.job");
+    expect(batchJobName(script, new Options([]))).toBe(job);
   });
 
   test.each(["tmp.sh", "tmp_statistics.sh", "filed.sh", "job"])("%s is kept", (name) => {

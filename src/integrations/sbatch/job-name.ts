@@ -5,6 +5,10 @@ import { nextflowTaskOf } from "./nextflow.js";
 import type { Options } from "./request.js";
 import type { Script } from "./script.js";
 
+/** PSI/J's scripts all begin alike. The work follows its launcher's seven arguments, and perhaps a count. */
+const PSIJ_WORK =
+  /^\/bin\/bash \S+_launch\.sh(?: (?:'[^'\n]*'|[^\s'])+){7}(?: \d+)? (.+)\n_PSIJ_JOB_EC=/m;
+
 /** A script that has no name, or only one that a tool made up, is named for its commands. */
 export function batchJobName(script: Script, options: Options): string {
   const given = options.last("job-name")?.value;
@@ -12,5 +16,6 @@ export function batchJobName(script: Script, options: Options): string {
     nextflowTaskOf(script.text)?.process ??
     (given ? workName(given, options.last("comment")?.value ?? "") : null) ??
     (script.isFile ? workName(script.name, "") : null);
-  return name === null ? jobNameOf(script.text) : templateName(name);
+  if (name !== null) return templateName(name);
+  return jobNameOf(PSIJ_WORK.exec(script.text)?.[1] ?? script.text);
 }
