@@ -12,6 +12,8 @@ const UNTIL = { after: "start", afterany: "end", afternotok: "failure" } as cons
 /** What an id names: one run, or an array with its tasks. */
 type Named = { run: number } | { batch: number; tasks: () => Promise<BatchJob[]> };
 
+type Conditions = NonNullable<Submission["conditions"]>;
+
 export interface Awaiting {
   shared: Required<Pick<Submission, "after" | "after_batches">> & Pick<Submission, "conditions">;
   /** By a task's index, the runs that it alone comes after. */
@@ -25,8 +27,8 @@ export async function awaitingOf(
   { dependencies, array }: BatchRequest,
   { isShim, name }: { isShim: boolean; name: string },
 ): Promise<Awaiting> {
-  // An earlier server that is still running would refuse even an empty `conditions`.
   const shared: Awaiting["shared"] = { after: [], after_batches: [] };
+  const conditions: Conditions = [];
   const awaiting: Awaiting = { shared, byIndex: new Map(), notices: [] };
   const jobs = new Jobs(client, (id) => {
     const cause = `--dependency: ${id} is a run of snug's, and no batch job`;
@@ -37,7 +39,7 @@ export async function awaitingOf(
     const named = await jobs.named(id);
     if (kind !== "afterok" && kind !== "aftercorr") {
       const selection = "run" in named ? { runs: [named.run] } : { batches: [named.batch] };
-      (shared.conditions ??= []).push({ until: UNTIL[kind], ...selection });
+      conditions.push({ until: UNTIL[kind], ...selection });
     } else if ("run" in named) {
       shared.after.push(named.run);
     } else if (kind === "afterok" || array === undefined) {
@@ -48,8 +50,10 @@ export async function awaitingOf(
   }
   if (dependencies.singleton) {
     const named = dependencies.conditions.map(({ id }) => parseInt(id));
-    shared.conditions.push(...(await namesakes(client, name, named)));
+    conditions.push(...(await namesakes(client, name, named)));
   }
+  // An earlier server that is still running would refuse even an empty list.
+  if (conditions.length > 0) shared.conditions = conditions;
   return awaiting;
 }
 
@@ -57,11 +61,7 @@ export async function awaitingOf(
  * `singleton` goes by Slurm's name, and jobs of one name may learn as different jobs. Those that are
  * `named` in another dependency are left to it, since a run can be in only one.
  */
-async function namesakes(
-  client: Client,
-  name: string,
-  named: number[],
-): Promise<Awaiting["shared"]["conditions"]> {
+async function namesakes(client: Client, name: string, named: number[]): Promise<Conditions> {
   const [runs, batches] = [new Set<number>(), new Set<number>()];
   for await (const page of client.pagesOfRuns({ states: ["waiting", "running"] })) {
     for (const { run, jobId, name: its } of batchJobsOf(page)) {
