@@ -135,7 +135,7 @@ describe("the shims", () => {
   test("refuse what they cannot do, and snug's own calls to Slurm pass them by", async () => {
     const { home } = await Executor.behindShims();
     for (const line of [
-      "squeue -o %I",
+      "squeue -O Nosuch",
       "squeue -t asleep",
       "scancel",
       "scancel -u nobody-else",
