@@ -18,13 +18,13 @@ describe("an id that is no batch job's", () => {
   test("fails every command, and hides no job that is named with it", async () => {
     const home = await behindShims(await toolHome());
     await home.submit("sleep", "999");
-    await succeed(home, "sbatch -H --wrap true");
+    await succeed(home, "sbatch -H --mem 1G --wrap true");
     for (const line of ["squeue -j 1", "sacct -nj 1", "scontrol show job 9", "scontrol hold 2_1"]) {
       const { status, stdout, stderr } = await home.shell(line);
       expect({ line, status, stdout }).toEqual({ line, status: 1, stdout: "" });
       expect(stderr).toMatch(/Invalid job id specified|snug has no job/);
     }
-    expect(refusal(await home.shell("sstat 2"), 1)).toContain("ids are snug's");
+    expect(refusal(await home.shell("seff 2"), 1)).toContain("ids are snug's");
     expect(await home.shell("scancel 1 2")).toMatchObject({
       status: 1,
       stderr: "scancel: error: Kill job error on job id 1: Invalid job id specified\n",
@@ -33,6 +33,8 @@ describe("an id that is no batch job's", () => {
       stdout: `2|CANCELLED by ${process.getuid!()}\n`,
       stderr: "snug: sacct: snug has no job 1\n",
     });
+    const ended = await succeed(home, "squeue -ht all --noconvert -o '%m %S %e'");
+    expect(ended.stdout).toMatch(/^1024M (\S+) \1\n$/);
     expect((await succeed(home, "sbatch -QH --wrap true; scancel -v 3")).stderr).toBe(
       "scancel: Terminating job 3\n",
     );
@@ -75,9 +77,12 @@ describe("a batch job", () => {
     ];
     home.write("job.sh", lines.join("\n"));
     await succeed(home, "sbatch job.sh; until [ -s slurm-1.out ]; do sleep 0.1; done");
+    const steps = "sstat -anP -o jobid,avecpu 1; sstat -nj 1";
+    expect((await succeed(home, steps)).stdout).toBe("1.batch|\n");
     await succeed(home, "scancel -b --sig=usr1 1");
     expect(outcomes(await home.ended(1))).toEqual(["cancelled", "succeeded"]);
     expect(contentOf(home, "slurm-1.out")).toBe("again\n");
+    expect((await succeed(home, "sstat -nj 1.batch")).stdout).toBe("");
     const late = await home.shell("scancel -s USR1 1 || scontrol requeue 1");
     expect(late.status).toBe(1);
     expect(late.stderr).toMatch(/already completing or completed\n.*after a success for job 1\n$/);

@@ -4,9 +4,10 @@ import { findProject } from "../../config/project.js";
 import { InputError } from "../../core/errors.js";
 import { Foreground } from "../../shell/child.js";
 import { currentFolder } from "../../shell/encoding.js";
-import { print, say } from "../../shell/output/print.js";
+import { print } from "../../shell/output/print.js";
 import { withoutShims } from "../../system/shims.js";
 import { clusterVersionLine, VERSION_LINE } from "../sbatch/version.js";
+import { sayBesideAnswer } from "../tool-run.js";
 import { Call, OWN_NAME, printHelp, type Shim } from "./call.js";
 import { ACCOUNT_COMMANDS, CLUSTER_COMMANDS, EXECUTOR_FLAG } from "./files.js";
 import { sacct } from "./sacct.js";
@@ -14,8 +15,9 @@ import { scancel } from "./scancel.js";
 import { isAboutCluster, scontrol } from "./scontrol.js";
 import { sinfo } from "./sinfo.js";
 import { squeue } from "./squeue.js";
+import { sstat } from "./sstat.js";
 
-const SHIMS = [squeue, scancel, sacct, scontrol, sinfo];
+const SHIMS = [squeue, scancel, sacct, sstat, scontrol, sinfo];
 
 /** A word with job ids in it, like `57`, `-j57,58`, `--jobs=57_3` or `JobId=57.0`. */
 const WITH_IDS = /^(?:-j|(?:--)?j\w*=)?(\d+(?:[_.,]\S*)?)$/i;
@@ -61,7 +63,7 @@ function answerWithoutShim(name: string, args: string[]): number {
   if (name === "sacctmgr" && !/^(list|show)$/i.test(verb)) {
     throw new InputError("sacctmgr: snug keeps no accounts, so it takes only list and show");
   }
-  say(`${name}: snug keeps no accounts, so there is nothing to list`);
+  sayBesideAnswer(`${name}: snug keeps no accounts, so there is nothing to list`, true);
   return 0;
 }
 

@@ -7,18 +7,9 @@ export const EXECUTOR_FLAG = "--executor=";
 export const ACCOUNT_COMMANDS = ["sacctmgr", "sshare"];
 /** These take no job's id, so where jobs go on to a real cluster, its own have the answers. */
 export const CLUSTER_COMMANDS = ["sinfo", ...ACCOUNT_COMMANDS];
-const JOB_COMMANDS = ["squeue", "scancel", "sacct", "scontrol"];
+const JOB_COMMANDS = ["squeue", "scancel", "sacct", "sstat", "scontrol"];
 /** These only refuse. Without them, a real one further down the PATH would be given snug's ids. */
-const GUARDS = [
-  "sattach",
-  "sbcast",
-  "seff",
-  "sgather",
-  "sjobexitmod",
-  "sprio",
-  "sstat",
-  "strigger",
-];
+const GUARDS = ["sattach", "sbcast", "seff", "sgather", "sjobexitmod", "sprio", "strigger"];
 
 const MARKER = { [SHIMS_MARKER]: `${SIGNATURE}\n` };
 

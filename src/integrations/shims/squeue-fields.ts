@@ -32,7 +32,7 @@ export const SQUEUE_FIELDS: Fields<Job> = {
   "p Priority": ["PRIORITY", ({ run }) => (run.priority / 2 ** 32).toFixed(14)],
   "y Nice": ["NICE", ({ run }) => -run.priority],
   "V SubmitTime": ["SUBMIT_TIME", ({ submitted }) => timeText(submitted)],
-  "S StartTime": ["START_TIME", ({ started }) => timeOrNone(started)],
+  "S StartTime": ["START_TIME", (job) => timeOrNone(startOf(job))],
   "e EndTime": ["END_TIME", (job) => timeOrNone(expectedEndOf(job))],
   "M TimeUsed": ["TIME", ({ elapsedMs }) => shortClock(elapsedMs)],
   "l TimeLimit": ["TIME_LIMIT", ({ limitMs }) => timeLeft(limitMs, 0)],
@@ -75,6 +75,16 @@ export const SQUEUE_FIELDS: Fields<Job> = {
   StdOut: ["STDOUT", (job) => fileOf(job, "output")],
   StdErr: ["STDERR", (job) => fileOf(job, "error")],
 };
+
+export const UNCONVERTED_FIELDS: Fields<Job> = {
+  ...SQUEUE_FIELDS,
+  "m MinMemory": ["MIN_MEMORY", ({ memoryMib }) => sizeText(memoryMib * 1024, "M")],
+};
+
+/** A job that ended without having run is said to have started then. HyperQueue needs that time. */
+export function startOf({ started, ended }: Job): number | null {
+  return started ?? ended;
+}
 
 /** Until a job has ended, this is when its time runs out. */
 export function expectedEndOf({ ended, started, limitMs }: Job): number | null {

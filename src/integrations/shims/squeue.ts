@@ -16,7 +16,7 @@ import {
 } from "./find-jobs.js";
 import { explainWaits, parseStates, type Job } from "./job-facts.js";
 import { dateLine } from "./notation.js";
-import { SQUEUE_FIELDS } from "./squeue-fields.js";
+import { SQUEUE_FIELDS, UNCONVERTED_FIELDS } from "./squeue-fields.js";
 
 const FORMATS = {
   long: "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R",
@@ -53,8 +53,9 @@ export const squeue: Shim = {
     "--hide": "accepted",
     "--local": "accepted",
     "--only-job-state": "accepted",
+    "--noconvert": "give memory in M",
   },
-  refused: `expand-patterns federation iterate,i= json? licenses,L= noconvert notme priority,P
+  refused: `expand-patterns federation iterate,i= json? licenses,L= notme priority,P
     reservation,R= running-over= running-under= sibling steps,s? yaml?`,
   aliases: { accounts: "account", partitions: "partition", users: "user", nodes: "nodelist" },
   variables: {
@@ -72,7 +73,8 @@ export const squeue: Shim = {
 
 async function answer(call: Call): Promise<number> {
   const layout = (["long", "start"] as const).find((name) => call.has(name)) ?? "usual";
-  const columns = columnsOf(SQUEUE_FIELDS, call, FORMATS[layout]);
+  const fields = call.has("noconvert") ? UNCONVERTED_FIELDS : SQUEUE_FIELDS;
+  const columns = columnsOf(fields, call, FORMATS[layout]);
   const order = orderBy(SQUEUE_FIELDS, call.list("sort") ?? []);
   const states = parseStates(call.list("states") ?? (call.has("start") ? ["PD"] : ["PD", "R"]));
   const isWanted = filterOf(call);
