@@ -47,9 +47,9 @@ describe("srun in a local job", () => {
   test("keeps names, arguments and labelled lines as text", async () => {
     const home = await toolHome();
     home.write("a=b/it's", '#!/bin/sh\nprintf "%s|" "$SLURM_JOB_NAME" "$@"', 0o755);
-    const script = String.raw`srun -l -n1 -J '$(x)' -D a=b -o "%x'.%t" "it's" '%s\n' '' -n`;
+    const script = String.raw`srun -l -n1 -J '$(x)' -D a=b -o "new/%x'.%t" "it's" '%s\n' '' -n`;
     expect(await outputOf(home, script)).toBe("");
-    expect(contentOf(home, "a=b/$(x)'.0")).toBe("0: $(x)|%s\\n||-n|\n");
+    expect(contentOf(home, "a=b/new/$(x)'.0")).toBe("0: $(x)|%s\\n||-n|\n");
   });
 });
 

@@ -9,7 +9,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { blaming, excerpt } from "../../config/blame.js";
 import { shellQuote } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
@@ -183,11 +183,16 @@ function fieldsOf(
   };
 }
 
-/** Returns the path as a word. A pipe or device is left for the task to open. */
+/**
+ * Returns the path as a word. As in newer Slurm, an output's folder is made. A pipe or device
+ * is left for the task to open.
+ */
 function opened(path: string, flags: string): string {
   try {
     const isSpecial = /^\/(dev|proc)\//.test(path) && !path.startsWith("/dev/shm/");
-    if (!isSpecial && !orNull(() => statSync(path).isFIFO())) closeSync(openSync(path, flags));
+    if (isSpecial || orNull(() => statSync(path).isFIFO())) return shellQuote(path);
+    if (flags !== "r") mkdirSync(dirname(path), { recursive: true });
+    closeSync(openSync(path, flags));
     return shellQuote(path);
   } catch (error) {
     throw new InputError(`cannot open ${path}: ${systemCause(error)}`);
