@@ -95,9 +95,10 @@ describe("a script's name", () => {
     ["single", "/opt/align 3", "align"],
     ["srun", "2 python3 fit.py", "python3 fit.py"],
   ])("under PSI/J's %s launcher is that of its work", (launcher, work, job) => {
-    const launch = `/bin/bash /w/${launcher}_launch.sh id '' '' '' /dev/null 'a b' /dev/null ${work}`;
-    const text = `#!/bin/bash\nhostname\n${launch} \n_PSIJ_JOB_EC=$?\n`;
-    const script = parseScript(text, "45cb4106-0cb0-4118-b4a5-f1daaa206fce.job");
+    const id = "45cb4106-0cb0-4118-b4a5-f1daaa206fce";
+    const launch = `/bin/bash /w/${launcher}_launch.sh ${id} '' '' '' /dev/null 'a b' /dev/null ${work}`;
+    const text = `#!/bin/bash\nhostname\n${launch} \n\necho "$?" > 1.ec\n`;
+    const script = parseScript(text, `${id}.job`);
     expect(batchJobName(script, new Options([]))).toBe(job);
   });
 

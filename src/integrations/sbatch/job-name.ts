@@ -5,9 +5,9 @@ import { nextflowTaskOf } from "./nextflow.js";
 import type { Options } from "./request.js";
 import type { Script } from "./script.js";
 
-/** PSI/J's scripts all begin alike. The work follows its launcher's seven arguments, and perhaps a count. */
+/** PSI/J's scripts all begin alike. The work follows its launcher, a UUID, six files and perhaps a count. */
 const PSIJ_WORK =
-  /^\/bin\/bash \S+_launch\.sh(?: (?:'[^'\n]*'|[^\s'])+){7}(?: \d+)? (.+)\n_PSIJ_JOB_EC=/m;
+  /^\/bin\/bash \S+_launch\.sh [\da-f-]{36}(?: (?:'[^'\n]*'|[^\s'])+){6}(?: \d+)? (.+)/m;
 
 /** A script that has no name, or only one that a tool made up, is named for its commands. */
 export function batchJobName(script: Script, options: Options): string {
