@@ -1,4 +1,5 @@
 /** What a script and its options ask of Slurm, as far as its memory and its time depend on it. */
+import { jobNameOf } from "../../config/job-name.js";
 import { InputError } from "../../core/errors.js";
 import { MINUTE_MS, SECOND_MS } from "../../core/units.js";
 import type { Options } from "../sbatch/request.js";
@@ -31,13 +32,15 @@ export interface Ask {
   sampleSeconds: number | null;
   /** It serves a pool such as dask's or parsl's, and so runs until it is stopped. */
   isWorker: boolean;
+  /** The programs that it runs, where only its file names the job. Many scripts are called `job.sh`. */
+  programs?: string;
 }
 
 /** sbatch reads these directives too, so the script may ask for memory in them. */
 const FOREIGN_DIRECTIVE = /^#(PBS|BSUB|SLURM)\s/m;
 const STEP_MEMORY = /\bsrun\b.*\s--mem(-per-[cg]pu)?[=\s]/;
 
-export function askOf(options: Options, script: string): Ask {
+export function askOf(options: Options, script: string, job?: string): Ask {
   const foreign = FOREIGN_DIRECTIVE.exec(script)?.[1];
   if (foreign !== undefined && !options.last("ignore-pbs")) {
     throw new InputError(`snug does not read #${foreign} lines`);
@@ -54,6 +57,7 @@ export function askOf(options: Options, script: string): Ask {
     leastTimeMs: options.read("time-min", parseTimeMs) ?? 0,
     sampleSeconds: sampling === undefined ? null : Number(sampling),
     isWorker: isWorkerScript(options, script),
+    programs: (job ?? options.last("job-name")) ? undefined : jobNameOf(script),
   };
 }
 
@@ -70,13 +74,15 @@ function shapeOf(options: Options): Pick<Ask, "tasks" | "shares"> {
     parseInt(options.last(...names)?.value ?? "") || undefined;
   const perNode = count("ntasks-per-node", "tasks-per-node");
   const tasks = count("ntasks") ?? (count("nodes") ?? 1) * (perNode ?? 1);
-  const nodes = count("nodes") ?? Math.ceil(tasks / (perNode ?? tasks));
+  // Slurm drops the nodes that would have no task.
+  const nodes = Math.min(count("nodes") ?? Math.ceil(tasks / (perNode ?? tasks)), tasks);
   const gpus =
     options.read("gpus", parseGpus) ??
     options.read("gpus-per-task", (each) => parseGpus(each) * tasks) ??
     nodes * (options.read("gpus-per-node", parseGpus) ?? options.read("gres", parseGres) ?? 0);
   const forGpus = gpus * (count("cpus-per-gpu") ?? 0);
-  const cpus = Math.max(tasks * (count("cpus-per-task") ?? 1), forGpus);
+  const withCpus = options.last("overcommit") ? nodes : tasks;
+  const cpus = Math.max(withCpus * (count("cpus-per-task") ?? 1), forGpus);
   return { tasks, shares: { mem: nodes, "mem-per-cpu": cpus, "mem-per-gpu": gpus || 1 } };
 }
 

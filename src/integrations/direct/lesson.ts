@@ -3,7 +3,7 @@ import type { RecordedRun } from "../../history/record.js";
 import type { Ask, MemoryForm } from "./ask.js";
 
 /** What snug notes when Slurm takes a job. It is stored, so a key that is added must be optional. */
-export interface Submitted extends Pick<Ask, "tasks" | "isWorker" | "timeMs"> {
+export interface Submitted extends Pick<Ask, "tasks" | "isWorker" | "timeMs" | "programs"> {
   id: string;
   atMs: number;
   cpus: number;
@@ -20,6 +20,8 @@ export interface Submitted extends Pick<Ask, "tasks" | "isWorker" | "timeMs"> {
 export interface Lesson extends Submitted {
   /** Some of its runs are still waiting or running. */
   isOpen: boolean;
+  /** Some were cancelled, begun or not, and those may have been the largest. */
+  isCutShort?: boolean;
   grantedBytes: number;
   peakBytes: number;
   /** The grant or the peak of a run that was killed for memory, whichever is more. */
@@ -88,6 +90,7 @@ function addRun(lesson: Lesson, run: RecordedRun): void {
   raise("longestMs", ranMs);
   const wasStarved =
     outcome === "failed" && lesson.isLowered && peakBytes > NEAR_GRANT * grantedBytes;
+  if (outcome === "cancelled") lesson.isCutShort = true;
   if (outcome === "unfinished") lesson.isOpen = true;
   else if (outcome === "out_of_memory" || wasStarved) {
     raise("killedAtBytes", Math.max(grantedBytes, peakBytes));

@@ -69,7 +69,7 @@ export async function planOf(
     ...givenByVariables(process.env),
     ...passed.given,
   ]);
-  const ask = askOf(options, script.text);
+  const ask = askOf(options, script.text, own.job);
   const name = own.job ?? batchJobName(script, options);
   const typed = { words: script.interpreter, isLiteral: true };
   const { job, sources } = await makeInvocation(typed, own.flags, () => name);
@@ -171,7 +171,7 @@ async function readRegularFile(path: string): Promise<Buffer> {
 
 function submittedOf(
   id: string,
-  { memory, shares, tasks, isWorker, timeMs, sizesSteps }: Ask,
+  { memory, shares, tasks, isWorker, timeMs, sizesSteps, programs }: Ask,
   change: MemoryChange | null,
   sampleSeconds: number,
 ): Submitted {
@@ -187,5 +187,6 @@ function submittedOf(
     isLowered: change !== null && change.mib < (change.fromMib ?? Infinity),
     sampleSeconds,
     sizesSteps,
+    programs,
   };
 }

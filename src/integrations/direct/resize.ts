@@ -68,13 +68,14 @@ export function nextMemory(situation: Situation, rules: MemoryRules): MemoryChan
     !partitions.some(({ wholeNodes }) => wholeNodes);
   const learned = learnedNeed(ask, lessons);
   const raised = raisedNeed(lessons, learned);
-  if (raised !== null && inForm(raised.mib) > (fromMib ?? Infinity)) {
+  const usualMib = fromMib ?? inForm(defaultGrantMib(lessons));
+  if (raised !== null && inForm(raised.mib) > usualMib) {
     const largestMib = Math.max(
       ...partitions.flatMap(({ nodes }) => nodes.map((n) => n.memoryMib)),
     );
     const mostMib = Math.floor(onEachNode(Math.min(largestMib, request.max ?? Infinity)));
     const mib = Math.min(inForm(raised.mib), mostMib);
-    return mib > (fromMib ?? 0) ? change(mib, because(raised)) : null;
+    return mib > usualMib ? change(mib, because(raised)) : null;
   }
   if (!mayLower || learned === null) return null;
   const mib = inForm(learned.mib);
@@ -91,7 +92,7 @@ export function nextTime(situation: Situation): TimeChange | null {
   const timedOutMs = largest(lessons, "timedOutMs");
   const hasSucceeded = lessons.some(
     (lesson) =>
-      !lesson.isOpen &&
+      showsAllWork(lesson, ask) &&
       lesson.succeeded.runs > 0 &&
       lesson.longestMs <= lesson.succeededMs &&
       lesson.cpus <= ask.shares["mem-per-cpu"] &&
@@ -127,7 +128,7 @@ function learnedNeed(ask: Ask, lessons: Lesson[]): Need | null {
   const scriptMib = ask.memory && ask.memory.mib * ask.shares[ask.memory.form];
   const usable = lessons.filter(
     (lesson) =>
-      !lesson.isOpen &&
+      showsAllWork(lesson, { ...ask, isWorker }) &&
       // A script that asks for more than it used to may well have more to do.
       lesson.cpus >= ask.shares["mem-per-cpu"] &&
       (lesson.scriptMib ?? Infinity) >= (scriptMib ?? 0) &&
@@ -172,9 +173,14 @@ function raisedNeed(lessons: Lesson[], learned: Need | null): Need | null {
     : { mib, cause: "a run used", bytes: maxPeakBytes };
 }
 
+function showsAllWork({ isOpen, isCutShort, programs }: Lesson, ask: Ask): boolean {
+  const isAlike = programs === undefined || programs === (ask.programs ?? programs);
+  return isAlike && !isOpen && (ask.isWorker || !isCutShort);
+}
+
 /** A program that is refused memory may simply fail, so any failure on a lowered request counts. */
-function isSetback({ killedAtBytes, isLowered, failed, succeeded }: Lesson): boolean {
-  return killedAtBytes > 0 || (isLowered && failed > 0 && succeeded.runs === 0);
+function isSetback({ killedAtBytes, isLowered, failed }: Lesson): boolean {
+  return killedAtBytes > 0 || (isLowered && failed > 0);
 }
 
 /** Submissions that were in Slurm at one time are one round, as one `scancel` may have ended them all. */
@@ -199,6 +205,12 @@ function siteDefault(
   const form = memPerCpu || rule?.per === "cpu" ? "mem-per-cpu" : "mem";
   const isKnown = others.length === 0 && (rule?.per === "cpu") === (form === "mem-per-cpu");
   return { form, mib: isKnown ? (rule?.mib ?? null) : null };
+}
+
+/** What Slurm last gave the job when it asked for nothing. */
+function defaultGrantMib(lessons: Lesson[]): number {
+  const left = lessons.findLast(({ sent, grantedBytes }) => sent === null && grantedBytes > 0);
+  return (left?.grantedBytes ?? Infinity) / MIB;
 }
 
 /** Where Slurm hands out whole cores, a job that asks for one CPU gets the memory of two. */

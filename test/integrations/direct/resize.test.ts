@@ -47,13 +47,13 @@ class Job {
 
   /** Each run is its outcome, its peak in MiB on each node, and its seconds. */
   ran(runs: [string, number, number][], { grantedMib = 0, nodes = 1, hoursLater = 24 } = {}) {
-    const { memory, shares, tasks, isWorker, timeMs } = this.ask;
+    const { memory, shares, tasks, isWorker, timeMs, programs } = this.ask;
     const scriptMib = memory && memory.mib * shares[memory.form];
     const usualMib = scriptMib ?? 1024 * shares["mem-per-cpu"];
     const submitted = {
       ...{ id: "1", atMs: (this.lessons.at(-1)?.atMs ?? 0) + hoursLater * HOUR_MS },
       ...{ tasks, isWorker, timeMs, scriptMib, cpus: shares["mem-per-cpu"], sent: memory },
-      ...{ isLowered: (grantedMib || usualMib) < usualMib, sampleSeconds: 30 },
+      ...{ isLowered: (grantedMib || usualMib) < usualMib, sampleSeconds: 30, programs },
     };
     const records = runs.map(([outcome, peakMib, seconds]) => ({
       ...{ outcome, nodes, runtimeSeconds: seconds, slurm: { sampledSeconds: seconds } },
@@ -73,6 +73,8 @@ describe("memory", () => {
     ["--mem-per-cpu=2G -c 4", "--mem-per-cpu=320"],
     ["--mem-per-cpu=2G -n 2 -c 2", "--mem-per-cpu=320"],
     ["--mem-per-gpu=4G --gres=gpu:a100:2", "--mem-per-gpu=640"],
+    ["--mem-per-cpu=2G -n 4 --overcommit", "--mem-per-cpu=1280"],
+    ["--mem=8G -N 3 -n 1", "--mem=1280"],
     ["-c 4", "--mem-per-cpu=320"],
     ["--mem=0", null],
     ["--mem=8G --exclusive", null],
@@ -108,6 +110,7 @@ describe("memory", () => {
     ["timed out", [["timed_out", 10, 600]]],
     ["failed", [["failed", 10, 600]]],
     ["has a task that is yet to end", [GOOD, ["unfinished", 0, 0]]],
+    ["was cancelled after its first task", [GOOD, ["cancelled", 0, 0]]],
   ])("nothing is lowered from a job that %s", (_, runs) => {
     expect(new Job("--mem=8G").ran(runs).memory()).toBeNull();
   });
@@ -124,6 +127,19 @@ describe("memory", () => {
 
   test.each(["--mem=9G", "--mem=8G -c 2", "--mem=8G -n 2"])("%s may be more work", (flags) => {
     expect(Object.assign(new Job("--mem=8G").ran([GOOD]), { flags }).memory()).toBeNull();
+  });
+
+  test("another script in a file of the same name is other work, unless the job has a name", () => {
+    const other = (flags: string) =>
+      Object.assign(new Job(flags).ran([GOOD]), { script: "python train.py" });
+    expect([other("-t 60").memory(), other("-t 60").minutes()]).toEqual([null, null]);
+    expect(other("--mem=8G -J fit").memory()).toBe("--mem=1280");
+  });
+
+  test("a kill raises a default that differs by partition", () => {
+    const { situation } = new Job("-p a,b").ran([["out_of_memory", 1000, 9]]);
+    const partitions = [PARTITION, PARTITION];
+    expect(nextMemory({ ...situation, partitions }, { request: AUTO }).mib).toBe(1536);
   });
 
   test("a script whose steps ask for memory keeps room for them", () => {
@@ -163,7 +179,8 @@ describe("memory", () => {
   test.each(["out_of_memory", "failed"])(
     "a lowered run that ends as %s brings the script's figure back, until that has worked",
     (outcome) => {
-      const job = new Job("--mem=8G").ran([GOOD]).ran([[outcome, 900, 60]], { grantedMib: 1280 });
+      const tasks = [GOOD, [outcome, 900, 60]];
+      const job = new Job("--mem=8G").ran([GOOD]).ran(tasks, { grantedMib: 1280 });
       expect(job.memory()).toBeNull();
       expect(job.ran([GOOD], { grantedMib: 1280 }).memory()).toBeNull();
       expect(job.ran([["succeeded", 4000, 600]]).memory()).toBe("--mem=5120");
@@ -214,6 +231,7 @@ describe("time", () => {
     ["-t 4:00:00 --signal=USR2@90", [["succeeded", 1, 5]], 3],
     ["-t 4:00:00 --time-min=45", [GOOD], 45],
     ["-t 4:00:00", [["cancelled", 1, 60]], null],
+    ["-t 4:00:00", [GOOD, ["cancelled", 0, 0]], null],
     ["-t 10", [["timed_out", 1, 610]], 21],
     ["-t 20:00:00", [["timed_out", 1, 72_000]], 1440],
     ["-t 10 -J dask-worker", [["timed_out", 1, 610]], null],
