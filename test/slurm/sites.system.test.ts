@@ -74,6 +74,9 @@ describe.skipIf(!needSlurmUser() || !needAccounting()).concurrent("on a site", (
     expect((await user.snug(echo, { env })).stdout).toBe("pmi2 PD\n");
     const { status, stderr } = await user.snug(echo, { env: { SLURM_CLUSTERS: "other" } });
     expect([status, stderr]).toEqual([125, expect.stringContaining('SLURM_CLUSTERS is "other"')]);
+    const script = ["sbatch", "--test-only", "--wrap=true"];
+    expect((await user.snug(script, { env })).status).toBe(0);
+    expect((await user.snug([...script, "-M", "other"])).stderr).toContain("cluster, sandbox");
   });
 
   test("a pilot that finds no GPU is the last, and the user is told", async (context) => {

@@ -4,6 +4,7 @@ import { RUN_SETTINGS } from "../../config/run-settings.js";
 import { InputError } from "../../core/errors.js";
 import type { JobShape } from "../../core/scheduler/settings.js";
 import type { Invocation } from "../../shell/submit/invocation.js";
+import { homeFolder } from "../../system/home.js";
 import type { ToolInvocation } from "../tool-run.js";
 import { describeGiven, flagOf, type Given } from "./arguments.js";
 import type { BatchRequest, Options } from "./request.js";
@@ -11,23 +12,38 @@ import type { Script } from "./script.js";
 import { shapeOf, suitsPilot } from "./shape.js";
 import { parseLeastNodes } from "./values.js";
 
+const CLUSTER_OPTIONS = ["clusters", "cluster"];
+
 /** Adds them to a run that goes to Slurm. For any other, it names or refuses them. */
-export function applySlurmOptions(
+export async function applySlurmOptions(
   invocation: ToolInvocation,
   request: BatchRequest,
   options: Options,
   script: Script,
-): { isOnSlurm: boolean; notices: string[]; shape?: JobShape } {
+): Promise<{ isOnSlurm: boolean; notices: string[]; shape?: JobShape }> {
   const { settings } = invocation;
   if (settings.executor !== "slurm") {
     return { isOnSlurm: false, notices: noticesElsewhere(request, options) };
   }
-  for (const given of request.forSlurm)
+  const cluster = options.last(...CLUSTER_OPTIONS);
+  if (cluster !== undefined) await checkOwnCluster(cluster);
+  for (const given of request.forSlurm) {
+    if (CLUSTER_OPTIONS.includes(given.option.name)) continue;
     blaming(describeGiven(given), () => passOn(given, settings));
+  }
   // In a pilot, a step would be given the whole pilot.
   const mayShare = settings.pilots && suitsPilot(options) && !/\bsrun\b/.test(script.text);
   const shape = mayShare ? undefined : shapeOf(invocation, request, options);
   return { isOnSlurm: true, notices: [], shape };
+}
+
+/** A site with several clusters may have every script, or every login, name the one that it is on. */
+async function checkOwnCluster(given: Given): Promise<void> {
+  const { cluster } = await (await import("../direct/site.js")).siteOf(homeFolder());
+  if (given.value.toLowerCase() === cluster.toLowerCase()) return;
+  throw new InputError(
+    `${describeGiven(given)}: snug works only with this host's cluster, ${cluster}; leave it out, or point SLURM_CONF at the other`,
+  );
 }
 
 /** The script's flags come last, so they beat those of snug.toml. */

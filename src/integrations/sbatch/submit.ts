@@ -59,7 +59,12 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     asked: settingsOf(request, isShim),
     guess: request.memoryMib === undefined ? undefined : { mib: request.memoryMib, floor: true },
   });
-  const { isOnSlurm, notices, shape } = applySlurmOptions(invocation, request, options, script);
+  const { isOnSlurm, notices, shape } = await applySlurmOptions(
+    invocation,
+    request,
+    options,
+    script,
+  );
   if (!isOnSlurm) await requireFeatures(client, invocation, options);
   const waits = options.last("wait") !== undefined;
   const isAwaited = waits || task !== null;
