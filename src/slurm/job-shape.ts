@@ -41,18 +41,19 @@ export function signalledEarlier(flag: string, slackMs: number): string {
 export function shapeFor(
   { slurm, rules, timeoutMs }: Settings,
   attempt: { grant: Resources; timeoutMs: number | null },
-  { defaultMemory, maxTimeMs, wholeNodes }: Partition,
+  { defaultMemory, maxTimeMs, wholeNodes, maxMibPerCpu = Infinity }: Partition,
 ): JobShape | undefined {
   if (slurm?.shape === undefined) return undefined;
   const { cpus, memoryMib } = attempt.grant;
   let { flags, memory } = slurm.shape;
-  if (memory === undefined) {
-    const isDefault = defaultMemory?.per === "cpu" && memoryMib === defaultMemory.mib * cpus;
-    memory = isDefault ? "cpu" : "node";
-  } else if (memoryMib !== rules.guess?.mib) {
-    // What was learned is a node's figure, and Slurm would multiply it by more CPUs than snug knows of.
-    if (wholeNodes || slurm.flags.some((flag) => WIDENING.test(flag))) memory = "node";
-  }
+  const eachMib = defaultMemory?.per === "cpu" ? defaultMemory.mib : null;
+  const isAsAsked = memoryMib === (memory ? rules.guess?.mib : eachMib && eachMib * cpus);
+  // The site's form is kept too: under `--mem`, steps that ran side by side would wait for each other.
+  const hasParts = eachMib !== null && cpus > 1 && memoryMib <= cpus * maxMibPerCpu;
+  memory ??= isAsAsked || hasParts ? "cpu" : "node";
+  // What was learned is a node's figure, and Slurm would multiply it by more CPUs than snug knows of.
+  const isWidened = wholeNodes || slurm.flags.some((flag) => WIDENING.test(flag));
+  if (isWidened && !isAsAsked) memory = "node";
   // A learned limit is raised when it is reached, so the script must not give up at a warning of it.
   if (attempt.timeoutMs !== timeoutMs && attempt.timeoutMs !== maxTimeMs) {
     flags = flags.filter((flag) => !SIGNAL.test(flag));

@@ -58,6 +58,15 @@ describe.skipIf(!needSlurmUser()).concurrent("batch scripts on Slurm", () => {
     expect(attempts[0].measurement_doubt).not.toBe("daemon");
   });
 
+  test("a step must fit in its part, and its kill counts though the script succeeds", async (context) => {
+    const user = new SlurmUser(sharedCluster(), context);
+    const script = `[ $SNUG_ATTEMPT = 1 ] && held=60000 || held=2500
+      srun -n1 --exact ./hog 110 $held & wait`;
+    const { attempts } = await user.ended(await submit(user, "-n 3 --mem-per-cpu=100", script));
+    expect(attempts.map(({ outcome }) => outcome)).toEqual(["out_of_memory", "succeeded"]);
+    expect(attempts[1].peak_memory_bytes / MIB).toBeGreaterThan(330);
+  });
+
   test("shared pages count for each process, as this Slurm counts them", async (context) => {
     const user = new SlurmUser(sharedCluster(), context);
     const run = await user.ended(await user.submit("--", user.hog, "50", "3000", "--fork", "2"));

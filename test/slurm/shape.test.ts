@@ -85,7 +85,8 @@ test("more memory keeps the script's form, unless the job gets whole nodes", () 
   expect(asked(line, { floorMib: 800, wholeNodes: true })).toBe("--ntasks=4 --mem=800M");
   expect(asked(`${line} --exclusive`, { floorMib: 800 })).toBe("--ntasks=4 --mem=800M");
   expect(asked(`${line} --exclusive`)).toBe("--ntasks=4 --mem-per-cpu=100M");
-  expect(asked("-n 4", { floorMib: 5000 })).toBe("--ntasks=4 --mem=5000M");
+  expect(asked("-n 4", { floorMib: 5000 })).toBe("--ntasks=4 --mem-per-cpu=1250M");
+  expect(asked("-n 1", { floorMib: 5000 })).toBe("--ntasks=1 --mem=5000M");
 });
 
 test("a script gets no warning of a learned time limit", () => {

@@ -3,8 +3,9 @@ import { jobNameOf } from "../../config/job-name.js";
 import { InputError } from "../../core/errors.js";
 import { MINUTE_MS, SECOND_MS } from "../../core/units.js";
 import type { Options } from "../sbatch/request.js";
+import { sizesSteps } from "../sbatch/shape.js";
 import { parseGpus, parseGres, parseMemoryMib, parseTimeMs } from "../sbatch/values.js";
-import { commandsOf, isWorkerScript } from "../sbatch/worker-script.js";
+import { isWorkerScript } from "../sbatch/worker-script.js";
 
 export const MEMORY_FORMS = ["mem", "mem-per-cpu", "mem-per-gpu"] as const;
 export type MemoryForm = (typeof MEMORY_FORMS)[number];
@@ -38,7 +39,6 @@ export interface Ask {
 
 /** sbatch reads these directives too, so the script may ask for memory in them. */
 const FOREIGN_DIRECTIVE = /^#(PBS|BSUB|SLURM)\s/m;
-const STEP_MEMORY = /\bsrun\b.*\s--mem(-per-[cg]pu)?[=\s]/;
 
 export function askOf(options: Options, script: string, job?: string): Ask {
   const foreign = FOREIGN_DIRECTIVE.exec(script)?.[1];
@@ -51,7 +51,7 @@ export function askOf(options: Options, script: string, job?: string): Ask {
     ...shapeOf(options),
     memory,
     wantsWholeNodes: memory?.mib === 0 || options.last("exclusive") !== undefined,
-    sizesSteps: STEP_MEMORY.test(commandsOf(script)),
+    sizesSteps: sizesSteps(script),
     timeMs: options.read("time", parseTimeMs) ?? null,
     signalLeadMs: options.read("signal", signalLeadMs) ?? 0,
     leastTimeMs: options.read("time-min", parseTimeMs) ?? 0,

@@ -6,6 +6,7 @@ import type { ToolInvocation } from "../tool-run.js";
 import { flagOf } from "./arguments.js";
 import type { BatchRequest, Options } from "./request.js";
 import { parseLeastNodes, parseTasks } from "./values.js";
+import { commandsOf } from "./worker-script.js";
 
 const OF_TASKS = /^(nodes|ntasks|n?tasks-per-node)$/;
 const OF_CPUS = /^cpus-per-(task|gpu)$/;
@@ -18,6 +19,11 @@ const PLAIN = /^--((nodes|n?tasks[\w-]*)=1|(cpus-per-\w+=|gpus[\w-]*=|gres=gpu:)
 
 /** Nextflow gives every task this, only to write its status, which it does on SIGTERM too. */
 const NEXTFLOWS_SIGNAL = "--signal=B:USR2@30";
+
+/** Whether a step asks for memory of its own, which a smaller job might not hold. */
+export function sizesSteps(script: string): boolean {
+  return /\bsrun\b.*\s--mem(-per-[cg]pu)?[=\s]/.test(commandsOf(script));
+}
 
 export function suitsPilot(options: Options): boolean {
   const flags = flagsOf(options, [OF_TASKS, OF_CPUS, OF_GPUS, OF_OTHERS]);

@@ -9,7 +9,7 @@ import type { ToolInvocation } from "../tool-run.js";
 import { describeGiven, flagOf, type Given } from "./arguments.js";
 import type { BatchRequest, Options } from "./request.js";
 import type { Script } from "./script.js";
-import { shapeOf, suitsPilot } from "./shape.js";
+import { shapeOf, sizesSteps, suitsPilot } from "./shape.js";
 import { parseLeastNodes } from "./values.js";
 
 const CLUSTER_OPTIONS = ["clusters", "cluster"];
@@ -31,6 +31,7 @@ export async function applySlurmOptions(
     if (CLUSTER_OPTIONS.includes(given.option.name)) continue;
     blaming(describeGiven(given), () => passOn(given, settings));
   }
+  if (invocation.guess && sizesSteps(script.text)) invocation.guess.floor = true;
   // In a pilot, a step would be given the whole pilot.
   const mayShare = settings.pilots && suitsPilot(options) && !/\bsrun\b/.test(script.text);
   const shape = mayShare ? undefined : shapeOf(invocation, request, options);

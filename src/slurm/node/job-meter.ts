@@ -22,6 +22,7 @@ const GROWING = { bytes: 16 * MIB, share: 0.05 };
 export interface JobFacts {
   cgroup: JobCgroup | null;
   nodes: number;
+  grantedBytes: number;
   /** Slurm adds up the processes' resident sizes, so a page that they share counts for each. */
   sumsResident: boolean;
 }
@@ -32,6 +33,8 @@ export class JobMeter {
   private readonly meter = new Meter(performance.now(), false);
   private summedBytes = 0;
   private summedPeakBytes = 0;
+  /** The size of a job in whose part the fullest step would just fit. */
+  private forStepsBytes = 0;
   private sruns = new Set<number>();
   private stirredAtMs = performance.now();
   /** The steps' processes at the last look, and whether they were growing. */
@@ -48,6 +51,10 @@ export class JobMeter {
     this.lookLater(SHORT_REST_MS.least);
   }
 
+  get sawSrun(): boolean {
+    return this.seen.srun;
+  }
+
   /** Adds to what the runner saw of the command's own tree. */
   finish(usage: Usage): Usage {
     clearTimeout(this.timer);
@@ -59,7 +66,14 @@ export class JobMeter {
       own: number | null | undefined,
       jobs: number | null | undefined,
     ): number | null => (jobs ? Math.max(own ?? 0, jobs) : (own ?? null));
-    const jobsBytes = Math.max(this.summedPeakBytes, meter.peakBytes ?? 0, cgroup?.peakBytes ?? 0);
+    // A step that passed its part was not held to it, or else the kill raises the request.
+    const forStepsBytes = this.forStepsBytes <= this.job.grantedBytes ? this.forStepsBytes : 0;
+    const jobsBytes = Math.max(
+      this.summedPeakBytes,
+      meter.peakBytes ?? 0,
+      cgroup?.peakBytes ?? 0,
+      forStepsBytes,
+    );
     const peakMemoryBytes = most(usage.peakMemoryBytes, jobsBytes);
     return {
       peakMemoryBytes,
@@ -114,7 +128,12 @@ export class JobMeter {
     if (sruns.some((pid) => !this.sruns.has(pid))) this.stirredAtMs = nowMs;
     this.sruns = new Set(sruns);
     this.lastLook.atMs = nowMs;
-    const tasks = sruns.length > 0 ? stepsIn(this.table) : [];
+    const steps = sruns.length > 0 ? stepsIn(this.table) : [];
+    for (const step of steps.filter(({ share }) => share < 1)) {
+      const bytes = step.tasks.reduce((sum, task) => sum + task.residentBytes, 0);
+      this.forStepsBytes = Math.max(this.forStepsBytes, Math.ceil(bytes / step.share));
+    }
+    const tasks = steps.flatMap((step) => step.tasks);
     this.seen.srun ||= sruns.length > 0;
     this.seen.step ||= tasks.length > 0;
     this.followTasks(tasks);

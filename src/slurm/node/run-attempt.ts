@@ -2,8 +2,11 @@
 import { utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { attemptKey, type AttemptReport } from "../../core/scheduler/attempt.js";
+import { MIB } from "../../core/units.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
+import { jobFilesOf } from "../../runner/job-files.js";
 import { claimPathIn, readClaim, type Claim } from "../../runner/keepers/claim.js";
+import { outputHolds } from "../../runner/kept-output.js";
 import type { Launch } from "../../runner/launch.js";
 import { looksKilled } from "../../runner/looks-killed.js";
 import { slurmAllocation } from "../../runner/room/capacity.js";
@@ -33,12 +36,27 @@ export async function runAttempt(files: AttemptFiles): Promise<number> {
   signals.passTo(() => keepersClaim()?.child ?? null);
   const cgroup = JobCgroup.find(ownCgroups(), id);
   const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
-  const facts = { cgroup, nodes, sumsResident: order.sumsResident ?? false };
+  const givenMib = slurmAllocation(process.env).memoryMib ?? order.launch.grant.memoryMib;
+  const facts = {
+    cgroup,
+    nodes,
+    grantedBytes: givenMib * MIB,
+    sumsResident: order.sumsResident ?? false,
+  };
   const meter = new JobMeter(facts, () => keepersClaim()?.keeper.pid ?? null);
+  const outputs = jobFilesOf({ ...order.launch, oomPatterns: stepKillTexts(id) }) ?? [];
   const report = await runOrder(files, order, stops);
   report.usage = meter.finish(report.usage);
+  const holds = (texts: string[]): Promise<boolean> =>
+    outputHolds(files.home, report.id, outputs, texts);
+  // A script that ends with `wait` succeeds whatever became of its steps.
+  const hidesKill =
+    meter.sawSrun &&
+    report.ending.kind === "exited" &&
+    (await holds([`StepId=${id}.`])) &&
+    (await holds(stepKillTexts(id)));
   // Slurm's limit is the only one here, so every kill for memory calls for a larger request.
-  if (report.ending.kind === "out_of_memory" || cgroup?.hadKill()) {
+  if (report.ending.kind === "out_of_memory" || cgroup?.hadKill() || hidesKill) {
     report.ending = { kind: "out_of_memory", cause: "reported" };
   }
   if (report.ending.kind === "timed_out") report.ending.limitMs = order.launch.timeoutMs ?? 0;
