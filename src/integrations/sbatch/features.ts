@@ -22,7 +22,7 @@ export async function requireFeatures(
     if (lacking === undefined) return;
     throw new InputError(
       `Invalid feature specification: no worker has the label ${LABEL}=${lacking}; ` +
-        "give one that --label, or override the option with -C ''",
+        "start one with that --label, or override the option with -C ''",
     );
   });
 }
