@@ -16,6 +16,7 @@ import {
 } from "../../src/integrations/shims/notation.js";
 import { parseFields } from "../../src/integrations/shims/sacct-fields.js";
 import { isInWindow, namingTasks, sacct, windowOf } from "../../src/integrations/shims/sacct.js";
+import { verboseLines } from "../../src/integrations/shims/scancel.js";
 import { isAboutCluster } from "../../src/integrations/shims/scontrol.js";
 import { configLines } from "../../src/integrations/shims/scontrol-show.js";
 import { sinfo, sinfoLines } from "../../src/integrations/shims/sinfo.js";
@@ -71,6 +72,19 @@ describe("options", () => {
 });
 
 describe("what clients read", () => {
+  test("scancel -v says which cancels came too late", () => {
+    const [over, first, second] = [NOW, NOW, null].map((ended, id) => ({ ended, run: { id } }));
+    const named = new Map([
+      [parseJobId("7"), [over]],
+      [parseJobId("8"), [first, second]],
+    ]);
+    expect(verboseLines(named, [over, first, second], null)).toEqual([
+      "scancel: Terminating job 7",
+      "scancel: Terminating job 8",
+      "scancel: error: Kill job error on job id 7: Job/step already completing or completed",
+    ]);
+  });
+
   test("of the settings has the intervals that Toil polls by", () => {
     expect(configLines(NOW).join("\n")).toMatch(/^SchedulerTimeSlice += 5 sec$/m);
   });

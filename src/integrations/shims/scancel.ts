@@ -11,6 +11,8 @@ import { distinct, filterOf, jobsNamed, openJobs, parseJobId, type JobId } from 
 import { parseStates, UID, USER, type Job } from "./job-facts.js";
 
 const FILTERS = ["name", "partition", "account", "qos", "nodelist", "state", "user", "me"];
+const KILL_ERROR = "scancel: error: Kill job error on job id";
+const ENDED = "Job/step already completing or completed";
 
 export const scancel: Shim = {
   name: "scancel",
@@ -61,34 +63,38 @@ async function answer(call: Call): Promise<number> {
   const jobs = (ids.length > 0 ? distinct(named.values()) : await openJobs(client)).filter(
     isWanted,
   );
-  if (call.has("verbose")) await announce(named, jobs, order);
+  if (call.has("verbose"))
+    for (const line of verboseLines(named, jobs, order)) await complain(line);
   const failures = [...named].flatMap(([{ text }, its]) => {
     if (its.length === 0) return `${text}: Invalid job id specified`;
     const isRunning = its.some(({ code }) => code === "R");
     if (order === null || isRunning || !its.some(isWanted)) return [];
     if (its.some(({ code }) => code === "PD")) return `${text}: Job is pending execution`;
-    return call.has("quiet") ? [] : `${text}: Job/step already completing or completed`;
+    return call.has("quiet") ? [] : `${text}: ${ENDED}`;
   });
   failures.push(...(await carryOut(client, jobs, order)));
-  for (const failure of failures)
-    await complain(`scancel: error: Kill job error on job id ${failure}`);
+  for (const failure of failures) await complain(`${KILL_ERROR} ${failure}`);
   return failures.length > 0 ? 1 : 0;
 }
 
-/** Clients read these words to learn that a cancel was taken. */
-async function announce(
+/** Clients read these words to learn that a cancel was taken, or came too late. */
+export function verboseLines(
   named: Map<JobId, Job[]>,
   jobs: Job[],
   order: SignalOrder | null,
-): Promise<void> {
+): string[] {
   const chosen = new Set(jobs.map(({ run }) => run.id));
   const typed = [...named].filter(([, its]) => its.some(({ run }) => chosen.has(run.id)));
   const ids = named.size > 0 ? typed.map(([{ text }]) => text) : jobs.map(({ id }) => id);
-  const action =
-    order === null
-      ? "Terminating"
-      : `Signal ${constants.signals[order.signal as NodeJS.Signals]} to`;
-  for (const id of ids) await complain(`scancel: ${action} job ${id}`);
+  if (order !== null) {
+    const number = constants.signals[order.signal as NodeJS.Signals];
+    return ids.map((id) => `scancel: Signal ${number} to job ${id}`);
+  }
+  const late = typed.filter(([, its]) => its.every(({ ended }) => ended !== null));
+  return [
+    ...ids.map((id) => `scancel: Terminating job ${id}`),
+    ...late.map(([{ text }]) => `${KILL_ERROR} ${text}: ${ENDED}`),
+  ];
 }
 
 function checkChoice(ids: JobId[], call: Call): void {
