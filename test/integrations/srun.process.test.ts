@@ -44,6 +44,12 @@ describe("srun in a local job", () => {
     );
   });
 
+  test("keeps the lines of its tasks apart", async () => {
+    const home = await toolHome();
+    const meet = "printf a; : >$SLURM_PROCID; until [ -e 0 -a -e 1 ]; do sleep 0.1; done; echo b";
+    expect(await outputOf(home, `srun sh -c '${meet}'`)).toBe("ab\nab\n");
+  });
+
   test("keeps names, arguments and labelled lines as text", async () => {
     const home = await toolHome();
     home.write("a=b/it's", '#!/bin/sh\nprintf "%s|" "$SLURM_JOB_NAME" "$@"', 0o755);

@@ -8,11 +8,11 @@ import * as values from "../sbatch/values.js";
 
 const READ = `chdir,D= cpus-per-task,c= error,e= export= help,h input,i= job-name,J= jobid=
   kill-on-bad-exit,K? label,l mpi= nodes,N= ntasks,n= ntasks-per-node= tasks-per-node= open-mode=
-  output,o= overcommit,O overlap preserve-env,E time,t= usage version,V`;
+  output,o= overcommit,O overlap preserve-env,E time,t= unbuffered,u usage version,V`;
 /** On one machine, and within one grant, these change nothing. */
 const WITHOUT_EFFECT = `accel-bind= bcast? bcast-exclude= compress? cpu-bind= cpu_bind=
   disable-status,X exact external-launcher immediate,I? interactive mem_bind= msg-timeout= pty?
-  quit-on-interrupt relative,r= resv-ports? send-libs? slurmd-debug= threads,T= unbuffered,u
+  quit-on-interrupt relative,r= resv-ports? send-libs? slurmd-debug= threads,T=
   wait,W= whole x11?`;
 const REFUSED = `async bb= bbf= container= container-id= epilog= het-group= multi-prog no-allocate,Z
   prolog= task-epilog= task-prolog= test-only`;
@@ -39,6 +39,7 @@ const INPUT_VARIABLES = {
   SLURM_OPEN_MODE: "open-mode",
   SLURM_OVERCOMMIT: "overcommit",
   SLURM_OVERLAP: "overlap",
+  SLURM_UNBUFFEREDIO: "unbuffered",
 };
 
 export interface SrunArguments {
@@ -58,6 +59,8 @@ export interface StepRequest {
   folder: string;
   timeoutMs: number | undefined;
   labels: boolean;
+  /** Whether tasks share their stdout, and each line is held back until it is whole. */
+  keepsLines: boolean;
   killsOnFailure: boolean;
   preservesEnv: boolean;
 }
@@ -125,6 +128,7 @@ export function stepRequestOf({ given }: SrunArguments, env: NodeJS.ProcessEnv):
     folder: given.get("chdir") ?? "",
     timeoutMs: read("time", values.parseTimeMs),
     labels: isOn("label"),
+    keepsLines: tasks > 1 && !isOn("unbuffered") && !/%\d*t/.test(output),
     killsOnFailure: isOn("kill-on-bad-exit"),
     preservesEnv: isOn("preserve-env"),
   };

@@ -46,8 +46,10 @@ snug_signal() {
   done 2>/dev/null
 }
 
-snug_label() {
+# Passes on whole lines, so that those of two tasks are not mixed.
+snug_copy() {
   trap '' HUP INT QUIT TERM USR1 USR2 ALRM
+  [ -n "$snug_label_width" ] || LC_ALL=C exec stdbuf -oL sed ''
   while IFS= read -r snug_line || [ -n "$snug_line" ]; do
     printf "%${snug_label_width}d: %s\n" "$snug_rank" "$snug_line"
   done
@@ -56,15 +58,19 @@ snug_label() {
 # Starts a task that reads $snug_in. A shell's background commands ignore SIGINT and SIGQUIT.
 snug_start() {
   snug_pipe=$snug_step/$snug_rank
-  if [ -n "$snug_label_width" ]; then
-    mkfifo "$snug_pipe.out" "$snug_pipe.err"
-    (exec <"$snug_pipe.out" && snug_files && snug_label) &
+  if [ -n "$snug_label_width$snug_keeps_lines" ]; then
+    mkfifo "$snug_pipe.out"
+    (exec <"$snug_pipe.out" && snug_files && snug_copy) &
     snug_copiers="$snug_copiers $!"
-    (exec <"$snug_pipe.err" && snug_files && snug_label >&2) &
+  fi
+  if [ -n "$snug_label_width" ]; then
+    mkfifo "$snug_pipe.err"
+    (exec <"$snug_pipe.err" && snug_files && snug_copy >&2) &
     snug_copiers="$snug_copiers $!"
   fi
   (
-    if [ -n "$snug_label_width" ]; then exec >"$snug_pipe.out" 2>"$snug_pipe.err"; else snug_files; fi
+    if [ -n "$snug_label_width" ]; then exec 2>"$snug_pipe.err"; else snug_files; fi
+    [ -z "$snug_label_width$snug_keeps_lines" ] || exec >"$snug_pipe.out"
     exec <"$snug_in" 7<&-
     snug_task $snug_leader "$@"
   ) &
@@ -98,6 +104,7 @@ snug_watch() {
   done
 }
 
+[ -z "$snug_keeps_lines" ] || stdbuf -oL sed '' </dev/null 2>/dev/null || snug_keeps_lines=''
 snug_leader="$(command -v setsid)"
 env --default-signal=INT true 2>/dev/null && snug_leader="$snug_leader /usr/bin/env --default-signal=INT,QUIT"
 for snug_name in HUP INT QUIT TERM USR1 USR2 ALRM; do

@@ -31,7 +31,7 @@ const GRACE_SECONDS = 30;
 const HELP = `Usage: srun [options] PROGRAM [ARGUMENT...]
 
 Runs tasks inside a batch job that snug runs on one machine. It acts on -n, -c, --ntasks-per-node,
--o, -e, -i, --open-mode, -l, -D, -J, -K, -t, -E, -O, --overlap and --export, as Slurm does.
+-o, -e, -i, --open-mode, -l, -u, -D, -J, -K, -t, -E, -O, --overlap and --export, as Slurm does.
 Options for placement and binding are taken, and have no effect.
 `;
 
@@ -127,6 +127,7 @@ function settingLines({
   tasks,
   cpus,
   labels,
+  keepsLines,
   killsOnFailure,
   timeoutMs = 0,
   files,
@@ -136,6 +137,7 @@ function settingLines({
   return [
     `snug_job_cpus=${cpus.ofJob} snug_cpus=${cpus.held} snug_is_simple=${isSimple ? 1 : ""}`,
     `snug_label_width=${labels ? String(tasks - 1).length : ""}`,
+    `snug_keeps_lines=${keepsLines ? 1 : ""}`,
     `snug_kills_on_failure=${killsOnFailure ? 1 : ""}`,
     `snug_seconds=${Math.ceil(timeoutMs / 1000)} snug_grace=${GRACE_SECONDS}`,
   ];
