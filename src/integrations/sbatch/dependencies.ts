@@ -15,7 +15,7 @@ type Named = { run: number } | { batch: number; tasks: () => Promise<BatchJob[]>
 type Conditions = NonNullable<Submission["conditions"]>;
 
 export interface Awaiting {
-  shared: Required<Pick<Submission, "after" | "after_batches">> & Pick<Submission, "conditions">;
+  shared: Required<Pick<Submission, "after" | "after_batches" | "conditions">>;
   /** By a task's index, the runs that it alone comes after. */
   byIndex: Map<number, number[]>;
   notices: string[];
@@ -27,8 +27,7 @@ export async function awaitingOf(
   { dependencies, array }: BatchRequest,
   { isShim, name }: { isShim: boolean; name: string },
 ): Promise<Awaiting> {
-  const shared: Awaiting["shared"] = { after: [], after_batches: [] };
-  const conditions: Conditions = [];
+  const shared: Awaiting["shared"] = { after: [], after_batches: [], conditions: [] };
   const awaiting: Awaiting = { shared, byIndex: new Map(), notices: [] };
   const jobs = new Jobs(client, (id) => {
     const cause = `--dependency: ${id} is a run of snug's, and no batch job`;
@@ -39,7 +38,7 @@ export async function awaitingOf(
     const named = await jobs.named(id);
     if (kind !== "afterok" && kind !== "aftercorr") {
       const selection = "run" in named ? { runs: [named.run] } : { batches: [named.batch] };
-      conditions.push({ until: UNTIL[kind], ...selection });
+      shared.conditions.push({ until: UNTIL[kind], ...selection });
     } else if ("run" in named) {
       shared.after.push(named.run);
     } else if (kind === "afterok" || array === undefined) {
@@ -50,10 +49,8 @@ export async function awaitingOf(
   }
   if (dependencies.singleton) {
     const named = dependencies.conditions.map(({ id }) => parseInt(id));
-    conditions.push(...(await namesakes(client, name, named)));
+    shared.conditions.push(...(await namesakes(client, name, named)));
   }
-  // An earlier server that is still running would refuse even an empty list.
-  if (conditions.length > 0) shared.conditions = conditions;
   return awaiting;
 }
 

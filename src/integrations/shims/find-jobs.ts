@@ -6,7 +6,6 @@ import { parseNodePattern } from "../../core/capacity/targets.js";
 import { InputError } from "../../core/errors.js";
 import { LAUNCHER_VARIABLE } from "../../core/tool-commands.js";
 import { INSIGHT_LIMITS } from "../../api/insight.js";
-import { errorCode } from "../../system/system-error.js";
 import { batchJobsOf } from "../sbatch/job-command.js";
 import { leaveExitFile } from "../sbatch/nextflow.js";
 import type { Call } from "./call.js";
@@ -83,13 +82,7 @@ export async function jobsSince(client: Client, time: number): Promise<Job[]> {
   const jobs: Job[] = [];
   for (let before: number | undefined | null; before !== null;) {
     const search = { text: LAUNCHER_VARIABLE, before, limit, scan };
-    const page = await client
-      .searchRuns({ ...search, open_since_ms: Math.max(0, time) })
-      .catch((error: unknown) => {
-        // A server from before an upgrade does not know that key.
-        if (errorCode(error) === "invalid") return client.searchRuns(search);
-        throw error;
-      });
+    const page = await client.searchRuns({ ...search, open_since_ms: Math.max(0, time) });
     jobs.push(...jobsOf(page.runs).filter(({ ended }) => (ended ?? Infinity) >= time));
     before = page.next_before;
   }
