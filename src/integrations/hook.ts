@@ -7,6 +7,7 @@ import { restoreCaller } from "../system/caller.js";
 import { outlastHangUp } from "../system/hang-up.js";
 import { packagePath } from "../system/package-path.js";
 import { runRecipeLine } from "./make/recipe.js";
+import { sayBesideAnswer } from "./tool-run.js";
 
 /** A hook returns its exit status. A build calls `sh` for every line, so `sh` is loaded at once. */
 const HOOKS = {
@@ -14,9 +15,8 @@ const HOOKS = {
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
   shim,
   srun: async (args) => (await import("./shims/srun.js")).srun(args),
-  // Folders that an earlier snug wrote call these two.
-  squeue: (args) => shim(["squeue", ...args]),
-  scancel: (args) => shim(["scancel", ...args]),
+  squeue: (args) => oldShim(["squeue", ...args]),
+  scancel: (args) => oldShim(["scancel", ...args]),
   "snakemake-submit": async (args) => (await import("./snakemake/hooks.js")).submit(args),
   "snakemake-status": async (args) => (await import("./snakemake/hooks.js")).status(args),
   "snakemake-cancel": async (args) => (await import("./snakemake/hooks.js")).cancel(args),
@@ -26,6 +26,13 @@ export type Hook = keyof typeof HOOKS;
 
 async function shim([name = "", ...args]: string[]): Promise<number> {
   return (await import("./shims/dispatch.js")).runShim(name, args);
+}
+
+/** A folder from before 0.4 has only `sbatch` and these two, so Slurm's other commands get snug's ids. */
+function oldShim(args: string[]): Promise<number> {
+  const risk = "these shims lack sacct and scontrol, and Slurm's would answer about other jobs";
+  sayBesideAnswer(`${risk}; run snug shims on their folder again`, true);
+  return shim(args);
 }
 
 async function main([name = "", ...args]: string[]): Promise<void> {

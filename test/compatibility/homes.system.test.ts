@@ -1,5 +1,5 @@
 /** What users stored with one release opens whole in every later one. */
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { FORMAT_VERSION } from "../../src/store/migrations.js";
@@ -159,6 +159,10 @@ describe.each(FORMATS)("the other files of format %i", (format) => {
 
     const { stdout, stderr } = await home.shell("shims/sbatch --wait --wrap true");
     expect(stdout, stderr).toMatch(/^Submitted batch job \d+/);
+    const id = stdout.split(" ").at(-1)!.trim();
+    const listed = await home.shell(`shims/squeue -h -t all -o %t -j ${id}`);
+    expect(listed.stdout, listed.stderr).toBe("CD\n");
+    expect(listed.stderr.includes("run snug shims")).toBe(!existsSync(home.path("shims/sacct")));
   });
 
   it("give a new plan the steps' measurements", async () => {

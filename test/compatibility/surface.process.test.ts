@@ -29,11 +29,12 @@ const SECTIONS = {
 };
 const HOOKS = {
   "snug-sh": "sh",
-  squeue: "squeue",
-  scancel: "scancel",
+  squeue: "shim squeue",
+  scancel: "shim scancel",
   sacct: "shim sacct",
   scontrol: "shim scontrol",
   sinfo: "shim sinfo",
+  sstat: "shim sstat",
 };
 
 function expectSurface(name: string, blocks: string[][]) {
