@@ -277,6 +277,7 @@ describe("sinfo", () => {
 
   test.each([
     ["-o %P", ["snug*"]],
+    ["-o %%P|%%.3D|100%%|", ["snug*|  4|100%|"]],
     ["-o %t:%D:%N", ["idle:2:a,c", "mix:1:b", "down:1:d"]],
     ["-o %C,%F -p long", ["1/15/2/18,1/2/1/4"]],
     ["-N -t IDLE,mixed -S -c -O nodehost:|,cpus:", ["b|8", "a|4", "c|4"]],

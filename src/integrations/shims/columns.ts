@@ -5,7 +5,8 @@ import { safeText } from "../../core/safe-text.js";
 import type { Call } from "./call.js";
 
 const NAMED_WIDTH = 20;
-const PLACEHOLDER = /%(?:%|(\.?)(\d{0,4})(.?))|[^%]+/gsu;
+/** As in Slurm, several `%` count as one, and one that begins no field stands for itself. */
+const PLACEHOLDER = /%+(?:(\.?)(\d{0,4})([a-z]))?|[^%]+/gi;
 const NAMED = /^([^:]*)(?::(\.?)(\d{0,4})(.*))?$/s;
 const CLOCK = /^[\d-]+(:\d\d)+$/;
 
@@ -39,7 +40,7 @@ export function columnsOf<Row>(fields: Fields<Row>, call: Call, usual: string): 
       .slice(1);
   }
   return [...format.matchAll(PLACEHOLDER)].map(([text, right, width, letter]) => {
-    if (letter === undefined) return text === "%%" ? "%" : text;
+    if (letter === undefined) return text.startsWith("%") ? "%" : text;
     return { field: letterField(fields, letter), width: Number(width), isRight: !!right };
   });
 }
