@@ -13,6 +13,11 @@ import { shapeOf, sizesSteps, suitsPilot } from "./shape.js";
 import { parseLeastNodes } from "./values.js";
 
 const CLUSTER_OPTIONS = ["clusters", "cluster"];
+/** Their jobs name files for `SLURM_JOB_ID`, and they look for those under the id that was printed. */
+const CLIENTS_OF_ONE_ID = [
+  { client: "PSI/J", mark: /^export PSIJ_NODEFILE$/m, suitsArrays: false },
+  { client: "submitit", mark: /^export SUBMITIT_EXECUTOR=slurm$/m, suitsArrays: true },
+];
 
 /** Adds them to a run that goes to Slurm. For any other, it names or refuses them. */
 export async function applySlurmOptions(
@@ -25,6 +30,7 @@ export async function applySlurmOptions(
   if (settings.executor !== "slurm") {
     return { isOnSlurm: false, notices: noticesElsewhere(request, options) };
   }
+  refuseClientOfOneId(request, script);
   const cluster = options.last(...CLUSTER_OPTIONS);
   if (cluster !== undefined) await checkOwnCluster(cluster);
   for (const given of request.forSlurm) {
@@ -36,6 +42,14 @@ export async function applySlurmOptions(
   const mayShare = settings.pilots && suitsPilot(options) && !/\bsrun\b/.test(script.text);
   const shape = mayShare ? undefined : shapeOf(invocation, request, options);
   return { isOnSlurm: true, notices: [], shape };
+}
+
+function refuseClientOfOneId({ array }: BatchRequest, { text }: Script): void {
+  const found = CLIENTS_OF_ONE_ID.find(({ mark }) => mark.test(text));
+  if (found === undefined || (found.suitsArrays && array !== undefined)) return;
+  throw new InputError(
+    `${found.client} needs Slurm's own job ids; write the shims with --direct, not --executor slurm`,
+  );
 }
 
 /** A site with several clusters may have every script, or every login, name the one that it is on. */
