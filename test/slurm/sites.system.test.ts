@@ -79,6 +79,24 @@ describe.skipIf(!needSlurmUser() || !needAccounting()).concurrent("on a site", (
     expect((await user.snug([...script, "-M", "other"])).stderr).toContain("cluster, sandbox");
   });
 
+  test("a client that needs one id for its job is refused", async (context) => {
+    const user = new SlurmUser(cluster, context);
+    const sbatch = (line: string, ...flags: string[]) =>
+      user.snug(["sbatch", "--test-only", ...flags, "--wrap", `export ${line}`]);
+    const refused = { status: 2, stderr: expect.stringContaining("shims with --direct") };
+    expect(await sbatch("PSIJ_NODEFILE")).toMatchObject(refused);
+    expect(await sbatch("SUBMITIT_EXECUTOR=slurm")).toMatchObject(refused);
+    expect(await sbatch("SUBMITIT_EXECUTOR=slurm", "--array=0-1")).toMatchObject({ status: 0 });
+  });
+
+  test("the local shims take no partition for a node", async (context) => {
+    const user = new SlurmUser(cluster, context);
+    await user.ok(["sbatch", "--hold", "--wrap=true"]);
+    await user.ok(["shims", "--executor=local", "shims"]);
+    expect(await user.ok(["workers"])).toContain("slurm:sandbox/");
+    expect((await user.shell("shims/sinfo -hN -o %N")).stdout).toMatch(/^(?!slurm:)\S+\n$/);
+  });
+
   test("a pilot that finds no GPU is the last, and the user is told", async (context) => {
     const user = new SlurmUser(cluster, context);
     user.wrap("sbatch", 'echo "$*" >> calls; real "$@"');

@@ -1,6 +1,6 @@
 /** A server and its workers in words. */
 import type { StatusView, WorkerView } from "../../api/views.js";
-import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
+import { isMachine } from "../../core/scheduler/partition.js";
 import { count, formatMib } from "../../core/units.js";
 import { tallyText } from "../../shell/output/run-text.js";
 import { timeText } from "./time.js";
@@ -48,7 +48,7 @@ function standbyText({ leader }: StatusView): string {
 
 function workerFacts(worker: WorkerView): Fact[] {
   if (worker.state === "away") return [["worker", `${worker.name}, away`]];
-  if (worker.name.startsWith(PARTITION_PREFIX)) {
+  if (!isMachine(worker)) {
     const most = amountsText(worker.cpus, worker.memory_mib);
     return [["worker", `${worker.name}, with up to ${most} for a job`]];
   }

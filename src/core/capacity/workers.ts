@@ -1,5 +1,5 @@
 /** snug's own workers as a snapshot: a pool is a partition, and a label is a feature `key:value`. */
-import { PARTITION_PREFIX } from "../scheduler/partition.js";
+import { isMachine } from "../scheduler/partition.js";
 import { DEFAULT_TARGET, isLiteralFeature, type Snapshot, type SnapshotNode } from "./snapshot.js";
 
 /** The part of the API's view of a worker that a snapshot needs. */
@@ -34,7 +34,7 @@ export function snapshotOfWorkers(workers: readonly WorkerFacts[], observedAt: s
     partition_inventory_complete: true,
     selected_partitions: [],
     // What a Slurm partition has free only Slurm knows.
-    nodes: workers.filter(({ name }) => !name.startsWith(PARTITION_PREFIX)).map(nodeOf),
+    nodes: workers.filter(isMachine).map(nodeOf),
     pending_jobs: null,
     pending_complete: false,
   };

@@ -28,6 +28,11 @@ const IN_PILOTS = 1;
 /** No other worker's name has a colon. */
 export const PARTITION_PREFIX = "slurm:";
 
+/** Whether a worker stands for a machine, and not for a partition of a cluster. */
+export function isMachine({ name }: { name: string }): boolean {
+  return !name.startsWith(PARTITION_PREFIX);
+}
+
 export const PARTITION: WorkerKind = {
   ownQueue: {
     requestOf: (run, { partition }) => (partition ? partitionRequest(run, partition) : null),

@@ -2,6 +2,8 @@
 import type { WorkerView } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
+import { isMachine } from "../../core/scheduler/partition.js";
+import { connect } from "../../shell/connect.js";
 import { itemsOf } from "./call.js";
 
 const MAX_HOSTS = 65_536;
@@ -16,6 +18,10 @@ export const NODE_STATES = {
   down: "down",
 } as const;
 export type NodeState = keyof typeof NODE_STATES;
+
+export async function listNodes(): Promise<WorkerView[]> {
+  return (await connect().workers()).filter(isMachine);
+}
 
 export function nodeStateOf(worker: WorkerView): NodeState {
   if (worker.state === "away") return "down";

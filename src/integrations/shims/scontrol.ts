@@ -10,7 +10,7 @@ import { VERSION_LINE } from "../sbatch/version.js";
 import { complain, itemsOf, OWN_NAME, unsupported, type Call, type Shim } from "./call.js";
 import { distinct, jobsNamed, jobsSince, parseJobId, REMEMBERED_MS } from "./find-jobs.js";
 import { explainWaits, type Job } from "./job-facts.js";
-import { hostsOf } from "./nodes.js";
+import { hostsOf, listNodes } from "./nodes.js";
 import { configLines, jobRecord, nodeRecord, partitionRecord } from "./scontrol-show.js";
 import { UNKNOWN_JOB } from "./squeue.js";
 
@@ -111,7 +111,7 @@ async function showJobs(call: Call, words: string[]): Promise<number> {
 
 async function showNodes(call: Call, words: string[]): Promise<number> {
   const names = words.flatMap(hostsOf);
-  const workers = await connect().workers();
+  const workers = await listNodes();
   const unknown = names.find((name) => !workers.some((worker) => worker.name === name));
   if (unknown !== undefined) return printed([`Node ${unknown} not found`]).then(() => 1);
   const shown = workers.filter(({ name }) => names.length === 0 || names.includes(name));
@@ -119,7 +119,7 @@ async function showNodes(call: Call, words: string[]): Promise<number> {
 }
 
 async function showPartitions(call: Call, [name = OWN_NAME]: string[]): Promise<number> {
-  return printRecords(call, [partitionRecord(name, await connect().workers())]);
+  return printRecords(call, [partitionRecord(name, await listNodes())]);
 }
 
 function showHosts(_: Call, [list = process.env.SLURM_JOB_NODELIST]: string[]): Promise<number> {

@@ -2,7 +2,6 @@
 import type { WorkerView } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
-import { connect } from "../../shell/connect.js";
 import { printLines } from "../../shell/output/print.js";
 import { OWN_NAME, type Call, type Shim } from "./call.js";
 import { columnsOf, lineOf, orderBy, type Column, type Field, type Fields } from "./columns.js";
@@ -10,6 +9,7 @@ import {
   allocatedCpus,
   gresOf,
   hostsOf,
+  listNodes,
   NODE_STATES,
   nodeStateOf,
   type NodeState,
@@ -106,7 +106,7 @@ export const sinfo: Shim = {
   refused: "federation future,F iterate,i= json? list-reasons,R reservation,T yaml?",
   variables: { SINFO_FORMAT: "format", SINFO_PARTITION: "partition", SINFO_SORT: "sort" },
   answer: async (call) => {
-    printLines(sinfoLines(call, await connect().workers()));
+    printLines(sinfoLines(call, await listNodes()));
     return 0;
   },
 };

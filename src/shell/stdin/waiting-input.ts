@@ -6,7 +6,7 @@ import { LIMITS } from "../../api/limits.js";
 import type { Submission } from "../../api/submission.js";
 import type { StatusView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
-import { PARTITION_PREFIX } from "../../core/scheduler/partition.js";
+import { isMachine } from "../../core/scheduler/partition.js";
 import { textOrEmpty } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { say } from "../output/print.js";
@@ -69,9 +69,7 @@ async function takeFile(client: Client, invocation: Invocation, input: Stats): P
 function staysHere({ settings }: Invocation, status: StatusView): boolean {
   if (settings.executor === "slurm" || settings.on?.length || settings.fallback?.length)
     return false;
-  const [first, ...others] = status.workers.filter(
-    ({ name }) => !name.startsWith(PARTITION_PREFIX),
-  );
+  const [first, ...others] = status.workers.filter(isMachine);
   return first?.embedded === true && others.length === 0 && isBesideServer(status);
 }
 
