@@ -43,6 +43,14 @@ describe("an id that is no batch job's", () => {
 });
 
 describe("a batch job", () => {
+  test("is answered with its id alone where notices would share the pipe", async () => {
+    const home = await behindShims(await toolHome());
+    const { stdout } = await succeed(home, "sbatch -Hp long --wrap true 2>&1 | cat");
+    expect(stdout).toBe("Submitted batch job 1\n");
+    const shown = await succeed(home, "scancel 1; scontrol show job 1");
+    expect(shown.stdout).toMatch(/StartTime=(\S+) EndTime=\1\n/);
+  });
+
   test("is listed however many newer runs have ended", async () => {
     const home = await behindShims(await toolHome());
     await succeed(home, "sbatch -HJ old --wrap true; snug pause");

@@ -17,7 +17,13 @@ import { print, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
 import { asksForDirect } from "../direct/arguments.js";
-import { addToolFlags, hookCommand, toolInvocation, toolSubmission } from "../tool-run.js";
+import {
+  addToolFlags,
+  hookCommand,
+  sayBesideAnswer,
+  toolInvocation,
+  toolSubmission,
+} from "../tool-run.js";
 import { givenByVariables, readArguments } from "./arguments.js";
 import { awaitingOf, type Awaiting } from "./dependencies.js";
 import { requireFeatures } from "./features.js";
@@ -49,7 +55,8 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const request = requestOf(options, process.env);
   const task = nextflowTaskOf(script.text);
 
-  const client = connect();
+  const notify = (notice: string): void => sayBesideAnswer(notice, isShim);
+  const client = connect(({ message }) => notify(`${message}; waiting`));
   const name = request.jobName ?? job ?? script.name;
   const awaiting = await awaitingOf(client, request, { isShim, name });
   const invocation = await toolInvocation({
@@ -92,7 +99,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
   const receipt = isTest ? null : await client.submit(submission);
 
   const allNotices = [script, request, awaiting].flatMap((part) => part.notices);
-  for (const notice of [...allNotices, ...invocation.overruled, ...notices]) say(notice);
+  for (const notice of [...allNotices, ...invocation.overruled, ...notices]) notify(notice);
   if (receipt === null) {
     say("the job would be accepted; nothing was submitted");
     return 0;

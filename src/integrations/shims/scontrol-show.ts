@@ -7,7 +7,7 @@ import { REMEMBERED_MS } from "./find-jobs.js";
 import { exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
 import { allocatedCpus, gresOf, nodeStateOf, type NodeState } from "./nodes.js";
 import { longClock, sizeText, timeText } from "./notation.js";
-import { expectedEndOf } from "./squeue-fields.js";
+import { expectedEndOf, startOf } from "./squeue-fields.js";
 
 const NONE = "(null)";
 const NODE_STATES: Record<NodeState, string> = {
@@ -32,7 +32,7 @@ export function jobRecord(job: Job): string[] {
     `Restarts=${job.restarts} BatchFlag=1 ExitCode=${exit}`,
     `RunTime=${longClock(job.elapsedMs)} TimeLimit=${limitMs === null ? "UNLIMITED" : longClock(limitMs)}`,
     `SubmitTime=${time(job.submitted)} EligibleTime=${time(job.submitted)}`,
-    `StartTime=${time(job.started)} EndTime=${time(expectedEndOf(job))}`,
+    `StartTime=${time(startOf(job))} EndTime=${time(expectedEndOf(job))}`,
     `Partition=${job.partition}`,
     `ReqNodeList=${NONE} ExcNodeList=${NONE}`,
     `NodeList=${job.node}`,
