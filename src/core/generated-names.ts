@@ -8,6 +8,7 @@ const TOOL_NAMES = [
   /^toil_job_\d+_(.+)$/,
   /^(aiida|cmq|hq)-?\d+(?:-\d+)?$/, // AiiDA, clustermq and HyperQueue
   /^(ip(?:engine|controller))-\d{10}-[a-z\d]{4}$/, // ipyparallel
+  /^(.+)_[\da-f]{10}_\d+To\d+$/, // law
   /^snug-\d+\.\d+-[\da-f]{8}-(.+)$/,
   /^(snug-pilot)-[\da-f]{8}$/,
 ];

@@ -106,6 +106,7 @@ test.each([
   ["fit_2026-03-04T10:00:59", "", "fit"],
   ["20260304_fit_1767093652", "", "fit"],
   ["ipengine-1798633632-g43b", "", "ipengine"],
+  ["Sim__1__False_dcf77c56c1_0To1", "", "Sim__1__False"],
   ["stage2", "", "stage2"],
   ["SRR12345678", "", "SRR12345678"],
   ["GCC-13.2.0-defaced", "", "GCC-13.2.0-defaced"],
