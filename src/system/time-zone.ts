@@ -1,6 +1,6 @@
 /** Between instants and a zone's clock. A clock reading is the Unix time that UTC gives that date. */
 import { InputError } from "../core/errors.js";
-import { DAY_MS, SECOND_MS } from "../core/units.js";
+import { DAY_MS, MINUTE_MS, SECOND_MS } from "../core/units.js";
 
 export class TimeZone {
   /** Null for UTC, which is spared the 8 MB that the zone tables take. */
@@ -45,6 +45,12 @@ export class TimeZone {
     const totalSeconds = (Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds);
     return (sign === "-" ? -totalSeconds : totalSeconds) * SECOND_MS;
   }
+}
+
+/** This process's clock at that instant, such as `2026-03-08T03:00:00`. */
+export function localClock(instantMs: number): string {
+  const offsetMs = new Date(instantMs).getTimezoneOffset() * MINUTE_MS;
+  return new Date(instantMs - offsetMs).toISOString().slice(0, 19);
 }
 
 export function localZoneName(): string {

@@ -2,6 +2,7 @@
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../core/units.js";
+import { localClock } from "../../system/time-zone.js";
 
 export const SIZE_UNITS = ["K", "M", "G", "T", "P"];
 
@@ -51,8 +52,7 @@ export function sizeText(kib: number, unit?: string): string {
 
 /** Local time, in the form that `SLURM_TIME_FORMAT` asks for. */
 export function timeText(ms: number, format = process.env.SLURM_TIME_FORMAT): string {
-  const date = new Date(ms);
-  const local = new Date(ms - date.getTimezoneOffset() * MINUTE_MS).toISOString();
+  const local = localClock(ms);
   const [Y, m, d, H, M, S] = local.split(/\D/);
   const [F, T, s] = [local.slice(0, 10), local.slice(11, 19), String(Math.floor(ms / 1000))];
   const parts: Record<string, string | undefined> = { Y, m, d, H, M, S, F, T, s, "%": "%" };
