@@ -1,24 +1,50 @@
 /** The files to which a batch script sends its output, in place of its log. */
 import { statSync } from "node:fs";
+import { appendFile, stat } from "node:fs/promises";
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { jobFileName } from "../core/batch-files.js";
-import { readBatchJob } from "../core/tool-commands.js";
+import type { AttemptReport } from "../core/scheduler/attempt.js";
+import { readBatchJob, type JobLabel } from "../core/tool-commands.js";
 import { loginName } from "../system/login-name.js";
 import { orNull } from "../system/system-error.js";
+import { localClock } from "../system/time-zone.js";
 import type { OutputFile } from "./kept-output.js";
 import type { Launch } from "./launch.js";
 
 /** Notes how they are before the attempt begins, so that no earlier output is taken for its own. */
-export function jobFilesOf({ argv, id, cwd, oomPatterns }: Launch): OutputFile[] | undefined {
-  const label = oomPatterns.length === 0 ? undefined : readBatchJob(argv)?.label;
+export function jobFilesOf(launch: Launch): OutputFile[] | undefined {
+  const label = readBatchJob(launch.argv)?.label;
   if (label === undefined) return undefined;
-  const place = { run: id.run, user: loginName() ?? "", host: hostname() };
-  const names = [jobFileName(label, "output", place), jobFileName(label, "error", place)];
-  return [...new Set(names)].map((name) => {
-    const path = resolve(cwd, name);
+  const paths = [pathOf(launch, label, "output"), pathOf(launch, label, "error")];
+  return [...new Set(paths)].map((path) => {
     const before = orNull(() => statSync(path));
     if (label.openMode === "append") return { path, fromByte: before?.size };
     return { path, staleAtMs: before?.mtimeMs };
   });
+}
+
+export function jobErrorPathOf(launch: Launch): string | undefined {
+  const label = readBatchJob(launch.argv)?.label;
+  return label && pathOf(launch, label, "error");
+}
+
+/** Slurm's line for a killed script's stderr, by which people and tools tell what it ran out of. */
+export function killLineOf({ id, ending }: AttemptReport): string | null {
+  if (ending.kind === "timed_out") {
+    return `*** JOB ${id.run} ON ${hostname()} CANCELLED AT ${localClock(Date.now())} DUE TO TIME LIMIT ***`;
+  }
+  if (ending.kind !== "out_of_memory") return null;
+  return `Detected 1 oom_kill event in StepId=${id.run}.batch. Some of the step tasks have been OOM Killed.`;
+}
+
+/** The attempt has its result whether or not the file takes the line. */
+export async function appendKillLine(path: string, line: string): Promise<void> {
+  const isFile = (await stat(path).catch(() => null))?.isFile();
+  if (isFile) await appendFile(path, `slurmstepd: error: ${line}\n`).catch(() => {});
+}
+
+function pathOf({ id, cwd }: Launch, label: JobLabel, stream: "output" | "error"): string {
+  const place = { run: id.run, user: loginName() ?? "", host: hostname() };
+  return resolve(cwd, jobFileName(label, stream, place));
 }

@@ -16,6 +16,7 @@ import { errorMessage } from "../system/system-error.js";
 import { ClaimPoller } from "./claim-poller.js";
 import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
+import { appendKillLine, killLineOf } from "./job-files.js";
 import {
   deliverOrder,
   isKept,
@@ -270,6 +271,10 @@ export class Lifecycle {
     this.monitor.remove(attempt, result);
     if (result.outputLost) this.monitor.noteRefusedWrite();
     const report = reportResult(attempt, result);
+    const { jobErrorPath } = attempt.terms;
+    const killLine = jobErrorPath && killLineOf(report);
+    if (killLine)
+      return void appendKillLine(jobErrorPath, killLine).then(() => this.report(report));
     if (!needsOutputSearch(attempt, report)) return this.report(report);
     void searchOutput(this.logs.home, attempt, report).then((searched) => this.report(searched));
   }

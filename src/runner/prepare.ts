@@ -9,7 +9,7 @@ import { bootId } from "../system/process-identity.js";
 import { orNull } from "../system/system-error.js";
 import { cgroupRequest, weightOf, type AttemptCgroup } from "./cgroups/attempt-cgroup.js";
 import type { Inherited } from "./inheritance.js";
-import { jobFilesOf } from "./job-files.js";
+import { jobErrorPathOf, jobFilesOf } from "./job-files.js";
 import type { Terms } from "./keepers/claim.js";
 import type { KeeperRequest } from "./keepers/protocol.js";
 import type { Launch } from "./launch.js";
@@ -41,7 +41,8 @@ export function termsOf(
     stdinPath: launch.stdinPath,
     stdoutPath: launch.files?.stdout,
     stderrPath: launch.files?.stderr,
-    jobFiles: jobFilesOf(launch),
+    jobFiles: launch.oomPatterns.length === 0 ? undefined : jobFilesOf(launch),
+    jobErrorPath: jobErrorPathOf(launch),
     adjustments,
     notices,
     bashHint: hintFor(launch),

@@ -113,6 +113,12 @@ describe("snug sbatch", () => {
     expect(await outcomesOf("-o", "wrap.err", "-i", "gone")).toEqual(["failed"]);
   });
 
+  test("ends the stderr of a job that ran out of time as Slurm does", async () => {
+    const home = await toolHome();
+    await home.shell("snug sbatch -W -t 0:1 -e err --wrap 'sleep 99'");
+    expect(contentOf(home, "err")).toMatch(/^slurmstepd: error: .* DUE TO TIME LIMIT \*{3}$/m);
+  });
+
   test("gives a job an --export-file, and 1 for a death by a signal", async () => {
     const home = await toolHome();
     home.write("variables", "A=1\n2\0B==\0");
@@ -193,7 +199,9 @@ describe("snug sbatch", () => {
   test("points to the log only when the script could not begin", async () => {
     const home = await toolHome();
     const waited = (...words: string[]) => home.snug(["sbatch", "--wait", ...words]);
-    expect((await waited("-o", "gone/out", "--wrap", "true")).stderr).toContain("see snug logs 1");
+    expect((await waited("-o", "/dev/null/out", "--wrap", "true")).stderr).toContain(
+      "see snug logs 1",
+    );
     expect((await waited("--wrap", "echo no >&2; false")).stderr).not.toContain("snug logs");
   });
 

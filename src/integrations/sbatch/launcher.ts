@@ -85,13 +85,19 @@ export function launcherOf(
   ].join("\n");
 }
 
-/** Without a file of its own, stderr goes with stdout. */
+/**
+ * Without a file of its own, stderr goes with stdout. Folders are made, as by newer Slurm. submitit
+ * makes its `%j` only once it has the id, and by then snug may have started the job.
+ */
 function redirections({ files, array }: BatchRequest): string {
   const { input = "/dev/null", output = defaultOutput(array !== undefined) } = files;
   const operator = files.append ? ">>" : ">";
   const isMerged = files.error === undefined || files.error === output;
   const errors = isMerged ? "2>&1" : `2${operator}${fileWord(files.error ?? "")}`;
-  return `command exec <${fileWord(input)} ${operator}${fileWord(output)} ${errors} || exit 1`;
+  return `for snug_output in ${fileWord(output)} ${fileWord(files.error ?? output)}; do
+  case $snug_output in ?*/*) [ -d "\${snug_output%/*}" ] || mkdir -p -- "\${snug_output%/*}" ;; esac
+done
+command exec <${fileWord(input)} ${operator}${fileWord(output)} ${errors} || exit 1`;
 }
 
 function fileWord(pattern: string): string {

@@ -31,6 +31,7 @@ export interface Terms {
   stdoutPath?: string;
   stderrPath?: string;
   jobFiles?: OutputFile[];
+  jobErrorPath?: string;
   /** The paths of its `--creates` that were free as it began, so that what is there is its own. */
   creating?: FreePath[];
   adjustments?: Adjustments;

@@ -44,7 +44,7 @@ export async function runAttempt(files: AttemptFiles): Promise<number> {
     sumsResident: order.sumsResident ?? false,
   };
   const meter = new JobMeter(facts, () => keepersClaim()?.keeper.pid ?? null);
-  const outputs = jobFilesOf({ ...order.launch, oomPatterns: stepKillTexts(id) }) ?? [];
+  const outputs = jobFilesOf(order.launch) ?? [];
   const report = await runOrder(files, order, stops);
   report.usage = meter.finish(report.usage);
   const holds = (texts: string[]): Promise<boolean> =>

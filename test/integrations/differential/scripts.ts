@@ -176,7 +176,6 @@ const ALIKE: Record<string, Case> = {
   nice: { script: "#SBATCH --nice=50\nnice", gives: { out: "0\n" } },
   "test-only": { script: "#SBATCH --test-only", call: 'submit "$1"', gives: {} },
   "no-interpreter": { script: "#!/nosuch\n", gives: { status: 2, out: /No such file/ } },
-  "no-output-folder": { script: "#SBATCH -o gone/out\n: >ran", gives: { status: 1 } },
 };
 
 const UNLIKE: Record<string, Case> = {
@@ -222,6 +221,11 @@ const UNLIKE: Record<string, Case> = {
     script: "#SBATCH -D /nosuch -o /dev/null",
     gives: {},
     instead: { local: REFUSED, slurm: REFUSED },
+  },
+  "no-output-folder": {
+    script: "#SBATCH -o new/%j/out\nrm -r new; : >ran",
+    gives: { status: 1 },
+    instead: { local: { ran: "" }, slurm: { ran: "" } },
   },
   "added-variables": {
     script: `#SBATCH -c 2\n${show("OMP_NUM_THREADS PYTHONUNBUFFERED")}`,
