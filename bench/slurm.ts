@@ -21,14 +21,13 @@ export function measure(): Promise<Result[]> {
     execFileSync(SANDBOX, ["up", cluster, "--accounting"]);
     try {
       Object.assign(bench.env, { SLURM_CONF: join(cluster, "slurm.conf") });
-      const direct = directCost(bench);
       const queries = countQueries(bench);
       bench.snug(["server", "start", "--listen=127.0.0.1:0"]);
       const [few, many] = [
         await queryRate(bench, queries, 2),
         await queryRate(bench, queries, 200),
       ];
-      return [shortRuns(bench), queryResult(few, many), direct];
+      return [shortRuns(bench), queryResult(few, many), directCost(bench)];
     } finally {
       bench.snug(["server", "stop", "--cancel"]);
       execFileSync(SANDBOX, ["down", cluster]);
