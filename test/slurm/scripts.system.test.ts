@@ -58,6 +58,14 @@ describe.skipIf(!needSlurmUser()).concurrent("batch scripts on Slurm", () => {
     expect(attempts[0].measurement_doubt).not.toBe("daemon");
   });
 
+  test("a step's own --mem still fits once the job has been measured", async (context) => {
+    const user = new SlurmUser(sharedCluster(), context);
+    for (const round of [1, 2]) {
+      const { state } = await user.ended(await submit(user, "-n 1", "srun --mem=900 sleep 1"));
+      expect(state, `round ${round}: ${user.lines("out").join()}`).toBe("succeeded");
+    }
+  });
+
   test("a step must fit in its part, and its kill counts though the script succeeds", async (context) => {
     const user = new SlurmUser(sharedCluster(), context);
     const script = `[ $SNUG_ATTEMPT = 1 ] && held=60000 || held=2500

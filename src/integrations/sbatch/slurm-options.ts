@@ -37,7 +37,10 @@ export async function applySlurmOptions(
     if (CLUSTER_OPTIONS.includes(given.option.name)) continue;
     blaming(describeGiven(given), () => passOn(given, settings));
   }
-  if (invocation.guess && sizesSteps(script.text)) invocation.guess.floor = true;
+  if (sizesSteps(script.text)) {
+    if (invocation.guess) invocation.guess.floor = true;
+    else settings.learn = false;
+  }
   // In a pilot, a step would be given the whole pilot.
   const mayShare = settings.pilots && suitsPilot(options) && !/\bsrun\b/.test(script.text);
   const shape = mayShare ? undefined : shapeOf(invocation, request, options);
