@@ -14,6 +14,12 @@ export const ENDING_SIGNALS: ("SIGINT" | "SIGTERM" | "SIGHUP")[] = endsWithTermi
   ? ["SIGINT", "SIGTERM", "SIGHUP"]
   : ["SIGINT", "SIGTERM"];
 
+/** Ends the process by the signal, and not by an exit. A shell's loop stops on Ctrl-C only then. */
+export function dieOf(signal: NodeJS.Signals): void {
+  process.removeAllListeners(signal);
+  process.kill(process.pid, signal);
+}
+
 let hungUp = false;
 
 export function outlastHangUp(): void {

@@ -8,7 +8,7 @@ import { signalStatus } from "../../shell/exit-status.js";
 import { STDERR, STDOUT, type Descriptor } from "../../shell/output/print.js";
 import { caller } from "../../system/caller.js";
 import { startOf } from "../../system/files.js";
-import { ENDING_SIGNALS } from "../../system/hang-up.js";
+import { dieOf, ENDING_SIGNALS } from "../../system/hang-up.js";
 import { SHIMS_MARKER, withoutShims } from "../../system/shims.js";
 import { orNull } from "../../system/system-error.js";
 import { SIGNATURE } from "../generated-files.js";
@@ -40,14 +40,8 @@ export async function callSbatch({ words, input, output }: SbatchCall): Promise<
   child.stderr?.on("data", (bytes: Buffer) => output(STDERR, bytes));
   child.stdin?.on("error", () => {}).end(input);
   const [code, signal] = (await once(child, "close")) as [number | null, NodeJS.Signals];
-  if (signal === "SIGINT") process.once("exit", dieOfInterrupt);
+  if (signal === "SIGINT") process.once("exit", () => dieOf(signal));
   return code ?? signalStatus(signal);
-}
-
-/** A shell's loop stops on Ctrl-C only if its command dies of the signal. */
-function dieOfInterrupt(): void {
-  process.removeAllListeners("SIGINT");
-  process.kill(process.pid, "SIGINT");
 }
 
 /** A shim may also have been linked or copied into another folder. */

@@ -3,7 +3,7 @@ import { isatty } from "node:tty";
 import type { Selection } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
 import { ServerSilent } from "../../client/errors.js";
-import { ENDING_SIGNALS, hasHungUp } from "../../system/hang-up.js";
+import { dieOf, ENDING_SIGNALS, hasHungUp } from "../../system/hang-up.js";
 import { errorMessage } from "../../system/system-error.js";
 import { serverStatus, throwIfHalted } from "../connect.js";
 import { BROKEN_PIPE, signalStatus } from "../exit-status.js";
@@ -120,8 +120,7 @@ function endAs(signal: Signal): never {
   if (isatty(0) || isatty(STDERR) || isWriting()) {
     // Death by a signal would pass over what is to be undone at the end.
     process.emit("exit", signalStatus(signal));
-    process.removeAllListeners(signal);
-    process.kill(process.pid, signal);
+    dieOf(signal);
   }
   process.exit(signalStatus(signal));
 }
