@@ -3,22 +3,32 @@ import { uptime } from "node:os";
 import type { AttemptReport } from "../core/scheduler/attempt.js";
 import { bootId, identify } from "../system/process-identity.js";
 import { leftoversAt } from "./created-paths.js";
+import { appendKillLine, killLineOf } from "./job-files.js";
 import type { Claim } from "./keepers/claim.js";
 import { outputHolds, writtenBytes } from "./kept-output.js";
 import { clearRemains } from "./remains.js";
 import { reportWithoutResult } from "./report.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
-/** Whether the report still depends on what the command wrote. */
-export function needsOutputSearch(
-  { terms, meter }: RunningAttempt,
+/** The report once the command's output has been added to or searched; null if it needs neither. */
+export function finishReport(
+  home: string,
+  attempt: RunningAttempt,
   report: AttemptReport,
-): boolean {
+): Promise<AttemptReport> | null {
+  const { jobErrorPath } = attempt.terms;
+  const killLine = jobErrorPath && killLineOf(report);
+  if (killLine) return appendKillLine(jobErrorPath, killLine).then(() => report);
+  return needsOutputSearch(attempt, report) ? searchOutput(home, attempt, report) : null;
+}
+
+/** Whether the report still depends on what the command wrote. */
+function needsOutputSearch({ terms, meter }: RunningAttempt, report: AttemptReport): boolean {
   if (report.ending.kind !== "exited" || report.exitCode === 0) return false;
   return terms.oomPatterns.length > 0 || meter.selfSizing.starved(terms) !== undefined;
 }
 
-export async function searchOutput(
+async function searchOutput(
   home: string,
   { id, terms, meter }: RunningAttempt,
   report: AttemptReport,

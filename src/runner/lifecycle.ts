@@ -14,9 +14,8 @@ import type { SignalOrder } from "../core/signals.js";
 import { lacksDescriptors } from "../system/descriptors.js";
 import { errorMessage } from "../system/system-error.js";
 import { ClaimPoller } from "./claim-poller.js";
-import { concludeLost, needsOutputSearch, searchOutput } from "./conclude.js";
+import { concludeLost, finishReport } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
-import { appendKillLine, killLineOf } from "./job-files.js";
 import {
   deliverOrder,
   isKept,
@@ -271,12 +270,9 @@ export class Lifecycle {
     this.monitor.remove(attempt, result);
     if (result.outputLost) this.monitor.noteRefusedWrite();
     const report = reportResult(attempt, result);
-    const { jobErrorPath } = attempt.terms;
-    const killLine = jobErrorPath && killLineOf(report);
-    if (killLine)
-      return void appendKillLine(jobErrorPath, killLine).then(() => this.report(report));
-    if (!needsOutputSearch(attempt, report)) return this.report(report);
-    void searchOutput(this.logs.home, attempt, report).then((searched) => this.report(searched));
+    const finishing = finishReport(this.logs.home, attempt, report);
+    if (finishing === null) return this.report(report);
+    void finishing.then((finished) => this.report(finished));
   }
 
   private endUnstarted(attempt: RunningAttempt, ending: Ending): void {
