@@ -3,6 +3,7 @@ import type {
   AttemptId,
   AttemptReport,
   Leftover,
+  MemorySample,
   Resources,
   Room,
   ScratchOrder,
@@ -56,11 +57,6 @@ export interface Adopted {
   id: AttemptId;
   note: string;
   startedAt: number;
-}
-
-export interface MemorySample {
-  id: AttemptId;
-  memoryBytes: number;
 }
 
 /** How a worker reports. It never calls these from inside one of its own methods. */

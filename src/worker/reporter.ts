@@ -4,9 +4,9 @@ import {
   attemptKey,
   type AttemptId,
   type AttemptReport,
+  type MemorySample,
   type Room,
 } from "../core/scheduler/attempt.js";
-import type { MemorySample } from "../runner/launch.js";
 import type { Session } from "./session.js";
 
 /** Tells the server the news. One report is under way at a time, and the next takes all since. */

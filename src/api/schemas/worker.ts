@@ -4,9 +4,11 @@ import type { ScratchAnswer } from "../../core/inodes/scratch.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import {
+  LISTED_PAUSES,
   MEASURED_BY,
   type AttemptReport,
   type Ending,
+  type MemorySample,
   type Room,
 } from "../../core/scheduler/attempt.js";
 import { SIGNAL_TARGETS, SIGNALS } from "../../core/signals.js";
@@ -45,6 +47,7 @@ const room: z.ZodType<Room> = z.object({
       limit: amount.nullable(),
     })
     .optional(),
+  canPause: z.boolean().optional(),
   pause: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.literal("memory_pressure"), stalledPercent: amount }),
@@ -98,6 +101,29 @@ const scratchUse = z.object({
   filledDomain: z.boolean(),
 });
 
+const pauses = z.object({
+  count: whole,
+  totalMs: amount,
+  isPaused: z.boolean(),
+  latest: z
+    .array(
+      z.object({
+        sinceStartMs: amount,
+        durationMs: amount,
+        usedMib: amount,
+        forRun: whole.nullable(),
+      }),
+    )
+    .max(LISTED_PAUSES),
+});
+
+const sample: z.ZodType<MemorySample> = z.object({
+  id: attemptId,
+  memoryBytes: amount,
+  isUnsettled: z.boolean().optional(),
+  pauses: pauses.optional(),
+});
+
 const status = whole.max(255).nullable();
 const attemptReport: z.ZodType<AttemptReport> = z.object({
   id: attemptId,
@@ -107,6 +133,7 @@ const attemptReport: z.ZodType<AttemptReport> = z.object({
   startedAt: z.number(),
   endedAt: z.number(),
   suspendedMs: amount.optional(),
+  pauses: pauses.optional(),
   usage: z.object({
     peakMemoryBytes: amount.nullable(),
     peakMappedBytes: amount.optional(),
@@ -162,7 +189,7 @@ export const report = z.object({
   /** By the clock that timed the attempts. Only differences from it are used. */
   sentAt: z.number(),
   ended: z.array(attemptReport).max(WORKER_LIMITS.endedPerReport),
-  samples: z.array(z.object({ id: attemptId, memoryBytes: amount })).max(WORKER_LIMITS.attempts),
+  samples: z.array(sample).max(WORKER_LIMITS.attempts),
   room: room.optional(),
   scratch: z
     .array(z.object({ ticket: whole, answer: scratchAnswer }))

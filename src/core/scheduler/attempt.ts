@@ -69,6 +69,38 @@ export interface Leftover {
   endedAt: number;
 }
 
+/** One time for which a worker held an attempt still, because its growth had no safe room. */
+export interface Pause {
+  sinceStartMs: number;
+  /** So far, if it has not ended. */
+  durationMs: number;
+  usedMib: number;
+  /** The run that needs the memory in order to end. Null if the worker's memory was simply full. */
+  forRun: number | null;
+}
+
+/** Only so many of an attempt's pauses are listed. All are counted. */
+export const LISTED_PAUSES = 20;
+
+export interface Pauses {
+  count: number;
+  totalMs: number;
+  /** Whether the last of them is still going on. */
+  isPaused: boolean;
+  /** Oldest first. */
+  latest: Pause[];
+}
+
+/** What a worker has last seen of a running attempt. */
+export interface MemorySample {
+  id: AttemptId;
+  memoryBytes: number;
+  /** It has yet to show what it uses: it has only just begun, or is still growing. */
+  isUnsettled?: boolean;
+  /** Absent until it has been paused. */
+  pauses?: Pauses;
+}
+
 export interface AttemptReport {
   id: AttemptId;
   ending: Ending;
@@ -80,6 +112,8 @@ export interface AttemptReport {
   endedAt: number;
   /** The part of that time for which Slurm had it suspended. */
   suspendedMs?: number;
+  /** Absent if it was never paused. Their time is no part of `suspendedMs`. */
+  pauses?: Pauses;
   usage: Usage;
   /** All that the command wrote, whatever was kept. */
   stdoutBytes: number;
@@ -142,6 +176,8 @@ export interface Room {
    */
   gpuDevices?: { all: string[]; busy: string[] };
   places?: Places;
+  /** It can pause an attempt for room. A worker of an earlier release cannot. */
+  canPause?: boolean;
   /** Set while new starts must wait. */
   pause:
     | { kind: "memory_pressure"; stalledPercent: number }

@@ -83,6 +83,7 @@ export function conclude(
       stdoutBytes: report.stdoutBytes,
       stderrBytes: report.stderrBytes,
       outputLost: report.outputLost,
+      pauses: report.pauses,
       notices: report.notices,
       leftovers: finding.outcome === "succeeded" ? undefined : report.leftovers,
       scratch: report.scratch,
@@ -163,7 +164,8 @@ function meanCpusOf({ cpuMs, peakCpus }: AttemptReport["usage"], runtimeMs: numb
 
 function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistory {
   const { usage } = report;
-  const runtimeMs = Math.max(0, report.endedAt - report.startedAt - (report.suspendedMs ?? 0));
+  const stoppedMs = (report.suspendedMs ?? 0) + (report.pauses?.totalMs ?? 0);
+  const runtimeMs = Math.max(0, report.endedAt - report.startedAt - stoppedMs);
   const { cpus } = inWholeCpus(attempt.grant);
   const meanCpus = meanCpusOf(usage, runtimeMs);
   // A run that was held to its CPUs and used them all may have wanted more, and never less.

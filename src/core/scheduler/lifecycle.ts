@@ -3,7 +3,7 @@ import { assert } from "../errors.js";
 import type { JobHistory } from "../sizing/history.js";
 import { fellShort } from "../states.js";
 import { count, MIB } from "../units.js";
-import type { AttemptId, AttemptReport, Room } from "./attempt.js";
+import type { AttemptId, AttemptReport, MemorySample, Room } from "./attempt.js";
 import { conclude, type FinalWord } from "./conclude.js";
 import { expectedMs } from "./demand.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
@@ -133,10 +133,11 @@ export function runningAttempt(state: State, id: AttemptId): Running | undefined
   return running?.attempt.id.number === id.number ? running : undefined;
 }
 
-export function attemptSampled(state: State, id: AttemptId, memoryBytes: number): void {
-  const running = runningAttempt(state, id);
+export function attemptSampled(state: State, sample: MemorySample): void {
+  const running = runningAttempt(state, sample.id);
   if (running === undefined) return;
-  running.usedMib = Math.ceil(memoryBytes / MIB);
+  running.usedMib = Math.ceil(sample.memoryBytes / MIB);
+  running.pauses = sample.pauses;
   launchSucceeded(state, running);
   state.wakeups.workerChanged(running.worker);
 }

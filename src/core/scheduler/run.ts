@@ -3,7 +3,7 @@ import type { Labels } from "../queues/labels.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { EndState, Outcome, RunState } from "../states.js";
-import type { AttemptId, Leftover, Resources, Usage } from "./attempt.js";
+import type { AttemptId, Leftover, Pauses, Resources, Usage } from "./attempt.js";
 import type { Settings } from "./settings.js";
 
 export type RequestSource = "declared" | "learned" | "default";
@@ -143,6 +143,7 @@ export interface AttemptResult {
   stdoutBytes: number;
   stderrBytes: number;
   outputLost: boolean;
+  pauses?: Pauses;
   notices?: string[];
   leftovers?: Leftover[];
   scratch?: ScratchUse;

@@ -123,6 +123,8 @@ export interface Settings extends LaunchSettings {
   /** The variables given by name, which it gets whichever environment it runs in. */
   extraEnv: Record<string, string>;
   strict: boolean;
+  /** It may be paused for room, if its memory is snug's guess. Absent means that it may not. */
+  pause?: boolean;
   memoryMargin: number;
   priority: number;
   retries: number;

@@ -1,6 +1,6 @@
 /** What the scheduler knows of one worker. */
 import type { Labels } from "../queues/labels.js";
-import type { MeasuredBy, Room } from "./attempt.js";
+import type { MeasuredBy, Pauses, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
 import type { Assignment, Attempt, Run } from "./run.js";
 import type { Settings } from "./settings.js";
@@ -13,6 +13,8 @@ export interface Running {
   expectedEndAt: number | null;
   /** Its memory use at the latest sample. */
   usedMib: number;
+  /** As of that sample. Absent until it has been paused. */
+  pauses?: Pauses;
   /** It may have submitted tied children, which end with it. */
   hasChildren: boolean;
   /** How many calls inside it are waiting for other runs. */

@@ -131,8 +131,8 @@ function applyReport(state: State, name: string, report: Report, now: number): v
   const worker = state.workers.get(name);
   if (worker === undefined) return;
   if (report.room !== undefined) roomChanged(state, worker, report.room);
-  for (const { id, memoryBytes } of report.samples) {
-    if (runningAttempt(state, id)?.worker === worker) attemptSampled(state, id, memoryBytes);
+  for (const sample of report.samples) {
+    if (runningAttempt(state, sample.id)?.worker === worker) attemptSampled(state, sample);
   }
   for (const { ticket, answer } of report.scratch ?? [])
     scratchAnswered(state, name, ticket, answer);

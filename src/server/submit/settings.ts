@@ -55,6 +55,7 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     workerEnv: submission.env === undefined,
     extraEnv: submission.extra_env ?? {},
     strict: options.strict ?? RUN_OPTIONS.strict.builtIn,
+    pause: true,
     memoryMargin: options.memory_margin ?? RUN_OPTIONS.memory_margin.builtIn,
     priority: options.priority ?? RUN_OPTIONS.priority.builtIn,
     timeoutMs: options.timeout_ms ?? null,

@@ -127,7 +127,7 @@ export class World {
   }
 
   use(run: Run, mib: number) {
-    attemptSampled(this.state, run.attempts.at(-1)!.id, mib * MIB);
+    attemptSampled(this.state, { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB });
     this.dispatch();
   }
 
