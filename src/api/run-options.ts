@@ -112,6 +112,8 @@ export const RUN_OPTIONS = {
     flag: "--oom-pattern",
     help: "output that means out of memory",
   },
+  /** Where memory is snug's guess, it may be paused while another run needs the room. */
+  pause: { type: "boolean", builtIn: true, help: "never pause it to make room for other runs" },
 } as const satisfies OptionTable;
 
 export const SLURM_OPTIONS = {

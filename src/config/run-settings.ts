@@ -52,7 +52,7 @@ const ROWS = {
     builtIn: "auto",
     help: "memory: 4G, 1G..8G, auto or auto..8G",
   },
-  ...inHelpHere("gpus", "sizing", "strict", "learn"),
+  ...inHelpHere("gpus", "sizing", "strict", "pause", "learn"),
   input: {
     // A path that begins with `map`'s placeholder is only known once the value is, and
     // resolving one would fold `{//}` into `{/}`.

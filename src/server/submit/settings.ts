@@ -11,6 +11,7 @@ import {
   type ResourceRequest,
 } from "../../core/sizing/request.js";
 import type { SizingRules } from "../../core/sizing/size-run.js";
+import { readBatchJob } from "../../core/tool-commands.js";
 import { blamed, Refusal } from "../refusal.js";
 import { choicesOf } from "./placement.js";
 
@@ -55,7 +56,7 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     workerEnv: submission.env === undefined,
     extraEnv: submission.extra_env ?? {},
     strict: options.strict ?? RUN_OPTIONS.strict.builtIn,
-    pause: true,
+    pause: (options.pause ?? RUN_OPTIONS.pause.builtIn) && !mustKeepAnswering(submission),
     memoryMargin: options.memory_margin ?? RUN_OPTIONS.memory_margin.builtIn,
     priority: options.priority ?? RUN_OPTIONS.priority.builtIn,
     timeoutMs: options.timeout_ms ?? null,
@@ -79,6 +80,11 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     held: submission.held || undefined,
     warning: warning && { signal: warning.signal, to: warning.to, beforeMs: warning.before_ms },
   };
+}
+
+/** Someone is typing at a terminal, and a batch job often has network peers that would give up on it. */
+function mustKeepAnswering({ relay, commands }: Submission): boolean {
+  return relay?.terminal !== undefined || commands.some(({ argv }) => readBatchJob(argv) !== null);
 }
 
 function slurmRequestOf({
