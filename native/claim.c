@@ -1,5 +1,6 @@
-// The claim is four lines of JSON: the order to stop, the child, the result and the header. The
-// first three begin as blanks of a fixed width, so that filling them in needs no more disk space.
+// The claim is lines of JSON: the order to stop, the child, the result, the header, the hold and
+// the order to pause. All but the header begin as blanks of a fixed width, so that filling them in
+// needs no more disk space.
 #include "keeper.h"
 
 #include <errno.h>
@@ -12,7 +13,11 @@
 #include <unistd.h>
 
 enum { ORDER_AT = 0, CHILD_AT = 128, RESULT_AT = 256, HEADER_AT = 1024, HEADER_FIELDS_BYTES = 256 };
+enum { HOLD_BYTES = 128, PAUSE_ORDER_BYTES = 512 };
 enum { RETRY_MS = 200 };
+
+// Where the header of the present claim ends.
+static off_t hold_at;
 
 struct line {
   char text[HEADER_AT - RESULT_AT];
@@ -45,14 +50,17 @@ int claim_create(const struct request *request, const struct process *keeper, in
 
   static char *text;
   size_t header_capacity = HEADER_FIELDS_BYTES + strlen(request->terms);
-  text = resize(text, HEADER_AT + header_capacity);
+  text = resize(text, HEADER_AT + header_capacity + HOLD_BYTES + PAUSE_ORDER_BYTES);
   memset(text, ' ', HEADER_AT);
   text[CHILD_AT - 1] = text[RESULT_AT - 1] = text[HEADER_AT - 1] = '\n';
   int header_bytes =
       snprintf(text + HEADER_AT, header_capacity,
                "{\"keeper\":{\"pid\":%d,\"start\":\"%lld\"},\"startedAt\":%lld,\"terms\":%s}\n",
                (int)keeper->pid, keeper->start_ticks, (long long)now_ms, request->terms);
-  size_t bytes = HEADER_AT + (size_t)header_bytes;
+  hold_at = HEADER_AT + header_bytes;
+  size_t bytes = (size_t)hold_at + HOLD_BYTES + PAUSE_ORDER_BYTES;
+  memset(text + hold_at, ' ', HOLD_BYTES + PAUSE_ORDER_BYTES);
+  text[hold_at + HOLD_BYTES - 1] = text[bytes - 1] = '\n';
   if (write_all(fd, text, bytes) == bytes) return fd;
 
   int cause = errno;
@@ -81,6 +89,33 @@ int64_t claim_read_order(int claim_fd) {
   return grace_ms;
 }
 
+bool claim_read_pause_order(int claim_fd, struct pause_order *order) {
+  char text[PAUSE_ORDER_BYTES] = {0};
+  int at = 0;
+  if (pread(claim_fd, text, sizeof text - 1, hold_at + HOLD_BYTES) < 0) return false;
+  sscanf(text, "{\"number\":%15lld,\"leaseMs\":%15lld,\"pids\":%n", &order->number,
+         &order->lease_ms, &at);
+  if (at == 0) return false;
+  order->pid_count = 0;
+  for (int pid, bytes; order->pid_count < MOST_NAMED_PIDS; at += bytes) {
+    if (sscanf(text + at, "%*1[[,]%9d%n", &pid, &bytes) != 1) break;
+    order->pids[order->pid_count++] = pid;
+  }
+  return true;
+}
+
+void claim_record_hold(int claim_fd, int64_t number, const char *state, int64_t paused_ms,
+                       bool counting) {
+  struct line line = {.length = 0};
+  add(&line, "{");
+  add_number(&line, "number", number);
+  add_number(&line, "pausedMs", paused_ms);
+  add_number(&line, "countingSince", counting ? unix_ms() : NONE);
+  add(&line, "\"state\":\"%s\"}%*s", state, HOLD_BYTES, "");
+  // The result has the paused time too, so a failure here costs only the figures until then.
+  if (pwrite(claim_fd, line.text, HOLD_BYTES - 1, hold_at) < 0) return;
+}
+
 static void format_result(struct line *line, const struct result *result) {
   add(line, "{\"event\":\"ended\",");
   add_number(line, "exitCode", result->exit_code);
@@ -99,6 +134,7 @@ static void format_result(struct line *line, const struct result *result) {
   add_number(line, "stdoutBytes", result->stdout_bytes);
   add_number(line, "stderrBytes", result->stderr_bytes);
   if (result->suspended_ms > 0) add_number(line, "suspendedMs", result->suspended_ms);
+  if (result->paused_ms > 0) add_number(line, "pausedMs", result->paused_ms);
   if (result->left_running) add(line, "\"leftRunning\":true,");
   if (result->surroundings_unmet) add(line, "\"surroundingsUnmet\":true,");
   add(line, "\"outputLost\":%s}\n", result->output_lost ? "true" : "false");

@@ -13,6 +13,7 @@
 
 // Stands for a figure that is unknown or does not apply, and is written as JSON's null.
 #define NONE (-1)
+#define NEVER INT64_MAX
 
 // ---- system.c ----
 
@@ -25,6 +26,8 @@ struct strings {
 struct process {
   pid_t pid, parent, group;
   long long start_ticks;
+  // As in proc(5): R is running, T stopped, and t stopped by a tracer.
+  char state;
 };
 
 _Noreturn void die(const char *message);
@@ -102,8 +105,18 @@ struct result {
   const char *failed_step;
   int failed_errno;
   int64_t started_at_ms, ended_at_ms, cpu_us, keeper_cpu_us, max_rss_bytes, page_faults;
-  int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes, suspended_ms;
+  int64_t oom_kills, oom_limit_bytes, stdout_bytes, stderr_bytes, suspended_ms, paused_ms;
   bool output_lost, surroundings_unmet, left_running;
+};
+
+enum { MOST_NAMED_PIDS = 48 };
+
+struct pause_order {
+  // Which of the attempt's pauses it is, and for how long to hold it. No lease ends the pause.
+  long long number, lease_ms;
+  // The processes that the worker last saw, which can be stopped without a search.
+  pid_t pids[MOST_NAMED_PIDS];
+  size_t pid_count;
 };
 
 // Returns the claim's descriptor, or -1 with errno set.
@@ -111,6 +124,10 @@ int claim_create(const struct request *request, const struct process *keeper, in
 void claim_record_child(int claim_fd);
 // The grace period of the worker's order to stop, or NONE if there is no order.
 int64_t claim_read_order(int claim_fd);
+bool claim_read_pause_order(int claim_fd, struct pause_order *order);
+// `counting` says that the paused time is growing.
+void claim_record_hold(int claim_fd, int64_t number, const char *state, int64_t paused_ms,
+                       bool counting);
 // False once the home was moved or removed. Its paths may then be those of another home's run.
 bool claim_is_in_place(const struct request *request, int claim_fd);
 // Records the result in the claim, and sends it to the worker.
@@ -182,14 +199,41 @@ void output_finish(struct output *output);
 
 // ---- tree.c ----
 
+struct table {
+  struct process *processes;
+  size_t count, capacity;
+};
+
+void table_add(struct table *table, const struct process *process);
+// The keeper's descendants, parents before children. The caller frees `processes`.
+struct table read_tree(void);
+// The same, but only those among `pids` whose ancestors are too.
+struct table read_tree_among(const pid_t *pids, size_t count);
 // Signals every descendant of the keeper once. `group` is the command's process group, or NONE.
 void signal_tree(pid_t group, int signal);
+
+// ---- hold.c ----
+
+struct hold {
+  // The attempt's cgroup if that is of version 2, or -1.
+  int freezer_fd;
+  bool is_held, is_frozen;
+  // The processes that the keeper stopped, parents before children.
+  struct table stopped;
+  int64_t sweep_at_ms, sweep_every_ms;
+};
+
+void hold_begin(struct hold *hold, const struct pause_order *order);
+// Stops whatever was forked or woken meanwhile. It is due at `sweep_at_ms`, ever more rarely.
+void hold_sweep(struct hold *hold);
+void hold_sweep_soon(struct hold *hold);
+void hold_end(struct hold *hold);
 
 // ---- watch.c ----
 
 struct watch {
   const struct request *request;
-  int claim_fd, signal_fd;
+  int claim_fd, cgroup_fd, signal_fd;
   pid_t child;
   struct input input;
   struct output outputs[2];

@@ -81,7 +81,8 @@ static bool open_outputs(const struct input *input, int out[2], int err[2]) {
 // These two return false if the keeper is not fit for another attempt.
 static bool run_command(const struct request *request, int claim_fd, int cgroup_fd,
                         struct result *result) {
-  struct watch watch = {.request = request, .claim_fd = claim_fd, .signal_fd = signal_fd};
+  struct watch watch = {
+      .request = request, .claim_fd = claim_fd, .cgroup_fd = cgroup_fd, .signal_fd = signal_fd};
   int out[2], err[2];
   const char *failed_step = input_begin(request, &watch.input);
   if (failed_step) {

@@ -116,12 +116,12 @@ bool read_process(pid_t pid, struct process *process) {
   if (!read_text(AT_FDCWD, path, stat, sizeof stat)) return false;
   // The program's name comes before these fields, and may itself hold spaces and brackets.
   const char *fields = strrchr(stat, ')');
-  // Fields 4, 5 and 22 of proc(5).
-  const char *format = ") %*s %d %d %*s %*s %*s %*s %*s %*s %*s %*s "
+  // Fields 3, 4, 5 and 22 of proc(5).
+  const char *format = ") %c %d %d %*s %*s %*s %*s %*s %*s %*s %*s "
                        "%*s %*s %*s %*s %*s %*s %*s %*s %lld";
   process->pid = pid;
-  return fields &&
-         sscanf(fields, format, &process->parent, &process->group, &process->start_ticks) == 3;
+  return fields && sscanf(fields, format, &process->state, &process->parent, &process->group,
+                          &process->start_ticks) == 4;
 }
 
 void close_if_open(int *fd) {

@@ -1,4 +1,4 @@
-// Follows a running command: its output, its deadline, orders to stop, and the end of its tree.
+// Follows a running command: its output, its deadline, the worker's orders, and its tree's end.
 #include "keeper.h"
 
 #include <errno.h>
@@ -10,8 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NEVER INT64_MAX
-
 enum { READER_POLL_MS = 5, LINGER_MS = 100, KILL_AGAIN_MS = 50, GIVE_UP_MS = 60000 };
 // src/runner/node-keeper/kept-attempt.ts has the same rule.
 enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
@@ -19,8 +17,13 @@ enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
 struct state {
   bool main_ended, tree_gone;
   int64_t deadline_ms, kill_at_ms, give_up_at_ms;
-  // NONE unless it is suspended.
-  int64_t suspended_at_ms;
+  bool suspended;
+  struct hold hold;
+  // The last order to pause, and when its lease lapses.
+  struct pause_order pause;
+  int64_t lapse_at_ms;
+  // Suspended and paused time is counted up to here.
+  int64_t counted_at_ms;
 };
 
 static int64_t earlier(int64_t first_ms, int64_t second_ms) {
@@ -34,6 +37,47 @@ static int64_t microseconds(struct timeval time) {
 // Once the main process is reaped, its number may come to name another group.
 static pid_t group_of(const struct watch *watch, const struct state *state) {
   return state->main_ended ? NONE : watch->child;
+}
+
+static bool is_ending(const struct state *state) {
+  return state->kill_at_ms != NEVER;
+}
+
+// Call this before a suspension or a pause begins or ends. Where they overlap, it is suspended.
+static void count_time(struct state *state, struct result *result) {
+  int64_t passed_ms = steady_ms() - state->counted_at_ms;
+  state->counted_at_ms += passed_ms;
+  if (state->suspended) result->suspended_ms += passed_ms;
+  else if (state->hold.is_held) result->paused_ms += passed_ms;
+  else return;
+  if (state->deadline_ms != NEVER) state->deadline_ms += passed_ms;
+}
+
+static void record_hold(const struct watch *watch, const struct state *state,
+                        const struct result *result) {
+  if (state->pause.number == 0) return;
+  bool held = state->hold.is_held;
+  const char *word = held ? "held" : is_ending(state) ? "refused" : "free";
+  claim_record_hold(watch->claim_fd, state->pause.number, word, result->paused_ms,
+                    held && !state->suspended);
+}
+
+static void end_pause(const struct watch *watch, struct state *state, struct result *result) {
+  count_time(state, result);
+  hold_end(&state->hold);
+  record_hold(watch, state, result);
+}
+
+static void take_pause_order(const struct watch *watch, struct state *state,
+                             struct result *result) {
+  if (!claim_read_pause_order(watch->claim_fd, &state->pause)) return;
+  count_time(state, result);
+  state->lapse_at_ms = steady_ms() + state->pause.lease_ms;
+  if (!is_ending(state)) {
+    if (state->pause.lease_ms <= 0) hold_end(&state->hold);
+    else if (!state->hold.is_held) hold_begin(&state->hold, &state->pause);
+  }
+  record_hold(watch, state, result);
 }
 
 static void reap(const struct watch *watch, struct state *state, struct result *result) {
@@ -53,7 +97,9 @@ static void reap(const struct watch *watch, struct state *state, struct result *
     else result->signal = WTERMSIG(status);
     // The main process has ended. During a stop, the rest of the tree keeps its grace period, since
     // a shell dies sooner than its children. Otherwise the rest gets a moment to end by itself.
-    if (!result->stopped_by) state->kill_at_ms = steady_ms() + LINGER_MS;
+    if (result->stopped_by) continue;
+    state->kill_at_ms = steady_ms() + LINGER_MS;
+    end_pause(watch, state, result);
   }
   state->tree_gone = pid < 0;
 }
@@ -64,7 +110,9 @@ static void stop(const struct watch *watch, struct state *state, struct result *
   state->deadline_ms = NEVER;
   if (result->stopped_by || state->main_ended) return;
   result->stopped_by = cause;
+  // What is to be killed at once stays paused, or it would grow meanwhile.
   if (grace_ms == 0) return;
+  end_pause(watch, state, result);
   signal_tree(watch->child, SIGTERM);
   // A suspended process acts on SIGTERM only once it is continued.
   signal_tree(watch->child, SIGCONT);
@@ -75,16 +123,20 @@ static bool has_failed(const struct result *result) {
 }
 
 // Slurm suspends a job with SIGTSTP to all its processes, and only later stops them.
-static void resume(struct state *state, struct result *result) {
-  if (state->suspended_at_ms == NONE) return;
-  int64_t suspended_ms = steady_ms() - state->suspended_at_ms;
-  state->suspended_at_ms = NONE;
-  result->suspended_ms += suspended_ms;
-  if (state->deadline_ms != NEVER) state->deadline_ms += suspended_ms;
+static void set_suspended(const struct watch *watch, struct state *state, struct result *result,
+                          bool suspended) {
+  count_time(state, result);
+  state->suspended = suspended;
+  // The worker was suspended too, and Slurm's SIGCONT wakes even the processes that are paused.
+  state->lapse_at_ms = steady_ms() + state->pause.lease_ms;
+  hold_sweep_soon(&state->hold);
+  record_hold(watch, state, result);
 }
 
+// When the lease lapses if it is paused, and otherwise its deadline.
 static int64_t due_ms(const struct state *state) {
-  return state->suspended_at_ms == NONE ? state->deadline_ms : NEVER;
+  if (state->suspended || is_ending(state)) return NEVER;
+  return state->hold.is_held ? state->lapse_at_ms : state->deadline_ms;
 }
 
 static void take_signals(const struct watch *watch, struct state *state, struct result *result) {
@@ -100,17 +152,16 @@ static void take_signals(const struct watch *watch, struct state *state, struct 
     } else if (signals[index].ssi_signo == SIGUSR2) {
       int64_t grace_ms = claim_read_order(watch->claim_fd);
       if (grace_ms != NONE) stop(watch, state, result, "order", grace_ms);
-    } else if (signals[index].ssi_signo == SIGTSTP && state->suspended_at_ms == NONE) {
-      state->suspended_at_ms = steady_ms();
-    } else if (signals[index].ssi_signo == SIGCONT) {
-      resume(state, result);
+      take_pause_order(watch, state, result);
+    } else if (signals[index].ssi_signo == SIGTSTP || signals[index].ssi_signo == SIGCONT) {
+      set_suspended(watch, state, result, signals[index].ssi_signo == SIGTSTP);
     }
   }
 }
 
 static void wait_for_event(struct watch *watch, struct state *state, struct result *result) {
   int64_t now_ms = steady_ms();
-  int64_t wake_at_ms = earlier(due_ms(state), state->kill_at_ms);
+  int64_t wake_at_ms = earlier(earlier(due_ms(state), state->kill_at_ms), state->hold.sweep_at_ms);
   struct pollfd sources[4] = {[2] = {.fd = watch->signal_fd, .events = POLLIN},
                               [3] = input_source(&watch->input)};
   for (int index = 0; index < 2; index++) {
@@ -136,22 +187,27 @@ bool watch_command(struct watch *watch, struct result *result) {
       .deadline_ms = request->timeout_ms == NONE ? NEVER : steady_ms() + request->timeout_ms,
       .kill_at_ms = NEVER,
       .give_up_at_ms = NEVER,
-      .suspended_at_ms = NONE,
+      .hold = {.freezer_fd = request->cgroup_version == 2 ? watch->cgroup_fd : -1,
+               .sweep_at_ms = NEVER},
   };
   for (;;) {
     wait_for_event(watch, &state, result);
-    if (state.tree_gone) return true;
+    if (state.tree_gone) break;
     if (steady_ms() >= due_ms(&state)) {
-      stop(watch, &state, result, "deadline", request->grace_ms);
+      if (state.hold.is_held) end_pause(watch, &state, result);
+      else stop(watch, &state, result, "deadline", request->grace_ms);
     }
+    if (steady_ms() >= state.hold.sweep_at_ms) hold_sweep(&state.hold);
     if (steady_ms() < state.kill_at_ms) continue;
     // Another user's process, or one stuck in the kernel, must not keep the result back for ever.
-    if (state.main_ended && steady_ms() >= state.give_up_at_ms) return false;
+    if (state.main_ended && steady_ms() >= state.give_up_at_ms) break;
     result->left_running = !result->stopped_by;
     signal_tree(group_of(watch, &state), SIGKILL);
     state.kill_at_ms = steady_ms() + KILL_AGAIN_MS;
     state.give_up_at_ms = earlier(state.give_up_at_ms, steady_ms() + GIVE_UP_MS);
   }
+  if (state.hold.is_held) end_pause(watch, &state, result);
+  return state.tree_gone;
 }
 
 void watch_for_shutdown(struct result *result) {

@@ -6,6 +6,7 @@ import { leftoversAt } from "./created-paths.js";
 import { appendKillLine, killLineOf } from "./job-files.js";
 import type { Claim } from "./keepers/claim.js";
 import { outputHolds, writtenBytes } from "./kept-output.js";
+import { pausesOf } from "./pauses.js";
 import { clearRemains } from "./remains.js";
 import { reportWithoutResult } from "./report.js";
 import type { RunningAttempt } from "./running-attempt.js";
@@ -69,5 +70,6 @@ export async function concludeLost(
     leftovers: claim.terms.creating && leftoversAt(claim.terms.creating, claim.startedAt, endedBy),
     stdoutBytes: writtenBytes(home, id, "stdout"),
     stderrBytes: writtenBytes(home, id, "stderr"),
+    pauses: pausesOf(attempt),
   };
 }

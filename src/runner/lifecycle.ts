@@ -106,6 +106,7 @@ export class Lifecycle {
       peakBytes: attempt.meter.peakBytes,
     });
     this.deliver(attempt);
+    this.monitor.pauser.drop(attempt);
     this.later(0, () => this.line.call(key));
   }
 

@@ -8,6 +8,7 @@ import type { KeeperResult } from "./keepers/protocol.js";
 import type { RunnerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
 import { MemoryGuard, type GuardActions } from "./memory-guard.js";
+import { CAN_PAUSE, Pauser, pausesOf } from "./pauses.js";
 import type { Lack } from "./room/places.js";
 import { differs, RoomGauge, type RoomOptions } from "./room/room-gauge.js";
 import type { RunningAttempt } from "./running-attempt.js";
@@ -17,6 +18,7 @@ const ROOM_CHECK_MS = 3000;
 export class Monitor {
   room: Room;
   readonly gpuWatch: GpuWatch;
+  readonly pauser = new Pauser();
   private readonly attempts = new Map<string, RunningAttempt>();
   private readonly gauge: RoomGauge;
   private readonly sampler: Sampler;
@@ -54,9 +56,11 @@ export class Monitor {
   add(attempt: RunningAttempt): void {
     this.attempts.set(attempt.key, attempt);
     this.sampler.add(attempt);
+    this.pauser.adopt(attempt);
   }
 
   remove(attempt: RunningAttempt, result: KeeperResult | null): void {
+    this.pauser.drop(attempt);
     if (!this.attempts.delete(attempt.key)) return;
     const { meter } = attempt;
     this.sampler.remove(attempt);
@@ -112,6 +116,7 @@ export class Monitor {
     clearInterval(this.roomTimer);
     clearImmediate(this.announcement);
     this.sampler.close();
+    this.pauser.close();
     this.attempts.clear();
   }
 
@@ -129,15 +134,19 @@ export class Monitor {
       cpuMs += meter.cpuMs;
       if (meter.memoryBytes !== null) begun += 1;
     }
-    return this.gpuWatch.addTo(this.gauge.read(memoryBytes, cpuMs, begun));
+    const room = this.gpuWatch.addTo(this.gauge.read(memoryBytes, cpuMs, begun));
+    return { ...room, canPause: CAN_PAUSE };
   }
 
   private afterRound(sampled: RunningAttempt[]): void {
     this.guard.check(sampled);
     for (const attempt of sampled) this.weights.sampled(attempt);
-    const samples = [...this.attempts.values()].flatMap(({ id, meter: { memoryBytes } }) =>
-      memoryBytes === null ? [] : [{ id, memoryBytes }],
-    );
+    const samples = [...this.attempts.values()].flatMap((attempt) => {
+      const { memoryBytes } = attempt.meter;
+      return memoryBytes === null
+        ? []
+        : [{ id: attempt.id, memoryBytes, pauses: pausesOf(attempt) }];
+    });
     if (samples.length > 0) this.listener.sampled(samples);
   }
 }

@@ -16,6 +16,7 @@ import type { Terms } from "./keepers/claim.js";
 import type { FailedStep, KeeperResult } from "./keepers/protocol.js";
 import { isDaemonClient } from "./measure/daemons.js";
 import { TICK_MS } from "./measure/proc.js";
+import { pausesOf } from "./pauses.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
 const SNUG_FAILED = 125;
@@ -46,6 +47,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
   }
   const ending = endingOf(attempt, result);
   const lost = ending.kind === "lost";
+  attempt.pauseLog?.correctTotal(result.pausedMs ?? 0);
   return {
     id,
     ending,
@@ -62,6 +64,7 @@ export function reportResult(attempt: RunningAttempt, result: KeeperResult): Att
     leftovers: terms.creating && leftoversAt(terms.creating, startedAt, endedAt),
     notices: noticesOf(terms, result),
     suspendedMs: result.suspendedMs,
+    pauses: pausesOf(attempt),
   };
 }
 
@@ -145,7 +148,8 @@ function usageOf(attempt: RunningAttempt, result: KeeperResult): Usage {
 function peakCpusOf({ meter }: RunningAttempt, result: KeeperResult, cpuMs: number): number {
   // Rounding must not make a short command look parallel. The Node keeper has only two tick counts.
   const roundingMs = result.maxRssBytes === null ? 2 * TICK_MS : 1;
-  const meanCpus = cpuMs / (Math.max(0, result.endedAt - result.startedAt) + roundingMs);
+  const runtimeMs = result.endedAt - result.startedAt - (result.pausedMs ?? 0);
+  const meanCpus = cpuMs / (Math.max(0, runtimeMs) + roundingMs);
   hostCpuCount ??= hostCpus().length || Infinity;
   const cpus = Math.min(hostCpuCount, Math.max(meanCpus, meter.peakCpus ?? 0));
   return Math.round(cpus * 100) / 100;

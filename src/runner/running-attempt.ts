@@ -1,6 +1,7 @@
 import { attemptKey, type AttemptId } from "../core/scheduler/attempt.js";
 import type { Claim, StopOrder, Terms } from "./keepers/claim.js";
 import { Meter } from "./measure/meter.js";
+import { PauseLog } from "./pause-log.js";
 
 /** An attempt from its start or adoption until its report. */
 export interface RunningAttempt {
@@ -13,6 +14,8 @@ export interface RunningAttempt {
   /** Null while no keeper has it. */
   keeperPid: number | null;
   order: StopOrder | null;
+  /** Null until it has been paused. */
+  pauseLog: PauseLog | null;
   /** Its cgroup's limit as this worker last set it; null for none or unknown. */
   cgroupLimitBytes: number | null;
   /** Whether another attempt was running when it was last looked at. */
@@ -31,6 +34,7 @@ export function newAttempt(id: AttemptId, claimPath: string, terms: Terms): Runn
     meter: new Meter(performance.now(), false),
     keeperPid: null,
     order: null,
+    pauseLog: null,
     cgroupLimitBytes: null,
     hadCompany: false,
     ungrantedGpus: new Map(),
@@ -43,6 +47,7 @@ export function adoptedAttempt(id: AttemptId, claimPath: string, claim: Claim): 
     startedAt: claim.startedAt,
     meter: new Meter(performance.now(), true),
     order: claim.order,
+    pauseLog: PauseLog.from(claim),
     // Nobody saw whether it ran alone, and it gets the benefit of the doubt.
     hadCompany: true,
   };

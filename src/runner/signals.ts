@@ -1,15 +1,19 @@
 /** Sends a user's signals to an attempt's processes, and the warning that its timeout is near. */
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { clamp } from "../core/clamp.js";
 import type { SignalOrder } from "../core/signals.js";
 import { signalIfRunning, type ProcessIdentity } from "../system/process-identity.js";
 import { errorCode, orNull } from "../system/system-error.js";
-import { isKept, readClaim } from "./keepers/claim.js";
+import { isKept, readClaim, type Claim } from "./keepers/claim.js";
 import { ProcessTable } from "./measure/process-table.js";
+import { isPaused, pausesOf } from "./pauses.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
 /** `srun` gives this to its tasks, and a batch script does not have it. */
 const STEP_VARIABLE = "\0SLURM_STEP_ID=";
-const START_POLL_MS = 20;
+const POLL_MS = 20;
+/** These would end a pause, or be undone by its end. The kernel keeps any other pending. */
+const JOB_CONTROL = ["SIGCONT", "SIGSTOP", "SIGTSTP", "SIGTTIN", "SIGTTOU"];
 /** A timer cannot be set for weeks ahead. */
 const LONGEST_WAIT_MS = 3_600_000;
 
@@ -20,22 +24,23 @@ export class Signals {
   send(attempt: RunningAttempt, order: SignalOrder): void {
     const claim = readClaim(attempt.claimPath);
     if (typeof claim !== "string" && (claim.result !== null || !isKept(claim))) return;
-    if (typeof claim === "string" || claim.child === null) {
-      return this.later(attempt, START_POLL_MS, () => this.send(attempt, order));
+    if (typeof claim === "string" || claim.child === null || mustWait(attempt, claim, order)) {
+      return this.later(attempt, POLL_MS, () => this.send(attempt, order));
     }
     const { keeper, child } = claim;
     const targets = order.to === "command" ? [child] : membersOf(attempt, keeper, order.to);
     for (const target of targets) signalIfRunning(target, order.signal);
   }
 
-  /** Its time counts from its claim, as its timeout does. */
+  /** Its time counts from its claim and leaves out pauses, as its timeout does. */
   warnInTime(attempt: RunningAttempt): void {
     const { warning } = attempt.terms;
     if (warning === undefined) return;
     const claim = readClaim(attempt.claimPath);
-    const waitMs = warning.afterMs - (typeof claim === "string" ? 0 : Date.now() - claim.startedAt);
+    const ageMs = typeof claim === "string" ? 0 : Date.now() - claim.startedAt;
+    const waitMs = warning.afterMs + (pausesOf(attempt)?.totalMs ?? 0) - ageMs;
     if (waitMs > 0) {
-      this.later(attempt, Math.min(waitMs, LONGEST_WAIT_MS), () => this.warnInTime(attempt));
+      this.later(attempt, clamp(waitMs, POLL_MS, LONGEST_WAIT_MS), () => this.warnInTime(attempt));
     } else if (markWarned(attempt)) {
       this.send(attempt, warning);
     }
@@ -59,6 +64,10 @@ export class Signals {
     }, delayMs);
     this.timers.set(key, timers.add(timer));
   }
+}
+
+function mustWait(attempt: RunningAttempt, claim: Claim, { signal }: SignalOrder): boolean {
+  return JOB_CONTROL.includes(signal) && (isPaused(attempt) || claim.hold?.state === "held");
 }
 
 function membersOf(

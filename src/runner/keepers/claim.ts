@@ -1,9 +1,16 @@
 /**
- * A claim is the file by which a keeper owns an attempt's id. It is four lines of JSON: the order
- * to stop, the child, the result and the header. The first three begin as blanks of a fixed width.
+ * A claim is the file by which a keeper owns an attempt's id. It is lines of JSON: the order to stop,
+ * the child, the result, the header, the hold, the order to pause and the list of pauses. All but the
+ * header and the list begin as blanks of a fixed width.
  */
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
-import type { AttemptId, MeasuredBy, MemoryKill, Resources } from "../../core/scheduler/attempt.js";
+import type {
+  AttemptId,
+  MeasuredBy,
+  MemoryKill,
+  Pauses,
+  Resources,
+} from "../../core/scheduler/attempt.js";
 import type { SignalOrder } from "../../core/signals.js";
 import type { Adjustments } from "../../core/surroundings.js";
 import {
@@ -20,6 +27,10 @@ import { ORDER_SIGNAL, type KeeperResult } from "./protocol.js";
 
 /** Where each line begins. native/claim.c has the same figures. */
 export const CLAIM_OFFSETS = { order: 0, child: 128, result: 256, header: 1024 } as const;
+/** The widths of the two lines that follow the header. */
+export const HOLD_BYTES = 128;
+export const PAUSE_ORDER_BYTES = 512;
+const MOST_NAMED_PIDS = 48;
 
 /** What any worker needs in order to limit an attempt and report on it. */
 export interface Terms {
@@ -62,6 +73,29 @@ export interface StopOrder {
   peakBytes: number | null;
 }
 
+export interface PauseOrder {
+  /** Which of the attempt's pauses it is, from 1. */
+  number: number;
+  /** For how long from now to hold it. 0 ends the pause. */
+  leaseMs: number;
+  /** The processes that the worker last saw, which the keeper can stop without a search. */
+  pids: number[];
+}
+
+/** What the keeper has made of the orders to pause. */
+export interface HoldRecord {
+  /** That of the last order that it read. */
+  number: number;
+  /** Of all the pauses, up to `countingSince` if that is set. */
+  pausedMs: number;
+  countingSince: number | null;
+  /** Once it is `refused`, the keeper takes no further pause. */
+  state: "held" | "free" | "refused";
+}
+
+/** The worker's own account as the last pause began, for the next worker. */
+type PauseList = Pick<Pauses, "totalMs" | "latest">;
+
 export interface ClaimHeader {
   keeper: ProcessIdentity;
   startedAt: number;
@@ -72,6 +106,11 @@ export interface Claim extends ClaimHeader {
   order: StopOrder | null;
   child: ProcessIdentity | null;
   result: KeeperResult | null;
+  /** Null if its keeper is of a release that cannot pause. */
+  pauseOrderOffset: number | null;
+  hold: HoldRecord | null;
+  pauseOrder: PauseOrder | null;
+  pauseList: PauseList | null;
 }
 
 export function claimPathIn(home: string, key: string): string {
@@ -93,6 +132,12 @@ export function readClaim(path: string): Claim | "missing" | "unreadable" {
     order: parseLine<StopOrder>(lines[0]),
     child: parseLine<ProcessIdentity>(lines[1]),
     result: parseLine<KeeperResult>(lines[2]),
+    pauseOrderOffset: lines[5]
+      ? CLAIM_OFFSETS.header + Buffer.byteLength(`${lines[3]}\n`) + HOLD_BYTES
+      : null,
+    hold: parseLine<HoldRecord>(lines[4]),
+    pauseOrder: parseLine<PauseOrder>(lines[5]),
+    pauseList: parseLine<PauseList>(lines[6]),
   };
 }
 
@@ -101,9 +146,13 @@ function writeOrder(path: string, order: StopOrder): boolean {
   // The C keeper reads only the grace, and expects it first.
   const { graceMs, cause, peakBytes } = order;
   const line = JSON.stringify({ graceMs, cause, peakBytes }).padEnd(CLAIM_OFFSETS.child - 1);
+  return writeAt(path, CLAIM_OFFSETS.order, line);
+}
+
+function writeAt(path: string, offset: number, line: string): boolean {
   const fd = orNull(() => openSync(path, "r+"));
   if (fd === null) return false;
-  const written = orNull(() => writeSync(fd, line, CLAIM_OFFSETS.order));
+  const written = orNull(() => writeSync(fd, line, offset));
   orNull(() => closeSync(fd));
   return written === line.length;
 }
@@ -130,6 +179,25 @@ export function deliverOrder(claimPath: string, order: StopOrder): boolean {
   // Should the disk refuse the order, SIGTERM still stops the attempt, with its usual grace.
   signalIfRunning(claim.keeper, writeOrder(claimPath, order) ? ORDER_SIGNAL : "SIGTERM");
   return true;
+}
+
+/** Says whether a keeper that can pause was told. */
+export function deliverPauseOrder(path: string, claim: Claim, order: PauseOrder): boolean {
+  if (claim.pauseOrderOffset === null || claim.terms.boot !== bootId()) return false;
+  // The C keeper expects the fields in this order.
+  const { number, leaseMs, pids } = order;
+  const line = JSON.stringify({ number, leaseMs, pids: pids.slice(0, MOST_NAMED_PIDS) });
+  return (
+    writeAt(path, claim.pauseOrderOffset, line.padEnd(PAUSE_ORDER_BYTES - 1)) &&
+    signalIfRunning(claim.keeper, ORDER_SIGNAL)
+  );
+}
+
+/** A full disk may refuse it. The count and the total time do not depend on it. */
+export function writePauseList(path: string, claim: Claim, { totalMs, latest }: PauseList): void {
+  if (claim.pauseOrderOffset === null) return;
+  const line = `${JSON.stringify({ totalMs, latest })}\n`;
+  writeAt(path, claim.pauseOrderOffset + PAUSE_ORDER_BYTES, line);
 }
 
 /** A later order can hasten a stop, but the first one's reason stands. */

@@ -79,6 +79,8 @@ export interface KeeperResult {
   leftRunning?: boolean;
   /** The time between a SIGTSTP and a SIGCONT to the keeper, which its deadline does not count. */
   suspendedMs?: number;
+  /** The time for which it was paused and not suspended. The deadline does not count it either. */
+  pausedMs?: number;
 }
 
 export type KeeperEvent = KeeperResult | { event: "unclaimed"; errno: number };
@@ -89,7 +91,7 @@ export const UNLIMITED = -1;
 
 export const QUIT = "quit=\0";
 
-/** Tells a keeper to read the order in its claim. A late one finds no order, and does no harm. */
+/** Tells a keeper to read the orders in its claim. A late one finds none, and does no harm. */
 export const ORDER_SIGNAL = "SIGUSR2";
 
 /** The kinds of frame that a client relays to a keeper. native/input.c has the same. */

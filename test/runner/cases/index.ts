@@ -3,11 +3,12 @@ import { launching } from "./launching.js";
 import { limiting } from "./limiting.js";
 import { measuring } from "./measuring.js";
 import { output } from "./output.js";
+import { pausing } from "./pausing.js";
 import { stopping } from "./stopping.js";
 import { surviving } from "./surviving.js";
 
 export function casesFor(mode: Mode) {
-  return [...launching, ...stopping, ...output, ...measuring, ...limiting, ...surviving]
+  return [...launching, ...stopping, ...output, ...measuring, ...limiting, ...surviving, ...pausing]
     .filter((test) => test.when?.(mode) ?? true)
     .filter((test) => mode.limits !== "cgroup2" || test.guest?.includes(mode.launcher));
 }
