@@ -7,6 +7,7 @@ export type { EndCounts, EndState, RunState } from "../core/states.js";
 
 export type LabelsView = z.infer<typeof answers.labels>;
 export type AttemptView = z.infer<typeof answers.attempt>;
+export type AttemptPausesView = z.infer<typeof answers.attemptPauses>;
 export type RunView = z.infer<typeof answers.run>;
 export type BatchView = z.infer<typeof answers.batch>;
 /** Some pruned runs of one batch that ended alike. */

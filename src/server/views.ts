@@ -1,6 +1,7 @@
 /** The API's form of the core's objects. */
 import { constants } from "node:os";
 import type {
+  AttemptPausesView,
   AttemptView,
   JobView,
   LabelsView,
@@ -10,6 +11,8 @@ import type {
 } from "../api/views.js";
 import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Labels } from "../core/queues/labels.js";
+import type { Pauses } from "../core/scheduler/attempt.js";
+import { runningAttempt } from "../core/scheduler/lifecycle.js";
 import { occupancyOf } from "../core/scheduler/occupancy.js";
 import { trialInMs } from "../core/scheduler/quarantine.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
@@ -17,11 +20,13 @@ import {
   endOf,
   isAssigned,
   labelsOf,
+  runtimeMsOf,
   stateOf,
   type Attempt,
   type Job,
   type Run,
 } from "../core/scheduler/run.js";
+import type { State } from "../core/scheduler/state.js";
 import type { WorkerState } from "../core/scheduler/worker.js";
 import { describeLearned } from "../core/sizing/describe.js";
 import { guessInForce } from "../core/sizing/guess.js";
@@ -37,7 +42,8 @@ const SIGNAL_NAMES = new Map(
     .map(([name, number]) => [number, name]),
 );
 
-export function runView(run: Run): RunView {
+/** A running attempt's pauses are not stored, so they come from `state`. */
+export function runView(run: Run, state: State): RunView {
   const { settings } = run.spec;
   const attempts = isAssigned(run) ? run.attempts.slice(0, -1) : run.attempts;
   const latest = attempts.at(-1);
@@ -71,14 +77,15 @@ export function runView(run: Run): RunView {
     parent: settings.parent?.run ?? null,
     submitted_at: timeText(run.submittedAt),
     ended_at: end && timeText(end.at),
-    attempts: attempts.map(attemptView),
+    attempts: attempts.map((attempt) => attemptView(attempt, state)),
   };
 }
 
-function attemptView(attempt: Attempt): AttemptView {
+function attemptView(attempt: Attempt, state: State): AttemptView {
   const { result } = attempt;
   const signal = result?.signal ?? null;
   const timed = result !== null && result.outcome !== "lost";
+  const pauses = (result ?? runningAttempt(state, attempt.id))?.pauses;
   return {
     number: attempt.id.number,
     outcome: result?.outcome ?? null,
@@ -102,12 +109,29 @@ function attemptView(attempt: Attempt): AttemptView {
     started_at: timeText(attempt.startedAt),
     ended_at: result === null ? null : timeText(result.endedAt),
     duration_ms: timed ? Math.max(0, Math.round(result.endedAt - attempt.startedAt)) : null,
+    runtime_ms: timed ? Math.round(runtimeMsOf(attempt, result)) : null,
+    // An attempt may have been killed in the middle of a pause.
+    pauses: pauses ? pausesView({ ...pauses, isPaused: pauses.isPaused && !result }) : null,
     stdout_bytes: result?.stdoutBytes ?? null,
     stderr_bytes: result?.stderrBytes ?? null,
     output_lost: result?.outputLost ?? false,
     peak_inodes: result?.scratch?.peakInodes ?? null,
     reserved_inodes: result?.scratch?.reservedInodes ?? null,
     scratch_domain: result?.scratch?.domain ?? null,
+  };
+}
+
+export function pausesView(pauses: Pauses): AttemptPausesView {
+  return {
+    count: pauses.count,
+    total_ms: Math.round(pauses.totalMs),
+    is_paused: pauses.isPaused,
+    latest: pauses.latest.map((pause) => ({
+      since_start_ms: Math.round(pause.sinceStartMs),
+      duration_ms: Math.round(pause.durationMs),
+      used_memory_mib: Math.ceil(pause.usedMib),
+      for_run: pause.forRun,
+    })),
   };
 }
 
@@ -164,13 +188,17 @@ export function workerView(worker: WorkerState): WorkerView {
     free_gpus: free.gpus ?? 0,
     granted_cpus: Math.ceil(granted.cpus),
     granted_memory_mib: granted.memoryMib,
-    used_memory_mib: [...worker.running.values()].reduce((sum, { usedMib }) => sum + usedMib, 0),
+    used_memory_mib: usedMibOf(worker),
     outside_cpus: outside.cpus,
     outside_memory_mib: outside.memoryMib,
     running: worker.running.size,
     measured_by: worker.measuredBy,
     launcher: worker.launcher,
   };
+}
+
+export function usedMibOf(worker: WorkerState): number {
+  return [...worker.running.values()].reduce((sum, { usedMib }) => sum + usedMib, 0);
 }
 
 export function boundsView({ leastNiceness, ...own }: Bounds): StatusView["surroundings"] {

@@ -85,6 +85,7 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `alter table dependencies add column cancels integer`,
     `create index conditions_by_after on dependencies (after_id) where until is not null`,
   ],
+  () => [`alter table attempts add column pauses_json text`],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -117,6 +117,7 @@ export function attemptRow(attempt: Attempt): AttemptRow {
     notices_json: jsonOf(result?.notices),
     leftovers_json: jsonOf(result?.leftovers),
     scratch_json: jsonOf(result?.scratch),
+    pauses_json: jsonOf(result?.pauses),
   };
 }
 
@@ -163,6 +164,7 @@ function resultOf(row: AttemptRow): AttemptResult | null {
     notices: parsed(row.notices_json) as string[] | undefined,
     leftovers: parsed(row.leftovers_json) as AttemptResult["leftovers"],
     scratch: parsed(row.scratch_json) as ScratchUse | undefined,
+    pauses: parsed(row.pauses_json) as AttemptResult["pauses"],
   };
 }
 

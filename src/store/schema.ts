@@ -70,6 +70,7 @@ export interface AttemptRow {
   notices_json: string | null;
   leftovers_json: string | null;
   scratch_json: string | null;
+  pauses_json: string | null;
 }
 
 export interface JobRow {

@@ -1,6 +1,6 @@
 /** Each job's running totals. They are added to in the commit that ends an attempt. */
 import type { Kysely } from "kysely";
-import type { Attempt, Run } from "../core/scheduler/run.js";
+import { runtimeMsOf, type Attempt, type Run } from "../core/scheduler/run.js";
 import {
   addAttempt,
   NO_TOTALS,
@@ -85,7 +85,8 @@ export async function totalsAfter(
   return [...totals].map(([jobId, sums]) => totalsRow(jobId, sums));
 }
 
-function endOf(run: Run, { result, grant, startedAt }: Attempt): EndedAttempt | null {
+function endOf(run: Run, attempt: Attempt): EndedAttempt | null {
+  const { result, grant } = attempt;
   if (result === null) return null;
   return {
     runId: run.id,
@@ -94,7 +95,7 @@ function endOf(run: Run, { result, grant, startedAt }: Attempt): EndedAttempt | 
     grantedMib: grant.memoryMib,
     peakBytes: result.usage.peakMemoryBytes,
     // When a lost attempt really ended is not known.
-    durationMs: result.outcome === "lost" ? 0 : Math.max(0, result.endedAt - startedAt),
+    durationMs: result.outcome === "lost" ? 0 : runtimeMsOf(attempt, result),
     killedForMemory: result.outcome === "out_of_memory",
   };
 }

@@ -41,10 +41,11 @@ export function timeText(time: string): string {
   return `${date.toLocaleDateString("en-GB", { dateStyle: "medium" })}, ${clock}`;
 }
 
-/** How long an attempt took, or has taken so far. */
+/** How long an attempt ran, or has run so far, without its pauses. */
 export function attemptTimeText(attempt: AttemptView | undefined): string {
-  if (attempt?.outcome !== null) return durationText(attempt?.duration_ms ?? null);
-  return formatDuration(Math.max(0, Date.now() - Date.parse(attempt.started_at)));
+  if (attempt?.outcome !== null) return durationText(attempt?.runtime_ms ?? null);
+  const pausedMs = attempt.pauses?.total_ms ?? 0;
+  return formatDuration(Math.max(0, Date.now() - Date.parse(attempt.started_at) - pausedMs));
 }
 
 /** A message of the server's as a sentence. */

@@ -29,7 +29,7 @@ it("sends options in the API's order, with their units, and leaves out the rest"
   );
 });
 
-it("stores a submission without options as earlier releases did", () => {
+it("stores a submission without options as earlier releases did, but for pausing", () => {
   const auto = { kind: "auto", max: null };
   const submission = { job: { project: "", name: "job" }, commands: [], cwd: "/" };
   expect(text(settingsOf(submission))).toBe(
@@ -43,6 +43,7 @@ it("stores a submission without options as earlier releases did", () => {
       workerEnv: true,
       extraEnv: {},
       strict: false,
+      pause: true,
       memoryMargin: 0.25,
       priority: 0,
       timeoutMs: null,

@@ -32,7 +32,7 @@ function asked(
   const slurm = { shape, flags, pilots: 2 };
   const sent = { ...given, memory_guess: guess, timeout_ms: request.timeoutMs, slurm };
   const partition = { ...PARTITION, wholeNodes };
-  const submitted = settingsOf({ options: { ...sent, executor: "slurm" } } as never);
+  const submitted = settingsOf({ options: { ...sent, executor: "slurm" }, commands: [] } as never);
   const settings = withinOneNode(submitted, partition);
   expect(settings.slurm!.pilots).toBe(0);
   const run = { spec: { settings }, job: { history: EMPTY_HISTORY }, inputBytes: null, floorMib };

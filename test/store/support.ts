@@ -89,7 +89,7 @@ export async function waitingRun(store: Store, id: number, given = {}) {
   return newRun({
     id,
     job: await store.catalog.jobNamed("/project", job),
-    spec: store.catalog.newSpec(settingsOf({ options, cwd: "/" }), environment),
+    spec: store.catalog.newSpec(settingsOf({ options, cwd: "/", commands: [] }), environment),
     batch,
     argv: ["echo", "it's", "😀"],
     inputBytes: 5 * 2 ** 40,

@@ -16,6 +16,24 @@ export const labels = z.record(text, texts.readonly());
 const state = z.enum(RUN_STATES);
 const measuredBy = z.enum(MEASURED_BY);
 
+const attemptPause = z.object({
+  since_start_ms: number,
+  /** So far, if it has not ended. */
+  duration_ms: number,
+  used_memory_mib: number,
+  /** The run that needed the memory in order to end. Null if the worker's memory was simply full. */
+  for_run: number.nullable(),
+});
+
+export const attemptPauses = z.object({
+  count: number,
+  total_ms: number,
+  /** The last of them is still going on. */
+  is_paused: flag,
+  /** The latest 20, oldest first. */
+  latest: z.array(attemptPause),
+});
+
 export const attempt = z.object({
   number,
   /** Null while it runs. */
@@ -48,7 +66,12 @@ export const attempt = z.object({
   notices: texts,
   started_at: time,
   ended_at: time.nullable(),
+  /** From its start to its end. */
   duration_ms: number.nullable(),
+  /** The same, less the time for which it was paused. */
+  runtime_ms: number.nullable(),
+  /** The times that its worker held it still for room. Null if there were none. */
+  pauses: attemptPauses.nullable(),
   stdout_bytes: number.nullable(),
   stderr_bytes: number.nullable(),
   /** How much of each the log lacks, if any, as past its cap. Only a call for one run gives these. */
@@ -117,6 +140,8 @@ export const why = z.object({
   text,
   /** For a waiting run, the typed reason with its numbers. */
   reason: z.looseObject({ kind: text }).nullable(),
+  /** For a running run, the pause for room that it is in now. */
+  pause: attemptPause.nullable(),
   /** One sentence on how its request was reached. */
   sizing: text.nullable(),
 });
@@ -147,6 +172,8 @@ export const watchEvent = z.discriminatedUnion("event", [
   z.object({ event: z.literal("started"), run }),
   /** A run named by id is waiting: at the start of the watch, and again before a retry. */
   z.object({ event: z.literal("waiting"), run, why: text }),
+  /** The only run that is watched has been paused for room for some seconds. It is said once. */
+  z.object({ event: z.literal("paused"), id: number, why: text }),
   /** With `attach`, short output of the last attempt comes along, in base64. */
   z.object({ event: z.literal("ended"), run, stdout: text.optional(), stderr: text.optional() }),
   /** It stays waiting until the run `on`, which failed or was cancelled, is retried. */
@@ -248,7 +275,7 @@ export const worker = z.object({
   embedded: flag,
   gpus: number,
   free_gpus: number,
-  /** What its attempts were granted together. */
+  /** What its attempts were granted together. Packed ones may have more memory than there is. */
   granted_cpus: number,
   granted_memory_mib: number,
   /** What its attempts really use. */

@@ -146,7 +146,7 @@ async function mapAttached(
         const took = formatDuration(Date.now() - startedAt);
         const job = excerpt(invocation.job.name, 80);
         output.say(
-          `batch ${id} of "${job}": ${tally.text()} in ${took}${tally.reruns.clause()}${advice(id, tally, batch)}`,
+          `batch ${id} of "${job}": ${tally.text()} in ${took}${tally.remarks()}${advice(id, tally, batch)}`,
         );
       }
       await output.flush();

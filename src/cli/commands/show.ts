@@ -4,6 +4,7 @@ import type { ReceiptView } from "../../api/plans.js";
 import type { AttemptView, BatchView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
+import { PausedRuns, pausesText } from "../../core/pause-text.js";
 import { Reruns } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
@@ -52,7 +53,8 @@ async function showRun(client: Client, id: number, options: Options): Promise<vo
   const run = await client.run(id, { env: options.env });
   const receipt = await receiptOf(client, run);
   if (options.json) return printJson(receipt === null ? run : { ...run, receipt });
-  const reason = run.state === "waiting" ? (await client.why(id)).text : null;
+  const isHeldUp = run.state === "waiting" || run.attempts.at(-1)?.pauses?.is_paused;
+  const reason = isHeldUp ? (await client.why(id)).text : null;
   printLines(runFacts(run, reason));
   if (run.attempts.length > 0) {
     printLines(["", ...tableLines(ATTEMPT_COLUMNS, run.attempts.map(attemptRow))]);
@@ -86,12 +88,14 @@ async function printRuns(
   for await (const page of pages) runs.push(...page);
   const counts = { ...pruned, running: 0, waiting: 0 };
   const reruns = new Reruns();
+  const paused = new PausedRuns();
   for (const run of runs) {
     counts[run.state] += 1;
     reruns.add(run);
+    paused.add(run);
   }
   if (runs.length > 0) printLines([...runTableLines(runs), ""]);
-  printLines([`batch ${id}: ${words.tallyText(counts)}${reruns.clause()}`]);
+  printLines([`batch ${id}: ${words.tallyText(counts)}${reruns.clause()}${paused.clause()}`]);
 }
 
 function runFacts(run: RunView, reason: string | null): string[] {
@@ -149,6 +153,7 @@ function attemptNotes(run: RunView, attempt: AttemptView): string[] {
     attempt.message === run.message ? null : attempt.message,
     ...attempt.notices,
     attempt.grown_to_mib === null ? null : `grew in place to ${formatMib(attempt.grown_to_mib)}`,
+    attempt.pauses && pausesText(attempt.pauses),
     words.mappedText(attempt),
     words.doubtOf(attempt),
     words.scratchText(attempt),

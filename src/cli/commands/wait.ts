@@ -8,7 +8,12 @@ import { Tally } from "../../shell/follow/tally.js";
 import { WaitNotice } from "../../shell/follow/wait-notice.js";
 import { unsaidOf } from "../../shell/output/notices.js";
 import { printJson, say } from "../../shell/output/print.js";
-import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
+import {
+  blockedNotice,
+  isRemarkable,
+  pausedNotice,
+  summaryOf,
+} from "../../shell/output/run-text.js";
 import { parseSelection } from "../../shell/selection.js";
 
 interface Options {
@@ -32,7 +37,7 @@ export function define(command: Command): void {
     if (tally.total === 0 && !options.quiet) say("nothing is waiting or running");
     const hasNews = !isSuccess || !options.quiet || tally.reruns.any;
     const pruned = tally.pruned === 0 ? "" : `; pruning has removed ${tally.pruned} of them`;
-    if ((tally.total > 1 || pruned) && hasNews) say(tally.text() + tally.reruns.clause() + pruned);
+    if ((tally.total > 1 || pruned) && hasNews) say(tally.text() + tally.remarks() + pruned);
     process.exitCode = isSuccess ? 0 : 1;
   });
 }
@@ -53,6 +58,7 @@ async function waitFor(selection: Selection, options: Options): Promise<Tally> {
     for await (const event of client.watch(request)) {
       tally.count(event);
       if (event.event === "waiting" && !options.quiet) waitNotice.waiting(event.run.id);
+      if (event.event === "paused" && !options.quiet) tell(pausedNotice(event));
       if (event.event === "blocked" && !blockers.has(event.on)) {
         blockers.add(event.on);
         tell(blockedNotice(event));

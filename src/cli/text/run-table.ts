@@ -1,4 +1,5 @@
 import type { LabelsView, RunView } from "../../api/views.js";
+import { briefPausesText } from "../../core/pause-text.js";
 import { rerunText } from "../../core/reruns.js";
 import { typedCommand } from "../../core/tool-commands.js";
 import { formatBytes, formatDuration, formatMib } from "../../core/units.js";
@@ -30,10 +31,10 @@ export function bytesCell(bytes: number | null | undefined): Cell {
   return bytes === null || bytes === undefined ? null : formatBytes(bytes);
 }
 
-/** The state, for a failure its cause in a word, and whether it was killed and rerun. */
+/** The state, for a failure its cause in a word, and whether it was rerun or paused. */
 export function stateText(run: RunView): string {
-  const rerun = rerunText(run, { isBrief: true });
-  return rerun === null ? stateWord(run) : `${stateWord(run)}, ${rerun}`;
+  const parts = [stateWord(run), rerunText(run, { isBrief: true }), briefPausesText(run)];
+  return parts.filter((part) => part !== null).join(", ");
 }
 
 function stateWord(run: RunView): string {

@@ -227,3 +227,11 @@ export function awaitsFirstAttempt(run: Run): boolean {
 export function isHalted(batch: Batch): boolean {
   return batch.maxFailures !== null && batch.failures >= batch.maxFailures;
 }
+
+/** How long an attempt has run by `endedAt`. The time for which it was paused does not count. */
+export function runtimeMsOf(
+  { startedAt }: Attempt,
+  { endedAt, pauses }: Pick<AttemptResult, "endedAt" | "pauses">,
+): number {
+  return Math.max(0, endedAt - startedAt - (pauses?.totalMs ?? 0));
+}

@@ -34,6 +34,11 @@ export function allocatedCpus({ granted_cpus, cpus }: WorkerView): number {
   return Math.min(cpus, Math.ceil(granted_cpus));
 }
 
+/** Packed attempts may be granted more than there is, which no node of Slurm's would show. */
+export function allocatedMib({ granted_memory_mib, memory_mib }: WorkerView): number {
+  return Math.min(memory_mib, granted_memory_mib);
+}
+
 export function gresOf({ gpus }: WorkerView): string {
   return gpus > 0 ? `gpu:${gpus}` : "(null)";
 }

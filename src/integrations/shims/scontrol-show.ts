@@ -5,7 +5,7 @@ import { SLURM_VERSION } from "../sbatch/version.js";
 import { OWN_NAME } from "./call.js";
 import { REMEMBERED_MS } from "./find-jobs.js";
 import { exitOf, fileOf, GID, tresOf, UID, USER, type Job } from "./job-facts.js";
-import { allocatedCpus, gresOf, nodeStateOf, type NodeState } from "./nodes.js";
+import { allocatedCpus, allocatedMib, gresOf, nodeStateOf, type NodeState } from "./nodes.js";
 import { longClock, sizeText, timeText } from "./notation.js";
 import { expectedEndOf, startOf } from "./squeue-fields.js";
 
@@ -61,7 +61,7 @@ export function nodeRecord(worker: WorkerView): string[] {
     `ActiveFeatures=${NONE}`,
     `Gres=${gresOf(worker)}`,
     `NodeHostName=${name}`,
-    `RealMemory=${mib} AllocMem=${worker.granted_memory_mib} FreeMem=${Math.floor(worker.free_memory_mib)} Sockets=${cpus} Boards=1`,
+    `RealMemory=${mib} AllocMem=${allocatedMib(worker)} FreeMem=${Math.floor(worker.free_memory_mib)} Sockets=${cpus} Boards=1`,
     `State=${NODE_STATES[nodeStateOf(worker)]} ThreadsPerCore=1`,
     `Partitions=${OWN_NAME}`,
     `CfgTRES=cpu=${cpus},mem=${sizeText(mib * 1024)}${worker.gpus ? `,gres/gpu=${worker.gpus}` : ""}`,

@@ -7,6 +7,7 @@ import { OWN_NAME, type Call, type Shim } from "./call.js";
 import { columnsOf, lineOf, orderBy, type Column, type Field, type Fields } from "./columns.js";
 import {
   allocatedCpus,
+  allocatedMib,
   gresOf,
   hostsOf,
   listNodes,
@@ -56,7 +57,7 @@ const FIELDS: Fields<Group> = {
   "c CPUs": each("CPUS", ({ cpus }) => cpus),
   "m Memory": each("MEMORY", ({ memory_mib }) => memory_mib),
   "e FreeMem": each("FREE_MEM", ({ free_memory_mib }) => Math.floor(free_memory_mib)),
-  AllocMem: each("ALLOCMEM", ({ granted_memory_mib }) => granted_memory_mib),
+  AllocMem: each("ALLOCMEM", allocatedMib),
   "G Gres": each("GRES", gresOf),
   GresUsed: each("GRES_USED", ({ gpus, free_gpus }) => `gpu:${gpus - free_gpus}`),
   // Each CPU counts as a socket, as it does in Slurm where only their number is known.

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { EndHookSettings } from "../../api/defaults.js";
 import type { RunView } from "../../api/views.js";
 import { stateOf, type Run } from "../../core/scheduler/run.js";
+import type { State } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
 import { runView } from "../views.js";
 import { callHook } from "./call.js";
@@ -20,13 +21,13 @@ export class EndHook {
 
   constructor(private readonly parts: Pick<Context, "home" | "settings" | "log">) {}
 
-  ended(runs: Iterable<Run>): void {
+  ended(runs: Iterable<Run>, state: State): void {
     const hook = this.parts.settings.onEnd;
     if (hook === null || this.over.signal.aborted) return;
     for (const run of runs) {
       if (!hook.states.includes(stateOf(run))) continue;
       // A view, because a retry changes the run itself.
-      if (this.waiting.length < MOST_WAITING) this.waiting.push(runView(run));
+      if (this.waiting.length < MOST_WAITING) this.waiting.push(runView(run, state));
       else this.drop(run);
     }
     const more = Math.min(AT_ONCE - this.callers.size, this.waiting.length);

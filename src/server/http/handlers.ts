@@ -136,7 +136,7 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
 async function showRun(context: Context, id: number, withEnv: boolean): Promise<RunView> {
   const [run] = await context.store.runs({ ids: [id] });
   if (run === undefined) throw await noSuchRun(context.store, id);
-  const view = runView(run);
+  const view = runView(run, context.engine.state);
   for (const [index, attempt] of view.attempts.entries()) {
     Object.assign(attempt, missingOutput(context, run.attempts[index] as Attempt));
   }

@@ -12,14 +12,15 @@ import { receiptOf } from "./phase-run.js";
 const DETAILED_ATTEMPTS = 50;
 
 export async function searchRuns(
-  { store }: Pick<Context, "store">,
+  { engine, store }: Pick<Context, "engine" | "store">,
   search: RunSearch & { limit: number; scan: number },
 ): Promise<RunPage> {
   const { job: name, project = "", open_since_ms: openSince, ...rest } = search;
   const job = name === undefined ? undefined : await store.catalog.jobNamed(project, name);
   const { ids, nextBefore } = await store.finder.page({ ...rest, openSince, jobId: job?.id });
   const runs = await store.runsById(ids);
-  return { runs: runs.map(runView).sort((a, b) => b.id - a.id), next_before: nextBefore };
+  const views = runs.map((run) => runView(run, engine.state));
+  return { runs: views.sort((a, b) => b.id - a.id), next_before: nextBefore };
 }
 
 export async function runDetail(
@@ -33,7 +34,7 @@ export async function runDetail(
     .slice(-DETAILED_ATTEMPTS)
     .map((attempt) => attemptDetail(parts.home, attempt, traces.get(attempt.id.number)));
   return {
-    run: runView(run),
+    run: runView(run, parts.engine.state),
     attempts,
     why: await why(parts, id),
     receipt: await receiptOf(parts.home, run),

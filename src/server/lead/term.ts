@@ -60,7 +60,7 @@ export class Term {
         executor.committed(commit.runs);
         traces.wake();
         tally.committed(commit);
-        endHook.ended(commit.ended);
+        endHook.ended(commit.ended, engine.state);
         logTrouble(log, commit);
       },
       damaged: () => watches.all.forEach((watch) => watch.nudge()),

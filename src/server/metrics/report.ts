@@ -40,10 +40,12 @@ async function queueMetrics({ engine, store, schedules }: Context): Promise<Metr
   const [oldest] = await store.runs({ states: ["waiting"], limit: 1 });
   const oldestMs = oldest === undefined ? 0 : Math.max(0, Date.now() - oldest.submittedAt);
   const open = { waiting, running: engine.countRunning() };
+  const paused = [...engine.state.running.values()].filter(({ pauses }) => pauses?.isPaused);
   return [
     ["snug_runs", "Runs that have not ended.", { label: "state", by: open }],
     ["snug_oldest_waiting_seconds", "Age of the oldest waiting run.", oldestMs / 1000],
     ["snug_paused", "1 while the server is paused.", Number(engine.meta.paused)],
+    ["snug_attempts_paused", "Attempts that are paused for room now.", paused.length],
     ["snug_schedules", "Jobs that have a schedule.", schedules.size],
   ];
 }
@@ -78,6 +80,8 @@ function counters({ tally, endHook }: Context): Metric[] {
     ["snug_runs_ended_total", "Runs ended.", { label: "state", by: tally.runsEnded }],
     ["snug_attempts_ended_total", "Attempts ended.", { label: "outcome", by: tally.attemptsEnded }],
     ["snug_attempt_seconds_total", "Time that ended attempts ran.", tally.attemptSeconds],
+    ["snug_attempt_pauses_total", "Pauses for room of ended attempts.", tally.pauses],
+    ["snug_attempt_paused_seconds_total", "Time that those pauses took.", tally.pausedSeconds],
     [
       "snug_granted_memory_byte_seconds_total",
       "Memory granted to ended attempts, times their duration.",

@@ -1,4 +1,4 @@
-import type { Attempt } from "../../core/scheduler/run.js";
+import { runtimeMsOf, type Attempt } from "../../core/scheduler/run.js";
 import { noEnds, type Outcome } from "../../core/states.js";
 import { MIB } from "../../core/units.js";
 import type { Commit } from "../engine/engine.js";
@@ -16,6 +16,8 @@ export class Tally {
     lost: 0,
   };
   attemptSeconds = 0;
+  pauses = 0;
+  pausedSeconds = 0;
   /** These two cover the same attempts: those whose peak was measured. */
   grantedByteSeconds = 0;
   peakByteSeconds = 0;
@@ -28,12 +30,15 @@ export class Tally {
     for (const attempt of attempts) this.countAttempt(attempt);
   }
 
-  private countAttempt({ result, startedAt, grant }: Attempt): void {
+  private countAttempt(attempt: Attempt): void {
+    const { result, grant } = attempt;
     if (result === null) return;
     this.attemptsEnded[result.outcome] += 1;
     if (result.outcome === "lost") return;
-    const seconds = Math.max(0, result.endedAt - startedAt) / 1000;
+    const seconds = runtimeMsOf(attempt, result) / 1000;
     this.attemptSeconds += seconds;
+    this.pauses += result.pauses?.count ?? 0;
+    this.pausedSeconds += (result.pauses?.totalMs ?? 0) / 1000;
     if (result.usage.peakMemoryBytes === null) return;
     this.grantedByteSeconds += (result.grownToMib ?? grant.memoryMib) * MIB * seconds;
     this.peakByteSeconds += result.usage.peakMemoryBytes * seconds;

@@ -14,7 +14,7 @@ const RUNS_PER_PAGE = 128;
 
 /** The newest `limit` runs, or with `above` the oldest past that id. Both come oldest first. */
 export async function* listRuns(
-  { store }: Parts,
+  { engine, store }: Parts,
   { limit, ...query }: RunQuery & { limit: number },
 ): AsyncGenerator<RunView[]> {
   const ids: number[] = [];
@@ -24,7 +24,8 @@ export async function* listRuns(
   }
   ids.sort((a, b) => a - b);
   for (const page of chunks(ids, RUNS_PER_PAGE)) {
-    yield (await store.runs({ ids: page, states: query.states })).map(runView);
+    const runs = await store.runs({ ids: page, states: query.states });
+    yield runs.map((run) => runView(run, engine.state));
   }
 }
 

@@ -1,18 +1,26 @@
 import type { WhyView } from "../../api/views.js";
+import { pauseCause, pausesText } from "../../core/pause-text.js";
 import type { Awaited } from "../../core/scheduler/conditions.js";
 import { describeDeadlines } from "../../core/scheduler/deadlines.js";
 import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
-import { inWholeCpus } from "../../core/scheduler/resources.js";
-import { isBlocked, stateOf, type Attempt, type Run } from "../../core/scheduler/run.js";
+import { inWholeCpus, usable } from "../../core/scheduler/resources.js";
+import {
+  isBlocked,
+  runtimeMsOf,
+  stateOf,
+  type Attempt,
+  type Run,
+} from "../../core/scheduler/run.js";
+import type { State } from "../../core/scheduler/state.js";
 import { kindFor } from "../../core/scheduler/worker-kind.js";
 import { describeLearned } from "../../core/sizing/describe.js";
 import { isEnd } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
-import { snakeCased } from "../views.js";
+import { pausesView, snakeCased, usedMibOf } from "../views.js";
 import type { WaitKind } from "./wait-reasons.js";
 
 type Parts = Pick<Context, "engine" | "store" | "executor">;
@@ -24,9 +32,14 @@ export function why(parts: Parts, id: number): Promise<Answer> {
   return parts.engine.step(async () => {
     const [run] = await parts.engine.currentRuns({ ids: [id] });
     if (run === undefined) throw await noSuchRun(parts.store, id);
-    const known = { id, state: stateOf(run), sizing: describeSizing(run) };
+    const known = { id, state: stateOf(run), sizing: describeSizing(run), pause: null };
+    const { state } = parts.engine;
+    const paused = pauseNow(state, id);
+    if (paused !== null) {
+      return { ...known, text: `running: ${paused.text}`, reason: null, pause: paused.pause };
+    }
     if (known.state !== "waiting") {
-      return { ...known, text: `${known.state}: ${describeProgress(run)}`, reason: null };
+      return { ...known, text: `${known.state}: ${describeProgress(run, state)}`, reason: null };
     }
 
     if (run.spec.settings.held) {
@@ -82,13 +95,38 @@ async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {
   return { kind: "dependencies", runs: stuck.length > 0 ? stuck : first, total };
 }
 
-function describeProgress(run: Run): string {
+/** The pause for room that a run is in, and its cause in words. */
+export function pauseNow(
+  state: State,
+  id: number,
+): { pause: NonNullable<WhyView["pause"]>; text: string } | null {
+  const running = state.running.get(id);
+  if (!running?.pauses?.isPaused || running.run.stage.kind !== "running") return null;
+  const pause = pausesView(running.pauses).latest.at(-1);
+  if (pause === undefined) return null;
+  const { worker } = running;
+  const when = `for ${formatDuration(pause.duration_ms)} at ${formatMib(pause.used_memory_mib)}`;
+  const served = worker.running.get(pause.for_run ?? 0);
+  const share = served ? `, ${formatMib(served.usedMib)} of it for run ${served.run.id}` : "";
+  const parts = [
+    `paused ${when}, ${pauseCause([pause], { isOver: false })}`,
+    `${worker.name} has ${formatMib(usable(worker.room).memoryMib)}, and ${formatMib(usedMibOf(worker))} is in use${share}`,
+    "a run with --no-pause is never paused",
+  ];
+  return { pause, text: parts.join("; ") };
+}
+
+function describeProgress(run: Run, state: State): string {
   const attempt: Attempt | undefined = run.attempts.at(-1);
   if (attempt === undefined) return run.message ?? "it never started";
   const { grant, worker, result } = attempt;
-  const ranMs = Math.max(0, (result?.endedAt ?? Date.now()) - attempt.startedAt);
+  const pauses = (result ?? state.running.get(run.id))?.pauses;
+  const ranMs = runtimeMsOf(attempt, { endedAt: result?.endedAt ?? Date.now(), pauses });
   const granted = amounts(grant);
-  const ran = `${formatDuration(ranMs)} on ${worker} with ${granted}`;
+  const besides = pauses
+    ? `; it was also ${pausesText(pausesView({ ...pauses, isPaused: false }))}`
+    : "";
+  const ran = `${formatDuration(ranMs)} on ${worker} with ${granted}${besides}`;
   const { stage } = run;
   if (stage.kind === "cancelling") return `${ran}; it is being cancelled`;
   if (stage.kind !== "ended") return ran;

@@ -3,7 +3,7 @@ import type { WatchRequest } from "../../api/submission.js";
 import type { WatchEvent } from "../../api/views.js";
 import { expectedMs } from "../../core/scheduler/demand.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
-import { hasEnded, stateOf, type Run } from "../../core/scheduler/run.js";
+import { hasEnded, runtimeMsOf, stateOf, type Run } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { chunks } from "../../store/chunks.js";
 import { INITIAL_META, type Meta } from "../../store/schema.js";
@@ -11,7 +11,7 @@ import { segmentPath } from "../../system/log-files.js";
 import { orNull } from "../../system/system-error.js";
 import type { Context } from "../context.js";
 import { STREAMS } from "../logs/segments.js";
-import { why } from "../operations/why.js";
+import { pauseNow, why } from "../operations/why.js";
 import { runView } from "../views.js";
 import { openWatch } from "./open.js";
 import type { Watch } from "./watches.js";
@@ -19,6 +19,8 @@ import type { Watch } from "./watches.js";
 type Parts = Pick<Context, "home" | "engine" | "store" | "watches" | "readers" | "executor">;
 
 const PROGRESS_MS = 1000;
+/** Most pauses are over sooner, and not worth a word. */
+const LONG_PAUSE_MS = 5000;
 const INLINE_OUTPUT_BYTES = 16 * 1024;
 const EVENTS_PER_GROUP = 200;
 
@@ -42,7 +44,7 @@ export async function* follow(
     progressDue = true;
     watch.nudge();
   };
-  const ticker = total > 1 ? setInterval(tick, PROGRESS_MS) : undefined;
+  const ticker = setInterval(tick, PROGRESS_MS);
   signal.addEventListener("abort", () => watch.nudge());
 
   try {
@@ -60,7 +62,9 @@ export async function* follow(
         yield* chunks(await takeBlocked(parts, watch), EVENTS_PER_GROUP);
       } else if (progressDue) {
         progressDue = false;
-        yield [progressOf(engine.state, watch.open, Date.now())];
+        const news = (total > 1 ? progressOf : longPause)(engine.state, watch.open, Date.now());
+        if (news?.event === "paused") clearInterval(ticker);
+        if (news !== null) yield [news];
       } else {
         if (engine.damage !== null) throw engine.damage;
         await watch.changed();
@@ -85,7 +89,7 @@ async function eventsFor(
   for (const item of items) {
     const run = typeof item === "number" ? byId.get(item) : item;
     if (run === undefined) continue;
-    const view = runView(run);
+    const view = runView(run, parts.engine.state);
     if (hasEnded(run)) {
       events.push({ event: "ended", run: view, ...(attach ? inlineOutput(parts.home, run) : {}) });
     } else if (stateOf(run) === "running") {
@@ -132,15 +136,21 @@ async function markWaited({ engine }: Parts, reported: Meta["retried"]): Promise
   await engine.command(mark).catch(() => undefined);
 }
 
+function longPause(state: State, [id = 0]: ReadonlySet<number>): WatchEvent | null {
+  const now = pauseNow(state, id);
+  if (now === null || now.pause.duration_ms < LONG_PAUSE_MS) return null;
+  return { event: "paused", id, why: now.text };
+}
+
 /** Takes the waiting runs to be like the running ones, and to go on running as many at once. */
 function progressOf(state: State, open: ReadonlySet<number>, now: number): WatchEvent {
   const running = [...state.running.values()].filter(({ run }) => open.has(run.id));
   let totalMs = 0;
   let leftMs = 0;
   let longestLeftMs = 0;
-  for (const { run, attempt } of running) {
+  for (const { run, attempt, pauses } of running) {
     const durationMs = expectedMs(run) ?? NaN;
-    const ownLeftMs = Math.max(0, attempt.startedAt + durationMs - now);
+    const ownLeftMs = Math.max(0, durationMs - runtimeMsOf(attempt, { endedAt: now, pauses }));
     totalMs += durationMs;
     leftMs += ownLeftMs;
     longestLeftMs = Math.max(longestLeftMs, ownLeftMs);

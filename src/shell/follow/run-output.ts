@@ -1,8 +1,10 @@
+import { isatty } from "node:tty";
 import type { OutputMode } from "../../api/submission.js";
 import type { RunView, WatchEvent } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { enclosingRun } from "../connect.js";
-import { blockedNotice, retryNotice } from "../output/run-text.js";
+import { STDERR } from "../output/print.js";
+import { blockedNotice, pausedNotice, retryNotice } from "../output/run-text.js";
 import { attemptOutput, DESCRIPTORS, STREAMS, type Ended, type Stream } from "./attempt-output.js";
 import type { Destination } from "./destination.js";
 import { WaitNotice } from "./wait-notice.js";
@@ -63,6 +65,8 @@ export class RunOutput {
   }
 
   private handle(event: WatchEvent): void {
+    // This falls in the midst of the command's output, so only a terminal gets it.
+    if (event.event === "paused" && isatty(STDERR)) void this.destination.say(pausedNotice(event));
     if (event.event !== "waiting" && event.event !== "started" && event.event !== "ended") return;
     const { run } = event;
     clearTimeout(this.streamTimer);

@@ -1,4 +1,5 @@
 import type { WatchEvent } from "../../api/views.js";
+import { PausedRuns } from "../../core/pause-text.js";
 import { Reruns } from "../../core/reruns.js";
 import { END_STATES, type EndCounts } from "../../core/states.js";
 import { tallyText } from "../output/run-text.js";
@@ -16,6 +17,7 @@ export class Tally implements Counts {
   running: number | null = null;
   remainingMs: number | null = null;
   readonly reruns = new Reruns();
+  private readonly paused = new PausedRuns();
 
   get ended(): number {
     return this.succeeded + this.failed + this.cancelled + this.blocked;
@@ -31,6 +33,7 @@ export class Tally implements Counts {
     if (event.event === "done" && event.counts) this.addPruned(event.counts);
     if (event.event === "ended") {
       this.reruns.add(event.run);
+      this.paused.add(event.run);
       const { state } = event.run;
       this[state === "succeeded" || state === "cancelled" ? state : "failed"] += 1;
     }
@@ -40,6 +43,11 @@ export class Tally implements Counts {
   text(): string {
     const { succeeded, failed, cancelled, blocked } = this;
     return tallyText({ succeeded, failed, cancelled, blocked });
+  }
+
+  /** What befell them on the way, as clauses that each begin with `;`. */
+  remarks(): string {
+    return this.reruns.clause() + this.paused.clause();
   }
 
   private addPruned(counts: EndCounts): void {

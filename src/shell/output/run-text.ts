@@ -1,6 +1,7 @@
 /** Runs and attempts in words. */
 import type { AttemptView, BatchView, RunState, RunView, WatchEvent } from "../../api/views.js";
 import { excerpt } from "../../config/blame.js";
+import { pausesText } from "../../core/pause-text.js";
 import { rerunText } from "../../core/reruns.js";
 import { sumOf } from "../../core/states.js";
 import { count, formatBytes, formatDuration, formatMib, MIB } from "../../core/units.js";
@@ -31,6 +32,7 @@ export function summaryOf(run: RunView, subject = run.job): string {
   const history = rerun === null ? "" : `, having been ${rerun}`;
   return joinParts(
     `${name} ${endingOf(ending)}${onAttempt}${history}`,
+    ending.pauses && `also ${pausesText(ending.pauses)}`,
     usageOf(ending),
     remedyOf(run),
   );
@@ -65,6 +67,10 @@ export function blockedNotice(
   );
 }
 
+export function pausedNotice({ id, why }: WatchEvent & { event: "paused" }): string {
+  return `run ${id} is ${why}`;
+}
+
 export function lostOutputNotice(id: number): string {
   return `some output of run ${id} is lost, as it could not be stored; is snug's disk full?`;
 }
@@ -96,10 +102,10 @@ export function prunedNotice({ id, pruned }: BatchView): string | null {
   return `pruning has removed ${count(sumOf(pruned), "run")} of batch ${id}: ${tallyText(pruned)}`;
 }
 
-/** How long an attempt took, or has taken so far. */
+/** How long an attempt ran, or has run so far, without its pauses. */
 export function elapsedMs(attempt: AttemptView): number | null {
-  if (attempt.outcome !== null) return attempt.duration_ms;
-  return Math.max(0, Date.now() - Date.parse(attempt.started_at));
+  if (attempt.outcome !== null) return attempt.runtime_ms;
+  return Math.max(0, Date.now() - Date.parse(attempt.started_at) - (attempt.pauses?.total_ms ?? 0));
 }
 
 function messageOf(run: RunView): string | null {
@@ -121,7 +127,7 @@ function isEndedBetweenAttempts(run: RunView, last: AttemptView): boolean {
 }
 
 function endingOf(attempt: AttemptView): string {
-  const time = attempt.duration_ms === null ? null : formatDuration(attempt.duration_ms);
+  const time = attempt.runtime_ms === null ? null : formatDuration(attempt.runtime_ms);
   const after = time === null ? "" : ` after ${time}`;
   switch (attempt.outcome) {
     case "succeeded":

@@ -1,9 +1,22 @@
 import type { JSX } from "preact";
+import type uPlot from "uplot";
 import type { MemoryTraceView } from "../../api/insight.js";
+import type { AttemptPausesView, AttemptView } from "../../api/views.js";
+import { pauseCause, pausesText } from "../../core/pause-text.js";
 import { formatBytes, formatDuration, MIB } from "../../core/units.js";
 import { bytesText } from "../format.js";
+import type { Ink } from "../parts/marks.js";
 import { Chart, type Plot } from "./chart.js";
-import { bottomAxis, BYTES, colour, drawLevel, fromZero, leftAxis, type Unit } from "./pieces.js";
+import {
+  bottomAxis,
+  BYTES,
+  colour,
+  drawBand,
+  drawLevel,
+  fromZero,
+  leftAxis,
+  type Unit,
+} from "./pieces.js";
 
 const SECONDS = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800];
 const HOURS = [1, 2, 6, 12, 24, 48, 168, 720, 8760];
@@ -12,39 +25,65 @@ const MILLISECONDS: Unit = {
   steps: [...SECONDS, ...HOURS.map((hours) => hours * 3600)].map((seconds) => seconds * 1000),
 };
 
-export function MemoryChart(props: { trace: MemoryTraceView; grantedMib: number }): JSX.Element {
+type Pause = AttemptPausesView["latest"][number];
+
+export function MemoryChart(props: { trace: MemoryTraceView; attempt: AttemptView }): JSX.Element {
   const { step_ms: stepMs, memory_mib: readings } = props.trace;
-  const grantedBytes = props.grantedMib * MIB;
+  const { granted_memory_mib: grantedMib, pauses } = props.attempt;
+  const grantedBytes = grantedMib * MIB;
   const timesMs = readings.map((_, step) => (step + 0.5) * stepMs);
   const bytes = readings.map((mib) => (mib === null ? null : mib * MIB));
   const most = formatBytes(Math.max(...bytes.map((amount) => amount ?? 0)));
   const granted = `${formatBytes(grantedBytes)} granted`;
+  const legend: [Ink, string][] = [
+    ["used", "used"],
+    ["learned", granted],
+  ];
+  if (pauses) legend.push(["paused", "paused"]);
   return (
     <Chart
       title="Memory over time"
-      summary={`Memory over time: at most ${most} of ${granted}`}
-      legend={[
-        ["used", "used"],
-        ["learned", granted],
-      ]}
+      summary={`Memory over time: at most ${most} of ${granted}${pauses ? `; ${pausesText(pauses)}` : ""}`}
+      legend={legend}
       data={[timesMs, bytes]}
-      plot={() => plot(grantedBytes)}
-      describe={(step) =>
-        `${bytesText(bytes[step] ?? null)} at ${formatDuration(timesMs[step] ?? 0)}`
-      }
+      plot={() => plot(grantedBytes, pauses?.latest ?? [])}
+      describe={(step) => describe(bytes[step] ?? null, timesMs[step] ?? 0, stepMs, pauses)}
     />
   );
 }
 
-function plot(grantedBytes: number): Plot {
+function describe(
+  bytes: number | null,
+  atMs: number,
+  stepMs: number,
+  pauses: AttemptPausesView | null,
+): string {
+  const used = `${bytesText(bytes)} at ${formatDuration(atMs)}`;
+  const pause = pauses?.latest.findLast(
+    (one) => one.since_start_ms < atMs + stepMs / 2 && endOf(one) > atMs - stepMs / 2,
+  );
+  if (!pauses || !pause) return used;
+  const isOver = !pauses.is_paused || pause !== pauses.latest.at(-1);
+  return `${used}; paused for ${formatDuration(pause.duration_ms)}, ${pauseCause([pause], { isOver })}`;
+}
+
+function plot(grantedBytes: number, pauses: Pause[]): Plot {
   const line = { stroke: colour("used"), fill: `${colour("used")}30`, width: 2 };
+  const drawMarks = (chart: uPlot): void => {
+    for (const pause of pauses) drawBand(chart, "paused", pause.since_start_ms, endOf(pause));
+    drawLevel(chart, grantedBytes);
+  };
   return {
     series: [{}, { ...line, spanGaps: true, points: { show: false } }],
     axes: [bottomAxis(MILLISECONDS), leftAxis(BYTES)],
     scales: {
-      x: { time: false, range: (_, __, lastMs) => [0, lastMs] },
+      x: { time: false, range: (_, __, lastMs) => [0, Math.max(lastMs, ...pauses.map(endOf))] },
       y: fromZero(grantedBytes),
     },
-    hooks: { draw: [(chart) => drawLevel(chart, grantedBytes)] },
+    hooks: { draw: [drawMarks] },
   };
+}
+
+function endOf(pause: Pause): number {
+  return pause.since_start_ms + pause.duration_ms;
 }

@@ -57,6 +57,19 @@ export function drawLevel(chart: uPlot, value: number): void {
   ctx.restore();
 }
 
+/** A tinted stretch of the x axis, with a solid edge on top so that a short one shows too. */
+export function drawBand(chart: uPlot, ink: Ink, from: number, to: number): void {
+  const { ctx, bbox } = chart;
+  const left = chart.valToPos(from, "x", true);
+  const width = Math.max(2 * uPlot.pxRatio, chart.valToPos(to, "x", true) - left);
+  ctx.save();
+  ctx.fillStyle = colour(ink);
+  ctx.fillRect(left, bbox.top - 4 * uPlot.pxRatio, width, 4 * uPlot.pxRatio);
+  ctx.fillStyle = `${colour(ink)}38`;
+  ctx.fillRect(left, bbox.top, width, bbox.height);
+  ctx.restore();
+}
+
 /** A cross above a point, so that a kill does not show by its colour alone. */
 export function drawCross(chart: uPlot, x: number, y: number): void {
   const { ctx } = chart;

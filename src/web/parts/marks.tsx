@@ -61,7 +61,7 @@ export function Labels(props: { labels: LabelsView; without?: string }): JSX.Ele
 }
 
 /** What a colour stands for, by the name of its variable in the style sheet. */
-export type Ink = "used" | "granted" | "outside" | "killed" | "learned";
+export type Ink = "used" | "granted" | "outside" | "killed" | "learned" | "paused";
 
 export function Legend({ items }: { items: [ink: Ink, meaning: string][] }): JSX.Element {
   return (

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { RunView } from "../../api/views.js";
+import { briefPausesText } from "../../core/pause-text.js";
 import { rerunText } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
 import { typedCommand } from "../../core/tool-commands.js";
@@ -27,9 +28,10 @@ const COLUMNS: Column<RunView>[] = [
 ];
 
 function stateCell(run: RunView): JSX.Element {
+  const remarks = [rerunText(run, { isBrief: true }), briefPausesText(run)];
   return (
     <>
-      <Badge state={run.state} /> {rerunText(run, { isBrief: true })}
+      <Badge state={run.state} /> {remarks.filter((remark) => remark !== null).join(", ")}
     </>
   );
 }

@@ -45,14 +45,17 @@ export function WorkersCard(props: {
 
 function memoryCell(worker: WorkerView): JSX.Element {
   const { used_memory_mib: used, granted_memory_mib: granted, memory_mib: room } = worker;
+  const { outside_memory_mib: outside } = worker;
+  // Packed attempts may be granted more than there is, which must not push outside use off the bar.
+  const shownGranted = Math.min(granted, room - outside);
   return (
     <span class="room">
       <Meter
         whole={room}
         parts={[
           ["used", used],
-          ["granted", granted - used],
-          ["outside", worker.outside_memory_mib],
+          ["granted", shownGranted - used],
+          ["outside", outside],
         ]}
       />
       {formatMib(used)} used, {formatMib(granted)} granted of {formatMib(room)}

@@ -69,7 +69,7 @@ export class World {
 
   /** Takes a submission's options, and its `job`, `parent`, `output` and `batch`. */
   add({ job = "job", parent, output, batch = null, argv = ["true"], ...options } = {}) {
-    const settings = settingsOf({ options, parent, output, cwd: "/" });
+    const settings = settingsOf({ options, parent, output, cwd: "/", commands: [] });
     const blank = { id: job, project: "", name: job, history: EMPTY_HISTORY, running: 0 };
     if (!this.jobs.has(job)) this.jobs.set(job, { ...blank, rules: settings.rules });
     const run = newRun({

@@ -49,7 +49,7 @@ function Body({ detail, query }: { detail: RunDetail } & Pick<Route, "query">): 
             {chosen.memory === null ? (
               <p class="muted">Memory is charted for attempts that run for over a second.</p>
             ) : (
-              <MemoryChart trace={chosen.memory} grantedMib={attempt.granted_memory_mib} />
+              <MemoryChart trace={chosen.memory} attempt={attempt} />
             )}
           </Card>
           <LogCard

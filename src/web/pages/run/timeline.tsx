@@ -1,6 +1,7 @@
 /** A run's attempts, each with its place in the time since the run was submitted. */
 import type { JSX } from "preact";
 import type { AttemptView, RunView } from "../../../api/views.js";
+import { pausesText } from "../../../core/pause-text.js";
 import { safeText } from "../../../core/safe-text.js";
 import { formatDuration } from "../../../core/units.js";
 import { attemptTimeText, numberText, peakText, sentence } from "../../format.js";
@@ -44,8 +45,8 @@ export function Timeline(props: { run: RunView; listed: number; chosen: number }
     <>
       <Table label="Attempts" columns={columns} rows={attempts} keyOf={({ number }) => number} />
       <ul class="remarks">
-        {attempts.flatMap(({ number, message, notices }) =>
-          [message ?? [], notices]
+        {attempts.flatMap(({ number, message, notices, pauses }) =>
+          [message ?? [], notices, pauses ? pausesText(pauses) : []]
             .flat()
             .map((text) => <li>{sentence(`attempt ${number}: ${safeText(text)}`)}</li>),
         )}

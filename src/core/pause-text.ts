@@ -1,0 +1,71 @@
+/** Says for how long attempts were paused for room, and why. */
+import { count, formatDuration } from "./units.js";
+
+const NAMED_RUNS = 3;
+
+/** An attempt's pauses, as the API gives them. */
+interface Paused {
+  count: number;
+  total_ms: number;
+  is_paused: boolean;
+  latest: { for_run: number | null }[];
+}
+
+interface Attempted {
+  attempts: { pauses: Paused | null }[];
+}
+
+/** `paused 2 times for 3.1s, so that run 7 had room to finish`. */
+export function pausesText(pauses: Paused): string {
+  const times = pauses.count === 1 ? "" : ` ${pauses.count} times`;
+  const time = `${formatDuration(pauses.total_ms)}${pauses.is_paused ? " so far" : ""}`;
+  return `paused${times} for ${time}, ${pauseCause(pauses.latest, { isOver: !pauses.is_paused })}`;
+}
+
+/** `so that runs 7 and 9 had room to finish`, `as the worker's memory was full`, or both. */
+export function pauseCause(pauses: Paused["latest"], { isOver }: { isOver: boolean }): string {
+  const ids = runsServed(pauses);
+  const have = isOver ? "had" : ids.length === 1 ? "has" : "have";
+  const full = `as the worker's memory ${isOver ? "was" : "is"} full`;
+  if (ids.length === 0) return full;
+  const forRuns = `so that ${runsText(ids)} ${have} room to finish`;
+  return pauses.some((pause) => pause.for_run === null) ? `${forRuns}, and ${full}` : forRuns;
+}
+
+/** Of a run's latest attempt, for a listing: `paused now for run 7`, `paused 3.1s for memory`; or null. */
+export function briefPausesText({ attempts }: Attempted): string | null {
+  const pauses = attempts.at(-1)?.pauses;
+  if (!pauses) return null;
+  const ids = runsServed(pauses.is_paused ? pauses.latest.slice(-1) : pauses.latest);
+  const cause = ids.length > 1 ? count(ids.length, "run") : ids.length ? runsText(ids) : "memory";
+  return `paused ${pauses.is_paused ? "now" : formatDuration(pauses.total_ms)} for ${cause}`;
+}
+
+function runsServed(pauses: Paused["latest"]): number[] {
+  return [...new Set(pauses.flatMap((pause) => pause.for_run ?? []))].sort((a, b) => a - b);
+}
+
+function runsText(ids: number[]): string {
+  if (ids.length === 1) return `run ${ids[0]}`;
+  if (ids.length > NAMED_RUNS) return `${ids.length} other runs`;
+  return `runs ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
+}
+
+/** Sums the pauses of many runs. */
+export class PausedRuns {
+  private runs = 0;
+  private totalMs = 0;
+
+  add({ attempts }: Attempted): void {
+    if (attempts.some(({ pauses }) => pauses)) this.runs += 1;
+    for (const { pauses } of attempts) this.totalMs += pauses?.total_ms ?? 0;
+  }
+
+  /** `; 2 runs were paused for 3.1s in all, while memory was short`, or nothing. */
+  clause(): string {
+    if (this.runs === 0) return "";
+    const time = formatDuration(this.totalMs);
+    const paused = this.runs === 1 ? `was paused for ${time}` : `were paused for ${time} in all`;
+    return `; ${count(this.runs, "run")} ${paused}, while memory was short`;
+  }
+}

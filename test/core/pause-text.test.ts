@@ -1,0 +1,24 @@
+import { expect, it } from "vitest";
+import { briefPausesText, pausesText } from "../../src/core/pause-text.js";
+
+it.each([
+  [[null], false, "for 3.1s, as the worker's memory was full", "3.1s for memory"],
+  [[7, 7], false, "2 times for 3.1s, so that run 7 had room to finish", "3.1s for run 7"],
+  [
+    [10, 9],
+    true,
+    "2 times for 3.1s so far, so that runs 9 and 10 have room to finish",
+    "now for run 9",
+  ],
+  [
+    [1, 2, 3, 4],
+    false,
+    "4 times for 3.1s, so that 4 other runs had room to finish",
+    "3.1s for 4 runs",
+  ],
+])("words the pauses for %j", (served, isPaused, whole, brief) => {
+  const latest = served.map((id) => ({ for_run: id }));
+  const pauses = { count: latest.length, total_ms: 3100, is_paused: isPaused, latest };
+  expect(pausesText(pauses)).toBe(`paused ${whole}`);
+  expect(briefPausesText({ attempts: [{ pauses: null }, { pauses }] })).toBe(`paused ${brief}`);
+});
