@@ -9,8 +9,12 @@ export interface MemoryTrace {
 export const FIRST_STEP_MS = 500;
 export const MOST_STEPS = 160;
 
-export function newTrace(): MemoryTrace {
-  return { stepMs: FIRST_STEP_MS, mib: [] };
+const SHAPE_PARTS = 20;
+/** A shorter run is sampled too seldom to have a shape. */
+const LEAST_SHAPED_MS = 500;
+
+export function newTrace(stepMs = FIRST_STEP_MS): MemoryTrace {
+  return { stepMs, mib: [] };
 }
 
 /** A trace that would outgrow its space doubles its step. Maxima are kept, so no spike is lost. */
@@ -19,6 +23,22 @@ export function addReading(trace: MemoryTrace, sinceStartMs: number, mib: number
   const step = Math.floor(Math.max(0, sinceStartMs) / trace.stepMs);
   while (trace.mib.length <= step) trace.mib.push(null);
   trace.mib[step] = larger(trace.mib[step], mib);
+}
+
+/** The mean use in each twentieth of a runtime. A step with no sample is like the one before it. */
+export function shapeOf(trace: MemoryTrace, runtimeMs: number): number[] | undefined {
+  let lastMib = trace.mib.find((mib) => mib !== null);
+  if (runtimeMs < LEAST_SHAPED_MS || typeof lastMib !== "number") return undefined;
+  const filled = trace.mib.map((mib) => (lastMib = mib ?? lastMib) ?? 0);
+  const pointsInPart = MOST_STEPS / SHAPE_PARTS;
+  return Array.from({ length: SHAPE_PARTS }, (_, part) => {
+    let sumMib = 0;
+    for (let point = 0.5; point < pointsInPart; point += 1) {
+      const atMs = ((part * pointsInPart + point) / MOST_STEPS) * runtimeMs;
+      sumMib += filled[Math.floor(atMs / trace.stepMs)] ?? lastMib ?? 0;
+    }
+    return Math.round(sumMib / pointsInPart);
+  });
 }
 
 function coarsen(trace: MemoryTrace): void {

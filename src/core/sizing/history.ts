@@ -20,6 +20,14 @@ export interface Doubt {
   age: number;
 }
 
+/** One run's mean use in each twentieth of its runtime. */
+export interface Shape {
+  mib: number[];
+  inputBytes: number | null;
+}
+
+const KEPT_SHAPES = 10;
+
 /**
  * All that snug has learned about a job, for both policies. It is immutable and bounded in size. It
  * is stored as JSON, so its fields are a stored format. Samples, timings and doubts are oldest
@@ -39,6 +47,8 @@ export interface JobHistory {
   readonly followedGrant: GrantUse | null;
   /** Absent until a run has had `--scratch`. */
   readonly inodeLessons?: readonly InodeLesson[];
+  /** Absent until a run has been long enough to have one. */
+  readonly shapes?: readonly Shape[];
 }
 
 export interface Success {
@@ -53,6 +63,7 @@ export interface Success {
   inputBytes: number | null;
   grantedMemoryMib: number | null;
   grantedCpus: number | null;
+  shapeMib?: number[];
   /** The peak may be too low, so it must never lower a request. */
   doubtful: boolean;
 }
@@ -110,6 +121,10 @@ export function recordSuccess(history: JobHistory, run: Success): JobHistory {
   };
   if (run.peakMappedBytes) sample.peakMappedBytes = run.peakMappedBytes;
   next.samples = appendBounded(history.samples, sample, ADAPTIVE_RUNS);
+  if (run.shapeMib) {
+    const shape = { mib: run.shapeMib, inputBytes };
+    next.shapes = appendBounded(history.shapes ?? [], shape, KEPT_SHAPES);
+  }
   next.followedGrant = followedGrant(history.followedGrant, next.samples);
   next.doubts = history.doubts
     .map((doubt) => ({ ...doubt, age: doubt.age + 1 }))

@@ -1,0 +1,71 @@
+/** What a run is expected to use, as opposed to what it is granted: no headroom, and over time. */
+import { MIB } from "../units.js";
+import { estimateMemory, fitMemory, type MemoryModel } from "./adaptive/memory-model.js";
+import { openKillMib } from "./adaptive/open-kills.js";
+import { ADAPTIVE_TUNING } from "./adaptive/tuning.js";
+import type { JobHistory } from "./history.js";
+import { mean } from "./statistics.js";
+import { suggest } from "./suggest.js";
+
+export interface Forecast {
+  /** The peak that it is expected to reach, with a small margin. */
+  needMib: number;
+  /** Its mean use in each twentieth of its runtime. Null until enough runs have had a shape. */
+  shapeMib: number[] | null;
+}
+
+const LEAST_SHAPES = 3;
+const MARGIN = 0.05;
+/** The further margin after one run. After n runs it is this over n². */
+const FIRST_MARGIN = 0.5;
+/** Where a kill costs nothing, the adaptive policy adds no headroom. */
+const NO_HEADROOM = { ...ADAPTIVE_TUNING, killCost: 0 };
+
+interface Fitted {
+  model: MemoryModel;
+  /** As shares of the peak that the model gives for a run's input. */
+  shape: number[] | null;
+}
+
+const fits = new WeakMap<JobHistory, Fitted | null>();
+
+/** Null if no run of the job has been measured. */
+export function forecastMemory(history: JobHistory, inputBytes: number | null): Forecast | null {
+  if (!fits.has(history)) fits.set(history, fitHistory(history));
+  const fitted = fits.get(history);
+  if (!fitted) return null;
+  const peakMib = peakMibOf(fitted.model, inputBytes);
+  const needMib = withFloors(history, inputBytes, withMargin(peakMib, fitted.model.runs));
+  const shapeMib = fitted.shape?.map((share) => Math.min(needMib, Math.ceil(share * peakMib)));
+  return { needMib, shapeMib: shapeMib ?? null };
+}
+
+/** The need that goes with the largest peak of so many runs. */
+export function withMargin(peak: number, runs: number): number {
+  return peak * (1 + MARGIN + FIRST_MARGIN / runs ** 2);
+}
+
+/** Kills and doubtful peaks raise a need as they raise a grant, and it is never above the grant. */
+function withFloors(history: JobHistory, inputBytes: number | null, needMib: number): number {
+  const { memoryMib, basis } = suggest(history, "adaptive", inputBytes);
+  const raisedMib = openKillMib(history.openKills, inputBytes) ?? 0;
+  const doubtfulMib = (history.doubts[0]?.peakBytes ?? 0) / MIB;
+  const wantedMib = basis.kind === "model" ? Math.max(needMib, raisedMib, doubtfulMib) : Infinity;
+  return Math.max(1, Math.ceil(Math.min(wantedMib, memoryMib ?? needMib)));
+}
+
+function fitHistory({ samples, shapes = [] }: JobHistory): Fitted | null {
+  const model = fitMemory(samples, NO_HEADROOM);
+  if (model === null) return null;
+  if (shapes.length < LEAST_SHAPES) return { model, shape: null };
+  const shares = shapes.map(({ mib, inputBytes }) => {
+    const peakMib = peakMibOf(model, inputBytes);
+    return mib.map((part) => part / peakMib);
+  });
+  const shape = shares[0]?.map((_, part) => mean(shares.map((run) => run[part] ?? 0)) ?? 0);
+  return { model, shape: shape ?? null };
+}
+
+function peakMibOf(model: MemoryModel, inputBytes: number | null): number {
+  return Math.max(1, estimateMemory(model, inputBytes).mib - model.padMib);
+}
