@@ -10,6 +10,9 @@ type Part = () => Promise<{ measure(): Promise<Result[]> | Result[] }>;
 const PARTS: Record<string, Part> = {
   local: () => import("./local.js"),
   packing: () => import("./packing.js"),
+  curves: () => import("./curves/learned.js"),
+  "first-batch": () => import("./curves/first-batch.js"),
+  unchanged: () => import("./curves/unchanged.js"),
   decision: () => import("./decision.js"),
   advise: () => import("./advise.js"),
   queues: () => import("./queues.js"),

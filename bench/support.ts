@@ -17,9 +17,14 @@ export class Bench {
     SNUG_HOME: join(this.folder, "state"),
   };
 
+  private constructor(private readonly program: string) {}
+
   /** Gives the work a bench, and afterwards stops its server and removes it. */
-  static async use<Value>(work: (bench: Bench) => Promise<Value> | Value): Promise<Value> {
-    const bench = new Bench();
+  static async use<Value>(
+    work: (bench: Bench) => Promise<Value> | Value,
+    program = SNUG,
+  ): Promise<Value> {
+    const bench = new Bench(program);
     try {
       return await work(bench);
     } finally {
@@ -43,7 +48,7 @@ export class Bench {
   }
 
   snug(args: string[], options: SpawnSyncOptions = {}): string {
-    return this.run(SNUG, args, options);
+    return this.run(this.program, args, options);
   }
 
   /** A client of the server, which must be up. */
