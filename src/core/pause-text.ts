@@ -18,17 +18,23 @@ interface Attempted {
 /** `paused 2 times for 3.1s, so that run 7 had room to finish`. */
 export function pausesText(pauses: Paused): string {
   const times = pauses.count === 1 ? "" : ` ${pauses.count} times`;
-  const time = `${formatDuration(pauses.total_ms)}${pauses.is_paused ? " so far" : ""}`;
-  return `paused${times} for ${time}, ${pauseCause(pauses.latest, { isOver: !pauses.is_paused })}`;
+  const paused = `paused${times} for ${formatDuration(pauses.total_ms)}`;
+  const last = pauses.latest.at(-1);
+  if (pauses.is_paused && last) return `${paused} so far, now ${presentCause(last)}`;
+  return `${paused}, ${pastCause(pauses.latest)}`;
+}
+
+/** Why an attempt is in this pause. */
+export function presentCause({ for_run: id }: Paused["latest"][number]): string {
+  return id === null ? "as the worker's memory is full" : `so that run ${id} has room to finish`;
 }
 
 /** `so that runs 7 and 9 had room to finish`, `as the worker's memory was full`, or both. */
-export function pauseCause(pauses: Paused["latest"], { isOver }: { isOver: boolean }): string {
+export function pastCause(pauses: Paused["latest"]): string {
   const ids = runsServed(pauses);
-  const have = isOver ? "had" : ids.length === 1 ? "has" : "have";
-  const full = `as the worker's memory ${isOver ? "was" : "is"} full`;
+  const full = "as the worker's memory was full";
   if (ids.length === 0) return full;
-  const forRuns = `so that ${runsText(ids)} ${have} room to finish`;
+  const forRuns = `so that ${runsText(ids)} had room to finish`;
   return pauses.some((pause) => pause.for_run === null) ? `${forRuns}, and ${full}` : forRuns;
 }
 

@@ -29,6 +29,7 @@ import {
 import type { State } from "../core/scheduler/state.js";
 import type { WorkerState } from "../core/scheduler/worker.js";
 import { describeLearned } from "../core/sizing/describe.js";
+import { forecastMemory } from "../core/sizing/forecast.js";
 import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
@@ -137,6 +138,7 @@ export function pausesView(pauses: Pauses): AttemptPausesView {
 
 export function jobView(job: Job, rules: SizingRules, inputBytes: number | null = null): JobView {
   const learned = describeLearned(job.history, rules, inputBytes);
+  const forecast = forecastMemory(job.history, inputBytes);
   const { inodeLessons } = job.history;
   return {
     job: job.name,
@@ -162,6 +164,8 @@ export function jobView(job: Job, rules: SizingRules, inputBytes: number | null 
       notes: learned.notes,
       raised_mb: learned.raisedMib,
       expected_runtime_ms: rounded(expectedRuntimeMs(job.history, inputBytes), 0),
+      need_memory_mib: forecast?.needMib ?? null,
+      shape_memory_mib: forecast?.shapeMib ?? null,
       scratch_inodes: inodeLessons ? scratchNeed(null, inodeLessons).wantInodes : null,
       scratch_text: describeLessons(inodeLessons ?? []),
     },

@@ -30,6 +30,8 @@ export async function lastingReports(snug: (args: string[]) => Promise<string>) 
   for (const { learned } of [...reports["jobs"], ...Object.values(reports)]) {
     delete learned?.memory_mb;
     delete learned?.cpus;
+    delete learned?.need_memory_mib;
+    delete learned?.shape_memory_mib;
   }
   return reports;
 }

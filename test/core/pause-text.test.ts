@@ -3,13 +3,9 @@ import { briefPausesText, pausesText } from "../../src/core/pause-text.js";
 
 it.each([
   [[null], false, "for 3.1s, as the worker's memory was full", "3.1s for memory"],
+  [[10, 9], false, "2 times for 3.1s, so that runs 9 and 10 had room to finish", "3.1s for 2 runs"],
   [[7, 7], false, "2 times for 3.1s, so that run 7 had room to finish", "3.1s for run 7"],
-  [
-    [10, 9],
-    true,
-    "2 times for 3.1s so far, so that runs 9 and 10 have room to finish",
-    "now for run 9",
-  ],
+  [[10, 9], true, "2 times for 3.1s so far, now so that run 9 has room to finish", "now for run 9"],
   [
     [1, 2, 3, 4],
     false,

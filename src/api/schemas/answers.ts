@@ -228,6 +228,10 @@ export const learned = z.object({
   notes: texts,
   raised_mb: number.nullable(),
   expected_runtime_ms: number.nullable(),
+  /** The peak that a run is expected to reach, with a small margin. Packing goes by it. */
+  need_memory_mib: number.nullable(),
+  /** Its mean use in each twentieth of its runtime. It takes three runs long enough to sample. */
+  shape_memory_mib: z.array(number).nullable(),
   /** The footprint that `--scratch` asks for, and how it was reached. */
   scratch_inodes: number.nullable(),
   scratch_text: text.nullable(),

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { JobRef } from "../../api/submission.js";
-import type { JobView } from "../../api/views.js";
+import type { JobView, LearnedView } from "../../api/views.js";
 import { blaming } from "../../config/blame.js";
 import { configuredJobs, resolveRunSettings, type Config } from "../../config/config.js";
 import { checkJobName } from "../../config/job-name.js";
@@ -16,6 +16,7 @@ import {
   type SettingTable,
 } from "../../config/setting.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
+import { formatMib } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
 import { addExamples, addFlags } from "../../shell/flags.js";
@@ -24,6 +25,7 @@ import { factLines, tableLines, type Cell } from "../../shell/output/table.js";
 import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 import { InputSizer } from "../../shell/submit/input-size.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
+import { sparkline } from "../text/sparkline.js";
 
 export function define(command: Command): void {
   addExamples(command.description("Show the configuration."), "snug config show train");
@@ -109,9 +111,18 @@ function learnedFacts(job: JobView): [string, Cell][] {
     ["how", learned.source === learned.text ? null : learned.source],
     ["under", `memory ${askedMemoryText(job)}, cpus ${cpus}, sizing ${sizing}`],
     ["applied", learned.applied ? "yes" : "no"],
+    ["need", needText(learned)],
     ["scratch", learned.scratch_text],
     ...learned.notes.map((note): [string, Cell] => ["note", note]),
   ];
+}
+
+/** `700 MB; its shape is ▁▁▂▅█▃, 310 MB on average`. */
+function needText({ need_memory_mib: needMib, shape_memory_mib: shape }: LearnedView): Cell {
+  if (needMib === null) return null;
+  if (shape === null) return `${formatMib(needMib)}; it has no shape yet`;
+  const meanMib = Math.round(shape.reduce((sum, mib) => sum + mib, 0) / shape.length);
+  return `${formatMib(needMib)}; its shape is ${sparkline(shape)}, ${formatMib(meanMib)} on average`;
 }
 
 const BUILT_IN = "built-in";

@@ -9,14 +9,17 @@ import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { bytesCell } from "../text/run-table.js";
+import { sparkline } from "../text/sparkline.js";
 
-const BARS = "▁▂▃▄▅▆▇█";
 const SPARKLINE_RUNS = 10;
 
 const COLUMNS: ColumnOf<JobView>[] = [
   { title: "JOB", shrinks: true, cell: (job) => job.job },
   { title: "RUNS", align: "right", cell: ({ learned }) => learned.runs },
-  { title: "PEAKS", cell: (job) => sparkline(job.recent_peak_memory_bytes) },
+  {
+    title: "PEAKS",
+    cell: (job) => sparkline(job.recent_peak_memory_bytes.slice(-SPARKLINE_RUNS)) || null,
+  },
   { title: "TOP PEAK", align: "right", cell: topPeakCell },
   {
     title: "LEARNED",
@@ -48,14 +51,6 @@ export function define(command: Command): void {
     printLines(listLines(COLUMNS, jobs));
     if (notes.length > 0) printLines(["", ...notes.map(safeText)]);
   });
-}
-
-/** The latest peaks, oldest first, on a scale from zero to the largest of them. */
-function sparkline(peaks: number[]): Cell {
-  const shown = peaks.slice(-SPARKLINE_RUNS);
-  const most = Math.max(1, ...shown);
-  const bars = shown.map((peak) => BARS.charAt(Math.round((peak / most) * (BARS.length - 1))));
-  return bars.join("") || null;
 }
 
 function topPeakCell({ recent_peak_memory_bytes: peaks }: JobView): Cell {

@@ -1,5 +1,5 @@
 import type { WhyView } from "../../api/views.js";
-import { pauseCause, pausesText } from "../../core/pause-text.js";
+import { pausesText, presentCause } from "../../core/pause-text.js";
 import type { Awaited } from "../../core/scheduler/conditions.js";
 import { describeDeadlines } from "../../core/scheduler/deadlines.js";
 import { amounts, describeReason } from "../../core/scheduler/describe.js";
@@ -109,7 +109,7 @@ export function pauseNow(
   const served = worker.running.get(pause.for_run ?? 0);
   const share = served ? `, ${formatMib(served.usedMib)} of it for run ${served.run.id}` : "";
   const parts = [
-    `paused ${when}, ${pauseCause([pause], { isOver: false })}`,
+    `paused ${when}, ${presentCause(pause)}`,
     `${worker.name} has ${formatMib(usable(worker.room).memoryMib)}, and ${formatMib(usedMibOf(worker))} is in use${share}`,
     "a run with --no-pause is never paused",
   ];

@@ -54,7 +54,7 @@ function draw(
   const options: uPlot.Options = {
     ...size(),
     ...plot,
-    padding: [14, 14, 0, 0],
+    padding: [14, 20, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     hooks: { ...plot.hooks, setCursor: [({ cursor }) => pointAt(cursor.idx ?? null)] },

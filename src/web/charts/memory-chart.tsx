@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type uPlot from "uplot";
 import type { MemoryTraceView } from "../../api/insight.js";
 import type { AttemptPausesView, AttemptView } from "../../api/views.js";
-import { pauseCause, pausesText } from "../../core/pause-text.js";
+import { pastCause, pausesText, presentCause } from "../../core/pause-text.js";
 import { formatBytes, formatDuration, MIB } from "../../core/units.js";
 import { bytesText } from "../format.js";
 import type { Ink } from "../parts/marks.js";
@@ -63,8 +63,9 @@ function describe(
     (one) => one.since_start_ms < atMs + stepMs / 2 && endOf(one) > atMs - stepMs / 2,
   );
   if (!pauses || !pause) return used;
-  const isOver = !pauses.is_paused || pause !== pauses.latest.at(-1);
-  return `${used}; paused for ${formatDuration(pause.duration_ms)}, ${pauseCause([pause], { isOver })}`;
+  const isNow = pauses.is_paused && pause === pauses.latest.at(-1);
+  const cause = isNow ? presentCause(pause) : pastCause([pause]);
+  return `${used}; paused for ${formatDuration(pause.duration_ms)}, ${cause}`;
 }
 
 function plot(grantedBytes: number, pauses: Pause[]): Plot {

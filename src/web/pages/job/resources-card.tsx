@@ -8,6 +8,7 @@ import { askedMemoryText } from "../../../core/sizing/guess.js";
 import { count, formatBytes, formatMib, MIB } from "../../../core/units.js";
 import { Chart, type Plot } from "../../charts/chart.js";
 import { bottomAxis, BYTES, colour, CORES, fromZero, leftAxis } from "../../charts/pieces.js";
+import { ShapeChart } from "../../charts/shape-chart.js";
 import { UseChart } from "../../charts/use-chart.js";
 import { attemptsText, memoryTimeText, percentText, sentence, UNKNOWN } from "../../format.js";
 import { Card, Empty, Stat } from "../../parts/layout.js";
@@ -97,6 +98,7 @@ function Raise(raise: RaiseView): JSX.Element {
 }
 
 function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Element {
+  const { need_memory_mib: needMib, shape_memory_mib: shapeMib } = learned;
   const inBytes = (mib: number | null): number | null => (mib === null ? null : mib * MIB);
   return (
     <div class="charts">
@@ -117,6 +119,9 @@ function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Elem
         grants={recent.map((point) => point.granted_cpus)}
         learned={learned.cpus}
       />
+      {shapeMib !== null && needMib !== null && (
+        <ShapeChart shapeMib={shapeMib} needMib={needMib} />
+      )}
       {by_input.length > 0 && <InputChart points={by_input} />}
     </div>
   );
