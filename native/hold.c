@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,6 +22,15 @@ static bool has(const struct table *table, const struct process *process) {
   return false;
 }
 
+// These relay a terminal. Even a late SIGCHLD about a stopped child makes them hang.
+static bool has_relay(const struct table *tree) {
+  for (size_t index = 0; index < tree->count; index++) {
+    const char *name = tree->processes[index].name;
+    if (!strcmp(name, "script") || !strcmp(name, "su") || !strcmp(name, "runuser")) return true;
+  }
+  return false;
+}
+
 // A shell with job control would see its child stop, unless it has itself stopped by then.
 static void wait_until_still(pid_t pid, int64_t give_up_at_ms) {
   struct process process;
@@ -33,7 +43,8 @@ static void wait_until_still(pid_t pid, int64_t give_up_at_ms) {
 static void stop_all(struct hold *hold, struct table tree) {
   int64_t give_up_at_ms = steady_ms() + STOP_WAIT_MS;
   pid_t still = getpid();
-  for (size_t index = 0; index < tree.count; index++) {
+  hold->is_refused |= has_relay(&tree);
+  for (size_t index = 0; index < tree.count && !hold->is_refused; index++) {
     const struct process *process = &tree.processes[index];
     if (process->state == 'T' || process->state == 't') continue;
     if (process->parent != still) wait_until_still(still = process->parent, give_up_at_ms);
@@ -71,5 +82,6 @@ void hold_end(struct hold *hold) {
     if (read_process(then->pid, &now) && is_same(&now, then)) kill(now.pid, SIGCONT);
   }
   free(hold->stopped.processes);
-  *hold = (struct hold){.freezer_fd = hold->freezer_fd, .sweep_at_ms = NEVER};
+  *hold = (struct hold){
+      .freezer_fd = hold->freezer_fd, .is_refused = hold->is_refused, .sweep_at_ms = NEVER};
 }

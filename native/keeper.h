@@ -28,6 +28,7 @@ struct process {
   long long start_ticks;
   // As in proc(5): R is running, T stopped, and t stopped by a tracer.
   char state;
+  char name[16];
 };
 
 _Noreturn void die(const char *message);
@@ -218,6 +219,8 @@ struct hold {
   // The attempt's cgroup if that is of version 2, or -1.
   int freezer_fd;
   bool is_held, is_frozen;
+  // The tree has had a process that stop signals would harm.
+  bool is_refused;
   // The processes that the keeper stopped, parents before children.
   struct table stopped;
   int64_t sweep_at_ms, sweep_every_ms;
@@ -225,6 +228,7 @@ struct hold {
 
 void hold_begin(struct hold *hold, const struct pause_order *order);
 // Stops whatever was forked or woken meanwhile. It is due at `sweep_at_ms`, ever more rarely.
+// If `is_refused` is set afterwards, the caller must end the hold.
 void hold_sweep(struct hold *hold);
 void hold_sweep_soon(struct hold *hold);
 void hold_end(struct hold *hold);

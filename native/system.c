@@ -115,13 +115,15 @@ bool read_process(pid_t pid, struct process *process) {
   snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
   if (!read_text(AT_FDCWD, path, stat, sizeof stat)) return false;
   // The program's name comes before these fields, and may itself hold spaces and brackets.
-  const char *fields = strrchr(stat, ')');
+  const char *name = strchr(stat, '('), *fields = strrchr(stat, ')');
+  if (!name || !fields) return false;
+  snprintf(process->name, sizeof process->name, "%.*s", (int)(fields - name - 1), name + 1);
   // Fields 3, 4, 5 and 22 of proc(5).
   const char *format = ") %c %d %d %*s %*s %*s %*s %*s %*s %*s %*s "
                        "%*s %*s %*s %*s %*s %*s %*s %*s %lld";
   process->pid = pid;
-  return fields && sscanf(fields, format, &process->state, &process->parent, &process->group,
-                          &process->start_ticks) == 4;
+  return sscanf(fields, format, &process->state, &process->parent, &process->group,
+                &process->start_ticks) == 4;
 }
 
 void close_if_open(int *fd) {

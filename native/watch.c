@@ -43,6 +43,10 @@ static bool is_ending(const struct state *state) {
   return state->kill_at_ms != NEVER;
 }
 
+static bool refuses_pause(const struct state *state) {
+  return is_ending(state) || state->hold.is_refused;
+}
+
 // Call this before a suspension or a pause begins or ends. Where they overlap, it is suspended.
 static void count_time(struct state *state, struct result *result) {
   int64_t passed_ms = steady_ms() - state->counted_at_ms;
@@ -57,7 +61,7 @@ static void record_hold(const struct watch *watch, const struct state *state,
                         const struct result *result) {
   if (state->pause.number == 0) return;
   bool held = state->hold.is_held;
-  const char *word = held ? "held" : is_ending(state) ? "refused" : "free";
+  const char *word = held ? "held" : refuses_pause(state) ? "refused" : "free";
   claim_record_hold(watch->claim_fd, state->pause.number, word, result->paused_ms,
                     held && !state->suspended);
 }
@@ -73,7 +77,7 @@ static void take_pause_order(const struct watch *watch, struct state *state,
   if (!claim_read_pause_order(watch->claim_fd, &state->pause)) return;
   count_time(state, result);
   state->lapse_at_ms = steady_ms() + state->pause.lease_ms;
-  if (!is_ending(state)) {
+  if (!refuses_pause(state)) {
     if (state->pause.lease_ms <= 0) hold_end(&state->hold);
     else if (!state->hold.is_held) hold_begin(&state->hold, &state->pause);
   }
@@ -198,6 +202,7 @@ bool watch_command(struct watch *watch, struct result *result) {
       else stop(watch, &state, result, "deadline", request->grace_ms);
     }
     if (steady_ms() >= state.hold.sweep_at_ms) hold_sweep(&state.hold);
+    if (state.hold.is_held && state.hold.is_refused) end_pause(watch, &state, result);
     if (steady_ms() < state.kill_at_ms) continue;
     // Another user's process, or one stuck in the kernel, must not keep the result back for ever.
     if (state.main_ended && steady_ms() >= state.give_up_at_ms) break;

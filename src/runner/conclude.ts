@@ -61,7 +61,8 @@ export async function concludeLost(
     const sessions = leaders
       .filter(({ pid, start }) => (identify(pid)?.start ?? start) === start)
       .map(({ pid }) => pid);
-    await clearRemains({ known: [...children, ...meter.members], sessions }, claim.terms.cgroup);
+    const known = [...children, ...meter.members, ...(claim.pauseNote?.members ?? [])];
+    await clearRemains({ known, sessions }, claim.terms.cgroup);
   }
   const message = sameBoot ? "its keeper died" : "the machine restarted";
   const endedBy = Date.now() - (sameBoot ? 0 : Math.round(uptime() * 1000));

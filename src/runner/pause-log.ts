@@ -13,9 +13,9 @@ export class PauseLog {
   ) {}
 
   /** What an earlier worker and the keeper left in a claim; null if it was never paused. */
-  static from({ pauseOrder, hold, pauseList }: Claim): PauseLog | null {
+  static from({ pauseOrder, hold, pauseNote }: Claim): PauseLog | null {
     if (pauseOrder === null) return null;
-    const log = new PauseLog(pauseOrder.number, pauseList?.totalMs, pauseList?.latest);
+    const log = new PauseLog(pauseOrder.number, pauseNote?.totalMs, pauseNote?.latest);
     if (hold !== null) log.correctTotal(heldMs(hold));
     if (hold?.state === "held" && pauseOrder.leaseMs > 0) log.countedAtMs = performance.now();
     return log;

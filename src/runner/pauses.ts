@@ -3,7 +3,7 @@
  * worker renews, so that a worker which dies or hangs leaves nothing paused.
  */
 import type { Pauses } from "../core/scheduler/attempt.js";
-import { deliverPauseOrder, readClaim, writePauseList, type Claim } from "./keepers/claim.js";
+import { deliverPauseOrder, readClaim, writePauseNote, type Claim } from "./keepers/claim.js";
 import { PauseLog } from "./pause-log.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
@@ -33,12 +33,14 @@ export class Pauser {
     const claim = claimOf(attempt);
     if (!claim?.child || claim.result !== null || claim.hold?.state === "refused") return false;
     const number = (pausesOf(attempt)?.count ?? 0) + 1;
-    const pids = [...new Set([claim.child, ...attempt.meter.members].map(({ pid }) => pid))];
+    const members = attempt.meter.members.map(({ pid, start }) => ({ pid, start }));
+    const pids = [...new Set([claim.child, ...members].map(({ pid }) => pid))];
     const order = { number, leaseMs: LEASE_MS, pids };
     if (!deliverPauseOrder(attempt.claimPath, claim, order)) return false;
     const log = (attempt.pauseLog ??= new PauseLog());
     log.begin({ ...why, sinceStartMs: Math.max(0, Date.now() - claim.startedAt) });
-    writePauseList(attempt.claimPath, claim, log.read());
+    const { totalMs, latest } = log.read();
+    writePauseNote(attempt.claimPath, claim, { totalMs, latest, members });
     this.renewAfter(attempt, FIRST_RENEW_MS);
     return true;
   }

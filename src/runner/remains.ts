@@ -5,6 +5,7 @@ import { identify, signalIfRunning, type ProcessIdentity } from "../system/proce
 import type { AttemptCgroup } from "./cgroups/attempt-cgroup.js";
 import { readPidsWithin, removeIfEmpty, removeWithin } from "./cgroups/files.js";
 import { removeDeadHolds } from "./cgroups/home-cgroup.js";
+import type { ProcessReading } from "./measure/proc.js";
 import { ProcessTable } from "./measure/process-table.js";
 
 /** The ways to find a tree's processes without a subreaper above them. */
@@ -20,7 +21,7 @@ const KILL_AGAIN_MS = 20;
 /** Another user's process, or one stuck in the kernel, must not keep a report back for ever. */
 const GIVE_UP_MS = 60_000;
 
-export function findRemains(table: ProcessTable, traces: Traces): ProcessIdentity[] {
+export function findRemains(table: ProcessTable, traces: Traces): ProcessReading[] {
   table.scan();
   const inCgroup = traces.cgroupPath === null ? [] : readPidsWithin(traces.cgroupPath);
   const roots = [

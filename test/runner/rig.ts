@@ -14,7 +14,12 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AttemptId, AttemptReport, Room } from "../../src/core/scheduler/attempt.js";
+import type {
+  AttemptId,
+  AttemptReport,
+  MemorySample,
+  Room,
+} from "../../src/core/scheduler/attempt.js";
 import { MIB } from "../../src/core/units.js";
 import { segmentPath, type LogStream } from "../../src/system/log-files.js";
 import { identify, isRunning } from "../../src/system/process-identity.js";
@@ -68,7 +73,7 @@ export class Rig {
   readonly env: Readonly<Record<string, string>>;
   readonly reports: AttemptReport[] = [];
   readonly rooms: Room[] = [];
-  private readonly useBytes = new Map<number, number>();
+  private readonly samples = new Map<number, MemorySample>();
   private readonly launched: AttemptId[] = [];
   private readonly cgroups = new Set<string>();
   private opened: Runner | null = null;
@@ -94,7 +99,7 @@ export class Rig {
       { ...defaults, ...this.mode, ...options },
       {
         ended: (report) => this.reports.push(report),
-        sampled: (samples) => samples.forEach((it) => this.useBytes.set(it.id.run, it.memoryBytes)),
+        sampled: (samples) => samples.forEach((it) => this.samples.set(it.id.run, it)),
         roomChanged: (room) => this.rooms.push(room),
       },
     );
@@ -150,17 +155,21 @@ export class Rig {
     return until(`run ${id.run} has ended`, () => this.reportOf(id));
   }
 
+  sampleOf(id: AttemptId) {
+    return this.samples.get(id.run);
+  }
+
   /** Waits until a sample shows at least this much. */
   async uses(id: AttemptId, mib: number) {
     await until(`run ${id.run} uses ${mib} MiB`, () => {
       assert.equal(this.reportOf(id), undefined);
-      return (this.useBytes.get(id.run) ?? -1) >= mib * MIB;
+      return (this.sampleOf(id)?.memoryBytes ?? -1) >= mib * MIB;
     });
   }
 
   /** As `uses`, but only a sample that is taken from now on counts. */
   async usesLater(id: AttemptId, mib: number) {
-    this.useBytes.delete(id.run);
+    this.samples.delete(id.run);
     await this.uses(id, mib);
   }
 
@@ -168,11 +177,16 @@ export class Rig {
     return join(this.home, "attempts", `${id.run}.${id.number}`);
   }
 
+  claimNow(id: AttemptId) {
+    const claim = readClaim(this.claimPath(id));
+    return typeof claim === "string" ? null : claim;
+  }
+
   /** The claim, once its command has begun. */
   claim(id: AttemptId) {
     return until(`run ${id.run} has begun`, () => {
-      const claim = readClaim(this.claimPath(id));
-      if (typeof claim === "string" || (claim.child ?? claim.result) === null) return null;
+      const claim = this.claimNow(id);
+      if (claim === null || (claim.child ?? claim.result) === null) return null;
       const { cgroup } = claim.terms;
       for (const path of [cgroup?.path, cgroup?.weightPath]) {
         if (path) this.cgroups.add(dirname(path));

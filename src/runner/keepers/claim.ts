@@ -1,7 +1,7 @@
 /**
  * A claim is the file by which a keeper owns an attempt's id. It is lines of JSON: the order to stop,
- * the child, the result, the header, the hold, the order to pause and the list of pauses. All but the
- * header and the list begin as blanks of a fixed width.
+ * the child, the result, the header, the hold, the order to pause and a note of the pauses. All but the
+ * header and the note begin as blanks of a fixed width.
  */
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import type {
@@ -93,8 +93,11 @@ export interface HoldRecord {
   state: "held" | "free" | "refused";
 }
 
-/** The worker's own account as the last pause began, for the next worker. */
-type PauseList = Pick<Pauses, "totalMs" | "latest">;
+/** What the worker knew as the last pause began, for the next worker. */
+interface PauseNote extends Pick<Pauses, "totalMs" | "latest"> {
+  /** Should the keeper die, these may be cut off from the tree and still be stopped. */
+  members: ProcessIdentity[];
+}
 
 export interface ClaimHeader {
   keeper: ProcessIdentity;
@@ -110,7 +113,7 @@ export interface Claim extends ClaimHeader {
   pauseOrderOffset: number | null;
   hold: HoldRecord | null;
   pauseOrder: PauseOrder | null;
-  pauseList: PauseList | null;
+  pauseNote: PauseNote | null;
 }
 
 export function claimPathIn(home: string, key: string): string {
@@ -137,7 +140,7 @@ export function readClaim(path: string): Claim | "missing" | "unreadable" {
       : null,
     hold: parseLine<HoldRecord>(lines[4]),
     pauseOrder: parseLine<PauseOrder>(lines[5]),
-    pauseList: parseLine<PauseList>(lines[6]),
+    pauseNote: parseLine<PauseNote>(lines[6]),
   };
 }
 
@@ -194,9 +197,9 @@ export function deliverPauseOrder(path: string, claim: Claim, order: PauseOrder)
 }
 
 /** A full disk may refuse it. The count and the total time do not depend on it. */
-export function writePauseList(path: string, claim: Claim, { totalMs, latest }: PauseList): void {
+export function writePauseNote(path: string, claim: Claim, note: PauseNote): void {
   if (claim.pauseOrderOffset === null) return;
-  const line = `${JSON.stringify({ totalMs, latest })}\n`;
+  const line = `${JSON.stringify(note)}\n`;
   writeAt(path, claim.pauseOrderOffset + PAUSE_ORDER_BYTES, line);
 }
 

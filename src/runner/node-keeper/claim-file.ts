@@ -3,7 +3,14 @@ import { closeSync, fstatSync, statSync, unlinkSync, writeFileSync, writeSync } 
 import { setTimeout as sleep } from "node:timers/promises";
 import { identify, type ProcessIdentity } from "../../system/process-identity.js";
 import { orNull } from "../../system/system-error.js";
-import { CLAIM_OFFSETS, readClaim } from "../keepers/claim.js";
+import {
+  CLAIM_OFFSETS,
+  HOLD_BYTES,
+  PAUSE_ORDER_BYTES,
+  readClaim,
+  type Claim,
+  type HoldRecord,
+} from "../keepers/claim.js";
 import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { createFile } from "./create-file.js";
 
@@ -14,18 +21,18 @@ const keeper = JSON.stringify(identify(process.pid) ?? { pid: process.pid, start
 export class ClaimFile {
   private readonly path: string;
   private readonly fd: number;
+  private readonly holdOffset: number;
 
   /** Throws if the id is taken or the claim cannot be written. */
   constructor(request: KeeperRequest, startedAt: number) {
     const { order, child, result, header } = CLAIM_OFFSETS;
-    const blanks = [child - order, result - child, header - result]
-      .map((bytes) => "\n".padStart(bytes))
-      .join("");
+    const before = blankLines(child - order, result - child, header - result);
     const headerLine = `{"keeper":${keeper},"startedAt":${startedAt},"terms":${request.terms}}\n`;
+    this.holdOffset = header + Buffer.byteLength(headerLine);
     this.path = request.claimPath;
     this.fd = createFile(this.path, "wx");
     try {
-      writeFileSync(this.fd, blanks + headerLine);
+      writeFileSync(this.fd, before + headerLine + blankLines(HOLD_BYTES, PAUSE_ORDER_BYTES));
     } catch (error) {
       this.withdraw();
       throw error;
@@ -47,9 +54,13 @@ export class ClaimFile {
     this.fill(CLAIM_OFFSETS.child, child);
   }
 
-  readOrderedGraceMs(): number | null {
+  recordHold(hold: HoldRecord): void {
+    this.fill(this.holdOffset, hold, HOLD_BYTES - 1);
+  }
+
+  readOrders(): Partial<Pick<Claim, "order" | "pauseOrder">> {
     const claim = readClaim(this.path);
-    return typeof claim === "string" ? null : (claim.order?.graceMs ?? null);
+    return typeof claim === "string" ? {} : claim;
   }
 
   /** The first try is made at once. A full copy-on-write filesystem refuses even an overwrite. */
@@ -60,8 +71,12 @@ export class ClaimFile {
     closeSync(this.fd);
   }
 
-  private fill(offset: number, value: object): boolean {
-    const line = JSON.stringify(value);
+  private fill(offset: number, value: object, width = 0): boolean {
+    const line = JSON.stringify(value).padEnd(width);
     return orNull(() => writeSync(this.fd, line, offset)) === line.length;
   }
+}
+
+function blankLines(...widths: number[]): string {
+  return widths.map((bytes) => "\n".padStart(bytes)).join("");
 }

@@ -8,12 +8,12 @@ import type { KeeperRequest, KeeperResult } from "../keepers/protocol.js";
 import { readProcess } from "../measure/proc.js";
 import { applySettings, readKernelKills, removeCgroup, spawnInside } from "./cgroup.js";
 import type { ClaimFile } from "./claim-file.js";
+import { Clock } from "./clock.js";
 import { inStep, spawnCommand, StartFailure, whyNotSpawned, wrappingFor } from "./command.js";
+import { Hold } from "./hold.js";
 import { openOutputs, type Output } from "./output.js";
 import { Tree } from "./tree.js";
 
-/** `setTimeout` fires at once when given more than about 24 days. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** What a command leaves running gets this long, in case it is ending anyway. */
 const LINGER_MS = 100;
 const GRACE_POLL_MS = 20;
@@ -21,15 +21,19 @@ const GRACE_POLL_MS = 20;
 export class KeptAttempt {
   private readonly result: KeeperResult;
   private tree: Tree | null = null;
+  private hold: Hold | null = null;
+  private pauseNumber = 0;
   private mainEnded = false;
   private killAtMs = Infinity;
-  private deadlineAtMs = Infinity;
-  private suspendedAtMs: number | null = null;
-  private deadlineTimer: NodeJS.Timeout | undefined;
+  private readonly clock = new Clock({
+    deadline: () => this.stop("deadline"),
+    lapse: () => this.endPause(),
+  });
   private killTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly request: KeeperRequest,
+    private readonly claim: ClaimFile,
     startedAt: number,
   ) {
     this.result = {
@@ -52,20 +56,21 @@ export class KeptAttempt {
     };
   }
 
-  async complete(claim: ClaimFile): Promise<KeeperResult> {
-    const { request, result } = this;
+  async complete(): Promise<KeeperResult> {
+    const { request, claim, clock, result } = this;
     const ownCpuBefore = process.cpuUsage();
     let outputs: Output[] = [];
     try {
       outputs = inStep("spawn", () => openOutputs(request, claim));
-      await this.runCommand(outputs, claim);
+      await this.runCommand(outputs);
     } catch (error) {
       if (!(error instanceof StartFailure)) throw error;
       result.failedStep = error.step;
       result.errno = error.errno;
     }
-    clearTimeout(this.deadlineTimer);
+    clock.setDeadline(Infinity);
     await this.tree?.remove();
+    this.endPause();
     for (const output of outputs) output.finish();
     if (request.cgroup !== null) {
       if (result.oomKills === null) Object.assign(result, readKernelKills(request.cgroup));
@@ -73,7 +78,7 @@ export class KeptAttempt {
     }
     result.endedAt = Date.now();
     // The tree is gone, and its numbers may pass to strangers.
-    this.tree = null;
+    this.tree = this.hold = null;
     clearTimeout(this.killTimer);
     const waitMs = shutdownWaitMs(result);
     // Timers run before signals are read, so one that came in time needs a further turn.
@@ -81,6 +86,8 @@ export class KeptAttempt {
     const { user, system } = process.cpuUsage(ownCpuBefore);
     return {
       ...result,
+      suspendedMs: Math.round(clock.suspendedMs) || undefined,
+      pausedMs: Math.round(clock.pausedMs) || undefined,
       keeperCpuUs: user + system,
       stdoutBytes: outputs[0]?.segments.totalBytes ?? 0,
       stderrBytes: outputs[1]?.segments.totalBytes ?? 0,
@@ -88,7 +95,7 @@ export class KeptAttempt {
     };
   }
 
-  stop(cause: NonNullable<KeeperResult["stoppedBy"]>, graceMs: number): void {
+  stop(cause: NonNullable<KeeperResult["stoppedBy"]>, graceMs = this.request.graceMs): void {
     const { tree, result } = this;
     // A shutdown signals the command too, which may be why it has just failed.
     if (cause === "signal" && this.mainEnded && result.exitCode !== 0) result.stoppedBy ??= cause;
@@ -100,25 +107,56 @@ export class KeptAttempt {
     }
     if (result.stoppedBy !== null || this.mainEnded) return;
     result.stoppedBy = cause;
+    // What is to be killed at once stays paused, or it would grow meanwhile.
+    if (graceMs === 0) return;
+    this.endPause();
     // A suspended process could not act on SIGTERM alone.
-    if (graceMs > 0) tree.signal("SIGTERM", "SIGCONT");
+    tree.signal("SIGTERM", "SIGCONT");
+  }
+
+  takeOrders(): void {
+    const { order, pauseOrder } = this.claim.readOrders();
+    if (order) this.stop("order", order.graceMs);
+    const { hold } = this;
+    if (!pauseOrder || hold === null) return;
+    this.pauseNumber = pauseOrder.number;
+    if (this.refusesPause) return this.recordHold();
+    if (pauseOrder.leaseMs === 0) return this.endPause();
+    this.clock.setLease(pauseOrder.leaseMs);
+    if (!hold.isHeld) hold.begin(pauseOrder.pids);
+    this.recordHold();
   }
 
   /** Slurm suspends a job with SIGTSTP to all its processes, and only later stops them. */
-  suspend(): void {
-    this.suspendedAtMs ??= performance.now();
-    clearTimeout(this.deadlineTimer);
+  setSuspended(isSuspended: boolean): void {
+    if (this.hold === null) return;
+    this.clock.setSuspended(isSuspended);
+    this.recordHold();
+    // Slurm's SIGCONT wakes even the processes that are paused.
+    this.hold.sweep();
   }
 
-  resume(): void {
-    if (this.suspendedAtMs === null || this.tree === null) return;
-    const suspendedMs = Math.round(performance.now() - this.suspendedAtMs);
-    this.suspendedAtMs = null;
-    this.result.suspendedMs = (this.result.suspendedMs ?? 0) + suspendedMs;
-    this.stopAt(this.deadlineAtMs + suspendedMs);
+  private get refusesPause(): boolean {
+    return this.killAtMs < Infinity || this.hold?.isRefused === true;
   }
 
-  private async runCommand(outputs: Output[], claim: ClaimFile): Promise<void> {
+  private endPause(): void {
+    this.clock.setLease(0);
+    this.hold?.end();
+    this.recordHold();
+  }
+
+  private recordHold(): void {
+    if (this.pauseNumber === 0) return;
+    this.claim.recordHold({
+      number: this.pauseNumber,
+      pausedMs: Math.round(this.clock.pausedMs),
+      countingSince: this.clock.countsPause ? Date.now() : null,
+      state: this.hold?.isHeld ? "held" : this.refusesPause ? "refused" : "free",
+    });
+  }
+
+  private async runCommand(outputs: Output[]): Promise<void> {
     const { request, result } = this;
     const { cgroup } = request;
     const reapedBeforeMs = reapedCpuMs();
@@ -130,14 +168,15 @@ export class KeptAttempt {
     if (child.pid === undefined) throw await whyNotSpawned(child);
 
     const tree = (this.tree = new Tree(child.pid, cgroup?.path ?? null));
+    this.hold = new Hold(tree, cgroup, () => this.endPause());
     const alreadyOver = cgroup && applySettings(cgroup);
     if (alreadyOver) {
       Object.assign(result, alreadyOver);
       tree.signal("SIGKILL");
     }
     const identity = identify(child.pid);
-    if (identity !== null) claim.recordChild(identity);
-    if (request.timeoutMs !== null) this.stopAt(performance.now() + request.timeoutMs);
+    if (identity !== null) this.claim.recordChild(identity);
+    this.clock.setDeadline(request.timeoutMs ?? Infinity);
 
     const [exitCode, signal] = (await once(child, "exit")) as [
       number | null,
@@ -148,24 +187,16 @@ export class KeptAttempt {
     result.signal = signal === null ? null : constants.signals[signal];
     const reapedMs = reapedCpuMs();
     if (reapedMs !== null) result.cpuUs = (reapedMs - (reapedBeforeMs ?? 0)) * 1000;
-    if (result.stoppedBy === null) this.killAtMs = performance.now() + LINGER_MS;
+    if (result.stoppedBy === null) {
+      this.killAtMs = performance.now() + LINGER_MS;
+      this.endPause();
+    }
     // During a stop the others keep their grace, as a shell dies sooner than what it started.
     while (performance.now() < this.killAtMs) {
       if (tree.members().length === 0) return;
       await sleep(GRACE_POLL_MS);
     }
     if (result.stoppedBy === null && tree.members().length > 0) result.leftRunning = true;
-  }
-
-  private stopAt(deadlineAtMs: number): void {
-    this.deadlineAtMs = deadlineAtMs;
-    if (deadlineAtMs === Infinity) return;
-    const delayMs = deadlineAtMs - performance.now();
-    const stepMs = Math.min(delayMs, LONGEST_TIMER_MS);
-    this.deadlineTimer = setTimeout(() => {
-      if (stepMs < delayMs) this.stopAt(deadlineAtMs);
-      else this.stop("deadline", this.request.graceMs);
-    }, stepMs);
   }
 }
 

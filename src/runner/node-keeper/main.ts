@@ -15,7 +15,7 @@ import { RequestReader } from "./request-reader.js";
 const STDIN = 0;
 const STDOUT = 1;
 
-let current: { run: KeptAttempt; claim: ClaimFile; request: KeeperRequest } | null = null;
+let current: KeptAttempt | null = null;
 
 /** The worker sends nothing while an attempt is in hand, so all there can be to read is the end. */
 function workerHungUp(): boolean {
@@ -42,8 +42,8 @@ async function keep(request: KeeperRequest): Promise<void> {
   // The next worker may have looked for claims just before this one appeared.
   if (workerHungUp()) return claim.withdraw();
 
-  current = { run: new KeptAttempt(request, startedAt), claim, request };
-  const result = await current.run.complete(claim);
+  current = new KeptAttempt(request, claim, startedAt);
+  const result = await current.complete();
   current = null;
   const recorded = claim.finish(result);
   send(result);
@@ -68,12 +68,9 @@ async function serve(folders: string[]): Promise<void> {
 
 closeInheritedFiles();
 process.umask(0o077);
-process.on(ORDER_SIGNAL, () => {
-  const graceMs = current?.claim.readOrderedGraceMs() ?? null;
-  if (graceMs !== null) current?.run.stop("order", graceMs);
-});
-process.on("SIGTERM", () => current?.run.stop("signal", current.request.graceMs));
-process.on("SIGTSTP", () => current?.run.suspend());
-process.on("SIGCONT", () => current?.run.resume());
+process.on(ORDER_SIGNAL, () => current?.takeOrders());
+process.on("SIGTERM", () => current?.stop("signal"));
+process.on("SIGTSTP", () => current?.setSuspended(true));
+process.on("SIGCONT", () => current?.setSuspended(false));
 for (const ignored of ["SIGHUP", "SIGINT", "SIGUSR1"]) process.on(ignored, () => {});
 void serve(process.argv.slice(2));

@@ -2,7 +2,8 @@
  * The command's processes. Node cannot be a subreaper, so without a cgroup a process that leaves
  * both its parent and its session is found only if it was seen before.
  */
-import { signalIfRunning, type ProcessIdentity } from "../../system/process-identity.js";
+import { signalIfRunning } from "../../system/process-identity.js";
+import { readProcess, type ProcessReading } from "../measure/proc.js";
 import { ProcessTable } from "../measure/process-table.js";
 import { findRemains, killRemains, type Traces } from "../remains.js";
 
@@ -20,9 +21,18 @@ export class Tree {
     if (cgroupPath === null) this.lookAfter(FIRST_LOOK_MS);
   }
 
-  members(): ProcessIdentity[] {
-    this.traces.known = findRemains(table, this.traces);
-    return this.traces.known;
+  members(): ProcessReading[] {
+    return (this.traces.known = findRemains(table, this.traces));
+  }
+
+  /** The keeper's descendants among `pids` whose ancestors are too, parents before children. */
+  among(pids: number[]): ProcessReading[] {
+    const readings = pids.flatMap((pid) => readProcess(pid) ?? []);
+    const childrenOf = (pid: number): ProcessReading[] =>
+      readings.filter(({ parent }) => parent === pid);
+    const found = new Set(childrenOf(process.pid));
+    for (const { pid } of found) for (const child of childrenOf(pid)) found.add(child);
+    return [...found];
   }
 
   signal(...signals: NodeJS.Signals[]): void {
