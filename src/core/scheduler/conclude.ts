@@ -1,5 +1,6 @@
 /** What the end of an attempt means: its outcome, what it teaches, and whether the run goes on. */
 import { filledNotice, withScratchUse } from "../inodes/scratch.js";
+import { shapeOf, type MemoryTrace } from "../memory-trace.js";
 import { CUT_SHORT } from "../reruns.js";
 import { recordKill, recordSuccess, type JobHistory } from "../sizing/history.js";
 import type { Outcome } from "../states.js";
@@ -50,11 +51,14 @@ interface Finding {
   lesson?: { history: JobHistory; floorMib: number };
 }
 
+/** A report, with the attempt's memory over time as the scheduler heard of it. */
+type Ended = AttemptReport & { course?: MemoryTrace };
+
 /** `room` is that of the largest worker that could take the run. */
 export function conclude(
   run: Run,
   attempt: Attempt,
-  report: AttemptReport,
+  report: Ended,
   room: Room,
 ): Conclusion {
   const finding = find(run, attempt, report, room);
@@ -93,7 +97,7 @@ export function conclude(
   };
 }
 
-function find(run: Run, attempt: Attempt, report: AttemptReport, room: Room): Finding {
+function find(run: Run, attempt: Attempt, report: Ended, room: Room): Finding {
   const { ending } = report;
   const status = report.signal === null ? report.exitCode : 128 + report.signal;
   switch (ending.kind) {
@@ -162,7 +166,7 @@ function meanCpusOf({ cpuMs, peakCpus }: AttemptReport["usage"], runtimeMs: numb
   return cpuMs === null ? null : Math.min(cpuMs / Math.max(1, runtimeMs), peakCpus ?? Infinity);
 }
 
-function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistory {
+function learnFrom(run: Run, attempt: Attempt, report: Ended): JobHistory {
   const { usage } = report;
   const stoppedMs = (report.suspendedMs ?? 0) + (report.pauses?.totalMs ?? 0);
   const runtimeMs = Math.max(0, report.endedAt - report.startedAt - stoppedMs);
@@ -182,6 +186,7 @@ function learnFrom(run: Run, attempt: Attempt, report: AttemptReport): JobHistor
     inputBytes: run.inputBytes,
     grantedMemoryMib: attempt.grant.memoryMib,
     grantedCpus: cpus,
+    shapeMib: report.course && shapeOf(report.course, runtimeMs),
     doubtful: usage.doubt !== null,
   });
 }

@@ -4,6 +4,7 @@ import { CPU_PARTS, type Range } from "../sizing/request.js";
 import { expectedRuntimeMs, sizeRun, type SizedRun } from "../sizing/size-run.js";
 import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
+import { leastLoadMib } from "./needs.js";
 import { ceilingMib, declaredNeed, usable } from "./resources.js";
 import type { RequestSource, Run } from "./run.js";
 import { mayGrow } from "./worker-kind.js";
@@ -100,7 +101,7 @@ export function wantOf(run: Run): Want {
   return {
     declared: { ...declared, cpus: Math.min(declared.cpus, cpus) },
     cpus,
-    memoryMib: Math.max(sizedMib, run.floorMib),
+    memoryMib: leastLoadMib(run, Math.max(sizedMib, run.floorMib)),
     shareCpus: sized.memoryMib !== null ? 0 : strict ? 1 : Math.min(1, cpuCap),
     mostShareMib: rules.memory.max ?? Infinity,
   };

@@ -5,6 +5,7 @@ import { count, formatBytes, formatDuration, formatEstimate, formatMib } from ".
 import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
+import type { Overlap } from "./overlap.js";
 import { NONE } from "./resources.js";
 
 const KINDS = ["cpus", "memoryMib", "gpus"] as const;
@@ -36,7 +37,8 @@ export function describeReason(reason: Reason): string {
       const held = reason.held ? " and is held for it" : "";
       const outside = reason.kind === "no_room" ? describeOutside(reason) : "";
       const next = describeNextToEnd(reason.nextToEnd);
-      return `${describeObstacle(reason, reason.worker)}${held}${outside}${next}`;
+      const overlap = reason.kind === "no_room" ? describeOverlap(reason.overlap) : "";
+      return `${describeObstacle(reason, reason.worker)}${held}${outside}${overlap}${next}`;
     }
     default:
       return describeObstacle(reason, reason.worker);
@@ -60,6 +62,11 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
       return `${worker} has ${obstacle.running} running, and ${describePlaces(obstacle)}`;
     case "job_cap":
       return `its job has ${obstacle.running} running, and --max-running is ${obstacle.limit}`;
+    case "first_runs":
+      return (
+        `nothing is known of its job, so its runs start a few at a time: ${worker} has ${obstacle.running}, ` +
+        `using up to ${formatMib(obstacle.mostMib)} so far, and ${obstacle.unsettled} of them may still grow`
+      );
     case "in_flight":
       return `${worker} has ${count(obstacle.limit, "job")} of snug's, the most that max_in_flight allows`;
     case "leaving":
@@ -150,6 +157,16 @@ function describePause(pause: (Obstacle & { kind: "paused" })["pause"]): string 
 function describeOutside({ need, free, outside }: Obstacle & { kind: "no_room" }): string {
   const taken = lacks(need, free).filter((kind) => (outside[kind] ?? 0) > 0);
   return taken.length > 0 ? `; work outside snug uses ${amounts(outside, taken)}` : "";
+}
+
+function describeOverlap(overlap: Overlap | undefined): string {
+  if (overlap === undefined) return "";
+  if (overlap.kind === "attempt_paused")
+    return `; it cannot overlap the runs there while run ${overlap.run} is paused`;
+  return (
+    `; at its usual ${formatMib(overlap.usualMib)} it cannot overlap the runs there, ` +
+    `since they would lack ${formatMib(overlap.shortMib)} to reach their peaks in turn`
+  );
 }
 
 function describeNextToEnd(next: { run: number; inMs: number | null } | null): string {

@@ -11,7 +11,7 @@ import { attendToScratch } from "./scratch-wait.js";
 import { spendTicket, tidyAsks } from "./scratch.js";
 import { sieveFor } from "./sieve.js";
 import { releaseHold, type State } from "./state.js";
-import { takesWork, type Running, type WorkerState } from "./worker.js";
+import { isParent, takesWork, type Running, type WorkerState } from "./worker.js";
 
 /**
  * Starts every run that can start. It looks only at workers to which something has happened, and
@@ -47,7 +47,7 @@ function serveQueue(state: State, id: string, served: Set<WorkerState>, now: num
 /** Offers a worker to the head of each of its lanes, in order. False if it could not finish. */
 function serve(state: State, worker: WorkerState, now: number): boolean {
   const offer = offerOf(state, worker, now);
-  const lending = [...worker.running.values()].some((one) => one.hasChildren || one.waits > 0);
+  const lending = [...worker.running.values()].some(isParent);
   const hasRoom = (): boolean => takesWork(worker) && (offer.occupancy.free.cpus > 0 || lending);
   const blockedChildren: [Run, Obstacle][] = [];
   // Most passes fill the worker and refuse nothing, and so need no sieve.

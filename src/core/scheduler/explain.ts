@@ -34,6 +34,7 @@ export type Reason =
 const CLOSEST_FIRST: OnWorker["kind"][] = [
   "turn",
   "scratch_asked",
+  "first_runs",
   "job_cap",
   "in_flight",
   "crowded",

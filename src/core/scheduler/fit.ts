@@ -1,6 +1,7 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
 import type { Places, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
+import { loadToStart, mayPause, type Load } from "./needs.js";
 import {
   ancestorsOf,
   freeFor,
@@ -9,6 +10,7 @@ import {
   occupancyOf,
   type Occupancy,
 } from "./occupancy.js";
+import { firstRunsObstacle, leftToOverlapMib, overlapObstacle, type FirstRuns, type Overlap } from "./overlap.js";
 import { trialInMs } from "./quarantine.js";
 import { reserve, type Reservation } from "./reservation.js";
 import { ceilingMib, covers, declaredNeed, least, usable } from "./resources.js";
@@ -18,6 +20,7 @@ import { largestFor, type State } from "./state.js";
 import { leavesAt, stayMs } from "./time-limit.js";
 import { kindOf } from "./worker-kind.js";
 import {
+  isParent,
   largestAlone,
   takesWork,
   type OwnQueue,
@@ -46,7 +49,8 @@ export type Obstacle =
   | { kind: "paused"; pause: NonNullable<Room["pause"]> }
   /** Only work outside snug can free enough. */
   | { kind: "outside_use"; need: Resources; usable: Resources; outside: Resources }
-  | { kind: "no_room"; need: Resources; free: Resources; outside: Resources }
+  | { kind: "no_room"; need: Resources; free: Resources; outside: Resources; overlap?: Overlap }
+  | FirstRuns
   /** It would fit, but would delay the run that the worker is held for. */
   | { kind: "reserved"; need: Resources; forRun: number; itsNeed: Resources }
   | ScratchObstacle;
@@ -83,16 +87,22 @@ export function fit(run: Run, offer: Offer): Fit {
     jobCap(run, ancestors) ??
     pause(room);
   if (bar !== null) return bar;
-  const free = freeNow(run, need, ancestors, offer);
+  const load = loadToStart(run, room, need.memoryMib);
+  const free = freeNow(run, { ...need, memoryMib: load.needMib }, load, ancestors, offer);
   if ("kind" in free) return free;
-  const unadmitted = crowding(worker, ancestors) ?? scratchObstacle(state, run, worker, need);
+  const unadmitted =
+    firstRunsObstacle(run, worker, offer.now) ??
+    crowding(worker, ancestors) ??
+    scratchObstacle(state, run, worker, need);
   if (unadmitted !== null) return unadmitted;
 
   const grant = { ...least(free, most), gpus: need.gpus };
+  // A run that counts for less than its grant still gets all of it.
+  grant.memoryMib = Math.max(grant.memoryMib, need.memoryMib);
   // What other runs leave of a CPU is no use to a range.
   if (grant.cpus < most.cpus) grant.cpus = Math.max(need.cpus, Math.floor(grant.cpus));
   const gpuDevices = need.gpus ? freeGpuDevices(worker).slice(0, need.gpus) : [];
-  const threads = spareThreads(run, grant, free, offer);
+  const threads = spareThreads(run, Math.min(load.usualMib, grant.memoryMib), free, offer);
   const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads };
   return { kind: "now", assignment };
 }
@@ -111,7 +121,7 @@ export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): voi
 /** A batch of 2 runs with no CPUs declared, on 8 free CPUs, may use 4 threads each. */
 function spareThreads(
   run: Run,
-  grant: Resources,
+  eachMib: number,
   free: Resources,
   offer: Offer,
 ): number | undefined {
@@ -122,7 +132,7 @@ function spareThreads(
   const beginning = Math.min(
     offer.state.lanes.countOfBatch(run, Math.ceil(cpus)),
     (maxRunning ?? Infinity) - run.job.running,
-    Math.floor(free.memoryMib / grant.memoryMib),
+    Math.floor(Math.max(free.memoryMib, leftToOverlapMib(offer.worker, offer.now)) / eachMib),
   );
   return Math.floor(cpus / (begun.length + Math.max(1, beginning)));
 }
@@ -158,20 +168,34 @@ function neverFits(need: Resources, room: Room, ancestorsMib: number | null): Ob
 function freeNow(
   run: Run,
   need: Resources,
+  load: Load,
   ancestors: Running[],
-  { worker: { room }, occupancy, reservation, now }: Offer,
+  offer: Offer,
 ): Resources | Obstacle {
-  const free = freeFor(ancestors, occupancy);
+  const { worker, occupancy, reservation, now } = offer;
+  const { room } = worker;
+  const { outside } = room;
+  let free = freeFor(ancestors, occupancy);
   if (!covers(free, need)) {
-    const { outside } = room;
-    if (covers(usable(room), need)) return { kind: "no_room", need, free, outside };
-    return { kind: "outside_use", need, usable: usable(room), outside };
+    if (!covers(usable(room), need))
+      return { kind: "outside_use", need, usable: usable(room), outside };
+    const overlapping = { ...free, memoryMib: need.memoryMib };
+    const lack = { kind: "no_room", need, free, outside } as const;
+    if (!covers(overlapping, need) || !holdsPausable(worker)) return lack;
+    const overlap = overlapObstacle(run, load, offer, ancestors);
+    if (overlap !== null) return { ...lack, overlap };
+    free = overlapping;
   }
   if (reservation === null || ancestors.length > 0 || endsBefore(run, reservation, now))
     return free;
   const spare = least(free, reservation.spare);
   if (covers(spare, need)) return spare;
   return { kind: "reserved", need, forRun: reservation.run.id, itsNeed: reservation.need };
+}
+
+/** Among attempts that count at their whole grant, nothing overlaps. */
+function holdsPausable({ running, room }: WorkerState): boolean {
+  return [...running.values()].some(({ run }) => mayPause(run, room));
 }
 
 function pause(room: Room): Obstacle | null {
@@ -196,7 +220,6 @@ function crowding(
 ): Obstacle | null {
   if (places === undefined || running.size < places.most) return null;
   // Where every attempt waits for a child, no place will come free, so one child is let in.
-  const isParent = (one: Running): boolean => one.hasChildren || one.waits > 0;
   if (ancestors.length > 0 && [...running.values()].every(isParent)) return null;
   return { kind: "crowded", running: running.size, ...places };
 }

@@ -1,5 +1,6 @@
 /** The handlers that move a run from one state to the next. */
 import { assert } from "../errors.js";
+import { addReading, newTrace } from "../memory-trace.js";
 import type { JobHistory } from "../sizing/history.js";
 import { fellShort } from "../states.js";
 import { count, MIB } from "../units.js";
@@ -27,7 +28,10 @@ import {
 } from "./run.js";
 import { largestFor, releaseHold, type State } from "./state.js";
 import { kindFor, kindOf } from "./worker-kind.js";
-import type { Running } from "./worker.js";
+import { unpausedMs, type Running } from "./worker.js";
+
+/** A shape has twenty parts, and a run of a second should have one. */
+const COURSE_STEP_MS = 25;
 
 /** Puts a run in its lane, if it is ready. */
 export function enqueue(state: State, run: Run): void {
@@ -120,8 +124,16 @@ export function attemptBegan(
 export function track(state: State, run: Run, attempt: Attempt): Running {
   const worker = state.workers.get(attempt.worker);
   assert(worker, `worker ${attempt.worker} is known`);
-  const expectedEndAt = expectedEndOf(run, attempt);
-  const running = { run, attempt, worker, expectedEndAt, usedMib: 0, hasChildren: false, waits: 0 };
+  const running = {
+    run,
+    attempt,
+    worker,
+    expectedEndAt: expectedEndOf(run, attempt),
+    usedMib: 0,
+    isUnsettled: true,
+    hasChildren: false,
+    waits: 0,
+  };
   state.running.set(run.id, running);
   worker.running.set(run.id, running);
   run.job.running += 1;
@@ -133,11 +145,18 @@ export function runningAttempt(state: State, id: AttemptId): Running | undefined
   return running?.attempt.id.number === id.number ? running : undefined;
 }
 
-export function attemptSampled(state: State, sample: MemorySample): void {
+export function attemptSampled(state: State, sample: MemorySample, now: number): void {
   const running = runningAttempt(state, sample.id);
   if (running === undefined) return;
   running.usedMib = Math.ceil(sample.memoryBytes / MIB);
+  running.isUnsettled = sample.isUnsettled ?? false;
+  const newlyPausedMs = (sample.pauses?.totalMs ?? 0) - (running.pauses?.totalMs ?? 0);
+  if (running.expectedEndAt !== null) running.expectedEndAt += newlyPausedMs;
   running.pauses = sample.pauses;
+  const { job } = running.run;
+  job.shownMib = Math.max(job.shownMib ?? 0, running.usedMib);
+  running.course ??= newTrace(COURSE_STEP_MS);
+  addReading(running.course, unpausedMs(running, now), running.usedMib);
   launchSucceeded(state, running);
   state.wakeups.workerChanged(running.worker);
 }
@@ -161,7 +180,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   state.out.settled(worker, report.id);
   const running = runningAttempt(state, report.id);
   if (running?.worker.name !== worker) return;
-  const { run, attempt } = running;
+  const { run, attempt, course } = running;
   untrack(state, running);
   // A worker that is known to be at fault spends none of a run's budgets, however often it tries.
   const isFree = report.ending.kind === "worker_fault" && running.worker.quarantine !== null;
@@ -169,9 +188,13 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   // It may have ended before its worker came to use the ticket, as while its input was fetched.
   if (attempt.scratchTicket !== undefined) state.out.withdrawScratch(worker, attempt.scratchTicket);
 
+  const isInGrant = (report.usage.peakMemoryBytes ?? 0) <= attempt.grant.memoryMib * MIB;
+  if (report.ending.kind === "exited" && isInGrant)
+    run.job.endedInGrant = (run.job.endedInGrant ?? 0) + 1;
+
   const room = roomToRaiseIn(state, running);
   const charged = isFree ? { ...run, spent: NOTHING_SPENT } : run;
-  const { result, history, next } = conclude(charged, attempt, report, room);
+  const { result, history, next } = conclude(charged, attempt, { ...report, course }, room);
   attempt.startedAt = report.startedAt;
   attempt.result = result;
   state.out.attemptChanged(attempt);
@@ -195,6 +218,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
 
 export function setHistory(state: State, job: Job, history: JobHistory): void {
   if (history !== job.history) state.lanes.resize(job);
+  if (history.samples.length < job.history.samples.length) job.endedInGrant = 0;
   job.history = history;
 }
 
@@ -270,6 +294,7 @@ function untrack(state: State, { run, worker }: Running): void {
   state.running.delete(run.id);
   worker.running.delete(run.id);
   run.job.running -= 1;
+  if (run.job.running === 0) run.job.shownMib = 0;
   state.wakeups.attemptEnded(worker, run.job.id);
 }
 

@@ -3,6 +3,7 @@
  * it its room: a parent granted 4 CPUs and its child granted 3 count for 4 together, not 7.
  */
 import type { Resources } from "./attempt.js";
+import { needMibOf } from "./needs.js";
 import { minus, most, NONE, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";
 import { kindOf, mayGrow } from "./worker-kind.js";
@@ -10,6 +11,8 @@ import type { Running, WorkerState } from "./worker.js";
 
 export interface Occupancy {
   free: Resources;
+  /** How far the needs together pass the room, where their peaks are not expected at once. */
+  overMib: number;
   /** What each attempt counts for, with the children that it lends to. Those are not listed. */
   counted: Map<Running, Resources>;
   /** What the children of each lending attempt count for. */
@@ -34,7 +37,7 @@ export function ancestorsOf(run: Run, worker: WorkerState): Running[] {
 }
 
 export function occupancyOf(worker: WorkerState): Occupancy {
-  const occupancy: Occupancy = { free: usable(worker.room), counted: new Map(), lent: new Map() };
+  const occupancy: Occupancy = { free: usable(worker.room), overMib: 0, counted: new Map(), lent: new Map() };
   if (kindOf(worker.room).ownQueue) return occupancy;
   // Newest first, so that each child is summed before its parent.
   for (const running of [...worker.running.values()].sort((a, b) => b.run.id - a.run.id)) {
@@ -48,18 +51,24 @@ export function occupancyOf(worker: WorkerState): Occupancy {
       occupancy.free = minus(occupancy.free, counted);
     }
   }
+  occupancy.overMib = Math.max(0, -occupancy.free.memoryMib);
   occupancy.free = most(occupancy.free, NONE);
   return occupancy;
 }
 
 /** What is free for a run, with all that its ancestors can still lend. */
 export function freeFor(ancestors: Running[], occupancy: Occupancy): Resources {
-  let free = occupancy.free;
+  let free = withDebt(occupancy);
   for (const ancestor of ancestors) {
     const taken = plus(keeps(ancestor), occupancy.lent.get(ancestor) ?? NONE);
     free = plus(free, most(NONE, minus(countsAlone(ancestor), taken)));
   }
-  return free;
+  return most(free, NONE);
+}
+
+/** What is free, with negative memory where the needs pass the room. */
+export function withDebt({ free, overMib }: Occupancy): Resources {
+  return { ...free, memoryMib: free.memoryMib - overMib };
 }
 
 /** What an attempt does not lend: its GPUs, and a declared memory grant or its use of a guessed one. */
@@ -69,8 +78,8 @@ export function keeps(running: Running): Resources {
   return { cpus: 0, memoryMib: guessed ? running.usedMib : memoryMib, gpus };
 }
 
-function countsAlone({ attempt, usedMib }: Running): Resources {
-  return { ...attempt.grant, memoryMib: Math.max(attempt.grant.memoryMib, usedMib) };
+function countsAlone(running: Running): Resources {
+  return { ...running.attempt.grant, memoryMib: needMibOf(running) };
 }
 
 /** The GPUs that neither an attempt nor outside work holds. */

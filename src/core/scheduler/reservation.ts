@@ -1,6 +1,6 @@
 import type { Resources } from "./attempt.js";
 import { compareRuns } from "./heads.js";
-import type { Occupancy } from "./occupancy.js";
+import { withDebt, type Occupancy } from "./occupancy.js";
 import { covers, least, minus, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Running, WorkerState } from "./worker.js";
@@ -21,7 +21,7 @@ export function reserve(
   worker: WorkerState,
   occupancy: Occupancy,
 ): Reservation {
-  let freeThen = occupancy.free;
+  let freeThen = withDebt(occupancy);
   let startsAt: number | null = null;
   for (const [running, counted] of byExpectedEnd(occupancy)) {
     if (covers(freeThen, need)) break;

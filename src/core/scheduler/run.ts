@@ -16,6 +16,10 @@ export interface Job {
   /** The rules of its latest submission. */
   rules: SizingRules;
   running: number;
+  /** The most that an attempt has used since none was running. It is not stored. */
+  shownMib?: number;
+  /** How many attempts have exited within their grant. It is not stored. */
+  endedInGrant?: number;
 }
 
 /** The absolute paths that belong to one run alone. */

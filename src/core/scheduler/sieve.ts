@@ -7,7 +7,8 @@ import { leastMibIn } from "./demand.js";
 import type { Offer } from "./fit.js";
 import type { Sieve } from "./heads.js";
 import { laneKey } from "./lane-key.js";
-import { lenderOf } from "./occupancy.js";
+import { lenderOf, type Occupancy } from "./occupancy.js";
+import { leftToOverlapMib } from "./overlap.js";
 import { covers, usable } from "./resources.js";
 import type { Run } from "./run.js";
 import { kindOf } from "./worker-kind.js";
@@ -23,6 +24,7 @@ export function sieveFor(offer: Offer): Sieve {
   // Learned CPUs are cut to some worker's. Which has fewest is worth finding only among many lanes.
   let fewestCpus = 1;
   let asked = 0;
+  const widest = new WeakMap<Occupancy, Resources>();
 
   return (gist) => {
     if (hasTies(gist.run, offer)) return false;
@@ -34,8 +36,14 @@ export function sieveFor(offer: Offer): Sieve {
     // Until the worker is reserved, a run that only lacks free room may reserve it.
     if (reservation === null) return !covers(whenIdle, need);
     const endsBefore = now + gist.durationMs < (reservation.startsAt ?? -Infinity);
-    return !covers(occupancy.free, need) || (!endsBefore && !covers(reservation.spare, need));
+    const free = widest.get(occupancy) ?? freeWithOverlap(offer);
+    widest.set(occupancy, free);
+    return !covers(free, need) || (!endsBefore && !covers(reservation.spare, need));
   };
+}
+
+function freeWithOverlap({ worker, occupancy: { free }, now }: Offer): Resources {
+  return { ...free, memoryMib: Math.max(free.memoryMib, leftToOverlapMib(worker, now)) };
 }
 
 /** It may borrow from a parent, or hold inodes that a refusal gives back. */

@@ -1,4 +1,5 @@
 /** What the scheduler knows of one worker. */
+import type { MemoryTrace } from "../memory-trace.js";
 import type { Labels } from "../queues/labels.js";
 import type { MeasuredBy, Pauses, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
@@ -15,6 +16,10 @@ export interface Running {
   usedMib: number;
   /** As of that sample. Absent until it has been paused. */
   pauses?: Pauses;
+  /** It has yet to show what it uses. */
+  isUnsettled: boolean;
+  /** Its memory over the time for which it was not paused. Absent until it has been sampled. */
+  course?: MemoryTrace;
   /** It may have submitted tied children, which end with it. */
   hasChildren: boolean;
   /** How many calls inside it are waiting for other runs. */
@@ -113,6 +118,14 @@ export interface OwnQueue {
 export function takesWork(worker: WorkerState): boolean {
   const { awaySince, draining, trial } = worker;
   return awaySince === null && !draining && (trial === null || trial.stage.kind === "open");
+}
+
+export function isParent({ hasChildren, waits }: Running): boolean {
+  return hasChildren || waits > 0;
+}
+
+export function unpausedMs({ attempt, pauses }: Running, now: number): number {
+  return now - attempt.startedAt - (pauses?.totalMs ?? 0);
 }
 
 export function largestAlone(worker: WorkerState): Largest {

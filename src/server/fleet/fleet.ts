@@ -132,7 +132,7 @@ function applyReport(state: State, name: string, report: Report, now: number): v
   if (worker === undefined) return;
   if (report.room !== undefined) roomChanged(state, worker, report.room);
   for (const sample of report.samples) {
-    if (runningAttempt(state, sample.id)?.worker === worker) attemptSampled(state, sample);
+    if (runningAttempt(state, sample.id)?.worker === worker) attemptSampled(state, sample, now);
   }
   for (const { ticket, answer } of report.scratch ?? [])
     scratchAnswered(state, name, ticket, answer);

@@ -126,7 +126,7 @@ function listener(name: string, engine: Engine): RunnerListener {
     ended: (report) => engine.post(() => attemptEnded(state, name, report)),
     sampled: (samples) =>
       engine.post(() => {
-        for (const sample of samples) attemptSampled(state, sample);
+        for (const sample of samples) attemptSampled(state, sample, Date.now());
       }),
     scratchAnswered: (ticket, answer) =>
       engine.post(() => scratchAnswered(state, name, ticket, answer)),

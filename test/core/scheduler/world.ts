@@ -126,8 +126,8 @@ export class World {
     this.end(run, { peakMib, ending: { kind: "out_of_memory", cause } as Ending, ...rest });
   }
 
-  use(run: Run, mib: number) {
-    attemptSampled(this.state, { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB });
+  use(run: Run, mib: number, rest = {}) {
+    attemptSampled(this.state, { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB, ...rest }, this.now);
     this.dispatch();
   }
 

@@ -1,0 +1,86 @@
+/** The two limits on starts that packing adds: overlapping peaks, and a job's first runs. */
+import { safeOrder, type Holding } from "../packing/safe-order.js";
+import { expectedMs } from "./demand.js";
+import { isFirstOfJob, mayPause, needMibOf, usualMibOf, type Load } from "./needs.js";
+import { keeps } from "./occupancy.js";
+import { usable } from "./resources.js";
+import type { Run } from "./run.js";
+import { isParent, unpausedMs, type Running, type WorkerState } from "./worker.js";
+
+/** Why a run cannot start on the strength of others' ending before it reaches its peak. */
+export type Overlap =
+  | { kind: "attempt_paused"; run: number }
+  /** With all at their usual use, the room would be `shortMib` too small for them to end in turn. */
+  | { kind: "unsafe"; usualMib: number; shortMib: number };
+
+/** The earlier runs of a job that nothing is known of have yet to show what they use. */
+export interface FirstRuns {
+  kind: "first_runs";
+  running: number;
+  unsettled: number;
+  mostMib: number;
+}
+
+/** So many first runs start at once, and each that has shown what it uses lets in a few more. */
+const FIRST_AT_ONCE = 2;
+const MORE_FOR_EACH = 3;
+/** Runs that are still growing after this time let in as many as could grow fourfold. */
+const SLOW_GROWTH_MS = 2000;
+const SLOW_GROWTH = 4;
+
+/** Null if the run can start although the needs do not all fit together. */
+export function overlapObstacle(
+  run: Run,
+  load: Load,
+  { worker, now }: { worker: WorkerState; now: number },
+  ancestors: Running[],
+): Overlap | null {
+  const holdings: Holding[] = [];
+  let roomMib = usable(worker.room).memoryMib;
+  // Nobody can count on the end of a declared run, which may be a service, or of a parent.
+  for (const running of worker.running.values()) {
+    if (running.pauses?.isPaused) return { kind: "attempt_paused", run: running.run.id };
+    if (ancestors.includes(running)) roomMib -= keeps(running).memoryMib;
+    else if (isParent(running) || !mayPause(running.run, worker.room))
+      roomMib -= needMibOf(running);
+    else holdings.push(holdingOf(running, now));
+  }
+  if (mayPause(run, worker.room)) holdings.push({ use: load.usualMib, need: load.needMib });
+  else roomMib -= load.needMib;
+  const spareMib = Math.min(roomMib, ...safeOrder(holdings, roomMib).map(({ spare }) => spare));
+  return spareMib >= 0 ? null : { kind: "unsafe", usualMib: load.usualMib, shortMib: -spareMib };
+}
+
+/** No run that holds more than this on average can overlap the worker's attempts. */
+export function leftToOverlapMib(worker: WorkerState, now: number): number {
+  let leftMib = usable(worker.room).memoryMib;
+  for (const running of worker.running.values()) {
+    if (running.pauses?.isPaused) return 0;
+    leftMib -= mayPause(running.run, worker.room)
+      ? holdingOf(running, now).use
+      : needMibOf(running);
+  }
+  return leftMib;
+}
+
+export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): FirstRuns | null {
+  const { job } = run;
+  if (job.running < FIRST_AT_ONCE || !isFirstOfJob(run, worker.room)) return null;
+  const siblings = [...worker.running.values()].filter((other) => other.run.job === job);
+  const unsettled = siblings.filter((one) => one.isUnsettled || one.pauses?.isPaused).length;
+  const shown = siblings.length - unsettled + (job.endedInGrant ?? 0);
+  const mostMib = job.shownMib ?? 0;
+  const growsSlowly =
+    siblings.some((one) => unpausedMs(one, now) >= SLOW_GROWTH_MS) &&
+    (siblings.length + 1) * mostMib * SLOW_GROWTH <= usable(worker.room).memoryMib;
+  const hasTurn = unsettled < FIRST_AT_ONCE + MORE_FOR_EACH * shown || growsSlowly;
+  if (hasTurn && !siblings.some((one) => one.pauses?.isPaused)) return null;
+  return { kind: "first_runs", running: siblings.length, unsettled, mostMib };
+}
+
+function holdingOf(running: Running, now: number): Holding {
+  const { run, usedMib } = running;
+  const need = needMibOf(running);
+  const progress = unpausedMs(running, now) / (expectedMs(run) ?? Infinity);
+  return { use: Math.max(usedMib, usualMibOf(run, need, progress)), need };
+}
