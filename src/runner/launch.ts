@@ -4,6 +4,7 @@ import type {
   AttemptReport,
   Leftover,
   MemorySample,
+  PauseTerms,
   Resources,
   Room,
   ScratchOrder,
@@ -43,6 +44,11 @@ export interface Launch extends LaunchSettings {
   mayGrow: boolean;
   /** In a shortage, attempts that cannot be rerun are killed last. */
   rerunnable: boolean;
+  /** Absent unless it may be paused for room. */
+  pausing?: PauseTerms;
+  /** These two help to tell whether it is waiting for a paused attempt, or another for it. */
+  expectedMs?: number;
+  parentRun?: number;
   overflow: Overflow;
   /** A daemon's client, such as `srun`, whose work the caller measures, so that it raises no doubt. */
   measuredClient?: string;

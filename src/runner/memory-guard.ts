@@ -1,11 +1,5 @@
-/** Holds attempts to their limits and the worker to its room. shortage.ts has the rules. */
-import type { MemoryKill } from "../core/scheduler/attempt.js";
-import { MIB } from "../core/units.js";
-import { changeLimit, readOomKills, readUse } from "./cgroups/files.js";
-import type { HomeCgroup } from "./cgroups/home-cgroup.js";
-import { readClaim } from "./keepers/claim.js";
-import type { RoomGauge } from "./room/room-gauge.js";
-import type { RunningAttempt } from "./running-attempt.js";
+/** Holds attempts to their limits and the worker to its room. core/packing/ has the rules. */
+import { Referee, type Tenant } from "../core/packing/referee.js";
 import {
   backstopBytes,
   cgroupLimitBytes,
@@ -14,11 +8,19 @@ import {
   shortfallBytes,
   slackBytes,
   totalUseBytes,
-  type MemoryUser,
   type Protected,
-} from "./shortage.js";
+} from "../core/packing/shortage.js";
+import type { MemoryKill } from "../core/scheduler/attempt.js";
+import { MIB } from "../core/units.js";
+import { changeLimit, readOomKills, readUse } from "./cgroups/files.js";
+import type { HomeCgroup } from "./cgroups/home-cgroup.js";
+import { readClaim } from "./keepers/claim.js";
+import { readActivity } from "./measure/activity.js";
+import { isPaused, pausesOf, type Pauser } from "./pauses.js";
+import type { RoomGauge } from "./room/room-gauge.js";
+import type { RunningAttempt } from "./running-attempt.js";
 
-interface User extends MemoryUser {
+interface User extends Tenant {
   attempt: RunningAttempt;
 }
 
@@ -29,6 +31,8 @@ export interface GuardActions {
    */
   stop(attempt: RunningAttempt, graceMs: 0 | null, cause: MemoryKill | null): void;
   sampleAll(): void;
+  /** It has been paused or let go, so its next sample should come soon. */
+  sampleSoon(attempt: RunningAttempt): void;
 }
 
 /** A limit is never lowered closer than this to the use, or the kernel would choose the victim. */
@@ -38,6 +42,9 @@ const CLEARANCE_BYTES = 32 * MIB;
 const REACTION_MS = 150;
 
 export class MemoryGuard {
+  /** How far the attempts can grow together before one must be paused. */
+  leewayBytes = Infinity;
+  private readonly referee = new Referee();
   private roomBytes: number;
   private protectedUse: Protected = { allBytes: 0, notRerunnableBytes: 0 };
   private backstopBytes: number | null = null;
@@ -51,6 +58,7 @@ export class MemoryGuard {
     private readonly attempts: ReadonlyMap<string, RunningAttempt>,
     private readonly gauge: RoomGauge,
     private readonly cgroup: HomeCgroup | null,
+    private readonly pauser: Pauser,
     private readonly actions: GuardActions,
   ) {
     this.roomBytes = gauge.readMemory(0).roomBytes;
@@ -73,15 +81,25 @@ export class MemoryGuard {
   /** Acts on a round of samples. */
   check(sampled: RunningAttempt[]): void {
     for (const attempt of sampled) this.checkOwnLimit(attempt);
-    if (this.findVictims().length > 0) {
+    if (this.findVictims(this.pauseAsNeeded()).length > 0) {
       // Some of the figures are up to a second old, and nothing is killed on those.
       this.actions.sampleAll();
       for (const attempt of this.attempts.values()) this.checkOwnLimit(attempt);
       const cause = this.attempts.size > 1 ? "shortage" : "shortage_alone";
-      for (const { attempt } of this.findVictims()) this.warn(attempt, cause);
+      for (const { attempt } of this.findVictims(this.pauseAsNeeded())) this.warn(attempt, cause);
     }
     for (const attempt of this.attempts.values()) this.hastenIfUrgent(attempt);
     this.setLimits();
+  }
+
+  /** Lets the others have the room of an attempt that has ended. */
+  release(): void {
+    this.setLimits();
+    if ([...this.attempts.values()].some(isPaused)) this.pauseAsNeeded();
+  }
+
+  isUnsettled(attempt: RunningAttempt): boolean {
+    return this.referee.isUnsettled(attempt.key);
   }
 
   /** Takes a new reading of the room. */
@@ -94,8 +112,29 @@ export class MemoryGuard {
     this.setLimits();
   }
 
+  /** Says whether only a kill can let anything go on. */
+  private pauseAsNeeded(): boolean {
+    const tenants = this.users().filter(({ attempt }) => attempt.meter.memoryBytes !== null);
+    const ruling = this.referee.rule(tenants, this.roomBytes, performance.now(), ({ attempt }) =>
+      readActivity(attempt.meter),
+    );
+    this.leewayBytes = ruling.leewayBytes;
+    for (const { tenant, forRun } of ruling.pause) {
+      const why = { usedMib: Math.ceil(tenant.useBytes / MIB), forRun };
+      if (this.pauser.pause(tenant.attempt, why)) this.actions.sampleSoon(tenant.attempt);
+      // From here on it is treated as under --no-pause.
+      else tenant.attempt.terms.pausing = undefined;
+    }
+    if (ruling.resume.length > 0) this.setLimits();
+    for (const { attempt } of ruling.resume) {
+      this.pauser.resume(attempt);
+      this.actions.sampleSoon(attempt);
+    }
+    return ruling.isDeadlocked;
+  }
+
   /** Lets the limits of growing attempts follow the free room. */
-  setLimits(): void {
+  private setLimits(): void {
     const users = this.users();
     this.protectedUse = protectedUse(users);
     this.setBackstop(users);
@@ -151,7 +190,7 @@ export class MemoryGuard {
     if (isUrgent) this.actions.stop(attempt, 0, null);
   }
 
-  private findVictims(): User[] {
+  private findVictims(isDeadlocked: boolean): User[] {
     const users = this.users();
     const staying = users.filter(({ attempt }) => !isDying(attempt) && !this.warned.has(attempt));
     const { roomBytes, distressBytes } = this.gauge.readMemory(
@@ -162,7 +201,7 @@ export class MemoryGuard {
     this.inDistress = distressBytes > 0;
     const leavingBytes = totalUseBytes(users) - totalUseBytes(staying);
     const neededBytes = shortfallBytes(staying, roomBytes, distressBytes - leavingBytes);
-    return neededBytes > 0 ? chooseVictims(staying, neededBytes) : [];
+    return neededBytes > 0 || isDeadlocked ? chooseVictims(staying, Math.max(1, neededBytes)) : [];
   }
 
   private setBackstop(users: User[]): void {
@@ -180,9 +219,18 @@ export class MemoryGuard {
 }
 
 function asUser(attempt: RunningAttempt): User {
-  const { grant, limitMib, mayGrow, rerunnable } = attempt.terms;
+  const { grant, limitMib, mayGrow, rerunnable, pausing, expectedMs, parentRun } = attempt.terms;
   return {
     attempt,
+    key: attempt.key,
+    run: attempt.id.run,
+    parentRun,
+    expectedMs,
+    pausing,
+    isPaused: isPaused(attempt),
+    isLeaving: attempt.order !== null,
+    unpausedMs: Date.now() - attempt.startedAt - (pausesOf(attempt)?.totalMs ?? 0),
+    growthBytesPerMs: attempt.meter.growthBytesPerMs,
     useBytes: attempt.meter.memoryBytes ?? 0,
     grantBytes: grant.memoryMib * MIB,
     limitBytes: limitMib === null ? null : Math.ceil(limitMib * MIB),
@@ -192,14 +240,14 @@ function asUser(attempt: RunningAttempt): User {
 }
 
 /**
- * What attempts that no cgroup holds back will take before a kill could work. A lone one is never
+ * What attempts that no cgroup or pause holds back will take before a kill could work. A lone one is never
  * killed on a forecast, since it may be about to stop growing.
  */
 function comingBytes(users: User[]): number {
   if (users.length < 2) return 0;
   return users
-    .filter(({ attempt }) => attempt.terms.cgroup === null)
-    .reduce((total, { attempt }) => total + attempt.meter.growthBytesPerMs * REACTION_MS, 0);
+    .filter(({ attempt, pausing }) => attempt.terms.cgroup === null && pausing === undefined)
+    .reduce((total, { growthBytesPerMs }) => total + growthBytesPerMs * REACTION_MS, 0);
 }
 
 function isDying(attempt: RunningAttempt): boolean {

@@ -43,9 +43,13 @@ export class Monitor {
     this.sampler = new Sampler(
       (sampled) => this.afterRound(sampled),
       (availableBytes) => this.gauge.isTight(availableBytes),
+      () => this.guard.leewayBytes,
     );
-    const sampleAll = (): void => this.sampler.sampleAll();
-    this.guard = new MemoryGuard(this.attempts, this.gauge, cgroup, { stop, sampleAll });
+    this.guard = new MemoryGuard(this.attempts, this.gauge, cgroup, this.pauser, {
+      stop,
+      sampleAll: () => this.sampler.sampleAll(),
+      sampleSoon: (attempt) => this.sampler.add(attempt),
+    });
   }
 
   /** The limit for the cgroup of an attempt that is about to start. */
@@ -69,7 +73,7 @@ export class Monitor {
     attempt.hadCompany ||= this.attempts.size > 0;
     const keeperSawMs = ((result?.cpuUs ?? 0) + (result?.keeperCpuUs ?? 0)) / 1000;
     this.endedCpuMs += Math.max(meter.cpuMs, keeperSawMs);
-    if (meter.memoryBytes !== null) this.guard.setLimits();
+    if (meter.memoryBytes !== null) this.guard.release();
   }
 
   refreshRoom(): void {
@@ -143,9 +147,9 @@ export class Monitor {
     for (const attempt of sampled) this.weights.sampled(attempt);
     const samples = [...this.attempts.values()].flatMap((attempt) => {
       const { memoryBytes } = attempt.meter;
-      return memoryBytes === null
-        ? []
-        : [{ id: attempt.id, memoryBytes, pauses: pausesOf(attempt) }];
+      if (memoryBytes === null) return [];
+      const isUnsettled = this.guard.isUnsettled(attempt) || undefined;
+      return [{ id: attempt.id, memoryBytes, isUnsettled, pauses: pausesOf(attempt) }];
     });
     if (samples.length > 0) this.listener.sampled(samples);
   }

@@ -69,6 +69,13 @@ export interface Leftover {
   endedAt: number;
 }
 
+/** What a worker needs in order to pause an attempt for room. */
+export interface PauseTerms {
+  job: string;
+  /** Null if nothing is known of its job. */
+  needMib: number | null;
+}
+
 /** One time for which a worker held an attempt still, because its growth had no safe room. */
 export interface Pause {
   sinceStartMs: number;

@@ -55,12 +55,7 @@ interface Finding {
 type Ended = AttemptReport & { course?: MemoryTrace };
 
 /** `room` is that of the largest worker that could take the run. */
-export function conclude(
-  run: Run,
-  attempt: Attempt,
-  report: Ended,
-  room: Room,
-): Conclusion {
+export function conclude(run: Run, attempt: Attempt, report: Ended, room: Room): Conclusion {
   const finding = find(run, attempt, report, room);
   if (finding.outcome === "failed") {
     const causes = [

@@ -10,7 +10,13 @@ import {
   occupancyOf,
   type Occupancy,
 } from "./occupancy.js";
-import { firstRunsObstacle, leftToOverlapMib, overlapObstacle, type FirstRuns, type Overlap } from "./overlap.js";
+import {
+  firstRunsObstacle,
+  leftToOverlapMib,
+  overlapObstacle,
+  type FirstRuns,
+  type Overlap,
+} from "./overlap.js";
 import { trialInMs } from "./quarantine.js";
 import { reserve, type Reservation } from "./reservation.js";
 import { ceilingMib, covers, declaredNeed, least, usable } from "./resources.js";

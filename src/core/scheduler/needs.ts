@@ -5,7 +5,7 @@
 import { forecastMemory, type Forecast } from "../sizing/forecast.js";
 import { guessInForce } from "../sizing/guess.js";
 import { mean } from "../sizing/statistics.js";
-import type { Room } from "./attempt.js";
+import type { PauseTerms, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
 import type { Run } from "./run.js";
 import { mayGrow } from "./worker-kind.js";
@@ -21,7 +21,7 @@ export interface Load {
 }
 
 /** Whether it may be paused on a worker that can do so. */
-export function isPausable(run: Run): boolean {
+function isPausable(run: Run): boolean {
   const { pause, rules } = run.spec.settings;
   const isGuess = mayGrow(run) && rules.policy === "adaptive" && !guessInForce(rules)?.floor;
   return pause === true && isGuess;
@@ -38,13 +38,19 @@ export function isRerunnable(run: Run): boolean {
 }
 
 /** Neither a measured run nor another tool's figure says what it will use. */
-export function isUnknown(run: Run): boolean {
+function isUnknown(run: Run): boolean {
   return forecastOf(run) === null && guessInForce(run.spec.settings.rules) === null;
 }
 
 /** Its job's running attempts are all that there is to go by. */
 export function isFirstOfJob(run: Run, room: Room): boolean {
   return mayPause(run, room) && run.spec.settings.rules.learn && isUnknown(run);
+}
+
+/** Undefined for a run that is never paused. */
+export function pauseTermsOf(run: Run, grantMib: number): PauseTerms | undefined {
+  if (!isPausable(run)) return undefined;
+  return { job: run.job.id, needMib: isUnknown(run) ? null : learnedNeedMib(run, grantMib) };
 }
 
 /** For a waiting run that would be granted `grantMib`. */
@@ -82,7 +88,7 @@ export function usualMibOf(run: Run, needMib: number, progress: number): number 
 }
 
 /** A run that was killed for room before has shown that it may need its headroom. */
-export function learnedNeedMib(run: Run, grantMib: number): number {
+function learnedNeedMib(run: Run, grantMib: number): number {
   if (!isRerunnable(run) || run.spent.displaced > 0) return grantMib;
   return Math.min(grantMib, Math.max(forecastOf(run)?.needMib ?? grantMib, run.floorMib));
 }

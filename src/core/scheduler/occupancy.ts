@@ -37,7 +37,12 @@ export function ancestorsOf(run: Run, worker: WorkerState): Running[] {
 }
 
 export function occupancyOf(worker: WorkerState): Occupancy {
-  const occupancy: Occupancy = { free: usable(worker.room), overMib: 0, counted: new Map(), lent: new Map() };
+  const occupancy: Occupancy = {
+    free: usable(worker.room),
+    overMib: 0,
+    counted: new Map(),
+    lent: new Map(),
+  };
   if (kindOf(worker.room).ownQueue) return occupancy;
   // Newest first, so that each child is summed before its parent.
   for (const running of [...worker.running.values()].sort((a, b) => b.run.id - a.run.id)) {

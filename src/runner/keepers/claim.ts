@@ -8,6 +8,7 @@ import type {
   AttemptId,
   MeasuredBy,
   MemoryKill,
+  PauseTerms,
   Pauses,
   Resources,
 } from "../../core/scheduler/attempt.js";
@@ -57,6 +58,9 @@ export interface Terms {
   limitMib: number | null;
   mayGrow: boolean;
   rerunnable: boolean;
+  pausing?: PauseTerms;
+  expectedMs?: number;
+  parentRun?: number;
   graceMs: number;
   warning?: SignalOrder & { afterMs: number };
   oomExitCodes: number[];

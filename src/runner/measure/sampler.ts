@@ -1,4 +1,5 @@
 /** Decides when each attempt is sampled. It has no timer while nothing runs. */
+import { clamp } from "../../core/clamp.js";
 import { MIB } from "../../core/units.js";
 import { readPids } from "../cgroups/files.js";
 import { readHostMemory } from "../room/host.js";
@@ -23,13 +24,17 @@ const HOST_BURST_BYTES = 48 * MIB;
 /** The host's figure moves for others' reasons too, so bursts get a small share of the time. */
 const BURST_REST_FACTOR = 100;
 
+/** Where little growth would call for a pause, the host is watched for growth at this rate. */
+const FASTEST_BYTES_PER_MS = 4 * MIB;
+const LEAST_BURST_BYTES = 6 * MIB;
+
 export class Sampler {
   private readonly paces = new Map<RunningAttempt, Pace>();
   private readonly table = new ProcessTable();
   private timer: NodeJS.Timeout | null = null;
   private wakeAtMs = Infinity;
   private restUntilMs = 0;
-  private hostWatchAtMs = 0;
+  private hostWatchedAtMs = -Infinity;
   private hostLowBytes = Infinity;
   private burstRestUntilMs = 0;
 
@@ -37,8 +42,11 @@ export class Sampler {
     private readonly onRound: (sampled: RunningAttempt[]) => void,
     /** Whether the host has so little memory left that no burst may be missed. */
     private readonly isTight: (availableBytes: number) => boolean,
+    /** How far the attempts can grow together before one must be paused. */
+    private readonly leewayBytes: () => number,
   ) {}
 
+  /** An attempt that it already has is sampled as closely as a new one again. */
   add(attempt: RunningAttempt): void {
     const dueAtMs = performance.now() + SHORTEST_MS;
     this.paces.set(attempt, { intervalMs: SHORTEST_MS, dueAtMs });
@@ -87,19 +95,27 @@ export class Sampler {
       if (burst) this.burstRestUntilMs = startMs + costMs * BURST_REST_FACTOR;
       this.onRound(due);
     }
-    let nextMs = this.hostWatchAtMs;
+    let nextMs = this.nextHostWatchMs();
     for (const pace of this.paces.values()) nextMs = Math.min(nextMs, pace.dueAtMs);
     if (this.paces.size > 0) this.wakeBy(nextMs);
   }
 
+  private nextHostWatchMs(): number {
+    const everyMs = clamp(this.leewayBytes() / FASTEST_BYTES_PER_MS, SHORTEST_MS, HOST_WATCH_MS);
+    const atMs = this.hostWatchedAtMs + everyMs;
+    return everyMs === HOST_WATCH_MS ? onGrid(atMs, HOST_WATCH_MS) : atMs;
+  }
+
   private noticesBurst(nowMs: number): boolean {
-    if (nowMs + 2 < this.hostWatchAtMs) return false;
-    this.hostWatchAtMs = onGrid(nowMs + HOST_WATCH_MS, HOST_WATCH_MS);
+    if (nowMs + 2 < this.nextHostWatchMs()) return false;
+    this.hostWatchedAtMs = nowMs;
     const host = readHostMemory();
     if (host === null) return false;
     this.hostLowBytes = Math.min(this.hostLowBytes, host.neededBytes);
-    if (host.neededBytes - this.hostLowBytes < HOST_BURST_BYTES) return false;
-    if (nowMs < this.burstRestUntilMs && !this.isTight(host.availableBytes)) return false;
+    const grownBytes = host.neededBytes - this.hostLowBytes;
+    const isDue = grownBytes >= Math.max(LEAST_BURST_BYTES, this.leewayBytes() / 2);
+    if (!isDue && grownBytes < HOST_BURST_BYTES) return false;
+    if (!isDue && nowMs < this.burstRestUntilMs && !this.isTight(host.availableBytes)) return false;
     this.hostLowBytes = host.neededBytes;
     return true;
   }
@@ -115,7 +131,7 @@ export class Sampler {
       attempt.hadCompany = this.paces.size > 1;
       if (members.length > 0) meter.sample(nowMs, keeper, members, terms.cgroup);
       const pace = this.paces.get(attempt);
-      if (pace !== undefined) setPace(pace, attempt, nowMs);
+      if (pace !== undefined) setPace(pace, attempt, nowMs, this.leewayBytes());
     }
   }
 
@@ -133,7 +149,12 @@ export class Sampler {
 }
 
 /** Intervals lengthen while an attempt is steady, and shorten when it grows. */
-function setPace(pace: Pace, { meter, terms }: RunningAttempt, nowMs: number): void {
+function setPace(
+  pace: Pace,
+  { meter, terms }: RunningAttempt,
+  nowMs: number,
+  leewayBytes: number,
+): void {
   let intervalMs = pace.intervalMs * 1.5;
   const grewBytes = Math.max(meter.grewBytes, meter.mappedGrewBytes);
   if (meter.memoryBytes === null) intervalMs = pace.intervalMs * 1.1;
@@ -141,7 +162,10 @@ function setPace(pace: Pace, { meter, terms }: RunningAttempt, nowMs: number): v
   else if (grewBytes > MIB) intervalMs = pace.intervalMs / 2;
 
   const watchedLimitBytes = terms.cgroup === null ? (terms.limitMib ?? Infinity) * MIB : Infinity;
-  const longestMs = (meter.memoryBytes ?? 0) > watchedLimitBytes * 0.9 ? NEAR_LIMIT_MS : STEADY_MS;
+  const useBytes = meter.memoryBytes ?? 0;
+  // The host's figure hides an attempt's growth while other programs shrink.
+  const isNear = useBytes > watchedLimitBytes * 0.9 || useBytes > leewayBytes;
+  const longestMs = isNear ? NEAR_LIMIT_MS : STEADY_MS;
   pace.intervalMs = Math.max(SHORTEST_MS, Math.min(longestMs, intervalMs));
   const dueAtMs = nowMs + pace.intervalMs;
   pace.dueAtMs = pace.intervalMs === longestMs ? onGrid(dueAtMs, longestMs) : dueAtMs;

@@ -1,8 +1,10 @@
+import { isRerunnable, pauseTermsOf } from "../../core/scheduler/needs.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
 import { mayGrow } from "../../core/scheduler/worker-kind.js";
+import { expectedRuntimeMs } from "../../core/sizing/size-run.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
 import type { Overflow } from "../../runner/launch.js";
 
@@ -50,7 +52,10 @@ export function launchOf(
     gpuDevices,
     limitMib: boundMib === null ? null : Math.ceil(boundMib * (1 + settings.memoryMargin)),
     mayGrow: grows,
-    rerunnable: settings.rerun && settings.output !== "piped",
+    rerunnable: isRerunnable(run),
+    pausing: pauseTermsOf(run, grant.memoryMib),
+    expectedMs: expectedRuntimeMs(run.job.history, run.inputBytes) ?? undefined,
+    parentRun: settings.parent?.tied ? settings.parent.run : undefined,
     overflow: OVERFLOW[settings.output],
     note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, source, learnedRuns }),
     ...launchSettingsOf(settings),

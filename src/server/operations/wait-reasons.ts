@@ -8,7 +8,8 @@ export const WAIT_REASONS = {
   held: "it was submitted with [`--hold`](sbatch.md#options), or held since",
   server_paused: "the server is [paused](operations.md#pausing)",
   job_cap: "its job already has `--max-running` attempts running",
-  first_runs: "the [first runs of its job](packing.md#a-first-batch) have yet to show what they use",
+  first_runs:
+    "the [first runs of its job](packing.md#a-first-batch) have yet to show what they use",
   turn: "older runs are starting first, though it fits",
   no_room: "it needs more than is free now",
   reserved: "it would delay an earlier run, for which the worker is [held](#order)",

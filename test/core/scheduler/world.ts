@@ -127,7 +127,11 @@ export class World {
   }
 
   use(run: Run, mib: number, rest = {}) {
-    attemptSampled(this.state, { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB, ...rest }, this.now);
+    attemptSampled(
+      this.state,
+      { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB, ...rest },
+      this.now,
+    );
     this.dispatch();
   }
 

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { MIB } from "../../src/core/units.js";
+import { MIB } from "../../../src/core/units.js";
 import {
   backstopBytes,
   cgroupLimitBytes,
   chooseVictims,
   protectedUse,
   shortfallBytes,
-} from "../../src/runner/shortage.js";
+} from "../../../src/core/packing/shortage.js";
 
 function guess(useMib: number, grantMib: number, changes = {}) {
   const sizes = { useBytes: useMib * MIB, grantBytes: grantMib * MIB, limitBytes: null };

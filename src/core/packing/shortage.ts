@@ -1,5 +1,6 @@
-/** The rules for sharing a worker's memory between attempts. All of this is pure. */
-import { MIB } from "../core/units.js";
+/** The limits on a worker's attempts, and which of them to kill when it runs short. */
+import type { PauseTerms } from "../scheduler/attempt.js";
+import { MIB } from "../units.js";
 
 export interface MemoryUser {
   useBytes: number;
@@ -7,10 +8,14 @@ export interface MemoryUser {
   limitBytes: number | null;
   mayGrow: boolean;
   rerunnable: boolean;
+  /** Absent unless it may be paused for room. */
+  pausing?: PauseTerms;
+  /** How long it has run, and so what a kill would lose. */
+  unpausedMs: number;
 }
 
 /** Killing something this small, and within its grant, would free nothing worth having. */
-const HARMLESS_BYTES = 16 * MIB;
+export const HARMLESS_BYTES = 16 * MIB;
 
 /** The part of the slack that one attempt can take before its own cgroup stops it. */
 const NOTICING_SHARE = 0.75;
@@ -24,18 +29,29 @@ export function shortfallBytes(
   const [first] = users;
   const declaredAlone = users.length === 1 && first?.mayGrow === false && first.limitBytes !== null;
   if (declaredAlone) return distressBytes;
-  return Math.max(distressBytes, totalUseBytes(users) - roomBytes);
+  // A pause comes a moment after the growth that calls for it.
+  const mayPause = users.length > 1 && users.some(({ pausing }) => pausing !== undefined);
+  const lateBytes = mayPause ? slackBytes(roomBytes) * NOTICING_SHARE : 0;
+  return Math.max(distressBytes, totalUseBytes(users) - roomBytes - lateBytes);
 }
 
-/** The attempts to kill: the furthest over its grant first, and those that cannot be rerun last. */
+/**
+ * The attempts to kill. First goes the one furthest over a grant that no pause holds it to, then the
+ * pausable one that loses least work. Those that cannot be rerun go last.
+ */
 export function chooseVictims<User extends MemoryUser>(
   users: readonly User[],
   neededBytes: number,
 ): User[] {
   const overBytes = (user: User): number => user.useBytes - user.grantBytes;
+  const rank = (user: User): number => (user.pausing ? 1 : overBytes(user) > 0 ? 0 : 2);
+  const loss = (user: User): number => (user.pausing ? user.unpausedMs : -overBytes(user));
   const candidates = users
     .filter((user) => user.useBytes > Math.min(HARMLESS_BYTES, user.grantBytes))
-    .sort((a, b) => Number(b.rerunnable) - Number(a.rerunnable) || overBytes(b) - overBytes(a));
+    .sort(
+      (a, b) =>
+        Number(b.rerunnable) - Number(a.rerunnable) || rank(a) - rank(b) || loss(a) - loss(b),
+    );
   const victims: User[] = [];
   let freedBytes = 0;
   for (const user of candidates) {
