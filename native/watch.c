@@ -67,6 +67,7 @@ static void record_hold(const struct watch *watch, const struct state *state,
 }
 
 static void end_pause(const struct watch *watch, struct state *state, struct result *result) {
+  if (!state->hold.is_held) return;
   count_time(state, result);
   hold_end(&state->hold);
   record_hold(watch, state, result);
@@ -202,7 +203,7 @@ bool watch_command(struct watch *watch, struct result *result) {
       else stop(watch, &state, result, "deadline", request->grace_ms);
     }
     if (steady_ms() >= state.hold.sweep_at_ms) hold_sweep(&state.hold);
-    if (state.hold.is_held && state.hold.is_refused) end_pause(watch, &state, result);
+    if (state.hold.is_refused) end_pause(watch, &state, result);
     if (steady_ms() < state.kill_at_ms) continue;
     // Another user's process, or one stuck in the kernel, must not keep the result back for ever.
     if (state.main_ended && steady_ms() >= state.give_up_at_ms) break;
@@ -211,7 +212,7 @@ bool watch_command(struct watch *watch, struct result *result) {
     state.kill_at_ms = steady_ms() + KILL_AGAIN_MS;
     state.give_up_at_ms = earlier(state.give_up_at_ms, steady_ms() + GIVE_UP_MS);
   }
-  if (state.hold.is_held) end_pause(watch, &state, result);
+  end_pause(watch, &state, result);
   return state.tree_gone;
 }
 

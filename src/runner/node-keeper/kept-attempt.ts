@@ -86,7 +86,6 @@ export class KeptAttempt {
     const { user, system } = process.cpuUsage(ownCpuBefore);
     return {
       ...result,
-      suspendedMs: Math.round(clock.suspendedMs) || undefined,
       pausedMs: Math.round(clock.pausedMs) || undefined,
       keeperCpuUs: user + system,
       stdoutBytes: outputs[0]?.segments.totalBytes ?? 0,
@@ -131,6 +130,7 @@ export class KeptAttempt {
   setSuspended(isSuspended: boolean): void {
     if (this.hold === null) return;
     this.clock.setSuspended(isSuspended);
+    this.result.suspendedMs = Math.round(this.clock.suspendedMs) || undefined;
     this.recordHold();
     // Slurm's SIGCONT wakes even the processes that are paused.
     this.hold.sweep();
