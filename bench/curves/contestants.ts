@@ -8,6 +8,7 @@ import {
   byJob,
   CPUS,
   jobByJobMs,
+  meanSlots,
   peakMib,
   ROOM_MIB,
   safeSlots,
@@ -80,11 +81,12 @@ export function bySafeParallel(bench: Bench, tasks: Task[]): Outcome & { slots: 
  * `parallel` starts no task while the host has less free than the threshold, and then lets only one
  * run. So the threshold is what would be free with the room full. It begins to suspend at twice the
  * threshold, but half this figure would let it start tasks until half the host was full.
+ * It gets the slots that fit by mean use, since more would only fill the room with suspended tasks.
  */
 export function bySuspendingParallel(bench: Bench, tasks: Task[]): Outcome {
   const threshold = `${hostFreeKib() - ROOM_MIB * 1024}K`;
   return contest(bench, tasks, (replay) =>
-    parallel(bench, ["-j", String(CPUS), "--memsuspend", threshold, ...replay], tasks),
+    parallel(bench, ["-j", `${meanSlots(tasks)}`, "--memsuspend", threshold, ...replay], tasks),
   );
 }
 

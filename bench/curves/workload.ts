@@ -124,6 +124,11 @@ export function safeSlots(tasks: Task[]): number {
   return Math.min(CPUS, Math.floor(ROOM_MIB / peakMib(tasks)));
 }
 
+/** How many of the tasks fit at once, going by their mean use. */
+export function meanSlots(tasks: Task[]): number {
+  return Math.min(CPUS, Math.floor(sum(tasks.map((task) => task.runtimeMs)) / idealMs(tasks)));
+}
+
 /** How long the tasks take in order, in their safe slots. */
 export function slottedMs(tasks: Task[]): number {
   const ends: number[] = Array(safeSlots(tasks)).fill(0);
