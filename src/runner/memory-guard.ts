@@ -73,7 +73,7 @@ export class MemoryGuard {
       isWorthChanging(this.backstopBytes, neededBytes) &&
       neededBytes > (this.backstopBytes ?? 0)
     ) {
-      this.setBackstop(this.users());
+      this.setBackstop([...this.users(), user]);
     }
     return cgroupLimitBytes(user, this.protectedUse, this.roomBytes);
   }

@@ -186,7 +186,9 @@ function ruleOn<Judged extends Tenant>(
       dossier.allowedBytes = use;
     } else if (canBePaused(standing) && standings.length > 1) {
       dossier.comingBytes = isFirst ? 0 : tenant.growthBytesPerMs * REACTION_MS;
-      if (bound.spareBytes >= dossier.comingBytes) dossier.allowedBytes = use;
+      // What it gives back while it has no room to grow may go to the others.
+      const keptBytes = Math.min(dossier.allowedBytes, use * (1 + SWAY));
+      dossier.allowedBytes = bound.spareBytes >= dossier.comingBytes ? use : keptBytes;
       const swayBytes = wallBytes < dossier.comingBytes ? MIB : Math.max(MIB, use * SWAY);
       if (use > dossier.allowedBytes + swayBytes) {
         ruling.pause.push({ tenant, forRun: bound.run });

@@ -19,6 +19,7 @@ export const HARMLESS_BYTES = 16 * MIB;
 
 /** The part of the slack that one attempt can take before its own cgroup stops it. */
 const NOTICING_SHARE = 0.75;
+const PAUSING_SLACK_BYTES = 128 * MIB;
 
 /** How much must be freed. A lone declared attempt may use its margin beyond the room. */
 export function shortfallBytes(
@@ -29,10 +30,18 @@ export function shortfallBytes(
   const [first] = users;
   const declaredAlone = users.length === 1 && first?.mayGrow === false && first.limitBytes !== null;
   if (declaredAlone) return distressBytes;
-  // A pause comes a moment after the growth that calls for it.
-  const mayPause = users.length > 1 && users.some(({ pausing }) => pausing !== undefined);
-  const lateBytes = mayPause ? slackBytes(roomBytes) * NOTICING_SHARE : 0;
-  return Math.max(distressBytes, totalUseBytes(users) - roomBytes - lateBytes);
+  const mostBytes = roomBytes + toleranceBytes(users, roomBytes);
+  return Math.max(distressBytes, totalUseBytes(users) - mostBytes);
+}
+
+/**
+ * How far the attempts may pass the room without a kill, since a pause comes a moment after the
+ * growth that calls for it. One that no pause can hold must be killed before its cgroup stops it.
+ */
+export function toleranceBytes(users: readonly MemoryUser[], roomBytes: number): number {
+  if (users.length < 2 || !users.some(({ pausing }) => pausing)) return 0;
+  const isUnheld = users.some((user) => !user.pausing && user.useBytes > user.grantBytes);
+  return isUnheld ? slackBytes(roomBytes) / 2 : slackFor(users, roomBytes) * NOTICING_SHARE;
 }
 
 /**
@@ -88,7 +97,10 @@ export function cgroupLimitBytes(
   const takenBytes = user.rerunnable ? all.allBytes : all.notRerunnableBytes;
   const freeBytes = roomBytes - (takenBytes - withinGrantBytes(user));
   // The kernel kills without warning, so snug is left some way in which to notice first.
-  const mostBytes = Math.max(user.grantBytes, freeBytes + slackBytes(roomBytes) * NOTICING_SHARE);
+  const mostBytes = Math.max(
+    user.grantBytes,
+    freeBytes + slackFor([user], roomBytes) * NOTICING_SHARE,
+  );
   const wholeMibBytes = Math.floor(mostBytes / MIB) * MIB;
   return Math.min(user.limitBytes ?? Infinity, wholeMibBytes);
 }
@@ -100,12 +112,18 @@ export function backstopBytes(users: readonly MemoryUser[], roomBytes: number): 
     const ownBytes = user.mayGrow ? user.grantBytes : (user.limitBytes ?? user.grantBytes);
     mostBytes = Math.max(mostBytes, ownBytes);
   }
-  return Math.ceil((mostBytes + slackBytes(roomBytes)) / MIB) * MIB;
+  return Math.ceil((mostBytes + slackFor(users, roomBytes)) / MIB) * MIB;
 }
 
 /** How far all attempts together can pass the room. */
 export function slackBytes(roomBytes: number): number {
   return Math.min(256 * MIB, Math.max(32 * MIB, roomBytes / 8));
+}
+
+/** A command grows as fast in a small room as in a large one, and a pause must come in time. */
+function slackFor(users: readonly MemoryUser[], roomBytes: number): number {
+  const leastBytes = users.some(({ pausing }) => pausing) ? PAUSING_SLACK_BYTES : 0;
+  return Math.max(leastBytes, slackBytes(roomBytes));
 }
 
 export function totalUseBytes(users: readonly MemoryUser[]): number {

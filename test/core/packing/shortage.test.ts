@@ -37,6 +37,29 @@ describe("a shortage", () => {
     expect(chooseVictims(users, Infinity)).toEqual([furthest, largest, within, precious]);
   });
 
+  test("takes the pausable one that loses least work, after any that no pause holds", () => {
+    const pausable = (unpausedMs) => guess(300, 100, { pausing: { needMib: null }, unpausedMs });
+    const [old, young, unheld, within] = [
+      pausable(9000),
+      pausable(50),
+      guess(60, 50),
+      declared(99, 100),
+    ];
+    expect(chooseVictims([within, old, young, unheld], Infinity)).toEqual([
+      unheld,
+      young,
+      old,
+      within,
+    ]);
+  });
+
+  test("allows for a pause's coming late, but not to an attempt that runs alone", () => {
+    const pausable = (useMib) => guess(useMib, 100, { pausing: { needMib: null } });
+    expect(shortfallBytes([pausable(600), pausable(500)], 1024 * MIB, 0)).toBe(0);
+    expect(shortfallBytes([pausable(600), pausable(600)], 1024 * MIB, 0)).toBe(80 * MIB);
+    expect(shortfallBytes([pausable(1100)], 1024 * MIB, 0)).toBe(76 * MIB);
+  });
+
   test("spares what would free next to nothing", () => {
     expect(chooseVictims([guess(2, 64)], Infinity)).toEqual([]);
   });

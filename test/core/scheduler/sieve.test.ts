@@ -19,7 +19,7 @@ beforeEach(() => void (spy.sieves = true));
 
 const options = fc.record(
   {
-    job: fc.nat(40).map(String),
+    job: fc.oneof(fc.nat(40), fc.nat(2)).map(String),
     cpus: fc.constantFrom("auto", "1", "2", "1..4", "auto..3", "0.1", "0.3..1.5"),
     at_once: fc.constantFrom(2, 20),
     memory: fc.constantFrom("auto", "auto", "100M", "1G", "3G", "512M..3G", "auto..300M"),
@@ -37,8 +37,8 @@ const event = fc.record({
   amount: fc.integer({ min: 1, max: 3000 }),
 });
 
-function play(submissions, events, workers: number) {
-  const world = new World(room(6, 4096));
+function play(submissions, events, workers: number, canPause: boolean) {
+  const world = new World(room(6, 4096, { canPause }));
   if (workers > 1) world.join("small", room(3, 2048));
   for (const given of submissions) world.add(given);
   world.dispatch();
@@ -52,6 +52,7 @@ function play(submissions, events, workers: number) {
       peakCpus: pick % 4,
       cpuMs: amount * (pick % 4),
     };
+    world.use(run, Math.ceil(amount / 4));
     if (kind === "succeed")
       world.end(run, { usage: { ...usage, measuredBy: "watchdog", doubt: null } });
     if (kind === "kill") world.kill(run, "limit", amount);
@@ -71,7 +72,7 @@ it("changes no decision", () => {
   const queue = fc.array(options, { minLength: 1, maxLength: 1200, size: "max" });
   const events = fc.array(event, { minLength: 30, maxLength: 120, size: "max" });
   fc.assert(
-    fc.property(queue, events, fc.constantFrom(1, 2), (...given) => {
+    fc.property(queue, events, fc.constantFrom(1, 2), fc.boolean(), (...given) => {
       spy.sieves = false;
       const unsieved = play(...given);
       spy.sieves = true;

@@ -1,0 +1,209 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Referee } from "../../../src/core/packing/referee.js";
+import { safeOrder } from "../../../src/core/packing/safe-order.js";
+import { MIB } from "../../../src/core/units.js";
+
+const SEEDED = { seed: 2026, numRuns: 200 };
+const ROOM_MIB = 2048;
+
+/** Attempts in a room, and a referee whose rulings are carried out at once. */
+class Floor {
+  now = 0;
+  tenants = [];
+  isDeadlocked = false;
+  private readonly referee = new Referee();
+  private runs = 0;
+
+  /** A need of null is unknown. */
+  add(useMib: number, needMib: number | null, rest = {}) {
+    const run = (this.runs += 1);
+    const tenant = {
+      ...{ key: `${run}.1`, run, useBytes: useMib * MIB, grantBytes: 64 * MIB, limitBytes: null },
+      ...{ mayGrow: true, rerunnable: true, pausing: { job: "job", needMib }, unpausedMs: 0 },
+      ...{ growthBytesPerMs: 0, isPaused: false, isLeaving: false, activity: "busy", ...rest },
+    };
+    this.tenants.push(tenant);
+    return tenant;
+  }
+
+  declare(useMib: number, grantMib: number, rest = {}) {
+    return this.add(useMib, null, { pausing: undefined, grantBytes: grantMib * MIB, ...rest });
+  }
+
+  pass(ms = 10) {
+    for (let left = ms; left > 0; left -= 500) {
+      const stepMs = Math.min(left, 500);
+      this.now += stepMs;
+      for (const tenant of this.tenants) if (!tenant.isPaused) tenant.unpausedMs += stepMs;
+      const { tenants, now } = this;
+      const ruling = this.referee.rule(tenants, ROOM_MIB * MIB, now, ({ activity }) => activity);
+      for (const { tenant, forRun } of ruling.pause)
+        Object.assign(tenant, { isPaused: true, forRun });
+      for (const tenant of ruling.resume) tenant.isPaused = false;
+      this.isDeadlocked = ruling.isDeadlocked;
+    }
+  }
+
+  /** Returns how far it came before it was paused. */
+  grow(tenant, toMib: number) {
+    this.pass();
+    while (!tenant.isPaused && tenant.useBytes < toMib * MIB) {
+      tenant.useBytes = Math.min(toMib * MIB, tenant.useBytes + 10 * MIB);
+      this.pass();
+    }
+    return tenant.useBytes / MIB;
+  }
+
+  end(tenant) {
+    this.tenants = this.tenants.filter((other) => other !== tenant);
+    this.pass();
+  }
+}
+
+test("the safe order is safe whenever any order is", () => {
+  const holding = fc
+    .tuple(fc.nat(400), fc.nat(600))
+    .map(([use, more]) => ({ use, need: use + more }));
+  const canEnd = (left, free) =>
+    left.length === 0 ||
+    left.some(
+      (one) =>
+        one.need - one.use <= free &&
+        canEnd(
+          left.filter((other) => other !== one),
+          free + one.use,
+        ),
+    );
+  fc.assert(
+    fc.property(fc.array(holding, { maxLength: 5 }), (holdings) => {
+      const free = holdings.reduce((left, { use }) => left - use, 1200);
+      const isSafe = safeOrder(holdings, 1200).every(({ spare }) => spare >= 0);
+      expect(isSafe).toBe(canEnd(holdings, free));
+    }),
+    SEEDED,
+  );
+});
+
+test("attempts that begin safely and keep within their needs all end, with no kill", () => {
+  const curve = fc.array(fc.integer({ min: 20, max: 1500 }), { minLength: 1, maxLength: 5 });
+  fc.assert(
+    fc.property(fc.array(curve, { minLength: 2, maxLength: 6 }), (curves) => {
+      const floor = new Floor();
+      for (const levels of curves)
+        floor.add(0, Math.max(...levels) * 1.05, { levels: [...levels] });
+      while (floor.tenants.length > 0) {
+        for (const tenant of floor.tenants.filter(({ isPaused }) => !isPaused)) {
+          tenant.useBytes = Math.min(tenant.levels[0] * MIB, tenant.useBytes + 8 * MIB);
+          if (tenant.useBytes === tenant.levels[0] * MIB) tenant.levels.shift();
+        }
+        const usedMib = floor.tenants.reduce((sum, { useBytes }) => sum + useBytes / MIB, 0);
+        floor.tenants = floor.tenants.filter(({ levels }) => levels.length > 0);
+        floor.pass();
+        if (floor.isDeadlocked || usedMib > ROOM_MIB * 1.05) expect.fail(`stuck at ${usedMib} MB`);
+      }
+    }),
+    SEEDED,
+  );
+});
+
+describe("growth", () => {
+  test("is paused where it would take what another needs to end, until that one has ended", () => {
+    const floor = new Floor();
+    const [first, second, steady] = [
+      floor.add(700, 900),
+      floor.add(400, 900),
+      floor.add(700, 1000),
+    ];
+    expect(floor.grow(second, 850)).toBe(450);
+    expect([second.forRun, first.isPaused, steady.isPaused]).toEqual([first.run, false, false]);
+    expect(floor.grow(first, 880)).toBe(880);
+    floor.end(first);
+    expect(floor.grow(second, 850)).toBe(850);
+  });
+
+  test("does not take the unused part of a declared grant, and that attempt is never paused", () => {
+    const floor = new Floor();
+    const [declared, guessed] = [floor.declare(100, 1000), floor.add(100, 200)];
+    expect(floor.grow(guessed, 1500)).toBeLessThan(1150);
+    expect([floor.grow(declared, 1100), floor.isDeadlocked]).toEqual([1100, false]);
+  });
+
+  test("is never paused in an attempt that runs alone", () => {
+    const floor = new Floor();
+    expect(floor.grow(floor.add(0, 100), 3000)).toBe(3000);
+  });
+
+  test("of a job with no history leaves its leader half of the room", () => {
+    const floor = new Floor();
+    const runs = Array.from({ length: 8 }, () => floor.add(0, null));
+    for (let mib = 10; mib <= 1000; mib += 10) {
+      for (const run of runs) if (!run.isPaused) run.useBytes += 10 * MIB;
+      floor.pass();
+    }
+    expect(runs.filter(({ isPaused }) => !isPaused)).toMatchObject([{ useBytes: 1000 * MIB }]);
+  });
+
+  test("of a job with no history goes on once its leader has settled", () => {
+    const floor = new Floor();
+    const runs = Array.from({ length: 8 }, () => floor.add(0, null));
+    for (let round = 0; round < 100; round += 1) {
+      for (const run of runs)
+        if (!run.isPaused && run.useBytes < 240 * MIB) run.useBytes += 10 * MIB;
+      floor.pass();
+    }
+    expect(runs.map(({ useBytes }) => useBytes / MIB)).toEqual(Array(8).fill(240));
+  });
+
+  test("ends in a kill only when all the others are paused too", () => {
+    const floor = new Floor();
+    const [greedy, other] = [floor.add(800, 900), floor.add(500, 1200)];
+    expect(floor.grow(greedy, 2000)).toBeLessThan(1650);
+    expect(floor.isDeadlocked).toBe(false);
+    floor.grow(other, 1200);
+    floor.grow(greedy, 2000);
+    expect(floor.isDeadlocked).toBe(true);
+  });
+});
+
+describe("an attempt that the others wait for", () => {
+  function waitFor(rest) {
+    const floor = new Floor();
+    const [first, second] = [floor.add(1000, 1500, rest), floor.add(100, 1500)];
+    floor.grow(second, 1500);
+    expect(second.isPaused).toBe(true);
+    return { floor, first, second };
+  }
+
+  test.each([
+    ["blocked", undefined, 2000],
+    ["idle", undefined, 10_000],
+    ["idle", 60_000, 120_000],
+    ["busy", 60_000, 600_000],
+  ])("is passed over when %s, with a runtime of %s, after %d ms", (activity, expectedMs, ms) => {
+    const { floor, second } = waitFor({ activity, expectedMs });
+    floor.pass(ms - 500);
+    expect(second.isPaused).toBe(true);
+    floor.pass(1000);
+    expect(floor.grow(second, 1500)).toBeGreaterThan(1048);
+    // Now the room is full, and a kill waits three times as long.
+    floor.pass(2 * ms - 2500);
+    expect([second.isPaused, floor.isDeadlocked]).toEqual([true, false]);
+    floor.pass(3000);
+    expect(floor.isDeadlocked).toBe(true);
+  });
+
+  test("does not hold back its own child", () => {
+    const floor = new Floor();
+    const parent = floor.add(500, 1200);
+    expect(floor.grow(floor.add(0, 1900, { parentRun: parent.run }), 1500)).toBe(1500);
+  });
+
+  test("is not killed for having stalled once nothing is paused", () => {
+    const { floor, second } = waitFor({ activity: "blocked" });
+    second.activity = "blocked";
+    floor.add(1, 2, { activity: "blocked" });
+    floor.pass(60_000);
+    expect([second.isPaused, floor.isDeadlocked]).toEqual([false, false]);
+  });
+});
