@@ -2,6 +2,7 @@
 import { clamp } from "../../core/clamp.js";
 import { MIB } from "../../core/units.js";
 import { readPids } from "../cgroups/files.js";
+import { pausesOf } from "../pauses.js";
 import { readHostMemory } from "../room/host.js";
 import type { RunningAttempt } from "../running-attempt.js";
 import type { ProcessReading } from "./proc.js";
@@ -129,7 +130,8 @@ export class Sampler {
       const nowMs = performance.now();
       meter.watched(nowMs);
       attempt.hadCompany = this.paces.size > 1;
-      if (members.length > 0) meter.sample(nowMs, keeper, members, terms.cgroup);
+      const unpausedAtMs = nowMs - (pausesOf(attempt)?.totalMs ?? 0);
+      if (members.length > 0) meter.sample(unpausedAtMs, keeper, members, terms.cgroup);
       const pace = this.paces.get(attempt);
       if (pace !== undefined) setPace(pace, attempt, nowMs, this.leewayBytes());
     }

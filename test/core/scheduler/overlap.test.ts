@@ -13,14 +13,14 @@ const paused = (totalMs, isPaused = true) => ({
 });
 
 /** Runs of ten seconds that hold 300 MB, and 800 MB in their last second. */
-function taught(world = pausing(), runs = 10, peakOf = (_run: number) => 800) {
+function taught(world = pausing(), runs = 10, spreadMib = 0) {
   for (let done = 0; done < runs; done += 1) {
     const run = world.submit();
     world.use(run, 300);
     world.now += 9000;
     world.use(run, 800);
     world.now += 1000;
-    world.end(run, { peakMib: peakOf(done) });
+    world.end(run, { peakMib: 800 - spreadMib * done });
   }
   return world;
 }
@@ -59,7 +59,7 @@ describe("a job's forecast", () => {
 
 describe("learned runs", () => {
   test("overlap while one of them can still reach its peak, and keep their whole grants", () => {
-    const world = taught(pausing(), 10, (run) => 800 - 30 * run);
+    const world = taught(pausing(), 10, 30);
     const { runs, begun } = flood(world);
     expect(begun()).toHaveLength(4);
     expect(grant(runs[3]).memoryMib).toBeGreaterThan(1000);
