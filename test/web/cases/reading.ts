@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { Fleet } from "../../support/fleet.js";
 import { hogPath } from "../../support/hog.js";
 import { Home } from "../../support/home.js";
+import { scripted, success } from "../../support/scripted-worker.js";
 import { linkOf, runPlan } from "../support.js";
 import type { OpenTab } from "../tab.js";
 
@@ -58,6 +60,35 @@ export function reading(open: OpenTab) {
         expect(await tab.page.evaluate(overflow), address).toBeLessThanOrEqual(0);
       }
     }
+  });
+
+  test("a run's chart has its pauses, and a job's card its shape, accessibly", async () => {
+    const fleet = await Fleet.start();
+    const { session, next } = await scripted(fleet);
+    const run = await fleet.submit("true");
+    await next();
+    const latest = [{ sinceStartMs: 100, durationMs: 400, usedMib: 30, forRun: 7 }];
+    const pauses = { count: 1, totalMs: 400, isPaused: true, latest };
+    const samples = [{ id: { run, number: 1 }, memoryBytes: 30e6, pauses }];
+    await session.report({ ended: [], samples });
+    const map = "map --job shaped --on pool=head --cpus 0.5 --".split(" ");
+    await fleet.home.ok([...map, hogPath(), "20", ":::", "1500", "1500", "1500"]);
+
+    const tab = await open((await linkOf(fleet.home)).url);
+    const charts = {
+      [`runs/${run}`]: /paused for 400ms so far, now so that run 7 has room/,
+      "job?name=shaped": /over its runtime: .* MB, of a \d+ MB need/,
+    };
+    for (const [address, name] of Object.entries(charts)) {
+      await tab.visit(address);
+      await tab.page.getByRole("img", { name }).waitFor();
+      expect(await tab.violations(), address).toEqual([]);
+    }
+    await tab.visit("runs");
+    await tab.shows("paused now for run 7");
+    const shown = await fleet.home.ok(["config", "show", "shaped"]);
+    expect(shown).toMatch(/^need +\d+ MB; its shape is [▁-█]{20}, \d+ MB on average$/m);
+    await session.report({ ended: [success(run, 0, 0)], samples: [] });
   });
 
   test("the capacity form answers, and names a bad size", async () => {
