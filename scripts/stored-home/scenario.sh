@@ -92,6 +92,16 @@ SNUG_HOME=$HOME/lab SNUG_SERVER=$address SNUG_TOKEN=$(cat worker.token) \
   snug worker --name lab-1 --cpus 1 --memory 1G --limits watchdog --label pool=lab &
 worker=$!
 snug run --job remote --on pool=lab --wait-for-worker -- echo from afar
+# A job that learns its shape, and whose later runs overlap and are paused as they peak together.
+cat >spike.js <<'JS'
+const held = [];
+const grow = () => held.push(Buffer.alloc(4e6, 1)) < 100 && setTimeout(grow, 10);
+setTimeout(grow, 2000);
+JS
+for runs in 1 1 1 4; do
+  snug map --job packed --on pool=lab --cpus 0.25 -- node spike.js ::: $(seq $runs)
+done
+snug ls --job packed | grep paused
 kill $worker
 wait $worker
 

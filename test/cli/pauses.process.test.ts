@@ -17,7 +17,7 @@ it.runIf(hasTerminal)("says why a run is paused while it is, and afterwards", as
   const fleet = await Fleet.start();
   const { home } = fleet;
   const { session, next } = await scripted(fleet);
-  await fleet.submit("true", { cpus: "0.5" });
+  await fleet.submit("true", { cpus: "0.5", memory: "800M" });
   await next();
   const foreground = onTerminal(home, "snug run --cpus 0.5 --memory 64M -- true");
   await next();
@@ -30,7 +30,7 @@ it.runIf(hasTerminal)("says why a run is paused while it is, and afterwards", as
 
   const cause =
     "paused for 6s at 300 MB, so that run 1 has room to finish; " +
-    "scripted has 1 GB, and 900 MB is in use, 600 MB of it for run 1; " +
+    "scripted has 1 GB, and 900 MB is in use; run 1 holds 600 MB and needs 800 MB; " +
     "a run with --no-pause is never paused";
   await expect.poll(() => foreground.output.stdout).toContain(`run 2 is ${cause}`);
   expect(await fleet.client.why(2)).toMatchObject({

@@ -53,6 +53,10 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
       stderr: "aside\n",
     });
     if (format >= 3) expect(await home.ok(["show", "b1"])).toContain("2 succeeded, 1 failed");
+    if (format >= 5) {
+      expect(await home.ok(["ls", "--job", "packed"])).toMatch(/succeeded, paused .* for run/);
+      expect(await home.ok(["config", "show", "packed"])).toContain("its shape is");
+    }
     expect(await log("overnight")).toBe("done overnight\n");
     const cut = await home.snug(["logs", String(idOf("chatty"))]);
     expect(cut.stdout).toMatch(/^0+1\n0+2\n[^]*snug[^]*\n0+149\n0+150\n$/);

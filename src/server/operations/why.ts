@@ -5,6 +5,7 @@ import { describeDeadlines } from "../../core/scheduler/deadlines.js";
 import { amounts, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { laneKey } from "../../core/scheduler/lane-key.js";
+import { needMibOf } from "../../core/scheduler/needs.js";
 import { inWholeCpus, usable } from "../../core/scheduler/resources.js";
 import {
   isBlocked,
@@ -107,7 +108,9 @@ export function pauseNow(
   const { worker } = running;
   const when = `for ${formatDuration(pause.duration_ms)} at ${formatMib(pause.used_memory_mib)}`;
   const served = worker.running.get(pause.for_run ?? 0);
-  const share = served ? `, ${formatMib(served.usedMib)} of it for run ${served.run.id}` : "";
+  const share = served
+    ? `; run ${served.run.id} holds ${formatMib(served.usedMib)} and needs ${formatMib(needMibOf(served))}`
+    : "";
   const parts = [
     `paused ${when}, ${presentCause(pause)}`,
     `${worker.name} has ${formatMib(usable(worker.room).memoryMib)}, and ${formatMib(usedMibOf(worker))} is in use${share}`,
