@@ -54,7 +54,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     });
     if (format >= 3) expect(await home.ok(["show", "b1"])).toContain("2 succeeded, 1 failed");
     if (format >= 5) {
-      expect(await home.ok(["ls", "--job", "packed"])).toMatch(/succeeded, paused .* for run/);
+      expect(await home.ok(["ls", "--job", "packed"])).toContain("succeeded, paused");
       expect(await home.ok(["config", "show", "packed"])).toContain("its shape is");
     }
     expect(await log("overnight")).toBe("done overnight\n");

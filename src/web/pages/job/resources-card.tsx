@@ -119,10 +119,10 @@ function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Elem
         grants={recent.map((point) => point.granted_cpus)}
         learned={learned.cpus}
       />
+      {by_input.length > 0 && <InputChart points={by_input} />}
       {shapeMib !== null && needMib !== null && (
         <ShapeChart shapeMib={shapeMib} needMib={needMib} />
       )}
-      {by_input.length > 0 && <InputChart points={by_input} />}
     </div>
   );
 }
