@@ -2,7 +2,8 @@
 import { inWorld } from "./simulate.js";
 import { expect, test } from "vitest";
 import { submit } from "../../src/server/submit/submit.js";
-import { Machine, type Script } from "./machine.js";
+import type { Script } from "./curves.js";
+import { Machine } from "./machine.js";
 import type { World } from "./world.js";
 
 test("a worker whose hello is taken by a server that then loses power joins the next", () =>

@@ -1,4 +1,3 @@
-import { attemptKey } from "../../src/core/scheduler/attempt.js";
 import { describeReason } from "../../src/core/scheduler/describe.js";
 import { explain } from "../../src/core/scheduler/explain.js";
 import { tagOf } from "./check-records.js";
@@ -22,8 +21,8 @@ export function unfinished(world: World, user: User): string | null {
       return `run ${run.id} is ${run.state} after ${successes} successes`;
     }
   }
-  for (const { launch, report } of world.executions) {
-    const key = attemptKey(launch.id);
+  for (const { key, report, isPaused } of world.executions) {
+    if (isPaused) return `${key} is still paused`;
     if (report === null) return `${key} still runs`;
     if (!attempts.has(key)) return `${key} ran, and is not on record`;
   }

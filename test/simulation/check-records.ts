@@ -3,7 +3,7 @@ import { attemptKey } from "../../src/core/scheduler/attempt.js";
 import { BUDGETS } from "../../src/core/scheduler/conclude.js";
 import { insist } from "./broken.js";
 import type { Stored } from "./database.js";
-import type { Execution } from "./machine.js";
+import type { Execution } from "./execution.js";
 import { LEASE_MS } from "./programs.js";
 import type { User } from "./user.js";
 import type { World } from "./world.js";

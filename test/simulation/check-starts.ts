@@ -1,7 +1,7 @@
 /** What must hold at the moment that a command really begins. */
 import { attemptKey } from "../../src/core/scheduler/attempt.js";
 import { insist } from "./broken.js";
-import type { Execution } from "./machine.js";
+import type { Execution } from "./execution.js";
 import type { User } from "./user.js";
 import type { World } from "./world.js";
 
@@ -9,7 +9,7 @@ export function checkStart(world: World, user: User, execution: Execution) {
   const { launch, machine } = execution;
   const { runs, attempts, cleared } = world.database.stored;
   const key = attemptKey(launch.id);
-  const submissionOf = (one: Execution) => user.submissions[JSON.parse(one.launch.argv[1]!).tag]!;
+  const submissionOf = (one: Execution) => user.submissions[one.script.tag]!;
   const { options, job } = submissionOf(execution);
 
   const twice = world.executions.some(
@@ -28,14 +28,15 @@ export function checkStart(world: World, user: User, execution: Execution) {
     one.report === null && !attempts.get(attemptKey(one.launch.id))?.outcome;
   if (!counts(execution)) return;
   const running = world.executions.filter(counts);
-  for (const resource of ["cpus", "memoryMib"]) {
-    const beside = running.filter((one) => one.machine === machine);
-    const granted = beside.reduce((sum, one) => sum + one.launch.grant[resource], 0);
+  const beside = running.filter((one) => one.machine === machine);
+  // check-memory.ts sees to it that the pausable ones have a safe order in what is left.
+  const holders = { cpus: beside, memoryMib: beside.filter((one) => !one.launch.pausing) };
+  for (const [resource, holding] of Object.entries(holders)) {
+    const granted = holding.reduce((sum, one) => sum + one.launch.grant[resource], 0);
     const fits = granted <= machine.capacity[resource];
     insist("promise 4", fits, () => `${key} makes ${granted} ${resource} on ${machine.name}`);
   }
-  const held = running.filter((one) => one.machine === machine).length;
-  const hasPlace = held <= (machine.places?.most ?? Infinity);
+  const hasPlace = beside.length <= (machine.places?.most ?? Infinity);
   insist(
     "promise 4",
     hasPlace,

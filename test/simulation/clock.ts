@@ -93,6 +93,7 @@ export class Clock {
       replace(globalThis, "setImmediate", (action) => this.after(0, this.current, action)),
       replace(globalThis, "clearTimeout", (timer) => this.cancel(timer)),
       replace(globalThis, "clearInterval", (timer) => this.cancel(timer)),
+      replace(globalThis, "clearImmediate", (timer) => this.cancel(timer)),
       replace(Date, "now", () => this.dateOn(this.current?.machine)),
       replace(performance, "now", () => this.now),
       replace(Math, "random", () => random.next()),

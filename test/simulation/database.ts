@@ -67,7 +67,7 @@ export class Database {
       "select id, batch_id, state, blocked, cancelling, exit_code, argv_json from runs",
     );
     const attempts = await rows<AttemptRow>(
-      "select run_id, number, worker, outcome, exit_code, message, ended_at from attempts",
+      "select run_id, number, worker, outcome, exit_code, message, ended_at, pauses_json from attempts",
     );
     const [cleared] = await rows<{ value_json: string }>(
       "select value_json from meta where name = 'cleared'",

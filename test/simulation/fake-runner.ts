@@ -1,9 +1,18 @@
-import { attemptKey, unfinishedReport, type AttemptId } from "../../src/core/scheduler/attempt.js";
+import {
+  attemptKey,
+  unfinishedReport,
+  type AttemptId,
+  type MemoryKill,
+} from "../../src/core/scheduler/attempt.js";
+import { mergeOrders } from "../../src/runner/keepers/claim.js";
 import type { Launch, RunnerListener } from "../../src/runner/launch.js";
+import { Monitor } from "../../src/runner/monitor.js";
+import { PauseLog } from "../../src/runner/pause-log.js";
+import { adoptedAttempt, type RunningAttempt } from "../../src/runner/running-attempt.js";
 import type { Claim, Machine } from "./machine.js";
 import { stage } from "./stage.js";
 
-/** Keeps the contract of the real `Runner`, on a simulated machine. */
+/** Keeps the contract of the real `Runner`, on a simulated machine. Its monitor is the real one. */
 export class FakeRunner {
   readonly measuredBy = "watchdog";
   readonly launcher = "keeper";
@@ -18,6 +27,8 @@ export class FakeRunner {
   private readonly known = new Set<string>();
   /** Handed to a keeper that has yet to make the claim. */
   private readonly unclaimed = new Set<string>();
+  private readonly watched = new Map<string, RunningAttempt>();
+  private readonly monitor: Monitor;
   private closed = false;
 
   static async open(_options: unknown, listener: RunnerListener) {
@@ -25,15 +36,23 @@ export class FakeRunner {
   }
 
   constructor(private readonly listener: RunnerListener) {
+    const options = { home: "", cpus: null, memoryMib: null, gpus: { kind: "absent" } } as const;
+    this.monitor = new Monitor(options, null, listener, ({ key }, graceMs, cause) =>
+      this.order(key, graceMs, cause),
+    );
     this.machine.worker = this;
   }
 
+  get isOpen() {
+    return !this.closed;
+  }
+
   room() {
-    const { capacity, outside, places } = this.machine;
-    return { capacity, outside, places, usualOutsideMemoryMib: 0, pause: null };
+    return this.monitor.room;
   }
 
   refreshRoom() {
+    if (!this.closed) this.monitor.refreshRoom();
     return this.room();
   }
 
@@ -50,19 +69,14 @@ export class FakeRunner {
     this.unclaimed.add(key);
     this.soon(() => {
       if (!this.unclaimed.delete(key)) return;
-      const claim = this.machine.claims.get(key);
-      if (claim === undefined) this.machine.launch(launch);
-      else this.follow(claim);
+      this.follow(this.machine.claims.get(key) ?? this.machine.launch(launch));
     });
   }
 
   stop(id: AttemptId, graceMs = 0) {
-    const { clock, random } = this.world;
     const stopped = { kind: "stopped" } as const;
-    const claim = this.machine.claims.get(attemptKey(id));
-    if (claim !== undefined) {
-      const delayMs = random.between(0, Math.min(graceMs, 300));
-      clock.after(delayMs, null, () => this.machine.end(claim, stopped));
+    if (this.machine.claims.has(attemptKey(id))) {
+      this.order(attemptKey(id), graceMs, null);
     } else if (this.unclaimed.delete(attemptKey(id))) {
       const report = unfinishedReport({ id, startedAt: Date.now() }, stopped, Date.now());
       this.world.stoppedUnclaimed.add(attemptKey(id));
@@ -80,24 +94,50 @@ export class FakeRunner {
 
   async close() {
     this.closed = true;
+    this.monitor.close();
   }
 
-  report({ id, report }: Claim) {
-    if (report === null || !this.known.has(attemptKey(id))) return;
-    this.soon(() => this.listener.ended(structuredClone(report)));
-  }
-
-  sample({ id, report }: Claim, memoryBytes: number) {
-    if (report === null) this.soon(() => this.listener.sampled([{ id, memoryBytes }]));
+  report({ id, report, execution }: Claim) {
+    const key = attemptKey(id);
+    if (report === null || !this.known.has(key)) return;
+    this.soon(() => {
+      const attempt = this.watched.get(key);
+      this.watched.delete(key);
+      if (attempt) this.monitor.remove(attempt, null);
+      const log = attempt?.pauseLog ?? (execution && PauseLog.from(execution.file));
+      log?.correctTotal(execution!.pausedMs);
+      this.listener.ended({ ...structuredClone(report), pauses: log?.read() });
+    });
   }
 
   roomChanged() {
-    this.soon(() => this.listener.roomChanged(this.room()));
+    this.soon(() => this.refreshRoom());
   }
 
   private follow(claim: Claim) {
-    this.known.add(attemptKey(claim.id));
-    this.report(claim);
+    const key = attemptKey(claim.id);
+    this.known.add(key);
+    if (claim.report !== null) return this.report(claim);
+    if (this.watched.has(key)) return;
+    const { file, pid } = claim.execution!;
+    const attempt = {
+      ...adoptedAttempt(claim.id, key, { ...file, terms: { ...file.terms } }),
+      keeperPid: pid + 1,
+    };
+    if (attempt.pauseLog?.isPaused) this.world.tally("adopted pause", key);
+    this.watched.set(key, attempt);
+    this.monitor.add(attempt);
+  }
+
+  private order(key: string, graceMs: number | null, cause: MemoryKill | null) {
+    const attempt = this.watched.get(key);
+    const execution = this.machine.claims.get(key)?.execution;
+    if (attempt === undefined || this.closed) return;
+    if (cause !== null) this.world.note(`${key} is killed: ${cause}, with ${this.machine.uses}`);
+    const order = { graceMs: graceMs ?? attempt.terms.graceMs, cause, peakBytes: null };
+    attempt.order = mergeOrders(attempt.order, order);
+    if (execution?.report === null) execution.orderStop(attempt.order);
+    this.monitor.pauser.drop(attempt);
   }
 
   private soon(action: () => void) {

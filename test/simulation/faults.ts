@@ -4,6 +4,8 @@ import { LEASE_MS } from "./programs.js";
 import type { World } from "./world.js";
 
 const HOUR_MS = 3600 * 1000;
+/** Longer than the lease of a pause. */
+const LONG_OUTAGE_MS = 12_000;
 
 export const FAULTS: Record<string, (world: World, machine: Machine) => void> = {
   "kill -9": (world, machine) => world.crash(machine),
@@ -68,7 +70,7 @@ export function planFaults(world: World, untilMs: number) {
     machine.places = { most: 2, by: "nofile", limit: 48 };
   }
   const kinds = ["kill -9", ...Object.keys(FAULTS).filter(() => random.chance(0.5))];
-  for (let left = random.between(2, 12); left > 0; left--) {
+  for (let left = random.between(2, world.isBoundByMemory ? 4 : 12); left > 0; left--) {
     const kind = random.pick(kinds);
     const machine = random.pick(world.machines);
     const inflict = () => {
@@ -79,6 +81,17 @@ export function planFaults(world: World, untilMs: number) {
     // Short runs come in bursts, which a fault at a random time would mostly miss.
     if (random.chance(0.5)) clock.after(random.between(0, untilMs), null, inflict);
     else world.afterStarts.push({ starts: random.between(1, 40), inflict });
+  }
+}
+
+/** Pauses are short and rare, so these faults wait for one. They may come after the storm. */
+export function planFaultsInPauses(world: World) {
+  for (let left = world.random.between(0, 2); left > 0; left--) {
+    const leastDownMs = world.random.pick([0, 0, LONG_OUTAGE_MS]);
+    world.afterPauses.push((machine) => {
+      world.note(`kill -9 in a pause (${machine.name})`);
+      world.crash(machine, { leastDownMs });
+    });
   }
 }
 

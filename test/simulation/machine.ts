@@ -10,26 +10,9 @@ import {
 import { MIB } from "../../src/core/units.js";
 import type { Launch } from "../../src/runner/launch.js";
 import type { Process } from "./clock.js";
+import { Execution } from "./execution.js";
 import type { FakeRunner } from "./fake-runner.js";
 import type { World } from "./world.js";
-
-/** What a simulated command does. It travels as the command's only argument. */
-export interface Script {
-  /** Names the submission. */
-  tag: number;
-  ms: number;
-  mib: number;
-  failsOften: boolean;
-}
-
-/** One real start of a command: the truth that the server's records are held against. */
-export interface Execution {
-  launch: Launch;
-  machine: Machine;
-  boot: number;
-  /** Null while it runs. */
-  report: AttemptReport | null;
-}
 
 export interface Claim {
   id: AttemptId;
@@ -51,6 +34,7 @@ export class Machine {
   faultyLaunches = 0;
   places: Places | undefined;
   outside = { cpus: 0, memoryMib: 0 };
+  lockHolder: Execution | null = null;
   readonly claims = new Map<string, Claim>();
   /** Removed, but the removal may not have reached the disk. */
   private removed: Claim[] = [];
@@ -65,37 +49,47 @@ export class Machine {
     return [...this.claims.values()].filter((claim) => claim.report === null);
   }
 
+  /** Those that are running. */
+  get executions() {
+    return this.running.map((claim) => claim.execution!);
+  }
+
+  get roomMib() {
+    return this.capacity.memoryMib - this.outside.memoryMib;
+  }
+
+  get usedMib() {
+    return this.executions.reduce((sum, { usedMib }) => sum + usedMib, 0);
+  }
+
+  /** For the history. */
+  get uses() {
+    return this.executions.map(({ key, usedMib }) => `${key} at ${Math.ceil(usedMib)}`).join(", ");
+  }
+
   launch(launch: Launch) {
-    const { clock, random } = this.world;
+    const { clock } = this.world;
     const { id, note } = launch;
     const claim: Claim = { id, note, startedAt: clock.dateOn(this), execution: null, report: null };
     this.claims.set(attemptKey(id), claim);
     if (this.faultyLaunches > 0) {
       this.faultyLaunches -= 1;
-      return this.end(claim, { kind: "worker_fault", message: "cannot start a process" });
+      this.end(claim, { kind: "worker_fault", message: "cannot start a process" });
+      return claim;
     }
-    claim.execution = { launch, machine: this, boot: this.boot, report: null };
+    claim.execution = new Execution(this.world, this, launch, (...end) => this.end(claim, ...end));
     this.world.began(claim.execution);
-
-    const { ms, mib, failsOften }: Script = JSON.parse(launch.argv[1]!);
-    const endAfter = (delayMs: number, ending: Ending, exitCode: number | null = null) =>
-      clock.after(delayMs, null, () => this.end(claim, ending, exitCode, mib));
-    endAfter(ms, { kind: "exited" }, failsOften && random.chance(0.6) ? random.between(1, 99) : 0);
-    if (launch.timeoutMs !== null) endAfter(launch.timeoutMs, { kind: "timed_out" });
-    if (mib > (launch.limitMib ?? Infinity)) {
-      endAfter(Math.floor(ms / 2), { kind: "out_of_memory", cause: "limit" });
-    }
-    clock.after(Math.floor(ms / 3), null, () => this.worker?.sample(claim, mib * MIB));
+    return claim;
   }
 
   /** The first ending counts. */
-  end(claim: Claim, ending: Ending, exitCode: number | null = null, peakMib = 1) {
+  end(claim: Claim, ending: Ending, exitCode: number | null = null) {
     if (claim.report !== null) return;
     const report = unfinishedReport(claim, ending, this.world.clock.dateOn(this));
     report.exitCode = exitCode;
-    report.usage.peakMemoryBytes = peakMib * MIB;
+    report.usage.peakMemoryBytes = Math.ceil(claim.execution?.peakMib ?? 1) * MIB;
     claim.report = report;
-    if (claim.execution !== null) claim.execution.report = report;
+    claim.execution?.ended(report);
     this.worker?.report(claim);
   }
 

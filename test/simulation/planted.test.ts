@@ -3,9 +3,13 @@ import { simulate } from "./simulate.js";
 import { afterEach, expect, test, vi } from "vitest";
 import { Attempts } from "../../src/worker/attempts.js";
 import { Reporter } from "../../src/worker/reporter.js";
+import { Referee } from "../../src/core/packing/referee.js";
+import * as safeOrders from "../../src/core/packing/safe-order.js";
+import * as shortages from "../../src/core/packing/shortage.js";
 import * as conclusions from "../../src/core/scheduler/conclude.js";
 import { Lanes } from "../../src/core/scheduler/lanes.js";
 import * as occupancies from "../../src/core/scheduler/occupancy.js";
+import * as overlaps from "../../src/core/scheduler/overlap.js";
 import * as quarantines from "../../src/core/scheduler/quarantine.js";
 import * as reservations from "../../src/core/scheduler/reservation.js";
 import { Engine } from "../../src/server/engine/engine.js";
@@ -35,18 +39,19 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "pruning keeps no count of a batch's runs",
     /promise 1: .* lost count/,
     () => wrap(prunedRuns, "recordPruned", async () => {}),
+    1,
   ],
   [
     "pruned failures count for nothing",
     /promise 1: a retry .* left out|promise 3: .* began before/,
     () => wrap(selecting, "refuseIfPrunedShort", async () => {}),
-    12,
+    21,
   ],
   [
     "a wait does not hear of a dependency's failure",
     /the end: a wait/,
     () => wrap(Blockers.prototype, "fell", () => {}),
-    85,
+    88,
   ],
   [
     "a claim is removed before its result is stored",
@@ -61,7 +66,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "reports do not renew a lease",
     /promise 2: .* lost without cause/,
     () => wrap(Leases.prototype, "renew", (real, leases, name) => leases.holds(name) || real(name)),
-    6,
+    12,
   ],
   [
     "a run gets a head start without being cleared",
@@ -76,7 +81,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         const spec = { ...run.spec, settings: { ...run.spec.settings, rerun: true } };
         return real({ ...run, spec }, ...rest);
       }),
-    15,
+    22,
   ],
   [
     "running attempts do not count against the room",
@@ -86,6 +91,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         ...real(worker),
         free: worker.room.capacity,
       })),
+    1,
   ],
   [
     "a reservation keeps nothing back",
@@ -95,7 +101,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         ...real(run, need, worker, occupancy),
         spare: worker.room.capacity,
       })),
-    56,
+    69,
   ],
   [
     "a restart forgets the waiting runs",
@@ -119,22 +125,69 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         reporter.results.clear();
         real(...rest);
       }),
+    3,
   ],
   [
     "a worker never forgets an attempt",
     /the end: .* keeps the claims/,
     () => wrap(Attempts.prototype, "forget", () => {}),
+    2,
   ],
   [
     "descriptors do not count as room",
     /promise 4: .* has descriptors for/,
     () => wrap(FakeRunner.prototype, "room", (real) => ({ ...real(), places: undefined })),
+    3,
   ],
   [
     "a quarantine never ends",
     /the end: .* is quarantined/,
     () => wrap(quarantines, "openTrials", () => {}),
+    33,
+  ],
+  [
+    "a worker goes by twice its room",
+    /the room: /,
+    () => {
+      wrap(Referee.prototype, "rule", (real, _, tenants, room, ...rest) =>
+        real(tenants, 2 * room, ...rest),
+      );
+      wrap(shortages, "shortfallBytes", (real, _, users, room, ...rest) =>
+        real(users, 2 * room, ...rest),
+      );
+    },
+    2,
+  ],
+  [
+    "a deadlock goes unnoticed",
+    /progress: /,
+    () =>
+      wrap(Referee.prototype, "rule", (real, _, ...given) => ({
+        ...real(...given),
+        isDeadlocked: false,
+      })),
     14,
+  ],
+  [
+    "attempts are paused only once the room is full",
+    /no kill: /,
+    () =>
+      wrap(safeOrders, "safeOrder", (real, _, holdings, room) =>
+        // Admission passes plain figures, and stays as it is.
+        real(holdings, room).map((turn) =>
+          turn.holding.tenant ? { ...turn, spare: Infinity } : turn,
+        ),
+      ),
+    2,
+  ],
+  [
+    "runs overlap with no safe order",
+    /promise 4: .* no safe order/,
+    () => {
+      wrap(overlaps, "overlapObstacle", () => null);
+      wrap(overlaps, "leftToOverlapMib", () => Infinity);
+    },
+    50,
   ],
 ];
 

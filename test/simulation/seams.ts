@@ -6,6 +6,21 @@ vi.mock("../../src/runner/runner.js", async () => ({
   Runner: (await import("./fake-runner.js")).FakeRunner,
 }));
 
+vi.mock("../../src/runner/keepers/claim.js", async (original) => ({
+  ...(await original<object>()),
+  ...(await import("./fake-kernel.js")).claims,
+}));
+
+vi.mock("../../src/runner/room/room-gauge.js", async (original) => ({
+  ...(await original<object>()),
+  RoomGauge: (await import("./fake-kernel.js")).RoomGauge,
+}));
+
+vi.mock("../../src/runner/room/host.js", () => import("./fake-kernel.js"));
+vi.mock("../../src/runner/measure/activity.js", () => import("./fake-kernel.js"));
+vi.mock("../../src/runner/measure/process-table.js", () => import("./fake-kernel.js"));
+vi.mock("../../src/runner/measure/tree-memory.js", () => import("./fake-kernel.js"));
+
 vi.mock("../../src/client/transport.js", async (original) => ({
   ...(await original<object>()),
   Transport: (await import("./fake-transport.js")).FakeTransport,

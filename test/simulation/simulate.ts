@@ -2,18 +2,20 @@ import "./seams.js";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { insist } from "./broken.js";
 import { BatchChecks } from "./check-batches.js";
 import { unfinished } from "./check-end.js";
+import { MemoryChecks } from "./check-memory.js";
 import { PassingChecks } from "./check-passing.js";
+import { PauseChecks } from "./check-pauses.js";
 import { RecordChecks } from "./check-records.js";
 import { checkStart } from "./check-starts.js";
 import { WaitingChecks } from "./check-waiting.js";
-import { endFaults, planFaults } from "./faults.js";
+import { endFaults, planFaults, planFaultsInPauses } from "./faults.js";
 import { stage } from "./stage.js";
 import { User } from "./user.js";
-import { World } from "./world.js";
+import { TALLIED, World } from "./world.js";
 
 const STORM_MS = 4000;
 /** By then every call that the user planned has been made. */
@@ -58,11 +60,14 @@ async function play(world: World, escaped: unknown[]) {
     new RecordChecks(world, user),
     new WaitingChecks(world, user),
     new PassingChecks(world),
+    new PauseChecks(world, user),
     new BatchChecks(world, user),
+    ...world.machines.map((machine) => new MemoryChecks(world, machine)),
   ];
   for (const machine of world.machines) world.start(machine);
   user.plan(STORM_MS);
   planFaults(world, STORM_MS);
+  planFaultsInPauses(world);
   clock.after(STORM_MS + 1, null, () => endFaults(world));
 
   let left: string | null = "it never grew calm";
@@ -92,17 +97,28 @@ function failureText(seed: number, { history }: World, { message }: Error) {
 }
 
 const SEEDS_PER_TEST = 25;
+/** Fewer may have no deadlock or lapsed pause by chance. */
+const SEEDS_TO_SEE_ALL = 250;
 
 /** Declares the tests of the seeds from `from` up to, but without, `to`. */
 export function testSeeds(from: number, to: number) {
+  const seen = new Set<string>();
   for (let first = from; first < to; first += SEEDS_PER_TEST) {
     test(`the seeds from ${first} keep the promises`, async () => {
       const failures: Error[] = [];
       for (let seed = first; seed < Math.min(to, first + SEEDS_PER_TEST); seed++) {
-        await simulate(seed).catch((error) => failures.push(error));
+        const history = await simulate(seed).catch((error) => void failures.push(error));
+        for (const kind of TALLIED) {
+          if (history?.some((line) => line.includes(`  ${kind}: `))) seen.add(kind);
+        }
       }
       for (const { message } of failures) console.error(message.split("\n")[0]);
       if (failures.length > 0) throw failures[0];
     });
   }
+
+  const expected = to - from >= SEEDS_TO_SEE_ALL ? TALLIED : ["pause", "overlapping start"];
+  test(`those seeds had each of: ${expected.join(", ")}`, () => {
+    expect(expected.filter((kind) => !seen.has(kind))).toEqual([]);
+  });
 }

@@ -9,7 +9,7 @@ import { prune } from "../../src/server/upkeep/prune.js";
 import { follow } from "../../src/server/watch/follow.js";
 import { insist } from "./broken.js";
 import type { Process } from "./clock.js";
-import type { Script } from "./machine.js";
+import type { Script } from "./curves.js";
 import type { World } from "./world.js";
 
 /** Each job's commands are alike, so that there is something to learn. */
@@ -20,6 +20,22 @@ const JOBS = {
   hungry: { ms: 300, mib: 450, options: { memory: "100M-1G" } },
   capped: { ms: 300, mib: 50, options: { max_running: 1 } },
 };
+
+/** For the seeds that are bound by memory. Each of those takes a few, so that they repeat. */
+const HUNGRY_JOBS = {
+  late: { ms: 1000, mib: 450, curve: "late", options: {} },
+  early: { ms: 1000, mib: 400, curve: "early", options: {} },
+  ramp: { ms: 700, mib: 400, curve: "ramp", options: {} },
+  flat: { ms: 500, mib: 250, options: {} },
+  holder: { ms: 700, mib: 450, curve: "late", locksAt: 0.1, options: {} },
+  asker: { ms: 500, mib: 350, locksAt: 0.7, options: {} },
+};
+const UNPAUSABLE: RunOptions[] = [
+  { memory: "500M" },
+  { strict: true },
+  { sizing: "percentile" },
+  { pause: false },
+];
 
 export interface Wait {
   batch: number;
@@ -43,7 +59,19 @@ export class User {
   readonly answers: string[] = [];
   readonly waits: Wait[] = [];
 
-  constructor(private readonly world: World) {}
+  private readonly jobs: string[];
+  /** In some seeds no run outgrows the earlier ones of its job. */
+  private readonly outgrowsShare: number;
+
+  constructor(private readonly world: World) {
+    const { random, isBoundByMemory } = world;
+    const hungry = () => random.pick(Object.keys(HUNGRY_JOBS));
+    const few = random.chance(0.2)
+      ? ["holder", "asker"]
+      : [random.pick(["late", "ramp"]), hungry()];
+    this.jobs = isBoundByMemory ? few : ["quick", ...Object.keys(JOBS)];
+    this.outgrowsShare = isBoundByMemory ? random.pick([0, 0.25]) : 0;
+  }
 
   plan(untilMs: number) {
     const { clock, random } = this.world;
@@ -95,26 +123,40 @@ export class User {
   }
 
   private newSubmission(tag: number): Submission {
-    const { random, machines } = this.world;
-    const name = random.pick(["quick", ...Object.keys(JOBS)]);
-    const { ms, mib, options: usual } = JOBS[name];
+    const { random, machines, isBoundByMemory } = this.world;
+    const name = random.pick(this.jobs);
+    const { ms, mib, curve, locksAt, options: usual } = JOBS[name] ?? HUNGRY_JOBS[name];
     const options: RunOptions = { ...usual };
+    if (isBoundByMemory && random.chance(0.25)) Object.assign(options, random.pick(UNPAUSABLE));
     if (name === "wide")
       options.cpus = String(Math.min(...machines.map((one) => one.capacity.cpus)));
     const somewhere = () => [`id=${random.pick(machines).name}`];
-    if (random.chance(0.3)) options.rerun = false;
+    if (random.chance(isBoundByMemory ? 0.1 : 0.3)) options.rerun = false;
     else if (random.chance(0.4)) options.retries = random.between(1, 2);
     if (random.chance(0.2)) options.priority = random.between(-1, 1);
-    if (random.chance(0.1)) options.timeout_ms = ms;
+    if (random.chance(0.1)) options.timeout_ms = isBoundByMemory ? ms * 1.5 : ms;
     if (random.chance(0.1)) options.expire_ms = random.between(100, 2000);
     if (random.chance(0.3)) Object.assign(options, { on: somewhere(), wait_for_worker: true });
     if (random.chance(0.1)) options.fallback = [{ after_ms: 500, on: somewhere() }];
 
-    const failsOften = random.chance(0.3);
+    const failsOften = random.chance(isBoundByMemory ? 0.1 : 0.3);
     // Now and then there are more than a lane holds in memory.
-    const length = name !== "quick" ? random.between(1, 3) : random.chance(0.004) ? 540 : 16;
+    const length =
+      name !== "quick"
+        ? random.between(1, isBoundByMemory ? 6 : 3)
+        : random.chance(0.004)
+          ? 540
+          : 16;
     const commands = Array.from({ length }, () => {
-      const script: Script = { tag, ms: random.between(ms / 2, ms * 1.5), mib, failsOften };
+      const script: Script = {
+        tag,
+        ms: random.between(ms / 2, ms * 1.5),
+        mib,
+        failsOften,
+        curve,
+        locksAt,
+      };
+      if (random.chance(this.outgrowsShare)) script.mib = random.between(mib, mib * 1.8);
       return { argv: ["script", JSON.stringify(script)] };
     });
     const some = (pick) => [pick(), pick(), pick()].slice(random.between(0, 2)).filter(Boolean);

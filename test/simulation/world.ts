@@ -1,8 +1,8 @@
-import { attemptKey } from "../../src/core/scheduler/attempt.js";
 import { Refusal } from "../../src/server/refusal.js";
 import { Clock, Process } from "./clock.js";
 import { Database } from "./database.js";
-import { Machine, type Execution } from "./machine.js";
+import type { Execution } from "./execution.js";
+import { Machine } from "./machine.js";
 import { runWorker, startServer } from "./programs.js";
 import { Random } from "./random.js";
 import type { Wire } from "./wire.js";
@@ -16,6 +16,14 @@ const MISHAPS = {
   "crash in a commit": 0.03,
 };
 
+export const TALLIED = [
+  "pause",
+  "adopted pause",
+  "lapsed pause",
+  "overlapping start",
+  "deadlock kill",
+] as const;
+
 /** One server, its workers, and all that has really happened to them. */
 export class World {
   readonly clock = new Clock();
@@ -24,6 +32,8 @@ export class World {
   readonly head: Machine;
   readonly remotes: Machine[];
   readonly keepRuns: number;
+  /** Its users submit hungry jobs, again and again. */
+  readonly isBoundByMemory: boolean;
   readonly wires = new Set<Wire>();
   /** Null while none takes calls. */
   server: (Awaited<ReturnType<typeof startServer>> & { process: Process }) | null = null;
@@ -31,6 +41,8 @@ export class World {
   calm = false;
   /** Faults that wait for so many commands to have begun. */
   readonly afterStarts: { starts: number; inflict(): void }[] = [];
+  /** Faults that wait for a pause, one for each. */
+  readonly afterPauses: ((machine: Machine) => void)[] = [];
 
   readonly executions: Execution[] = [];
   /** The attempts that were stopped before their command began. */
@@ -45,8 +57,15 @@ export class World {
     readonly home: string,
   ) {
     const random = (this.random = new Random(seed));
+    this.isBoundByMemory = seed % 3 === 2;
     const machine = (name: string) =>
-      new Machine(this, name, { cpus: random.between(2, 4), memoryMib: random.pick([1024, 2048]) });
+      new Machine(
+        this,
+        name,
+        this.isBoundByMemory
+          ? { cpus: 4, memoryMib: random.pick([768, 1024]) }
+          : { cpus: random.between(2, 4), memoryMib: random.pick([1024, 2048]) },
+      );
     this.head = machine("head");
     this.remotes = ["w1", "w2"].slice(0, random.between(0, 2)).map(machine);
     this.keepRuns = random.pick([3, 10, 1000]);
@@ -62,6 +81,11 @@ export class World {
 
   note(text: string) {
     this.history.push(`${String(this.clock.now).padStart(6)} ms  ${text}`);
+  }
+
+  /** Notes something that the seeds must not all miss. */
+  tally(kind: (typeof TALLIED)[number], key: string) {
+    this.note(`${kind}: ${key}`);
   }
 
   mishap(kind: keyof typeof MISHAPS) {
@@ -80,12 +104,22 @@ export class World {
   }
 
   began(execution: Execution) {
-    this.note(`${attemptKey(execution.launch.id)} begins on ${execution.machine.name}`);
+    const { key, machine, script, launch } = execution;
+    const counted = launch.pausing
+      ? `need ${launch.pausing.needMib}`
+      : `grant ${launch.grant.memoryMib}`;
+    this.note(`${key} begins on ${machine.name}, with peak ${script.mib} and ${counted}`);
     this.executions.push(execution);
     for (const { starts, inflict } of this.afterStarts) {
       if (starts === this.executions.length)
         this.clock.after(this.random.between(0, 30), null, inflict);
     }
+  }
+
+  paused({ key, machine }: Execution) {
+    this.tally("pause", `${key}, with ${machine.uses} of ${machine.roomMib} MiB`);
+    const inflict = this.afterPauses.shift();
+    if (inflict) this.clock.after(this.random.between(0, 30), null, () => inflict(machine));
   }
 
   /** Any error but a refusal is the server's own fault. */
@@ -111,10 +145,10 @@ export class World {
   }
 
   /** Kills the snug process on a machine, and starts another after a while. */
-  crash(machine: Machine, { powerLoss = false } = {}) {
+  crash(machine: Machine, { powerLoss = false, leastDownMs = 0 } = {}) {
     const { process } = machine;
     if (process === null) return;
-    const downMs = this.random.pick([5, 100, 600, 3000]);
+    const downMs = Math.max(leastDownMs, this.random.pick([5, 100, 600, 3000]));
     machine.process = null;
     machine.worker = null;
     process.alive = false;
