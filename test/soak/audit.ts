@@ -26,20 +26,33 @@ export async function audit(site: Site, load: Load) {
     if (fault !== null) faults.push(`run ${id} ${fault}`);
   }
 
+  const attempts = runs.flatMap((run) => run.attempts);
   const lost = new Map<string, number>();
-  for (const { outcome, message } of runs.flatMap((run) => run.attempts)) {
+  for (const { outcome, message } of attempts) {
     if (outcome === "lost") lost.set(message!, (lost.get(message!) ?? 0) + 1);
   }
-  return { faults, executions: ledger.length, lost };
+  const pauses = attempts.reduce((sum, attempt) => sum + (attempt.pauses?.count ?? 0), 0);
+  if (pauses === 0) faults.push("no attempt was paused");
+  const memoryKills = attempts.filter(({ outcome }) => outcome === "out_of_memory").length;
+  return { faults, executions: ledger.length, lost, pauses, memoryKills };
 }
 
-function faultOf(run: RunView | undefined, { exitCode, rerun }: Expected, began: Set<string>) {
+function faultOf(
+  run: RunView | undefined,
+  { exitCode, rerun, isHungry }: Expected,
+  began: Set<string>,
+) {
   if (run === undefined) return "was acknowledged, and is gone";
   const { id, attempts, state } = run;
   const last = attempts.at(-1);
   const outcomes = attempts.map(({ outcome }) => outcome).join(", ");
   if (run.ended_at === null || !last?.outcome) return `is ${state}, after: ${outcomes}`;
-  if (attempts.slice(0, -1).some(({ outcome, message }) => outcome !== "lost" || !message)) {
+  if (!isHungry && attempts.some(({ pauses }) => pauses)) return "is declared, and was paused";
+  // Hungry runs grow unchecked while their worker is dead, so the next worker may have to kill one.
+  const causes = isHungry ? ["lost", "out_of_memory"] : ["lost"];
+  if (
+    attempts.slice(0, -1).some(({ outcome, message }) => !causes.includes(outcome!) || !message)
+  ) {
     return `started again without a cause: ${outcomes}`;
   }
   const executions = attempts.filter((_, index) => began.has(`${id}.${index + 1}`)).length;

@@ -1,14 +1,16 @@
-import { existsSync, readdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { signalIfRunning } from "../../src/system/process-identity.js";
-import { readClaim } from "../../src/runner/keepers/claim.js";
 import type { Random } from "../simulation/random.js";
+import { stoppedProcesses } from "./leftovers.js";
 import type { Load } from "./load.js";
 import { LEASE_MS, WORKERS, type Site } from "./site.js";
 
 /** The last runs are left in peace, so that a leak has processes in which to show. */
 const LAST_FAULT_AT = 0.85;
 const FULL_DISK_MS = 4000;
+/** The lease of a pause is 10 s. */
+const PAST_PAUSE_LEASE_MS = 13_000;
 /** So many runs are acknowledged between two kills, at most. */
 const MOST_RUNS_BETWEEN = 150;
 
@@ -26,6 +28,7 @@ export class Faults {
     const { site, load, random } = this;
     const once = [
       { at: 0.3, inflict: () => this.fillDisk() },
+      { at: 0.45, inflict: () => this.abandonPause() },
       { at: 0.6, inflict: () => this.pauseWorker() },
     ];
     const kills = [
@@ -37,7 +40,9 @@ export class Faults {
       if (once[0] && load.progress >= once[0].at) await once.shift()!.inflict();
       await random.pick(kills)();
       const next = load.acknowledged.size + random.between(0, MOST_RUNS_BETWEEN);
-      await site.until(() => load.acknowledged.size >= Math.min(next, load.total));
+      const isDue = () => load.acknowledged.size >= Math.min(next, load.total);
+      await this.killInPause(isDue);
+      await site.until(isDue);
       await site.wait(random.between(0, 200));
     }
   }
@@ -52,13 +57,51 @@ export class Faults {
   private async killKeeper() {
     const { site, random } = this;
     for (let tries = 0; tries < 50; tries++) {
-      const folder = join(random.pick([site.home, ...site.workerHomes]), "attempts");
-      for (const name of existsSync(folder) ? readdirSync(folder) : []) {
-        const claim = readClaim(join(folder, name));
-        if (typeof claim === "string" || claim.result !== null) continue;
-        if (signalIfRunning(claim.keeper, "SIGKILL")) return this.count("keeper killed");
+      for (const { keeper } of site.openClaims(random.pick([...site.homes.keys()]))) {
+        if (signalIfRunning(keeper, "SIGKILL")) return this.count("keeper killed");
       }
       await site.wait(10);
+    }
+  }
+
+  /** Pauses are too short for the other kills to meet many. */
+  private async killInPause(isTooLate: () => boolean) {
+    const pause = await this.nextPause(isTooLate);
+    if (pause === undefined) return;
+    this.count("kill aimed at a pause");
+    if (this.random.chance(0.5)) await this.restart(pause.name);
+    else if (signalIfRunning(pause.keeper, "SIGKILL")) this.count("keeper killed");
+  }
+
+  /** A worker dies in a pause and stays dead, so its keepers must let their commands go on. */
+  private async abandonPause() {
+    const { site } = this;
+    for (let isAbandoned = false; !isAbandoned;) {
+      const name = (await this.nextPause(() => this.load.progress === 1))?.name;
+      if (name === undefined) return;
+      await site.end(name, "SIGKILL");
+      await site.wait(100);
+      // The worker may have ended the pause just before it died.
+      const keepers = site.openClaims(name).map(({ keeper }) => keeper.pid);
+      isAbandoned = stoppedProcesses(site, keepers).length > 0;
+      if (isAbandoned) {
+        this.count("worker left dead past the lease of a pause");
+        await site.wait(PAST_PAUSE_LEASE_MS);
+        const stopped = stoppedProcesses(site, keepers);
+        if (stopped.length > 0) throw new Error(`${name} is dead, and leaves ${stopped}`);
+      }
+      await site.start(name);
+    }
+  }
+
+  private async nextPause(isTooLate: () => boolean) {
+    const { site } = this;
+    while (!isTooLate()) {
+      for (const name of site.homes.keys()) {
+        const claim = site.openClaims(name).find(({ hold }) => hold?.state === "held");
+        if (claim) return { name, keeper: claim.keeper };
+      }
+      await site.wait(20);
     }
   }
 

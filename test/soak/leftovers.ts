@@ -1,7 +1,8 @@
 /** What a site should no longer hold once its runs have ended. Each function lists what it finds. */
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { textOrEmpty } from "../../src/system/files.js";
 import { identify } from "../../src/system/process-identity.js";
 import { orNull } from "../../src/system/system-error.js";
 import type { Site } from "./site.js";
@@ -41,18 +42,40 @@ export function leftDescriptors(site: Site, atFirst: Map<string, number>) {
   });
 }
 
-/** A process is the site's if it names its folder, works there, or is in one of its cgroups. */
 export function leftProcesses(site: Site) {
+  return processesOf(site).map(({ pid, command }) => `the process ${pid}, ${command}`);
+}
+
+/** With `keepers`, only what descends from those counts, as other workers may be pausing theirs. */
+export function stoppedProcesses(site: Site, keepers?: number[]) {
+  const descends = (pid: number): boolean =>
+    pid > 1 && (keepers!.includes(pid) || descends(Number(statusOf(pid, "PPid"))));
+  return processesOf(site)
+    .filter(({ pid }) => statusOf(pid, "State") === "T" || isFrozen(pid))
+    .filter(({ pid }) => keepers === undefined || descends(pid))
+    .map(({ pid, command }) => `the stopped process ${pid}, ${command}`);
+}
+
+/** A process is the site's if it names its folder, works there, or is in one of its cgroups. */
+function processesOf(site: Site) {
   const names = cgroupNames(site);
   const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
-  return pids.flatMap((pid) => {
-    const read = (file: string) => orNull(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
+  return pids.map(Number).flatMap((pid) => {
     const cwd = orNull(() => readlinkSync(`/proc/${pid}/cwd`)) ?? "";
-    const command = read("cmdline").replaceAll("\0", " ");
-    const inCgroup = names.some((name) => read("cgroup").includes(name));
+    const command = textOrEmpty(`/proc/${pid}/cmdline`).replaceAll("\0", " ");
+    const inCgroup = names.some((name) => textOrEmpty(`/proc/${pid}/cgroup`).includes(name));
     const ours = inCgroup || cwd === site.root || command.includes(site.root);
-    return ours && identify(Number(pid)) ? `the process ${pid}, ${command}` : [];
+    return ours && identify(pid) ? { pid, command } : [];
   });
+}
+
+function statusOf(pid: number, field: string) {
+  return new RegExp(`^${field}:\\s+(\\S+)`, "m").exec(textOrEmpty(`/proc/${pid}/status`))?.[1];
+}
+
+function isFrozen(pid: number) {
+  const path = /^0::(.*)$/m.exec(textOrEmpty(`/proc/${pid}/cgroup`))?.[1];
+  return textOrEmpty(`/sys/fs/cgroup${path}/cgroup.events`).includes("frozen 1");
 }
 
 export function leftCgroups(site: Site) {
@@ -66,9 +89,12 @@ export function leftCgroups(site: Site) {
   return search("/sys/fs/cgroup").map((path) => `the cgroup ${path}`);
 }
 
-function cgroupNames({ home, workerHomes }: Site) {
-  const digest = (path: string) => createHash("sha256").update(path).digest("hex");
-  return [home, ...workerHomes].map((path) => `snug-${digest(path).slice(0, 12)}`);
+/** A runner names its cgroup after its home's path and inode. */
+function cgroupNames({ homes }: Site) {
+  return [...homes.values()].map((path) => {
+    const identity = `${path}\n${statSync(path, { throwIfNoEntry: false })?.ino}`;
+    return `snug-${createHash("sha256").update(identity).digest("hex").slice(0, 12)}`;
+  });
 }
 
 function descriptorsOf(pid: number) {

@@ -12,6 +12,7 @@ import {
   leftDescriptors,
   leftFiles,
   leftProcesses,
+  stoppedProcesses,
 } from "./leftovers.js";
 import { Load } from "./load.js";
 import { Site } from "./site.js";
@@ -78,6 +79,8 @@ async function soak() {
   const found = await audit(site, load);
   faults.push(...found.faults);
   console.log(`${runs} runs ended after ${found.executions} executions`);
+  faults.push(...stoppedProcesses(site).map((thing) => `left over: ${thing}`));
+  console.log(`${found.pauses} pauses, and ${found.memoryKills} kills for memory`);
   for (const [kind, count] of inflicted.counts) console.log(`${count} × ${kind}`);
   for (const [cause, count] of found.lost) console.log(`${count} × lost: ${cause}`);
   await expectNone(() => [...leftFiles(site), ...leftDescriptors(site, descriptors)]);

@@ -6,6 +6,7 @@ import {
   mkdirSync,
   mkdtempSync,
   openSync,
+  readdirSync,
   realpathSync,
   rmSync,
   symlinkSync,
@@ -15,10 +16,13 @@ import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError } from "../../src/client/errors.js";
 import { connectLocal } from "../../src/client/local.js";
+import { readClaim } from "../../src/runner/keepers/claim.js";
+import { orNull } from "../../src/system/system-error.js";
 import { freePort } from "../support/ports.js";
 
 const PROJECT = resolve(import.meta.dirname, "../..");
-const ROOM = ["--cpus", "2", "--memory", "1G"];
+/** Two hungry runs fit only while their peaks do not coincide. */
+const ROOM = ["--cpus", "2", "--memory", "256M"];
 const STOP_WAIT_MS = 30_000;
 
 export const WORKERS = ["w1", "w2"];
@@ -31,6 +35,11 @@ export class Site {
   readonly disk = join(this.root, "disk");
   readonly home = join(this.disk, "home");
   readonly workerHomes = WORKERS.map((name) => join(this.root, "machines/workers", name));
+  /** The home in which each process keeps its claims, by its name. */
+  readonly homes = new Map([
+    ["server", this.home],
+    ...WORKERS.map((name, index) => [name, this.workerHomes[index]!] as const),
+  ]);
   /** A copy of the build, by whose path the site's keepers are told from any others. */
   readonly program = join(this.root, "snug");
   /** Every command writes its attempt's id here as it begins. */
@@ -114,6 +123,15 @@ export class Site {
   remove({ keepLogs }: { keepLogs: boolean }) {
     if (this.mounted) execFileSync("umount", ["--lazy", this.disk]);
     if (!keepLogs) rmSync(this.root, { recursive: true });
+  }
+
+  /** The claims of one process's attempts that have yet to end. */
+  openClaims(name: string) {
+    const folder = join(this.homes.get(name)!, "attempts");
+    return (orNull(() => readdirSync(folder)) ?? []).flatMap((key) => {
+      const claim = readClaim(join(folder, key));
+      return typeof claim === "string" || claim.result !== null ? [] : claim;
+    });
   }
 
   untilAllJoined() {
