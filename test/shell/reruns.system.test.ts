@@ -20,7 +20,7 @@ describe.each(USERS)("as %s", (user) => {
       `echo $1 >> rows.csv; trap 'touch stopped; exit 1' TERM
        ./hog 300 60000 --step-ms 2 --until stopped & wait`,
     );
-    const { status, stderr } = await home.shell("snug map -q -- sh rows ::: 1 2 3 4");
+    const { status, stderr } = await home.shell("snug map -q --no-pause -- sh rows ::: 1 2 3 4");
     expect(status, stderr).toBe(0);
     const rerun = (await home.json("ls")).filter(({ attempts }) => attempts.length > 1);
     const ids = rerun.map(({ id }) => id).sort();
@@ -49,7 +49,9 @@ describe.each(USERS)("as %s", (user) => {
     async () => {
       const home = await served(user, "--memory", "150M", "--limits", "watchdog");
       await stdoutOf(home, `head -c 12M ${process.execPath} | split -b 6M -d - part`);
-      const { status, stderr } = await home.shell("snug map -- xz -8 -k {} ::: part00 part01");
+      const { status, stderr } = await home.shell(
+        "snug map --no-pause -- xz -8 -k {} ::: part00 part01",
+      );
       expect(status, stderr).toBe(0);
       expect(stderr).toContain("killed for memory and rerun");
       await stdoutOf(home, "xz -dc part00.xz part01.xz | cmp - <(cat part00 part01)");
