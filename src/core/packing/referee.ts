@@ -12,9 +12,6 @@ import { LOOK_MS, Stall, type Activity } from "./stall.js";
 /** An attempt that has been sampled. */
 export interface Tenant extends MemoryUser {
   key: string;
-  run: number;
-  /** The run that waits for this one. */
-  parentRun?: number;
   /** How long its job's runs take. */
   expectedMs?: number;
   growthBytesPerMs: number;

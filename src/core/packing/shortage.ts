@@ -3,6 +3,9 @@ import type { PauseTerms } from "../scheduler/attempt.js";
 import { MIB } from "../units.js";
 
 export interface MemoryUser {
+  run: number;
+  /** The run that waits for this one. */
+  parentRun?: number;
   useBytes: number;
   grantBytes: number;
   limitBytes: number | null;
@@ -46,7 +49,8 @@ export function toleranceBytes(users: readonly MemoryUser[], roomBytes: number):
 
 /**
  * The attempts to kill. First goes the one furthest over a grant that no pause holds it to, then the
- * pausable one that loses least work. Those that cannot be rerun go last.
+ * pausable one that loses least work. Those that cannot be rerun go last, and so do their parents,
+ * whose end would cancel them.
  */
 export function chooseVictims<User extends MemoryUser>(
   users: readonly User[],
@@ -55,12 +59,11 @@ export function chooseVictims<User extends MemoryUser>(
   const overBytes = (user: User): number => user.useBytes - user.grantBytes;
   const rank = (user: User): number => (user.pausing ? 1 : overBytes(user) > 0 ? 0 : 2);
   const loss = (user: User): number => (user.pausing ? user.unpausedMs : -overBytes(user));
+  const parents = new Set(users.flatMap((user) => (user.rerunnable ? [] : (user.parentRun ?? []))));
+  const last = (user: User): number => Number(!user.rerunnable || parents.has(user.run));
   const candidates = users
     .filter((user) => user.useBytes > Math.min(HARMLESS_BYTES, user.grantBytes))
-    .sort(
-      (a, b) =>
-        Number(b.rerunnable) - Number(a.rerunnable) || rank(a) - rank(b) || loss(a) - loss(b),
-    );
+    .sort((a, b) => last(a) - last(b) || rank(a) - rank(b) || loss(a) - loss(b));
   const victims: User[] = [];
   let freedBytes = 0;
   for (const user of candidates) {

@@ -60,6 +60,13 @@ describe("a shortage", () => {
     expect(shortfallBytes([pausable(1100)], 1024 * MIB, 0)).toBe(76 * MIB);
   });
 
+  test("does not kill a parent in order to spare its child, which would end with it", () => {
+    const pausing = { job: "any", needMib: null };
+    const parent = guess(250, 100, { run: 1, pausing, unpausedMs: 5000 });
+    const child = guess(150, 100, { parentRun: 1, pausing, unpausedMs: 900, rerunnable: false });
+    expect(chooseVictims([parent, child], 1)).toEqual([child]);
+  });
+
   test("spares what would free next to nothing", () => {
     expect(chooseVictims([guess(2, 64)], Infinity)).toEqual([]);
   });
