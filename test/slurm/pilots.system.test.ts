@@ -1,5 +1,6 @@
 /** Pilots on a real Slurm, as an ordinary user. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { endWell, GROW, HOLD, pausedFor } from "../packing/standoff.js";
 import { SlurmCluster } from "../support/slurm.js";
 import { needSlurmUser, outcomes, SlurmUser, UNTIL_GO } from "./user.js";
 
@@ -54,6 +55,18 @@ describe.skipIf(!needSlurmUser()).concurrent("pilots", () => {
     expect(run.state).toBe("succeeded");
     expect(run.attempts[0].worker).toMatch(/^pilot-/);
     expect(run.attempts.at(-1).worker).toBe("slurm:sandbox/main");
+  });
+
+  test("a pilot pauses one of two runs that cannot both peak in it", async (context) => {
+    const user = await listening(context);
+    // The pilot is sized for the runs that wait, and so gets a room of 400 MB.
+    const flags = ["--job=pair", "--pilots=1", "--memory=auto..200M"];
+    await user.ok(["pause"]);
+    const holder = await user.submit(...flags, "-c", HOLD);
+    const grower = await user.submit(...flags, "-c", GROW);
+    await user.ok(["resume"]);
+    await pausedFor(user, grower, 0);
+    expect((await endWell(user, { holder, grower })).worker).toMatch(/^pilot-/);
   });
 
   test("a run that is too long for any pilot starts none", async (context) => {
