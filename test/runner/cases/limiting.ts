@@ -165,6 +165,22 @@ export const limiting: Case[] = [
     },
   },
   {
+    // test/packing shows the same under the other limits, through a server.
+    name: "freezes an attempt that would outgrow the room, until another has ended",
+    when: (mode) => mode.limits === "cgroup2",
+    guest: ["keeper"],
+    async run(rig) {
+      await rig.open({ memoryMib: 200 });
+      const pausable = (job: string) => ({ ...guessed(64), pausing: { job, needMib: null } });
+      const holder = rig.start("hog 120 60000 --until go --spin", pausable("holder"));
+      await rig.uses(holder, 120);
+      const grower = rig.start("hog 120 --step-ms 40", pausable("grower"));
+      await until("it is paused", () => rig.sampleOf(grower)?.pauses?.isPaused);
+      rig.write("go");
+      for (const id of [holder, grower]) assertExited(await rig.ended(id), 0);
+    },
+  },
+  {
     name: "lifts a growing attempt's limit only into room that others leave",
     when: hasCgroups,
     guest: ["keeper"],
