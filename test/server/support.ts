@@ -27,7 +27,7 @@ export function grants(run) {
 export async function killServer(home: Home) {
   const server = identify((await home.json("server", "status")).pid)!;
   process.kill(server.pid, "SIGKILL");
-  await expect.poll(() => isRunning(server)).toBe(false);
+  await home.poll(() => isRunning(server)).toBe(false);
 }
 
 /** Mounts a filesystem as the home, and unmounts it once its server has stopped. */
