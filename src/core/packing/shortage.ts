@@ -49,8 +49,8 @@ export function toleranceBytes(users: readonly MemoryUser[], roomBytes: number):
 
 /**
  * The attempts to kill. First goes the one furthest over a grant that no pause holds it to, then the
- * pausable one that loses least work. Those that cannot be rerun go last, and so do their parents,
- * whose end would cancel them.
+ * pausable one that loses least work. Those that cannot be rerun go last. A parent's end cancels its
+ * children, so both rules count them with it.
  */
 export function chooseVictims<User extends MemoryUser>(
   users: readonly User[],
@@ -58,7 +58,9 @@ export function chooseVictims<User extends MemoryUser>(
 ): User[] {
   const overBytes = (user: User): number => user.useBytes - user.grantBytes;
   const rank = (user: User): number => (user.pausing ? 1 : overBytes(user) > 0 ? 0 : 2);
-  const loss = (user: User): number => (user.pausing ? user.unpausedMs : -overBytes(user));
+  const workMs = ({ run, unpausedMs }: User): number =>
+    users.reduce((sum, other) => sum + (other.parentRun === run ? workMs(other) : 0), unpausedMs);
+  const loss = (user: User): number => (user.pausing ? workMs(user) : -overBytes(user));
   const parents = new Set(users.flatMap((user) => (user.rerunnable ? [] : (user.parentRun ?? []))));
   const last = (user: User): number => Number(!user.rerunnable || parents.has(user.run));
   const candidates = users

@@ -10,7 +10,7 @@ import {
 
 function guess(useMib: number, grantMib: number, changes = {}) {
   const sizes = { useBytes: useMib * MIB, grantBytes: grantMib * MIB, limitBytes: null };
-  return { ...sizes, mayGrow: true, rerunnable: true, ...changes };
+  return { ...sizes, run: 0, mayGrow: true, rerunnable: true, ...changes };
 }
 
 function declared(useMib: number, grantMib: number) {
@@ -62,9 +62,12 @@ describe("a shortage", () => {
 
   test("does not kill a parent in order to spare its child, which would end with it", () => {
     const pausing = { job: "any", needMib: null };
-    const parent = guess(250, 100, { run: 1, pausing, unpausedMs: 5000 });
-    const child = guess(150, 100, { parentRun: 1, pausing, unpausedMs: 900, rerunnable: false });
-    expect(chooseVictims([parent, child], 1)).toEqual([child]);
+    // The parent has been paused for most of the child's time.
+    const parent = guess(250, 100, { run: 1, pausing, unpausedMs: 300 });
+    for (const rerunnable of [true, false]) {
+      const child = guess(150, 100, { run: 2, parentRun: 1, pausing, unpausedMs: 900, rerunnable });
+      expect(chooseVictims([parent, child], 1)).toEqual([child]);
+    }
   });
 
   test("spares what would free next to nothing", () => {
