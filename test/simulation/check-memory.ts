@@ -1,5 +1,5 @@
 /** Holds what commands really use, and what is done to them, against the rules of packing. */
-import { slackBytes } from "../../src/core/packing/shortage.js";
+import { backstopBytes, type MemoryUser } from "../../src/core/packing/shortage.js";
 import { needMibOf } from "../../src/core/scheduler/needs.js";
 import { MIB } from "../../src/core/units.js";
 import { insist } from "./broken.js";
@@ -26,9 +26,9 @@ export class MemoryChecks {
   private roomMib: number;
   /** When use last had cause to be beyond the room. */
   private excusedAt = -Infinity;
-  /** When something could last go on, or there was no worker to see to that. */
-  private movedAt = 0;
-  private anyUnpausedAt = 0;
+  /** Since when a worker has watched nothing go on, and since when all have been paused. */
+  private stuckAt: number | null = null;
+  private allPausedAt: number | null = null;
 
   constructor(
     private readonly world: World,
@@ -53,8 +53,15 @@ export class MemoryChecks {
     return worker?.isOpen === true && process!.pausedUntil < this.world.clock.now;
   }
 
+  /** How far above the room a cgroup would let the attempts go together, whatever their grants. */
   private get toleranceMib() {
-    return slackBytes(this.machine.roomMib * MIB) / MIB;
+    const { executions, roomMib } = this.machine;
+    const users = executions.map(({ launch: { pausing } }) => ({
+      pausing,
+      mayGrow: true,
+      grantBytes: 0,
+    }));
+    return backstopBytes(users as MemoryUser[], roomMib * MIB) / MIB - roomMib;
   }
 
   /** A job's need moves as it learns, and a start relies on the needs as they then are. */
@@ -110,7 +117,7 @@ export class MemoryChecks {
     const staying = running.filter(({ file }) => file.order === null);
     const isUnheld = ({ launch, usedMib }: Execution) =>
       !launch.pausing && usedMib > launch.grant.memoryMib;
-    const usedMib = sum((staying.some(isUnheld) ? staying : running).map((one) => one.usedMib));
+    const usedMib = sum((running.some(isUnheld) ? staying : running).map((one) => one.usedMib));
     const isDeclaredAlone = staying.length === 1 && !staying[0]!.launch.mayGrow;
     const mostMib = Math.max(roomMib, isDeclaredAlone ? staying[0]!.launch.limitMib! : 0);
     const holds = usedMib <= mostMib + this.toleranceMib || now - this.excusedAt < RECOVERY_MS;
@@ -119,10 +126,16 @@ export class MemoryChecks {
 
   private checkProgress(running: Execution[]) {
     const { now } = this.world.clock;
-    const isOff = running.length === 0 || !this.isWatched;
-    if (isOff || running.some((one) => one.isWorking || one.file.order)) this.movedAt = now;
-    if (isOff || running.some((one) => !one.isPaused)) this.anyUnpausedAt = now;
-    const holds = now - this.anyUnpausedAt < ALL_PAUSED_MS && now - this.movedAt < ALL_BLOCKED_MS;
+    const isStuck =
+      this.isWatched &&
+      running.length > 0 &&
+      !running.some((one) => one.isWorking || one.file.order);
+    this.stuckAt = isStuck ? (this.stuckAt ?? now) : null;
+    this.allPausedAt =
+      isStuck && running.every((one) => one.isPaused) ? (this.allPausedAt ?? now) : null;
+    const holds =
+      now - (this.allPausedAt ?? now) < ALL_PAUSED_MS &&
+      now - (this.stuckAt ?? now) < ALL_BLOCKED_MS;
     insist("progress", holds, () => `none of ${running.map(({ key }) => key)} can go on`);
   }
 

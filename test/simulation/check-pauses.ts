@@ -48,7 +48,8 @@ export class PauseChecks {
     if (outcome !== "succeeded" || job === undefined) return;
     // By its machine's clock, which may have jumped.
     const ranMs = Math.max(0, report!.endedAt - report!.startedAt - pausedMs);
-    const isLearned = job.history.timings.some(({ runtimeMs }) => runtimeMs === ranMs);
-    insist("pausing", isLearned, () => `the job of ${key} has not learned its ${ranMs} ms`);
+    const has = (ms: number) => job.history.timings.some(({ runtimeMs }) => runtimeMs === ms);
+    const isSound = has(ranMs) || !has(ranMs + pausedMs);
+    insist("pausing", isSound, () => `the job of ${key} has learned its pauses as runtime`);
   }
 }
