@@ -40,7 +40,9 @@ export function overlapObstacle(
   // Nobody can count on the end of a declared run, which may be a service, or of a parent.
   for (const running of worker.running.values()) {
     if (running.pauses?.isPaused) return { kind: "attempt_paused", run: running.run.id };
-    if (ancestors.includes(running)) roomMib -= keeps(running).memoryMib;
+    // Parents that have overlapped can end only if their children need not wait for their peaks.
+    const yields = ancestors.length > 0 && isParent(running) && mayPause(running.run, worker.room);
+    if (yields || ancestors.includes(running)) roomMib -= keeps(running).memoryMib;
     else if (isParent(running) || !mayPause(running.run, worker.room))
       roomMib -= needMibOf(running);
     else holdings.push(holdingOf(running, now));

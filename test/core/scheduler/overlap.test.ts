@@ -104,6 +104,17 @@ describe("learned runs", () => {
     expect(flood(world).begun()).toHaveLength(0);
   });
 
+  test("can start a child although all of them wait for one", () => {
+    const world = taught();
+    const parents = flood(world, {}, 4).begun();
+    for (const run of parents) world.use(run, 300);
+    const children = parents.map(({ id }) =>
+      world.add({ job: "child", memory: "500M", parent: { run: id, tied: true } }),
+    );
+    world.use(parents[0], 300);
+    expect(children.map(stateOf)).toEqual(["running", "waiting", "waiting", "waiting"]);
+  });
+
   test("do not starve a large run", () => {
     fc.assert(
       fc.property(fc.integer({ min: 900, max: 2048 }), fc.nat(4), (mib, before) => {
