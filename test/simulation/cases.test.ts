@@ -48,6 +48,29 @@ test("a batch's waiting runs are cancelled though the server dies just as it hal
     expect(stateOf(2)).toBe("cancelled");
   }));
 
+test("a declared run whose start is slow to arrive gets no attempt killed", () =>
+  inWorld(0, async (world) => {
+    const { clock, database, executions, head } = world;
+    const hasEnded = (id: number) => database.stored.attempts.get(`${id}.1`)?.outcome;
+    const spike = { curve: "spike", mib: 400 } as const;
+    Object.assign(head.capacity, { cpus: 4, memoryMib: 1024 });
+    await startCalm(world);
+    for (const id of [1, 2, 3, 4, 5]) {
+      submitScript(world, 3000, {}, spike);
+      await until(world, () => hasEnded(id));
+    }
+    submitScript(world, 3000, {}, spike);
+    submitScript(world, 3000, {}, spike);
+    await until(world, () => executions.length === 7);
+
+    // By the time that it arrives, both of the others are at their peaks.
+    const start = head.worker!.start.bind(head.worker);
+    head.worker!.start = (launch) => void clock.after(300, clock.current, () => start(launch));
+    submitScript(world, 500, { options: { memory: "420M" } }, { mib: 410 });
+    await until(world, () => [6, 7, 8].every(hasEnded));
+    expect([6, 7, 8].map(hasEnded)).toEqual(["succeeded", "succeeded", "succeeded"]);
+  }));
+
 async function startCalm(world: World) {
   world.calm = true;
   world.start(world.head);
@@ -60,8 +83,8 @@ async function until({ clock }: World, done: () => unknown) {
   while (!done() && clock.now < 60_000) await clock.step();
 }
 
-function submitScript({ clock, server }: World, ms: number, more = {}) {
-  const script: Script = { tag: 0, ms, mib: 10, failsOften: false };
+function submitScript({ clock, server }: World, ms: number, more = {}, does: Partial<Script> = {}) {
+  const script: Script = { tag: 0, ms, mib: 10, failsOften: false, ...does };
   const commands = [{ argv: ["script", JSON.stringify(script)] }];
   const submission = { job: { project: "", name: `job-${ms}` }, cwd: "/", commands, ...more };
   clock.after(0, server!.process, () => submit(server!.term.context, submission));

@@ -22,6 +22,7 @@ const CURVES = {
   ramp: { shares: [0.95, 0.05], levels: [1, 1] },
   late: { shares: [0, 0.7, 0.2, 0.1], levels: [0.15, 0.15, 1, 1] },
   early: { shares: [0.2, 0.1, 0.05, 0.65], levels: [1, 1, 0.15, 0.15] },
+  spike: { shares: [0, 0.1, 0.02, 0.88], levels: [1, 1, 0.02, 0.02] },
 };
 
 export class Curve {

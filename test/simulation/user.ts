@@ -25,6 +25,7 @@ const JOBS = {
 const HUNGRY_JOBS = {
   late: { ms: 1000, mib: 450, curve: "late", options: {} },
   early: { ms: 1000, mib: 400, curve: "early", options: {} },
+  spike: { ms: 1200, mib: 350, curve: "spike", options: {} },
   ramp: { ms: 700, mib: 400, curve: "ramp", options: {} },
   flat: { ms: 500, mib: 250, options: {} },
   holder: { ms: 700, mib: 450, curve: "late", locksAt: 0.1, options: {} },

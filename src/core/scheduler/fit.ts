@@ -187,7 +187,9 @@ function freeNow(
       return { kind: "outside_use", need, usable: usable(room), outside };
     const overlapping = { ...free, memoryMib: need.memoryMib };
     const lack = { kind: "no_room", need, free, outside } as const;
-    if (!covers(overlapping, need) || !holdsPausable(worker)) return lack;
+    // The others may grow while a start is on its way, and then only a pause of the newcomer helps.
+    const mayOverlap = holdsPausable(worker) && (mayPause(run, room) || ancestors.length > 0);
+    if (!covers(overlapping, need) || !mayOverlap) return lack;
     const overlap = overlapObstacle(run, load, offer, ancestors);
     if (overlap !== null) return { ...lack, overlap };
     free = overlapping;

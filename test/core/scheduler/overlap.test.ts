@@ -104,6 +104,15 @@ describe("learned runs", () => {
     expect(flood(world).begun()).toHaveLength(0);
   });
 
+  test("let a run that cannot be paused in only where all needs fit", () => {
+    const world = taught();
+    const [first] = flood(world, {}, 2).runs;
+    const declared = world.submit({ job: "declared", memory: "500M" });
+    expect(stateOf(declared)).toBe("waiting");
+    world.end(first, { peakMib: 800 });
+    expect(stateOf(declared)).toBe("running");
+  });
+
   test("can start a child although all of them wait for one", () => {
     const world = taught();
     const parents = flood(world, {}, 4).begun();
