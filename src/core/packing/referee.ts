@@ -6,7 +6,7 @@
 import { MIB } from "../units.js";
 import { Growth } from "./growth.js";
 import { safeOrder, type Holding } from "./safe-order.js";
-import { HARMLESS_BYTES, slackBytes, type MemoryUser } from "./shortage.js";
+import { HARMLESS_BYTES, slackBytes, totalUseBytes, type MemoryUser } from "./shortage.js";
 import { LOOK_MS, Stall, type Activity } from "./stall.js";
 
 /** An attempt that has been sampled. */
@@ -150,11 +150,15 @@ function ruleOn<Judged extends Tenant>(
   standings: Standing<Judged>[],
   roomBytes: number,
 ): Ruling<Judged> {
+  const tenants = standings.map(({ tenant }) => tenant);
   const ruling: Ruling<Judged> = {
     pause: [],
     resume: [],
     isDeadlocked: false,
-    leewayBytes: Infinity,
+    // A guess that no pause holds, as when it is alone, must be seen in time to pass the room.
+    leewayBytes: tenants.some(({ mayGrow }) => mayGrow)
+      ? roomBytes - totalUseBytes(tenants)
+      : Infinity,
   };
   const stepBytes = slackBytes(roomBytes) / 4;
   const smallBytes = Math.max(HARMLESS_BYTES, roomBytes * SMALL_SHARE);
