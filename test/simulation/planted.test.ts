@@ -8,6 +8,7 @@ import * as safeOrders from "../../src/core/packing/safe-order.js";
 import * as shortages from "../../src/core/packing/shortage.js";
 import * as conclusions from "../../src/core/scheduler/conclude.js";
 import { Lanes } from "../../src/core/scheduler/lanes.js";
+import * as needs from "../../src/core/scheduler/needs.js";
 import * as occupancies from "../../src/core/scheduler/occupancy.js";
 import * as overlaps from "../../src/core/scheduler/overlap.js";
 import * as quarantines from "../../src/core/scheduler/quarantine.js";
@@ -181,13 +182,14 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     2,
   ],
   [
-    "runs overlap with no safe order",
+    "any run may overlap the others",
     /promise 4: .* no safe order/,
     () => {
+      wrap(needs, "mayPause", () => true);
       wrap(overlaps, "overlapObstacle", () => null);
       wrap(overlaps, "leftToOverlapMib", () => Infinity);
     },
-    50,
+    11,
   ],
 ];
 
