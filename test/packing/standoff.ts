@@ -12,8 +12,12 @@ import { Home } from "../support/home.js";
 export const ROOM = ["--cpus", "4", "--memory", "400M"];
 
 const STARTED = "echo $SNUG_RUN >> starts";
-/** An idle run might be waiting for the paused one, and snug would in time kill one of them. */
-export const WORK_UNTIL_GO = "until [ -e go ]; do head -c 4M /dev/zero >/dev/null; sleep 0.1; done";
+/**
+ * An idle run might be waiting for the paused one, and snug would in time kill one of them. The work
+ * also ends with the test's folder, as a test may fail while it has no server to cancel its runs.
+ */
+const WORK_UNTIL_GO =
+  "while [ -e hog -a ! -e go ]; do head -c 4M /dev/zero >/dev/null; sleep 0.1; done";
 export const HOLD = `${STARTED}; ./hog 235 280000 --ready held --until go & ${WORK_UNTIL_GO}; wait`;
 
 /** It grows slowly enough for a busy machine to stop it in time. */
