@@ -9,7 +9,7 @@ const WAYS = [
   {
     way: "a polling lock",
     take: "trap 'rmdir lock' EXIT; trap exit TERM; mkdir lock",
-    wait: "until mkdir lock 2>/dev/null; do sleep 0.2; done; rmdir lock",
+    wait: "until mkdir lock 2>/dev/null; do sleep 0.01; done; rmdir lock",
   },
   { way: "flock", take: "exec 3> lock; flock 3", wait: "flock lock true" },
   {

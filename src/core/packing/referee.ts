@@ -35,6 +35,8 @@ interface Dossier {
   growth: Growth;
   /** Set while it is watched, because another attempt is paused or it has stalled. */
   stall: Stall | null;
+  /** It has kept another paused for long without growing, so the rest of its grant is lent. */
+  lendsGrant: boolean;
   /** Its use when it last had room to grow. */
   allowedBytes: number;
   /** What it would have taken next when it was paused. */
@@ -88,10 +90,11 @@ export class Referee {
     const standings = known.map(({ tenant, dossier }): Standing<Judged> => {
       const isParent = parents.has(tenant.run);
       const isWatched = !tenant.isPaused && (hasPaused || dossier.stall?.isStalled === true);
-      dossier.stall = isWatched ? (dossier.stall ?? new Stall(nowMs, tenant.expectedMs)) : null;
+      dossier.stall = isWatched ? (dossier.stall ?? new Stall(nowMs, tenant)) : null;
       if (dossier.stall !== null && nowMs - dossier.stall.lookedAtMs >= LOOK_MS) {
         const activity = activityOf(tenant);
         dossier.stall.note(isParent && activity === "idle" ? "blocked" : activity, nowMs);
+        dossier.lendsGrant ||= dossier.stall.isLong;
       }
       return { tenant, dossier, ...this.holdingOf(tenant, dossier, isParent, roomBytes) };
     });
@@ -102,10 +105,14 @@ export class Referee {
     const dossier = this.dossiers.get(key) ?? {
       growth: new Growth(useBytes, unpausedMs),
       stall: null,
+      lendsGrant: false,
       allowedBytes: 0,
       comingBytes: 0,
     };
-    if (dossier.growth.note(useBytes, unpausedMs)) dossier.stall = null;
+    if (dossier.growth.note(useBytes, unpausedMs)) {
+      dossier.stall = null;
+      dossier.lendsGrant = false;
+    }
     return dossier;
   }
 
@@ -125,14 +132,14 @@ export class Referee {
 
   private holdingOf(
     { useBytes: use, grantBytes, pausing, isLeaving }: Tenant,
-    { growth, stall }: Dossier,
+    { growth, stall, lendsGrant }: Dossier,
     isParent: boolean,
     roomBytes: number,
   ): Holding {
     if (isLeaving) return { use, need: use };
     if (stall?.isStalled || (isParent && pausing)) return { use, need: use, isWaiting: true };
     if (pausing === undefined) {
-      const whole = Math.max(use, grantBytes);
+      const whole = lendsGrant ? use : Math.max(use, grantBytes);
       return { use: whole, need: whole, isWaiting: isParent };
     }
     if (pausing.needMib !== null) {
@@ -165,7 +172,8 @@ function ruleOn<Judged extends Tenant>(
   const freeBytes = standings.reduce((left, { use }) => left - use, roomBytes);
   const turns = safeOrder(standings, roomBytes);
   const first = turns.find(({ holding }) => canBePaused(holding) && !isStalled(holding))?.holding;
-  let tightest = { spareBytes: freeBytes, run: null as number | null };
+  const grantee = keptFor(standings, stepBytes);
+  let tightest = { spareBytes: freeBytes, run: grantee };
   // Those that are let go in this ruling will grow at the same time.
   let promisedBytes = 0;
   let isMoving = false;
@@ -175,7 +183,7 @@ function ruleOn<Judged extends Tenant>(
     const isFirst = standing === first;
     // Others overshoot a little before they stand still, which must not stop the first one.
     const wallBytes = isFirst ? freeBytes + stepBytes : freeBytes;
-    const bound = isFirst || use < smallBytes ? { spareBytes: wallBytes, run: null } : tightest;
+    const bound = isFirst || use < smallBytes ? { spareBytes: wallBytes, run: grantee } : tightest;
     if (spare < tightest.spareBytes) tightest = { spareBytes: spare, run: tenant.run };
 
     if (tenant.isPaused) {
@@ -203,6 +211,16 @@ function ruleOn<Judged extends Tenant>(
   const hasPaused = ruling.pause.length > 0 || standings.some(({ tenant }) => tenant.isPaused);
   ruling.isDeadlocked = hasPaused && !isMoving;
   return ruling;
+}
+
+/** The run for which the most unused memory is kept, if that is enough to matter. */
+function keptFor(standings: Standing<Tenant>[], leastBytes: number): number | null {
+  let most = { bytes: leastBytes, run: null as number | null };
+  for (const { use, tenant } of standings) {
+    if (use - tenant.useBytes > most.bytes)
+      most = { bytes: use - tenant.useBytes, run: tenant.run };
+  }
+  return most.run;
 }
 
 function canBePaused({ tenant }: Standing<Tenant>): boolean {

@@ -19,8 +19,8 @@ export const LOOK_MS = 500;
 const MINUTE_MS = 60 * SECOND_MS;
 const BLOCKED_MS = 2 * SECOND_MS;
 const IDLE = { runtimes: 2, leastMs: 10 * SECOND_MS, mostMs: 5 * MINUTE_MS };
-/** A busy attempt may be spinning on a lock. With no runtime to go by, it gets a day. */
-const BUSY = { runtimes: 10, leastMs: MINUTE_MS, unknownMs: 24 * 60 * MINUTE_MS };
+/** A busy attempt may be spinning on a lock. With no runtime to go by, its age stands in. */
+const BUSY = { runtimes: 10, leastMs: MINUTE_MS, leastUnknownMs: 10 * MINUTE_MS };
 /** A kill waits this many times as long as letting another attempt go on does. */
 const PATIENCE_TO_KILL = 3;
 
@@ -28,13 +28,23 @@ export class Stall {
   lookedAtMs: number;
   private awakeAtMs: number;
   private busyAtMs: number;
+  private readonly idleMs: number;
+  private readonly busyMs: number;
 
   /** `expectedMs` is the runtime of the attempt's job, if that is known. */
   constructor(
     private readonly sinceMs: number,
-    private readonly expectedMs: number | undefined,
+    { expectedMs, unpausedMs }: { expectedMs?: number; unpausedMs: number },
   ) {
     this.lookedAtMs = this.awakeAtMs = this.busyAtMs = sinceMs;
+    this.idleMs = clamp((expectedMs ?? 0) * IDLE.runtimes, IDLE.leastMs, IDLE.mostMs);
+    const leastMs = expectedMs === undefined ? BUSY.leastUnknownMs : BUSY.leastMs;
+    this.busyMs = Math.max(leastMs, (expectedMs ?? unpausedMs) * BUSY.runtimes);
+  }
+
+  /** Whatever it does, it has gone without growing for as long as an idle attempt is waited for. */
+  get isLong(): boolean {
+    return this.lookedAtMs - this.sinceMs >= this.idleMs;
   }
 
   /** The others should no longer wait for it. */
@@ -54,16 +64,11 @@ export class Stall {
   }
 
   private patienceUsed(): number {
-    const { expectedMs, lookedAtMs } = this;
-    const idleMs = clamp((expectedMs ?? 0) * IDLE.runtimes, IDLE.leastMs, IDLE.mostMs);
-    const busyMs =
-      expectedMs === undefined
-        ? BUSY.unknownMs
-        : Math.max(BUSY.leastMs, expectedMs * BUSY.runtimes);
+    const { lookedAtMs } = this;
     return Math.max(
       (lookedAtMs - this.awakeAtMs) / BLOCKED_MS,
-      (lookedAtMs - this.busyAtMs) / idleMs,
-      (lookedAtMs - this.sinceMs) / busyMs,
+      (lookedAtMs - this.busyAtMs) / this.idleMs,
+      (lookedAtMs - this.sinceMs) / this.busyMs,
     );
   }
 }

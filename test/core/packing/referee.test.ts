@@ -129,6 +129,18 @@ describe("growth", () => {
     expect([floor.grow(declared, 1100), floor.isDeadlocked]).toEqual([1100, false]);
   });
 
+  test("takes the unused part of a declared grant in time, and kills nothing for it", () => {
+    const floor = new Floor();
+    const [declared, guessed] = [floor.declare(100, 1000), floor.add(100, 200)];
+    floor.grow(guessed, 1500);
+    expect(guessed.forRun).toBe(declared.run);
+    floor.pass(11_000);
+    expect(floor.grow(guessed, 1500)).toBe(1500);
+    floor.grow(guessed, 3000);
+    floor.pass(60_000);
+    expect([guessed.isPaused, guessed.forRun, floor.isDeadlocked]).toEqual([true, null, false]);
+  });
+
   test("is never paused in an attempt that runs alone", () => {
     const floor = new Floor();
     expect(floor.grow(floor.add(0, 100), 3000)).toBe(3000);
@@ -179,7 +191,8 @@ describe("an attempt that the others wait for", () => {
     ["blocked", undefined, 2000],
     ["idle", undefined, 10_000],
     ["idle", 60_000, 120_000],
-    ["busy", 60_000, 600_000],
+    ["busy", 90_000, 900_000],
+    ["busy", undefined, 600_000],
   ])("is passed over when %s, with a runtime of %s, after %d ms", (activity, expectedMs, ms) => {
     const { floor, second } = waitFor({ activity, expectedMs });
     floor.pass(ms - 500);
