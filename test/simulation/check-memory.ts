@@ -9,8 +9,8 @@ import type { World } from "./world.js";
 
 /** For a sample, a kill, and the victim's cleaning up. */
 const RECOVERY_MS = 1500;
-/** For the worker to hear of an end, and the keeper of the order to go on. */
-const ALL_PAUSED_MS = 50;
+/** An end may leave only paused attempts with no room. The kill waits for the next samples. */
+const ALL_PAUSED_MS = 1500;
 /** The worker can only guess that a command waits for a paused one, and is slow to kill on that. */
 const ALL_BLOCKED_MS = 15_000;
 
