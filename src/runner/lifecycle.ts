@@ -152,6 +152,8 @@ export class Lifecycle {
 
   private send(attempt: RunningAttempt, launch: Launch, triesLeft: number): void {
     if (attempt.order !== null) return this.endUnstarted(attempt, { kind: "stopped" });
+    if (this.monitor.mustWait(launch))
+      return this.later(START_RETRY_MS, () => this.send(attempt, launch, triesLeft));
     const errno = needsFolder(launch) ? this.startFolders.make(attempt.key) : null;
     if (isFullDisk(errno)) return this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
     if (errno !== null) {

@@ -2,6 +2,7 @@
 import { Referee, type Tenant } from "../core/packing/referee.js";
 import {
   backstopBytes,
+  canSpare,
   cgroupLimitBytes,
   chooseVictims,
   protectedUse,
@@ -78,6 +79,10 @@ export class MemoryGuard {
     return cgroupLimitBytes(user, this.protectedUse, this.roomBytes);
   }
 
+  canSpare(mib: number): boolean {
+    return canSpare(this.users(), this.roomBytes, mib * MIB);
+  }
+
   /** Acts on a round of samples. */
   check(sampled: RunningAttempt[]): void {
     for (const attempt of sampled) this.checkOwnLimit(attempt);
@@ -114,7 +119,9 @@ export class MemoryGuard {
 
   /** Says whether only a kill can let anything go on. */
   private pauseAsNeeded(): boolean {
-    const tenants = this.users().filter(({ attempt }) => attempt.meter.memoryBytes !== null);
+    const tenants = this.users().filter(
+      ({ attempt, pausing }) => attempt.meter.memoryBytes !== null || pausing === undefined,
+    );
     const ruling = this.referee.rule(tenants, this.roomBytes, performance.now(), ({ attempt }) =>
       readActivity(attempt.meter),
     );

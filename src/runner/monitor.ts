@@ -5,7 +5,7 @@ import { LateWeights } from "./cgroups/weights.js";
 import { GpuWatch } from "./gpu-watch.js";
 import type { GpuSearch } from "./gpus.js";
 import type { KeeperResult } from "./keepers/protocol.js";
-import type { RunnerListener } from "./launch.js";
+import type { Launch, RunnerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
 import { MemoryGuard, type GuardActions } from "./memory-guard.js";
 import { CAN_PAUSE, Pauser, pausesOf } from "./pauses.js";
@@ -55,6 +55,11 @@ export class Monitor {
   /** The limit for the cgroup of an attempt that is about to start. */
   firstLimitBytes(attempt: RunningAttempt): number | null {
     return this.guard.admit(attempt);
+  }
+
+  /** The others may grow while a start is on its way. One that no pause can hold waits that out. */
+  mustWait({ overlaps, pausing, grant }: Launch): boolean {
+    return overlaps === true && pausing === undefined && !this.guard.canSpare(grant.memoryMib);
   }
 
   add(attempt: RunningAttempt): void {

@@ -67,10 +67,13 @@ export class FakeRunner {
     if (this.known.has(key) || this.closed) return;
     this.known.add(key);
     this.unclaimed.add(key);
-    this.soon(() => {
-      if (!this.unclaimed.delete(key)) return;
+    const begin = () => {
+      if (!this.unclaimed.has(key)) return;
+      if (this.monitor.mustWait(launch)) return this.soon(begin, 100);
+      this.unclaimed.delete(key);
       this.follow(this.machine.claims.get(key) ?? this.machine.launch(launch));
-    });
+    };
+    this.soon(begin);
   }
 
   stop(id: AttemptId, graceMs = 0) {
@@ -140,7 +143,7 @@ export class FakeRunner {
     this.monitor.pauser.drop(attempt);
   }
 
-  private soon(action: () => void) {
-    this.world.clock.after(1, this.process, () => this.closed || action());
+  private soon(action: () => void, ms = 1) {
+    this.world.clock.after(ms, this.process, () => this.closed || action());
   }
 }

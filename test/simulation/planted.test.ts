@@ -188,6 +188,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
       wrap(needs, "mayPause", () => true);
       wrap(overlaps, "overlapObstacle", () => null);
       wrap(overlaps, "leftToOverlapMib", () => Infinity);
+      wrap(shortages, "canSpare", () => true);
     },
     11,
   ],

@@ -9,7 +9,7 @@ import { safeOrder, type Holding } from "./safe-order.js";
 import { HARMLESS_BYTES, slackBytes, totalUseBytes, type MemoryUser } from "./shortage.js";
 import { LOOK_MS, Stall, type Activity } from "./stall.js";
 
-/** An attempt that has been sampled. */
+/** An attempt that has been sampled, or that counts at its whole grant. */
 export interface Tenant extends MemoryUser {
   key: string;
   /** How long its job's runs take. */

@@ -1,6 +1,7 @@
 /** The limits on a worker's attempts, and which of them to kill when it runs short. */
 import type { PauseTerms } from "../scheduler/attempt.js";
 import { MIB } from "../units.js";
+import { safeOrder } from "./safe-order.js";
 
 export interface MemoryUser {
   run: number;
@@ -74,6 +75,17 @@ export function chooseVictims<User extends MemoryUser>(
     freedBytes += user.useBytes;
   }
   return victims;
+}
+
+/** Whether the pausable attempts could still end in turn if so much more were set aside. */
+export function canSpare(users: readonly MemoryUser[], roomBytes: number, bytes: number): boolean {
+  let leftBytes = roomBytes - bytes;
+  const holdings = users.flatMap(({ useBytes: use, grantBytes, pausing }) => {
+    if (pausing) return { use, need: Math.max(use, (pausing.needMib ?? 0) * MIB) };
+    leftBytes -= Math.max(use, grantBytes);
+    return [];
+  });
+  return safeOrder(holdings, leftBytes).every(({ spare }) => spare >= 0);
 }
 
 /** What attempts use within their grants, which a growing one must leave to them. */

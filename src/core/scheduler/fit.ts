@@ -110,7 +110,8 @@ export function fit(run: Run, offer: Offer): Fit {
   const gpuDevices = need.gpus ? freeGpuDevices(worker).slice(0, need.gpus) : [];
   const threads = spareThreads(run, Math.min(load.usualMib, grant.memoryMib), free, offer);
   const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads };
-  return { kind: "now", assignment };
+  const overlaps = ancestors.length === 0 && offer.occupancy.free.memoryMib < load.needMib;
+  return { kind: "now", assignment: { ...assignment, overlaps: overlaps || undefined } };
 }
 
 /**
@@ -187,9 +188,7 @@ function freeNow(
       return { kind: "outside_use", need, usable: usable(room), outside };
     const overlapping = { ...free, memoryMib: need.memoryMib };
     const lack = { kind: "no_room", need, free, outside } as const;
-    // The others may grow while a start is on its way, and then only a pause of the newcomer helps.
-    const mayOverlap = holdsPausable(worker) && (mayPause(run, room) || ancestors.length > 0);
-    if (!covers(overlapping, need) || !mayOverlap) return lack;
+    if (!covers(overlapping, need) || !holdsPausable(worker)) return lack;
     const overlap = overlapObstacle(run, load, offer, ancestors);
     if (overlap !== null) return { ...lack, overlap };
     free = overlapping;

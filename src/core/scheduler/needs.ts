@@ -81,7 +81,7 @@ export function needMibOf({ run, attempt, worker: { room }, usedMib }: Running):
 /** `progress` is the share of its expected runtime that it has had. */
 export function usualMibOf(run: Run, needMib: number, progress: number): number {
   const shape = forecastOf(run)?.shapeMib;
-  if (!shape) return needMib;
+  if (!shape || run.spent.displaced > 0) return needMib;
   // Of a run that is overdue, nobody can say how far it has come.
   const rest = progress < 1 ? shape.slice(Math.floor(Math.max(0, progress) * shape.length)) : shape;
   return Math.min(needMib, Math.ceil(mean(rest) ?? needMib));

@@ -25,6 +25,8 @@ interface Fitted {
   model: MemoryModel;
   /** As shares of the peak that the model gives for a run's input. */
   shape: number[] | null;
+  /** By input size. Every scheduling pass asks again for each running attempt. */
+  forecasts: Map<number | null, Forecast>;
 }
 
 const fits = new WeakMap<JobHistory, Fitted | null>();
@@ -34,14 +36,18 @@ export function forecastMemory(history: JobHistory, inputBytes: number | null): 
   if (!fits.has(history)) fits.set(history, fitHistory(history));
   const fitted = fits.get(history);
   if (!fitted) return null;
+  const known = fitted.forecasts.get(inputBytes);
+  if (known !== undefined) return known;
   const peakMib = peakMibOf(fitted.model, inputBytes);
   const needMib = withFloors(history, inputBytes, withMargin(peakMib, fitted.model.runs));
   const shapeMib = fitted.shape?.map((share) => Math.min(needMib, Math.ceil(share * peakMib)));
-  return { needMib, shapeMib: shapeMib ?? null };
+  const forecast = { needMib, shapeMib: shapeMib ?? null };
+  fitted.forecasts.set(inputBytes, forecast);
+  return forecast;
 }
 
 /** The need that goes with the largest peak of so many runs. */
-export function withMargin(peak: number, runs: number): number {
+function withMargin(peak: number, runs: number): number {
   return peak * (1 + MARGIN + FIRST_MARGIN / runs ** 2);
 }
 
@@ -57,13 +63,13 @@ function withFloors(history: JobHistory, inputBytes: number | null, needMib: num
 function fitHistory({ samples, shapes = [] }: JobHistory): Fitted | null {
   const model = fitMemory(samples, NO_HEADROOM);
   if (model === null) return null;
-  if (shapes.length < LEAST_SHAPES) return { model, shape: null };
+  if (shapes.length < LEAST_SHAPES) return { model, shape: null, forecasts: new Map() };
   const shares = shapes.map(({ mib, inputBytes }) => {
     const peakMib = peakMibOf(model, inputBytes);
     return mib.map((part) => part / peakMib);
   });
   const shape = shares[0]?.map((_, part) => mean(shares.map((run) => run[part] ?? 0)) ?? 0);
-  return { model, shape: shape ?? null };
+  return { model, shape: shape ?? null, forecasts: new Map() };
 }
 
 function peakMibOf(model: MemoryModel, inputBytes: number | null): number {

@@ -54,6 +54,7 @@ export function launchOf(
     mayGrow: grows,
     rerunnable: isRerunnable(run),
     pausing: pauseTermsOf(run, grant.memoryMib),
+    overlaps: attempt.overlaps,
     expectedMs: expectedRuntimeMs(run.job.history, run.inputBytes) ?? undefined,
     parentRun: settings.parent?.tied ? settings.parent.run : undefined,
     overflow: OVERFLOW[settings.output],

@@ -104,13 +104,19 @@ describe("learned runs", () => {
     expect(flood(world).begun()).toHaveLength(0);
   });
 
-  test("let a run that cannot be paused in only where all needs fit", () => {
+  test("let a declared run in if they can all end beside its grant", () => {
     const world = taught();
-    const [first] = flood(world, {}, 2).runs;
-    const declared = world.submit({ job: "declared", memory: "500M" });
-    expect(stateOf(declared)).toBe("waiting");
-    world.end(first, { peakMib: 800 });
-    expect(stateOf(declared)).toBe("running");
+    flood(world, {}, 3);
+    const [first, second] = ["500M", "100M"].map((memory) => world.submit({ job: memory, memory }));
+    expect(first.attempts).toMatchObject([{ overlaps: true }]);
+    expect(stateOf(second)).toBe("waiting");
+  });
+
+  test("count at their whole grant once they have been killed for room", () => {
+    const world = taught();
+    const { runs } = flood(world, {}, 4);
+    world.kill(runs[3], "shortage", 400);
+    expect(world.why(runs[3])).toContain("at its usual 835 MB");
   });
 
   test("can start a child although all of them wait for one", () => {

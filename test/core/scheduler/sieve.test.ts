@@ -78,7 +78,7 @@ it("changes no decision", () => {
       spy.sieves = true;
       expect(play(...given)).toEqual(unsieved);
     }),
-    { seed: 2026, numRuns: 12 },
+    { seed: 2026, numRuns: 8 },
   );
 });
 

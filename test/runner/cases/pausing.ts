@@ -49,6 +49,22 @@ function isStill(rig: Rig, member: { pid: number }) {
 
 export const pausing: Case[] = [
   {
+    name: "holds back an overlapping start that no pause could hold, until it is safe",
+    async run(rig) {
+      const { memoryMib } = rig.worker.room().capacity;
+      const first = rig.start("hog 20 120000 --until go", {
+        pausing: { job: "job", needMib: Math.floor(memoryMib * 0.6) },
+      });
+      await rig.uses(first, 20);
+      const grant = { cpus: 1, memoryMib: Math.floor(memoryMib * 0.6) };
+      const late = rig.start("test -e go", { grant, overlaps: true });
+      await rig.run(["true"], { overlaps: true });
+      assert.equal(rig.claimNow(late), null);
+      rig.write("go");
+      assertExited(await rig.ended(late), 0);
+    },
+  },
+  {
     name: "pauses a whole tree, leaves stopped what was stopped, and reuses the keeper",
     guest: ["keeper", "node"],
     async run(rig) {
