@@ -47,7 +47,7 @@ export interface Launch extends LaunchSettings {
   /** Absent unless it may be paused for room. */
   pausing?: PauseTerms;
   /** Its start counts on memory that other attempts may have grown into since. */
-  overlaps?: true;
+  overlaps?: boolean;
   /** These two help to tell whether it is waiting for a paused attempt, or another for it. */
   expectedMs?: number;
   parentRun?: number;

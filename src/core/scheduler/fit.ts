@@ -109,9 +109,11 @@ export function fit(run: Run, offer: Offer): Fit {
   if (grant.cpus < most.cpus) grant.cpus = Math.max(need.cpus, Math.floor(grant.cpus));
   const gpuDevices = need.gpus ? freeGpuDevices(worker).slice(0, need.gpus) : [];
   const threads = spareThreads(run, Math.min(load.usualMib, grant.memoryMib), free, offer);
-  const assignment = { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads };
   const overlaps = ancestors.length === 0 && offer.occupancy.free.memoryMib < load.needMib;
-  return { kind: "now", assignment: { ...assignment, overlaps: overlaps || undefined } };
+  return {
+    kind: "now",
+    assignment: { worker: worker.name, grant, gpuDevices, source, learnedRuns, threads, overlaps },
+  };
 }
 
 /**

@@ -194,7 +194,8 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
 
   const room = roomToRaiseIn(state, running);
   const charged = isFree ? { ...run, spent: NOTHING_SPENT } : run;
-  const { result, history, next } = conclude(charged, attempt, { ...report, course }, room);
+  const ended = course ? { ...report, course } : report;
+  const { result, history, next } = conclude(charged, attempt, ended, room);
   attempt.startedAt = report.startedAt;
   attempt.result = result;
   state.out.attemptChanged(attempt);

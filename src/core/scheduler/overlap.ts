@@ -24,6 +24,8 @@ export interface FirstRuns {
 /** So many first runs start at once, and each that has shown what it uses lets in a few more. */
 const FIRST_AT_ONCE = 2;
 const MORE_FOR_EACH = 3;
+/** Commands as small as `sleep` lose nothing to the caution that larger ones call for. */
+const TINY = { mib: 2, moreForEach: 31 };
 /** Runs that are still growing after this time let in as many as could grow fourfold. */
 const SLOW_GROWTH_MS = 2000;
 const SLOW_GROWTH = 4;
@@ -75,7 +77,8 @@ export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): F
   const growsSlowly =
     siblings.some((one) => unpausedMs(one, now) >= SLOW_GROWTH_MS) &&
     (siblings.length + 1) * mostMib * SLOW_GROWTH <= usable(worker.room).memoryMib;
-  const hasTurn = unsettled < FIRST_AT_ONCE + MORE_FOR_EACH * shown || growsSlowly;
+  const moreForEach = mostMib <= TINY.mib ? TINY.moreForEach : MORE_FOR_EACH;
+  const hasTurn = unsettled < FIRST_AT_ONCE + moreForEach * shown || growsSlowly;
   if (hasTurn && !siblings.some((one) => one.pauses?.isPaused)) return null;
   return { kind: "first_runs", running: siblings.length, unsettled, mostMib };
 }

@@ -125,7 +125,7 @@ export interface Assignment {
   /** The CPUs that its threads may count on, where a batch leaves some spare. It is not stored. */
   threads?: number;
   /** Not all needs fit beside it, so it counts on the others' present use. It is not stored. */
-  overlaps?: true;
+  overlaps?: boolean;
   /** Names the inodes that its worker has reserved for it. It is not stored. */
   scratchTicket?: number;
 }

@@ -1,11 +1,10 @@
 /** What a run is expected to use, as opposed to what it is granted: no headroom, and over time. */
 import { MIB } from "../units.js";
-import { estimateMemory, fitMemory, type MemoryModel } from "./adaptive/memory-model.js";
+import { estimateMemory, type MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
-import { ADAPTIVE_TUNING } from "./adaptive/tuning.js";
 import type { JobHistory } from "./history.js";
 import { mean } from "./statistics.js";
-import { suggest } from "./suggest.js";
+import { memoryModelOf, suggest } from "./suggest.js";
 
 export interface Forecast {
   /** The peak that it is expected to reach, with a small margin. */
@@ -18,8 +17,6 @@ const LEAST_SHAPES = 3;
 const MARGIN = 0.05;
 /** The further margin after one run. After n runs it is this over n². */
 const FIRST_MARGIN = 0.5;
-/** Where a kill costs nothing, the adaptive policy adds no headroom. */
-const NO_HEADROOM = { ...ADAPTIVE_TUNING, killCost: 0 };
 
 interface Fitted {
   model: MemoryModel;
@@ -33,9 +30,9 @@ const fits = new WeakMap<JobHistory, Fitted | null>();
 
 /** Null if no run of the job has been measured. */
 export function forecastMemory(history: JobHistory, inputBytes: number | null): Forecast | null {
-  if (!fits.has(history)) fits.set(history, fitHistory(history));
-  const fitted = fits.get(history);
-  if (!fitted) return null;
+  let fitted = fits.get(history);
+  if (fitted === undefined) fits.set(history, (fitted = fitHistory(history)));
+  if (fitted === null) return null;
   const known = fitted.forecasts.get(inputBytes);
   if (known !== undefined) return known;
   const peakMib = peakMibOf(fitted.model, inputBytes);
@@ -60,8 +57,9 @@ function withFloors(history: JobHistory, inputBytes: number | null, needMib: num
   return Math.max(1, Math.ceil(Math.min(wantedMib, memoryMib ?? needMib)));
 }
 
-function fitHistory({ samples, shapes = [] }: JobHistory): Fitted | null {
-  const model = fitMemory(samples, NO_HEADROOM);
+function fitHistory(history: JobHistory): Fitted | null {
+  const { shapes = [] } = history;
+  const model = memoryModelOf(history);
   if (model === null) return null;
   if (shapes.length < LEAST_SHAPES) return { model, shape: null, forecasts: new Map() };
   const shares = shapes.map(({ mib, inputBytes }) => {
@@ -73,5 +71,5 @@ function fitHistory({ samples, shapes = [] }: JobHistory): Fitted | null {
 }
 
 function peakMibOf(model: MemoryModel, inputBytes: number | null): number {
-  return Math.max(1, estimateMemory(model, inputBytes).mib - model.padMib);
+  return Math.max(1, estimateMemory(model, inputBytes).peakMib);
 }

@@ -64,6 +64,11 @@ export function suggest(
   return { ...suggestion, memoryMib: doubtfulMib, raised: false, basis: { kind: "doubtful" } };
 }
 
+/** The adaptive policy's model of a job's memory. Null if no run has been measured. */
+export function memoryModelOf(history: JobHistory): MemoryModel | null {
+  return adaptiveFit(history, ADAPTIVE_TUNING).model;
+}
+
 function byPercentile(history: JobHistory): ReasonedSuggestion {
   const cached = percentileCache.get(history);
   if (cached !== undefined) return cached;

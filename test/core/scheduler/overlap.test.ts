@@ -34,7 +34,7 @@ describe("a job's forecast", () => {
   test("has a need near its largest peak and at most its grant, and in time a shape", () => {
     const forecastAfter = (runs) =>
       forecastMemory(taught(pausing(), runs).runs[0].job.history, null);
-    expect(forecastAfter(2)).toEqual({ needMib: 942, shapeMib: null });
+    expect(forecastAfter(2)).toEqual({ needMib: 940, shapeMib: null });
     expect(forecastAfter(10)).toEqual({
       needMib: 835,
       shapeMib: [...Array(18).fill(300), 800, 800],
@@ -63,9 +63,9 @@ describe("learned runs", () => {
     const { runs, begun } = flood(world);
     expect(begun()).toHaveLength(4);
     expect(grant(runs[3]).memoryMib).toBeGreaterThan(1000);
-    expect(pauseTermsOf(runs[3], grant(runs[3]).memoryMib)).toEqual({ job: "job", needMib: 846 });
+    expect(pauseTermsOf(runs[3], grant(runs[3]).memoryMib)).toEqual({ job: "job", needMib: 844 });
     expect(world.why(runs[4])).toContain(
-      "at its usual 350 MB it cannot overlap the runs there, since they would lack 198 MB",
+      "at its usual 350 MB it cannot overlap the runs there, since they would lack 196 MB",
     );
   });
 

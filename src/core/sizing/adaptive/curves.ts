@@ -10,6 +10,8 @@ export interface Curve {
   /** Between input and peak; for a power law, between their logarithms. */
   correlation: number;
   at: (inputMib: number) => number;
+  /** The same without headroom: it passes through the highest of those peaks. */
+  peakAt: (inputMib: number) => number;
 }
 
 /** Gives the allocation that covers some peaks. */
@@ -22,11 +24,16 @@ type Cover = (peaksMib: number[]) => number;
 export function fitStraightCurve(points: readonly Point[], cover: Cover): Curve {
   const fit = fitLine(points);
   const slope = Math.max(0, fit.slope);
-  const atMeanMib = cover(points.map(({ x, y }) => y + slope * (fit.meanX - x)));
+  const peaksMib = points.map(({ x, y }) => y + slope * (fit.meanX - x));
+  const through =
+    (atMeanMib: number): Curve["at"] =>
+    (inputMib) =>
+      Math.max(0, atMeanMib + slope * (inputMib - fit.meanX));
   return {
     kind: "line",
     correlation: fit.correlation,
-    at: (inputMib) => Math.max(0, atMeanMib + slope * (inputMib - fit.meanX)),
+    at: through(cover(peaksMib)),
+    peakAt: through(Math.max(...peaksMib)),
   };
 }
 
@@ -36,10 +43,15 @@ export function fitPowerCurve(points: readonly Point[], cover: Cover): Curve {
   const fit = fitLine(logs, POWER_RIDGE);
   const power = clamp(fit.slope, 0, 1);
   const centre = Math.log(points.reduce((sum, { x }) => sum + x, 0) / points.length + 1);
-  const atMeanMib = cover(logs.map(({ x, y }) => Math.exp(y + power * (centre - x))));
+  const peaksMib = logs.map(({ x, y }) => Math.exp(y + power * (centre - x)));
+  const through =
+    (atMeanMib: number): Curve["at"] =>
+    (inputMib) =>
+      atMeanMib * Math.exp(power * (Math.log(inputMib + 1) - centre));
   return {
     kind: "power",
     correlation: fit.correlation,
-    at: (inputMib) => atMeanMib * Math.exp(power * (Math.log(inputMib + 1) - centre)),
+    at: through(cover(peaksMib)),
+    peakAt: through(Math.max(...peaksMib)),
   };
 }

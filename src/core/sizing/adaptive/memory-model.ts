@@ -36,6 +36,8 @@ interface InputModel {
 
 export interface MemoryEstimate {
   mib: number;
+  /** The peak that it may reach, without headroom or padding. */
+  peakMib: number;
   basis: "peaks" | Curve["kind"];
   /** The input is larger than any that the model has seen. */
   unseenInput: boolean;
@@ -57,9 +59,14 @@ export function fitMemory(samples: readonly Sample[], tuning: AdaptiveTuning): M
 }
 
 export function estimateMemory(model: MemoryModel, inputBytes: number | null): MemoryEstimate {
-  const { inputs, flatMib } = model;
+  const { inputs, flatMib, largestPeakMib } = model;
   if (inputs === null || inputBytes === null) {
-    return { mib: flatMib + model.padMib, basis: "peaks", unseenInput: false };
+    return {
+      mib: flatMib + model.padMib,
+      peakMib: largestPeakMib,
+      basis: "peaks",
+      unseenInput: false,
+    };
   }
   const inputMib = inputBytes / MIB;
   const unseenInput = inputMib > inputs.largestMib;
@@ -67,8 +74,14 @@ export function estimateMemory(model: MemoryModel, inputBytes: number | null): M
   const growth = unseenInput ? (inputMib + 1) / (inputs.largestMib + 1) : 1;
   // Without this bound, a slope fitted to near-equal inputs would run away.
   const fittedMib = curve === null ? flatMib : Math.min(curve.at(inputMib), flatMib * growth);
+  const peakMib = Math.min(curve?.peakAt(inputMib) ?? largestPeakMib, largestPeakMib * growth);
   const caution = unseenInput ? growth ** (UNSEEN_INPUT_POWER / inputs.runs) : 1;
-  return { mib: fittedMib * caution + model.padMib, basis: curve?.kind ?? "peaks", unseenInput };
+  return {
+    mib: fittedMib * caution + model.padMib,
+    peakMib: peakMib * caution,
+    basis: curve?.kind ?? "peaks",
+    unseenInput,
+  };
 }
 
 function fitWindow(
