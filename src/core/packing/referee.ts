@@ -6,14 +6,19 @@
 import { MIB } from "../units.js";
 import { Growth } from "./growth.js";
 import { safeOrder, type Holding } from "./safe-order.js";
-import { HARMLESS_BYTES, slackBytes, totalUseBytes, type MemoryUser } from "./shortage.js";
+import {
+  HARMLESS_BYTES,
+  slackBytes,
+  timingOf,
+  toleranceBytes,
+  totalUseBytes,
+  type MemoryUser,
+} from "./shortage.js";
 import { LOOK_MS, Stall, type Activity } from "./stall.js";
 
 /** An attempt that has been sampled, or that counts at its whole grant. */
 export interface Tenant extends MemoryUser {
   key: string;
-  /** How long its job's runs take. */
-  expectedMs?: number;
   growthBytesPerMs: number;
   isPaused: boolean;
   /** It has been told to stop. */
@@ -39,7 +44,7 @@ interface Dossier {
   lendsGrant: boolean;
   /** Its use when it last had room to grow. */
   allowedBytes: number;
-  /** What it would have taken next when it was paused. */
+  /** What it and the others would have taken next when it was paused. */
   comingBytes: number;
 }
 
@@ -64,6 +69,7 @@ const UNKNOWN_SHARE = 0.5;
 const SWAY = 0.02;
 /** An attempt below this share of the room is paused only when the room is full. */
 const SMALL_SHARE = 0.01;
+const OVERDRAFT_SHARE = 0.08;
 
 export class Referee {
   private dossiers = new Map<string, Dossier>();
@@ -96,7 +102,8 @@ export class Referee {
         dossier.stall.note(isParent && activity === "idle" ? "blocked" : activity, nowMs);
         dossier.lendsGrant ||= dossier.stall.isLong;
       }
-      return { tenant, dossier, ...this.holdingOf(tenant, dossier, isParent, roomBytes) };
+      const timing = timingOf(tenant);
+      return { tenant, dossier, timing, ...this.holdingOf(tenant, dossier, isParent, roomBytes) };
     });
     return ruleOn(standings, roomBytes);
   }
@@ -176,13 +183,21 @@ function ruleOn<Judged extends Tenant>(
   let tightest = { spareBytes: freeBytes, run: grantee };
   // Those that are let go in this ruling will grow at the same time.
   let promisedBytes = 0;
+  let gapsBytes = 0;
   let isMoving = false;
+  const tolerance = toleranceBytes(tenants, roomBytes);
+  const comingBytes = standings
+    .filter((other) => other !== first && canBePaused(other) && !other.tenant.isPaused)
+    .reduce((sum, { tenant }) => sum + tenant.growthBytesPerMs * REACTION_MS, 0);
 
-  for (const { holding: standing, spare } of turns) {
+  for (const { holding: standing, spare, givenBack } of turns) {
     const { tenant, dossier, use, need } = standing;
-    const isFirst = standing === first;
-    // Others overshoot a little before they stand still, which must not stop the first one.
-    const wallBytes = isFirst ? freeBytes + stepBytes : freeBytes;
+    const reachBytes = freeBytes + overdraftBytes(tenant, roomBytes, tolerance);
+    // One that has no end to wait for is as good as first, if it can end beside those before it.
+    gapsBytes += need - use;
+    const isWithin = use <= (tenant.pausing?.needMib ?? 0) * MIB && !standing.isWaiting;
+    const isFirst = standing === first || (isWithin && givenBack === 0 && gapsBytes <= reachBytes);
+    const wallBytes = isFirst ? reachBytes : freeBytes;
     const bound = isFirst || use < smallBytes ? { spareBytes: wallBytes, run: grantee } : tightest;
     if (spare < tightest.spareBytes) tightest = { spareBytes: spare, run: tenant.run };
 
@@ -194,11 +209,12 @@ function ruleOn<Judged extends Tenant>(
       promisedBytes += wantedBytes;
       dossier.allowedBytes = use;
     } else if (canBePaused(standing) && standings.length > 1) {
-      dossier.comingBytes = isFirst ? 0 : tenant.growthBytesPerMs * REACTION_MS;
+      dossier.comingBytes = isFirst ? 0 : comingBytes;
       // What it gives back while it has no room to grow may go to the others.
       const keptBytes = Math.min(dossier.allowedBytes, use * (1 + SWAY));
       dossier.allowedBytes = bound.spareBytes >= dossier.comingBytes ? use : keptBytes;
-      const swayBytes = wallBytes < dossier.comingBytes ? MIB : Math.max(MIB, use * SWAY);
+      const maySway = wallBytes >= dossier.comingBytes && !dossier.growth.isGrowing;
+      const swayBytes = Math.max(MIB, maySway ? use * SWAY : 0);
       if (use > dossier.allowedBytes + swayBytes) {
         ruling.pause.push({ tenant, forRun: bound.run });
         continue;
@@ -211,6 +227,17 @@ function ruleOn<Judged extends Tenant>(
   const hasPaused = ruling.pause.length > 0 || standings.some(({ tenant }) => tenant.isPaused);
   ruling.isDeadlocked = hasPaused && !isMoving;
   return ruling;
+}
+
+/**
+ * How far the first in the order may pass the room. The others overshoot before they stand still,
+ * and one that is within its need must not be stopped for that.
+ */
+function overdraftBytes(first: Tenant, roomBytes: number, tolerance: number): number {
+  const leastBytes = slackBytes(roomBytes) / 4;
+  if (first.useBytes > (first.pausing?.needMib ?? 0) * MIB) return leastBytes;
+  const mostBytes = Math.min(roomBytes * OVERDRAFT_SHARE, tolerance * 0.75);
+  return Math.max(leastBytes, mostBytes);
 }
 
 /** The run for which the most unused memory is kept, if that is enough to matter. */

@@ -1,7 +1,7 @@
 /** The limits on a worker's attempts, and which of them to kill when it runs short. */
 import type { PauseTerms } from "../scheduler/attempt.js";
 import { MIB } from "../units.js";
-import { safeOrder } from "./safe-order.js";
+import { safeOrder, type Timing } from "./safe-order.js";
 
 export interface MemoryUser {
   run: number;
@@ -16,6 +16,8 @@ export interface MemoryUser {
   pausing?: PauseTerms;
   /** How long it has run, and so what a kill would lose. */
   unpausedMs: number;
+  /** How long its job's runs take. */
+  expectedMs?: number;
 }
 
 /** Killing something this small, and within its grant, would free nothing worth having. */
@@ -80,8 +82,10 @@ export function chooseVictims<User extends MemoryUser>(
 /** Whether the pausable attempts could still end in turn if so much more were set aside. */
 export function canSpare(users: readonly MemoryUser[], roomBytes: number, bytes: number): boolean {
   let leftBytes = roomBytes - bytes;
-  const holdings = users.flatMap(({ useBytes: use, grantBytes, pausing }) => {
-    if (pausing) return { use, need: Math.max(use, (pausing.needMib ?? 0) * MIB) };
+  const holdings = users.flatMap((user) => {
+    const { useBytes: use, grantBytes, pausing } = user;
+    const need = Math.max(use, (pausing?.needMib ?? 0) * MIB);
+    if (pausing) return { use, need, timing: timingOf(user) };
     leftBytes -= Math.max(use, grantBytes);
     return [];
   });
@@ -141,6 +145,10 @@ export function slackBytes(roomBytes: number): number {
 function slackFor(users: readonly MemoryUser[], roomBytes: number): number {
   const leastBytes = users.some(({ pausing }) => pausing) ? PAUSING_SLACK_BYTES : 0;
   return Math.max(leastBytes, slackBytes(roomBytes));
+}
+
+export function timingOf({ expectedMs, unpausedMs }: MemoryUser): Timing | undefined {
+  return expectedMs === undefined ? undefined : { runtimeMs: expectedMs, unpausedMs };
 }
 
 export function totalUseBytes(users: readonly MemoryUser[]): number {

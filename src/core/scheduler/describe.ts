@@ -64,8 +64,8 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
       return `its job has ${obstacle.running} running, and --max-running is ${obstacle.limit}`;
     case "first_runs":
       return (
-        `nothing is known of its job, so its runs start a few at a time: ${worker} has ${obstacle.running}, ` +
-        `using up to ${formatMib(obstacle.mostMib)} so far, and ${obstacle.unsettled} of them may still grow`
+        `nothing is known of its job, so its runs start a few at a time, with room to grow: ${worker} has ` +
+        `${obstacle.running}, using up to ${formatMib(obstacle.mostMib)} so far, and ${obstacle.unsettled} still growing`
       );
     case "in_flight":
       return `${worker} has ${count(obstacle.limit, "job")} of snug's, the most that max_in_flight allows`;

@@ -11,9 +11,6 @@ import type { Run } from "./run.js";
 import { mayGrow } from "./worker-kind.js";
 import type { Running } from "./worker.js";
 
-/** A job that has outgrown its default may do so again before its first run ends. */
-const UNKNOWN_GROWTH = 2;
-
 export interface Load {
   needMib: number;
   /** What it is expected to hold on average from now on. */
@@ -57,7 +54,7 @@ export function pauseTermsOf(run: Run, grantMib: number): PauseTerms | undefined
 export function loadToStart(run: Run, room: Room, grantMib: number): Load {
   if (!mayPause(run, room)) return flat(grantMib);
   const shownMib = isFirstOfJob(run, room) ? (run.job.shownMib ?? 0) : 0;
-  if (shownMib > grantMib) return flat(Math.min(shownMib * UNKNOWN_GROWTH, ceilingMib(room)));
+  if (shownMib > grantMib) return flat(Math.min(shownMib, ceilingMib(room)));
   const needMib = learnedNeedMib(run, grantMib);
   return { needMib, usualMib: usualMibOf(run, needMib, 0) };
 }

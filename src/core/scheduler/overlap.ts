@@ -1,6 +1,6 @@
 /** The two limits on starts that packing adds: overlapping peaks, and a job's first runs. */
-import { safeOrder, type Holding } from "../packing/safe-order.js";
-import { expectedMs } from "./demand.js";
+import { safeOrder, type Holding, type Timing } from "../packing/safe-order.js";
+import { expectedRuntimeMs } from "../sizing/runtime.js";
 import { isFirstOfJob, mayPause, needMibOf, usualMibOf, type Load } from "./needs.js";
 import { keeps } from "./occupancy.js";
 import { usable } from "./resources.js";
@@ -29,6 +29,8 @@ const TINY = { mib: 2, moreForEach: 31 };
 /** Runs that are still growing after this time let in as many as could grow fourfold. */
 const SLOW_GROWTH_MS = 2000;
 const SLOW_GROWTH = 4;
+/** A job that has outgrown its default may grow by this factor again before its first run ends. */
+const LATE_GROWTH = 2;
 
 /** Null if the run can start although the needs do not all fit together. */
 export function overlapObstacle(
@@ -49,7 +51,8 @@ export function overlapObstacle(
       roomMib -= needMibOf(running);
     else holdings.push(holdingOf(running, now));
   }
-  if (mayPause(run, worker.room)) holdings.push({ use: load.usualMib, need: load.needMib });
+  if (mayPause(run, worker.room))
+    holdings.push({ use: load.usualMib, need: load.needMib, timing: timingOf(run, 0) });
   else roomMib -= load.needMib;
   const spareMib = Math.min(roomMib, ...safeOrder(holdings, roomMib).map(({ spare }) => spare));
   return spareMib >= 0 ? null : { kind: "unsafe", usualMib: load.usualMib, shortMib: -spareMib };
@@ -69,7 +72,7 @@ export function leftToOverlapMib(worker: WorkerState, now: number): number {
 
 export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): FirstRuns | null {
   const { job } = run;
-  if (job.running < FIRST_AT_ONCE || !isFirstOfJob(run, worker.room)) return null;
+  if (job.running === 0 || !isFirstOfJob(run, worker.room)) return null;
   const siblings = [...worker.running.values()].filter((other) => other.run.job === job);
   const unsettled = siblings.filter((one) => one.isUnsettled || one.pauses?.isPaused).length;
   const shown = siblings.length - unsettled + (job.endedInGrant ?? 0);
@@ -79,13 +82,21 @@ export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): F
     (siblings.length + 1) * mostMib * SLOW_GROWTH <= usable(worker.room).memoryMib;
   const moreForEach = mostMib <= TINY.mib ? TINY.moreForEach : MORE_FOR_EACH;
   const hasTurn = unsettled < FIRST_AT_ONCE + moreForEach * shown || growsSlowly;
-  if (hasTurn && !siblings.some((one) => one.pauses?.isPaused)) return null;
+  const hasOutgrown = siblings.some(({ attempt }) => mostMib > attempt.grant.memoryMib);
+  const lacksRoom = hasOutgrown && leftToOverlapMib(worker, now) < mostMib * LATE_GROWTH;
+  if (hasTurn && !lacksRoom && !siblings.some((one) => one.pauses?.isPaused)) return null;
   return { kind: "first_runs", running: siblings.length, unsettled, mostMib };
 }
 
 function holdingOf(running: Running, now: number): Holding {
   const { run, usedMib } = running;
   const need = needMibOf(running);
-  const progress = unpausedMs(running, now) / (expectedMs(run) ?? Infinity);
-  return { use: Math.max(usedMib, usualMibOf(run, need, progress)), need };
+  const timing = timingOf(run, unpausedMs(running, now));
+  const progress = timing ? timing.unpausedMs / timing.runtimeMs : 0;
+  return { use: Math.max(usedMib, usualMibOf(run, need, progress)), need, timing };
+}
+
+function timingOf(run: Run, unpausedMs: number): Timing | undefined {
+  const runtimeMs = expectedRuntimeMs(run.job.history, run.inputBytes);
+  return runtimeMs === null ? undefined : { runtimeMs, unpausedMs };
 }

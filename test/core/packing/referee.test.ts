@@ -64,7 +64,7 @@ class Floor {
 test("the safe order is safe whenever any order is", () => {
   const holding = fc
     .tuple(fc.nat(400), fc.nat(600))
-    .map(([use, more]) => ({ use, need: use + more }));
+    .map(([use, more]) => ({ use, need: use + more, timing: { runtimeMs: 1000, unpausedMs: 0 } }));
   const canEnd = (left, free) =>
     left.length === 0 ||
     left.some(
@@ -110,10 +110,11 @@ test("attempts that begin safely and keep within their needs all end, with no ki
 describe("growth", () => {
   test("is paused where it would take what another needs to end, until that one has ended", () => {
     const floor = new Floor();
+    const timed = { expectedMs: 1000 };
     const [first, second, steady] = [
-      floor.add(700, 900),
-      floor.add(400, 900),
-      floor.add(700, 1000),
+      floor.add(700, 900, timed),
+      floor.add(400, 900, timed),
+      floor.add(700, 1000, timed),
     ];
     expect(floor.grow(second, 850)).toBe(450);
     expect([second.forRun, first.isPaused, steady.isPaused]).toEqual([first.run, false, false]);
@@ -139,6 +140,22 @@ describe("growth", () => {
     floor.grow(guessed, 3000);
     floor.pass(60_000);
     expect([guessed.isPaused, guessed.forRun, floor.isDeadlocked]).toEqual([true, null, false]);
+  });
+
+  test.each([
+    ["is declared", { pausing: undefined, grantBytes: 500 * MIB }],
+    ["has no known runtime", {}],
+    ["has a day to go", { expectedMs: 86_400_000 }],
+  ])("of short runs does not wait for the end of one that %s", (_, rest) => {
+    const floor = new Floor();
+    floor.add(500, 500, rest);
+    const runs = Array.from({ length: 7 }, () => floor.add(0, 420, { expectedMs: 1000 }));
+    for (let round = 0; round < 400; round += 1) {
+      for (const run of runs) if (!run.isPaused) run.useBytes += 20 * MIB;
+      floor.tenants = floor.tenants.filter(({ useBytes }) => useBytes !== 400 * MIB);
+      floor.pass();
+    }
+    expect(floor.tenants).toHaveLength(1);
   });
 
   test("is never paused in an attempt that runs alone", () => {

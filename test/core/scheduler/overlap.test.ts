@@ -98,6 +98,12 @@ describe("learned runs", () => {
     expect([second, third].map(stateOf)).toEqual(["running", "running"]);
   });
 
+  test("do not count on the end of a run that may take much longer", () => {
+    const world = taught();
+    world.use(world.submit({ job: "long" }), 500);
+    expect(flood(world).begun()).toHaveLength(3);
+  });
+
   test("do not count on the end of a declared run", () => {
     const world = taught();
     world.submit({ job: "service", memory: "1300M" });
@@ -153,9 +159,7 @@ describe("a job's first runs", () => {
     const { runs, begun } = flood(world, {}, 40);
     world.use(runs[0], 20, { isUnsettled: true });
     expect(begun()).toHaveLength(2);
-    expect(world.why(runs[2])).toContain(
-      "w has 2, using up to 20 MB so far, and 2 of them may still grow",
-    );
+    expect(world.why(runs[2])).toContain("w has 2, using up to 20 MB so far, and 2 still growing");
     for (const expected of [10, 32]) {
       for (const run of begun()) world.use(run, 20);
       expect(begun()).toHaveLength(expected);
@@ -164,9 +168,11 @@ describe("a job's first runs", () => {
 
   test("leave room for one of them to double, once they have outgrown the default", () => {
     const world = pausing();
-    const { begun } = flood(world);
+    const { runs, begun } = flood(world);
     for (let round = 0; round < 3; round += 1) for (const run of begun()) world.use(run, 400);
     expect(begun()).toHaveLength(4);
+    expect(explain(world.state, runs[4], world.now).kind).toBe("first_runs");
+    expect(stateOf(world.submit({ job: "other" }))).toBe("running");
   });
 
   test("are not held back by slow growth that is small beside the room", () => {
