@@ -167,7 +167,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         ...real(...given),
         isDeadlocked: false,
       })),
-    14,
+    29,
   ],
   [
     "attempts are paused only once the room is full",
@@ -179,7 +179,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
           turn.holding.tenant ? { ...turn, spare: Infinity } : turn,
         ),
       ),
-    2,
+    11,
   ],
   [
     "any run may overlap the others",
@@ -190,7 +190,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
       wrap(overlaps, "leftToOverlapMib", () => Infinity);
       wrap(shortages, "canSpare", () => true);
     },
-    11,
+    140,
   ],
 ];
 
