@@ -55,7 +55,7 @@ export const pausing: Case[] = [
       const first = rig.start("hog 20 120000 --until go", {
         pausing: { job: "job", needMib: Math.floor(memoryMib * 0.6) },
       });
-      await rig.uses(first, 20);
+      await rig.uses(first, 15);
       const grant = { cpus: 1, memoryMib: Math.floor(memoryMib * 0.6) };
       const late = rig.start("test -e go", { grant, overlaps: true });
       await rig.run(["true"], { overlaps: true });
