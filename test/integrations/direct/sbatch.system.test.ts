@@ -201,7 +201,9 @@ describe.skipIf(!needSlurm() || !needAccounting()).concurrent("snug sbatch --dir
     await login.ok(["shims", "--direct", "whole"]);
     const shim = readFileSync(login.path("whole/sbatch"), "utf8");
     login.write("broken/sbatch", shim.replaceAll("hook.cjs", "gone.cjs"), 0o755);
-    login.write("job.sh", "#!/bin/bash\ngreet; env | grep -v -e ^SLURM -e ^PATH= -e ^_= | sort\n");
+    // The three jobs may land on different nodes.
+    const others = "grep -v -e ^SLURM -e ^HOSTNAME= -e ^PATH= -e ^_=";
+    login.write("job.sh", `#!/bin/bash\ngreet; env | ${others} | sort\n`);
     const { stderr } = await login.shell(`greet() { echo hello; }; export -f greet
       for way in whole broken plain; do PATH=$PWD/$way:$PATH sbatch -W -o $way.out job.sh & done; wait`);
     const output = (way: string) => readFileSync(login.path(`${way}.out`), "utf8");
