@@ -16,6 +16,7 @@ import {
   type SettingTable,
 } from "../../config/setting.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
+import { mean } from "../../core/sizing/statistics.js";
 import { formatMib } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
@@ -121,7 +122,7 @@ function learnedFacts(job: JobView): [string, Cell][] {
 function needText({ need_memory_mib: needMib, shape_memory_mib: shape }: LearnedView): Cell {
   if (needMib === null) return null;
   if (shape === null) return `${formatMib(needMib)}; it has no shape yet`;
-  const meanMib = Math.round(shape.reduce((sum, mib) => sum + mib, 0) / shape.length);
+  const meanMib = Math.round(mean(shape) ?? 0);
   return `${formatMib(needMib)}; its shape is ${sparkline(shape)}, ${formatMib(meanMib)} on average`;
 }
 

@@ -195,7 +195,7 @@ function ruleOn<Judged extends Tenant>(
     const reachBytes = freeBytes + overdraftBytes(tenant, roomBytes, tolerance);
     // One that has no end to wait for is as good as first, if it can end beside those before it.
     gapsBytes += need - use;
-    const isWithin = use <= (tenant.pausing?.needMib ?? 0) * MIB && !standing.isWaiting;
+    const isWithin = isWithinNeed(tenant) && !standing.isWaiting;
     const isFirst = standing === first || (isWithin && givenBack === 0 && gapsBytes <= reachBytes);
     const wallBytes = isFirst ? reachBytes : freeBytes;
     const bound = isFirst || use < smallBytes ? { spareBytes: wallBytes, run: grantee } : tightest;
@@ -235,7 +235,7 @@ function ruleOn<Judged extends Tenant>(
  */
 function overdraftBytes(first: Tenant, roomBytes: number, tolerance: number): number {
   const leastBytes = slackBytes(roomBytes) / 4;
-  if (first.useBytes > (first.pausing?.needMib ?? 0) * MIB) return leastBytes;
+  if (!isWithinNeed(first)) return leastBytes;
   const mostBytes = Math.min(roomBytes * OVERDRAFT_SHARE, tolerance * 0.75);
   return Math.max(leastBytes, mostBytes);
 }
@@ -248,6 +248,11 @@ function keptFor(standings: Standing<Tenant>[], leastBytes: number): number | nu
       most = { bytes: use - tenant.useBytes, run: tenant.run };
   }
   return most.run;
+}
+
+/** An attempt of a job that nothing is known of has no need to be within. */
+function isWithinNeed({ useBytes, pausing }: Tenant): boolean {
+  return useBytes <= (pausing?.needMib ?? 0) * MIB;
 }
 
 function canBePaused({ tenant }: Standing<Tenant>): boolean {
