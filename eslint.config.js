@@ -3,7 +3,7 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
-const COMMON = ["core", "api", "system", "input"];
+const COMMON = ["core", "api", "wording", "system", "input"];
 const CALLER = [...COMMON, "config", "client", "shell"];
 
 /**
@@ -13,6 +13,7 @@ const CALLER = [...COMMON, "config", "client", "shell"];
 const MAY_IMPORT = {
   core: [],
   api: ["core"],
+  wording: ["core", "api"],
   system: ["core"],
   input: ["core", "system"],
   config: COMMON,
@@ -20,7 +21,7 @@ const MAY_IMPORT = {
   inodes: COMMON,
   store: COMMON,
   client: COMMON,
-  web: ["core", "api", "client"],
+  web: ["core", "api", "wording", "client"],
   "runner/keepers": [...COMMON, "runner"],
   scratch: [...COMMON, "config", "inodes", "runner/keepers"],
   runner: [...COMMON, "runner/keepers", "scratch"],

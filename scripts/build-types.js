@@ -37,6 +37,7 @@ function spelt(type, file, indent) {
   const inner = (part) => textOf(part, file, indent);
   if (type.isUnion()) return unionText(type.types, inner);
   if (type.isIntersection()) return type.types.map(inner).join(" & ");
+  if (checker.isTupleType(type)) return `[${checker.getTypeArguments(type).map(inner).join(", ")}]`;
   if (checker.isArrayType(type)) {
     return `${type.symbol.name}<${inner(checker.getTypeArguments(type)[0])}>`;
   }

@@ -49,6 +49,8 @@ snug run --job unpack --scratch-inodes 100 -c 'touch "$TMPDIR/a" "$TMPDIR/b"'
 nice snug run --job part --cpus 0.5 --stdout part.out --creates half --oom-exit-code 42 \
   --creates scratch -c '[ ! -e half ] && touch half && echo whole && [ "$SNUG_ATTEMPT" -gt 1 ] || exit 42'
 
+snug map --job slots --on-end 'echo "$SNUG_ENDED_STATE"' -- echo {} {%} ::: a
+
 # What jobs learn, in a project and outside one.
 echo data >input.txt
 snug map --job percentile --sizing percentile --input input.txt -- sleep {} ::: 0.3 0.3 0.3 0.3 0.3
@@ -117,6 +119,8 @@ batch=$(snug sbatch --parsable -J opener -o /dev/null --wrap true)
 snug sbatch -J closer -o /dev/null -d "afterany:$batch" --kill-on-invalid-dep=yes --wrap true
 snug map --detach --job adaptive -- echo {} ::: a b
 snug map --detach -j 4 --job writer --stdout {}.out --creates {}.made -- touch {}.made ::: c d
+held=$(snug map --detach --job held --on-end 'echo "$SNUG_ENDED_RUN"' -- echo {} {%} ::: e)
+snug pause "$held"
 snug server stop
 touch morning
 until_true "grep -q '\"warden\":null' '$SNUG_HOME'/scratch/*"

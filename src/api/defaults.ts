@@ -48,3 +48,6 @@ export interface ServerSettings {
   worker: boolean;
   onEnd: EndHookSettings | null;
 }
+
+/** How long the phases of `snug plan run` wait for others' inodes: a day. */
+export const DEFAULT_PLAN_WAIT_MS = 86_400_000;

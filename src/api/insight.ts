@@ -8,8 +8,13 @@ export const INSIGHT_LIMITS = {
   searchLength: 200,
   /** How many runs one call of a search looks through, at most. */
   searchedRuns: 50_000,
+  /** How many a count looks through, where the store does not keep it. */
+  countedRuns: 20_000,
   labelsLength: 1000,
 } as const;
+
+/** The HTTP status by which the dashboard's port tells open pages that their links are void. */
+export const CLOSED_STATUS = 410;
 
 /** Sums over ended attempts, pruned ones included. A GiB-hour is 1 GiB held for an hour. */
 export type TotalsView = z.infer<typeof schemas.totals>;
@@ -20,6 +25,9 @@ export type RaiseView = z.infer<typeof schemas.raise>;
 export type ResourcesView = z.infer<typeof schemas.resources>;
 /** Every condition given must hold. */
 export type RunSearch = Given<typeof schemas.searchQuery>;
+/** The conditions of a search, without its paging. */
+export type RunFilter = Given<typeof schemas.runFilter>;
+export type FoundCounts = z.infer<typeof schemas.foundCounts>;
 export type RunPage = z.infer<typeof schemas.runPage>;
 /** The most memory seen in each step since the attempt began; null where it was not sampled. */
 export type MemoryTraceView = z.infer<typeof schemas.memoryTrace>;

@@ -14,7 +14,11 @@ export const LIMITS = {
   runsPerBatch: 10_000_000,
   importedRunsPerCall: 10_000,
   idsPerCall: 100_000,
+  rangesPerCall: 1000,
   listedRuns: 100_000,
+  /** Of the batches that have not ended, or of what waits. */
+  glancedRows: 500,
+  tailLines: 1_000_000_000,
   /** Linux refuses a longer argument or variable. The figure includes the closing zero byte. */
   argumentBytes: 128 * 1024,
   /** Arguments and environment together. */
@@ -23,6 +27,8 @@ export const LIMITS = {
   nameLength: 512,
   keyLength: 600,
   pathLength: 4096,
+  /** How often one command may hold `{%}`. */
+  slotPlaces: 100,
   createdPaths: 100,
   /** A client keeps this much of a pipe that is still open, for a rerun to read again. */
   replayedStdinBytes: 64 * 1024 * 1024,
@@ -36,6 +42,8 @@ export const LIMITS = {
   fallbacks: 8,
   maxRunning: 1_000_000,
   timeoutMs: 3650 * 24 * 3600 * 1000,
+  /** Of `wait --timeout`. One timer holds no more. */
+  waitMs: 24 * 24 * 3600 * 1000,
   graceMs: 3600 * 1000,
   slurmNameLength: 256,
   sbatchFlags: 100,

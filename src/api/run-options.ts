@@ -114,6 +114,8 @@ export const RUN_OPTIONS = {
   },
   /** Where memory is snug's guess, it may be paused while another run needs the room. */
   pause: { type: "boolean", builtIn: true, help: "never pause it to make room for other runs" },
+  /** A program and its arguments, queued as a run of its own when the run or its whole batch ends. */
+  on_end: custom<string[]>(),
 } as const satisfies OptionTable;
 
 export const SLURM_OPTIONS = {

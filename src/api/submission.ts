@@ -20,7 +20,11 @@ export type Receipt = z.infer<typeof answers.receipt>;
  * reports the detached runs that have ended since the last such watch.
  */
 export type Selection = z.infer<typeof requests.selection>;
+/** A selection that may also have ranges of ids, and be narrowed to a job or to states. */
+export type Steering = z.infer<typeof requests.steering>;
+export type UpdateRequest = z.infer<typeof requests.updateRequest>;
 export type CancelRequest = z.infer<typeof requests.cancelRequest>;
+export type PauseRequest = z.infer<typeof requests.pauseRequest>;
 export type RetryRequest = z.infer<typeof requests.retryRequest>;
 export type SignalRequest = z.infer<typeof requests.signalRequest>;
 export type Changed = z.infer<typeof answers.changed>;

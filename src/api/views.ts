@@ -23,3 +23,5 @@ export type PruneResult = z.infer<typeof answers.pruned>;
 /** One line of a watch. A repeated watch starts over, so a reader skips what it has seen. */
 export type WatchEvent = z.infer<typeof answers.watchEvent>;
 export type ErrorBody = z.infer<typeof answers.refusal>;
+/** A single waiting run, or all the waiting runs of one batch. */
+export type WaitingView = z.infer<typeof answers.waiting>;

@@ -1,11 +1,7 @@
 /** The flags of `snug capacity`. They have no twins in snug.toml, as each asks a question of its own. */
 import * as kinds from "../config/kinds.js";
 import type { SettingTable } from "../config/setting.js";
-import {
-  CAPACITY_LIMITS,
-  DEFAULT_MAX_AGE_SECONDS,
-  isLiteralFeature,
-} from "../core/capacity/index.js";
+import { CAPACITY_LIMITS, DEFAULT_MAX_AGE_SECONDS } from "../core/capacity/index.js";
 import { InputError } from "../core/errors.js";
 import { parseSizeBytes } from "../core/sizing/request.js";
 import { MIB } from "../core/units.js";
@@ -33,16 +29,6 @@ const name = kinds.text(CAPACITY_LIMITS.nameLength);
 const positive = kinds.wholeNumber(1, CAPACITY_LIMITS.amount);
 const zeroOrMore = kinds.wholeNumber(0, CAPACITY_LIMITS.amount);
 
-const feature: kinds.Kind<string> = {
-  parse(raw) {
-    const typed = kinds.scalar(raw);
-    if (isLiteralFeature(typed)) return typed;
-    throw new InputError(
-      "give a literal name of letters, digits and _.:-, with one --feature for each",
-    );
-  },
-};
-
 const sizeMib: kinds.Kind<number> = {
   parse(raw) {
     const typed = kinds.scalar(raw);
@@ -62,9 +48,9 @@ export const CAPACITY_FLAGS: SettingTable<CapacityFlags> = {
   partition: { kind: name, argument: "NAME", short: "-p", help: "the partition, or the pool" },
   target: { kind: name, argument: "NAME", help: "the kind of host, if there are several" },
   feature: {
-    kind: kinds.listOf(feature, CAPACITY_LIMITS.names),
+    kind: kinds.listOf(name, CAPACITY_LIMITS.names),
     argument: "NAME",
-    help: "a required feature, or label KEY:VALUE",
+    help: "a required feature, or label KEY=VALUE",
   },
   cpus: { kind: positive, argument: "N", builtIn: 1, help: "CPUs of one job" },
   memory_mib: { kind: zeroOrMore, argument: "N", help: "its memory; with --slurm, 0 is a node's" },

@@ -1,13 +1,15 @@
 /** Pairs each source of a snapshot with the full request that the flags stand for there. */
-import { excerpt } from "../config/blame.js";
+import { blaming, excerpt } from "../config/blame.js";
 import {
   DEFAULT_TARGET,
+  isLiteralFeature,
   partitionsOf,
   targetsOf,
   type CapacityRequest,
   type Snapshot,
 } from "../core/capacity/index.js";
-import { snapshotOfWorkers } from "../core/capacity/workers.js";
+import type { Question } from "../core/capacity/request.js";
+import { labelOf, questionOfWorkers } from "../core/capacity/workers.js";
 import { InputError } from "../core/errors.js";
 import { parseCapacityRequest } from "../input/snapshot.js";
 import { formatTime } from "../input/time.js";
@@ -24,34 +26,44 @@ import { currentSlurmSettings, observeSlurm } from "./live-slurm.js";
 
 export type Asked = Partial<CapacityFlags>;
 
-export interface Question {
-  snapshot: Snapshot;
+export interface Observed extends Question {
+  /** Of the snapshot. */
   sha256: string;
-  request: CapacityRequest;
-  /** What its nodes and partitions are called. */
-  nouns: { node: string; partition: string };
 }
 
-const CLUSTER_NOUNS = { node: "node", partition: "partition" };
 const LISTED_NAMES = 10;
 
-export async function askFile(path: string, asked: Asked): Promise<Question> {
+export async function askFile(path: string, asked: Asked): Promise<Observed> {
   const file = await readSavedFile(path);
   const snapshot = snapshotIn(file);
-  const request = plainRequest(askOf(asked, snapshot), asked);
-  return { snapshot, sha256: sha256Of(file.bytes), request, nouns: CLUSTER_NOUNS };
+  const ask = askOf(asked, snapshot);
+  const request = parseCapacityRequest({ ...ask, ...plainAmounts(asked) });
+  return { snapshot, sha256: sha256Of(file.bytes), request, server: null };
 }
 
-export async function askWorkers(asked: Asked): Promise<Question> {
+export async function askWorkers(asked: Asked): Promise<Observed> {
+  const { partition: pool, target = DEFAULT_TARGET } = asked;
+  if (target !== DEFAULT_TARGET) {
+    throw new InputError("--target is for a cluster; choose workers with --feature KEY=VALUE");
+  }
+  const labels = (asked.feature ?? []).map(labelOf);
+  const ask = {
+    ...amountsOf({ exclusive_node: false, ...asked }),
+    ...plainAmounts(asked),
+    pool,
+    labels,
+  };
   const { workers, paused } = await connect().status();
-  if (paused) say("the server is paused, so nothing starts until snug resume");
-  const snapshot = snapshotOfWorkers(workers, formatTime(Date.now()));
-  const request = plainRequest(askOf({ exclusive_node: false, ...asked }, snapshot), asked);
-  const nouns = { node: "worker", partition: "pool" };
-  return { snapshot, sha256: printedSha256(snapshot), request, nouns };
+  const question = blaming("--feature", () =>
+    questionOfWorkers({ workers, paused: paused === true }, ask, formatTime(Date.now())),
+  );
+  if (pool !== undefined && pool !== question.request.partition) {
+    throw new InputError("--partition and --feature name different pools; give one");
+  }
+  return { ...question, sha256: printedSha256(question.snapshot) };
 }
 
-export async function askSlurm(asked: Asked, fresh: boolean): Promise<Question> {
+export async function askSlurm(asked: Asked, fresh: boolean): Promise<Observed> {
   const settings = await currentSlurmSettings();
   const mayBeTooOld = (asked.max_age_seconds ?? Infinity) * 1000 <= 2 * settings.cache_for;
   const cluster = await observeSlurm(settings, fresh || mayBeTooOld);
@@ -64,7 +76,7 @@ export async function askSlurm(asked: Asked, fresh: boolean): Promise<Question> 
   const resolved = resolveRequest(ask, cluster);
   if (resolved === null) {
     const isMisnamed = snapshot.partition_inventory_complete && cluster.settings !== null;
-    if (isMisnamed) throw new InputError(noSuchPartition(ask.partition, snapshot, "partition"));
+    if (isMisnamed) throw new InputError(noSuchPartition(ask.partition, snapshot));
     throw new Error("unknown: Slurm did not tell how much memory such a job gets");
   }
   const chosen = cluster.partitions.find(({ name }) => name === ask.partition);
@@ -74,16 +86,22 @@ export async function askSlurm(asked: Asked, fresh: boolean): Promise<Question> 
   for (const note of resolved.notes) say(note);
   const request = parseCapacityRequest(resolved.request);
   const judged = { ...snapshot, nodes: resolved.nodes ?? snapshot.nodes };
-  return { snapshot: judged, sha256: printedSha256(snapshot), request, nouns: CLUSTER_NOUNS };
+  return { snapshot: judged, sha256: printedSha256(snapshot), request, server: null };
 }
 
-export function noSuchPartition(partition: string, snapshot: Snapshot, noun: string): string {
+export function noSuchPartition(partition: string, snapshot: Snapshot): string {
   const known = partitionsOf(snapshot);
   const all = known.length === 0 ? "there is none" : `there are: ${listed(known)}`;
-  return `no ${noun} "${excerpt(partition)}" was seen; ${didYouMean(partition, known, all)}`;
+  return `no partition "${excerpt(partition)}" was seen; ${didYouMean(partition, known, all)}`;
 }
 
 function askOf(asked: Asked, snapshot: Snapshot): SlurmAsk {
+  const expression = asked.feature?.find((feature) => !isLiteralFeature(feature));
+  if (expression !== undefined) {
+    throw new InputError(
+      `--feature ${excerpt(expression)}: give a literal name of letters, digits and _.:-, with one --feature for each`,
+    );
+  }
   const partition = asked.partition ?? theOnly(partitionsOf(snapshot), "--partition");
   if (partition === null) throw new InputError("give --partition");
   const targets = targetsOf(snapshot.nodes, partition);
@@ -94,6 +112,12 @@ function askOf(asked: Asked, snapshot: Snapshot): SlurmAsk {
     partition,
     host_target: asked.target ?? theOnly(targets, "--target") ?? DEFAULT_TARGET,
     features: asked.feature ?? [],
+    ...amountsOf(asked),
+  };
+}
+
+function amountsOf(asked: Asked): Omit<SlurmAsk, "partition" | "host_target" | "features"> {
+  return {
     cpus: asked.cpus ?? null,
     memory_mib: asked.memory_mib ?? null,
     gpus: asked.gpus ?? (asked.gpu_type === undefined ? 0 : 1),
@@ -104,15 +128,19 @@ function askOf(asked: Asked, snapshot: Snapshot): SlurmAsk {
 }
 
 /** Only Slurm itself can say what a missing or zero amount of memory stands for. */
-function plainRequest(ask: SlurmAsk, { job }: Asked): CapacityRequest {
-  if (ask.memory_mib === 0) {
+function plainAmounts({
+  cpus = 1,
+  memory_mib,
+  job,
+}: Asked): Pick<CapacityRequest, "cpus" | "memory_mib"> {
+  if (memory_mib === 0) {
     throw new InputError("--memory-mib 0: give at least 1; only --slurm can resolve a whole node");
   }
-  if (ask.memory_mib === null) {
+  if (memory_mib === undefined) {
     const cause = job === undefined ? "the memory is missing" : `${job} has no learned memory yet`;
     throw new InputError(`${cause}; give --memory SIZE or --memory-mib N`);
   }
-  return parseCapacityRequest({ ...ask, cpus: ask.cpus ?? 1 });
+  return { cpus, memory_mib };
 }
 
 function theOnly(names: string[], flag: string): string | null {

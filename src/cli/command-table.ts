@@ -42,6 +42,11 @@ export const COMMANDS: CommandEntry[] = [
   ...group("Steer:", [
     { name: "ls", summary: "list runs", load: () => import("./commands/ls.js") },
     {
+      name: "top",
+      summary: "watch and steer the queue live",
+      load: () => import("./commands/top.js"),
+    },
+    {
       name: "show",
       summary: "show what a run was granted and used",
       load: () => import("./commands/show.js"),
@@ -49,6 +54,11 @@ export const COMMANDS: CommandEntry[] = [
     { name: "logs", summary: "print a run's output", load: () => import("./commands/logs.js") },
     { name: "why", summary: "say why a run waits", load: () => import("./commands/why.js") },
     { name: "ui", summary: "open the dashboard", load: () => import("./commands/ui.js") },
+    {
+      name: "update",
+      summary: "change the priority or size of waiting runs",
+      load: () => import("./commands/update.js"),
+    },
     { name: "cancel", summary: "stop runs", load: () => import("./commands/cancel.js") },
     {
       name: "retry",
@@ -183,12 +193,12 @@ export const COMMANDS: CommandEntry[] = [
     },
     {
       name: "pause",
-      summary: "start no more runs",
+      summary: "pause runs, or the whole queue",
       load: () => import("./commands/pause.js"),
     },
     {
       name: "resume",
-      summary: "start runs again",
+      summary: "let paused runs go on",
       load: () => import("./commands/resume.js"),
     },
     {

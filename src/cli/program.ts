@@ -2,9 +2,10 @@ import { Command } from "commander";
 import { VERSION } from "../core/version.js";
 import { print, say } from "../shell/output/print.js";
 import type { CommandEntry } from "./command-table.js";
+import { suggestCommand } from "./suggest-command.js";
 
 /** Help gives each command of these groups a line, and the other groups one line each. */
-const DAILY_GROUPS = ["Run:", "Steer:", "Sizes:"];
+const DAILY_GROUPS = ["Run:", "Steer:"];
 
 /** The `snug` program. With a chosen command it has that one alone; else all, by name only. */
 export async function createProgram(
@@ -18,11 +19,13 @@ export async function createProgram(
     .exitOverride()
     .configureOutput({
       writeOut: print,
-      outputError: (message) => say(usageProblem(message, chosen)),
+      outputError: (message) => say(usageProblem(message, all, chosen)),
     });
   if (chosen === undefined) {
     for (const { name } of all) program.command(name);
-    return program.configureHelp({ formatHelp: () => overview(all) });
+    return program
+      .showSuggestionAfterError(false)
+      .configureHelp({ formatHelp: () => overview(all) });
   }
   const command = program.command(chosen.name).description(chosen.summary);
   (await chosen.load()).define(command);
@@ -48,9 +51,22 @@ function overview(all: CommandEntry[]): string {
 }
 
 /** Commander's complaint as one line with a remedy. */
-function usageProblem(message: string, chosen: CommandEntry | undefined): string {
+function usageProblem(
+  message: string,
+  all: CommandEntry[],
+  chosen: CommandEntry | undefined,
+): string {
   const [problem = "", suggestion] = message.trim().split("\n(Did you mean ");
   const cause = problem.replace(/^error: /, "").replace(/\.$/, "");
+  const word = chosen ? undefined : /^unknown (?:command|option) '(.*)'$/s.exec(cause)?.[1];
+  const remedy =
+    word === undefined
+      ? null
+      : suggestCommand(
+          word,
+          all.map(({ name }) => name),
+        );
+  if (remedy !== null) return `${cause}; ${remedy}`;
   if (suggestion !== undefined) return `${cause}; did you mean ${suggestion.slice(0, -1)}`;
   return `${cause}; see ${chosen === undefined ? "snug" : `snug ${chosen.name}`} --help`;
 }

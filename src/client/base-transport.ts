@@ -19,6 +19,11 @@ export abstract class BaseTransport<Bytes extends Uint8Array> {
 
   abstract close(): void;
 
+  /** One to the same server, whose calls fail where this one's would wait for a server or start one. */
+  withoutWaiting(): BaseTransport<Bytes> {
+    return this;
+  }
+
   /** Makes a call that is safe to repeat, again if its connection breaks. */
   async repeatable<Answer>(call: () => Promise<Answer>): Promise<Answer> {
     for (let tries = 1; ; tries += 1) {

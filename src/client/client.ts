@@ -107,7 +107,7 @@ export class Client<Bytes extends Uint8Array = Buffer> {
 
   /**
    * Follows runs until `done`. It reconnects when the server restarts, and yields each run's
-   * `ended` or `blocked` event once.
+   * `ended` or `blocked` event once, unless the request has `retries`.
    */
   watch(request: WatchRequest, signal?: AbortSignal): AsyncGenerator<WatchEvent> {
     return watchRuns(this.transport, request, signal);
@@ -237,6 +237,11 @@ export class Client<Bytes extends Uint8Array = Buffer> {
   /** Closes idle connections, so that the process can exit. */
   close(): void {
     this.transport.close();
+  }
+
+  /** @internal A client whose calls fail while the server is away, and do not wait for its return. */
+  withoutWaiting(): Client<Bytes> {
+    return new Client(this.transport.withoutWaiting());
   }
 
   /**

@@ -7,8 +7,6 @@ export interface FetchOptions {
   origin: string;
   /** Asked before each call. */
   token(): Promise<string> | string;
-  /** Told when a connection could not be made, or broke. */
-  onBreak?(): void;
 }
 
 /** Calls made with `fetch`, as in a browser. A call fails at once while the server is away. */
@@ -45,7 +43,6 @@ export class FetchTransport extends BaseTransport<Uint8Array> {
     const headers = { authorization: `Bearer ${await this.options.token()}` };
     const response = await fetch(this.options.origin + path, { ...request, headers }).catch(() => {
       request.signal?.throwIfAborted();
-      this.options.onBreak?.();
       throw new ServerUnavailable("cannot reach the server");
     });
     if (response.ok) return response;
@@ -72,7 +69,6 @@ export class FetchTransport extends BaseTransport<Uint8Array> {
   }
 
   private broke(): never {
-    this.options.onBreak?.();
     throw new ConnectionBroken();
   }
 }

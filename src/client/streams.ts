@@ -22,26 +22,33 @@ export async function* watchRuns(
   request: WatchRequest,
   signal?: AbortSignal,
 ): AsyncGenerator<WatchEvent> {
-  const seen = new Set<number | "selected">();
+  const seen = new Map<Subject, string>();
   const open = (): Promise<AsyncIterable<WatchEvent>> =>
     openLines(transport, "POST /v1/watch", request, signal);
   for await (const event of transport.resumed(open)) {
-    const subject = settledBy(event);
-    if (subject !== null && seen.has(subject)) continue;
-    if (subject !== null) seen.add(subject);
+    const settled = settledBy(event);
+    if (settled !== null) {
+      const [subject, mark] = settled;
+      if (request.retries ? seen.get(subject) === mark : seen.has(subject)) continue;
+      seen.set(subject, mark);
+    }
     yield event;
   }
 }
 
-/** What an event has the last word on: the selection, or a run. */
-function settledBy(event: WatchEvent): number | "selected" | null {
+type Subject = number | "selected";
+
+/** What an event settles, and a mark that tells it from a later end, which only a retry can bring. */
+function settledBy(event: WatchEvent): [subject: Subject, mark: string] | null {
   switch (event.event) {
     case "selected":
-      return "selected";
-    case "ended":
-      return event.run.id;
+      return ["selected", ""];
+    case "ended": {
+      const { id, state, ended_at: endedAt } = event.run;
+      return [id, state === "succeeded" ? "" : `${state} ${endedAt}`];
+    }
     case "blocked":
-      return event.id;
+      return [event.id, "blocked"];
     default:
       return null;
   }

@@ -95,6 +95,16 @@ export class Transport extends BaseTransport<Buffer> {
     }
   }
 
+  override withoutWaiting(): Transport {
+    const { endpoint } = this;
+    return new Transport({
+      locate: () => endpoint.locate(),
+      restore: () => Promise.reject(new ServerUnavailable("the server is away")),
+      answers: endpoint.answers?.bind(endpoint),
+      broke: endpoint.broke?.bind(endpoint),
+    });
+  }
+
   close(): void {
     this.agent.destroy();
     this.endpoint.close?.();

@@ -13,6 +13,8 @@ export interface Config {
   /** The project's file, then the user's own, where they exist. */
   files: ConfigFile[];
   environment: Layer<RunSettings>;
+  /** This process stems from a command that was called for an end. */
+  isAfterEnd: boolean;
 }
 
 export async function loadConfig(
@@ -24,7 +26,8 @@ export async function loadConfig(
   const environment = environmentLayer(RUN_SETTINGS, RUN_VARIABLE_PREFIX, env, folder);
   // A command belongs to one job, so it has no default.
   delete environment.command;
-  return { project, files: files.filter((file) => file !== null), environment };
+  const isAfterEnd = env.SNUG_ENDED_RUN !== undefined;
+  return { project, files: files.filter((file) => file !== null), environment, isAfterEnd };
 }
 
 export function loadUserFile(env: NodeJS.ProcessEnv): Promise<ConfigFile | null> {
@@ -47,13 +50,16 @@ export function resolveRunSettings(
   job: string | null,
   flags: Layer<RunSettings>,
 ): Layer<RunSettings> {
-  return mergeLayers(RUN_SETTINGS, [
+  const settings = mergeLayers(RUN_SETTINGS, [
     flags,
     ...config.files.map((file) => (job === null ? undefined : file.jobs.get(job))),
     ...config.files.map((file) => file.defaults),
     ...config.files.map(({ slurm }) => ({ ...slurm, sbatch_flags: slurm.flags })),
     config.environment,
   ]);
+  // A default `on_end` that submits a run would otherwise follow itself for ever.
+  if (config.isAfterEnd && flags.on_end === undefined) delete settings.on_end;
+  return settings;
 }
 
 /** The strongest file that gives the job a command. */

@@ -1,6 +1,8 @@
 import { RUN_OPTIONS, SLURM_OPTIONS, type RunOptions } from "../api/run-options.js";
+import { argvOf } from "../core/command-text.js";
 import type { RunFiles } from "../core/scheduler/run.js";
 import { realPlace } from "../system/files.js";
+import { KeptInputs, type FileUses } from "./kept-inputs.js";
 import { optionsFrom } from "./option-settings.js";
 import type { RunSettings } from "./run-settings.js";
 
@@ -23,6 +25,7 @@ export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
     scratch_inodes: settings.scratch_inodes,
     timeout_ms: timeout === "auto" ? undefined : timeout,
     learn_timeout: timeout === "auto" || undefined,
+    on_end: settings.on_end === undefined ? undefined : argvOf(settings.on_end, settings.use_shell),
     // No setting gives these. The commands that need them add them.
     memory_guess: undefined,
     scratch_domains: undefined,
@@ -32,13 +35,16 @@ export function runOptionsOf(settings: Partial<RunSettings>): RunOptions {
 
 /**
  * The files that settings name, from the run's own folder. Links among their folders are followed, so
- * that two names for one place are seen to be the same.
+ * that two names for one place are seen to be the same. It refuses an output that is also an input.
  */
-export function runFilesOf({ stdout, stderr, creates }: RunFiles, cwd: string): RunFiles {
+export function runFilesOf(settings: RunFiles & FileUses, cwd: string): RunFiles {
+  const { stdin, input, stdout, stderr, creates } = settings;
   const place = (path: string): string => realPlace(path.startsWith("/") ? path : `${cwd}/${path}`);
-  return {
+  const files = {
     stdout: stdout && place(stdout),
     stderr: stderr && place(stderr),
     creates: creates?.map(place),
   };
+  new KeptInputs().check({ stdin, input, ...files }, cwd);
+  return files;
 }

@@ -1,6 +1,6 @@
 /**
- * Every setting of a run, in the order of help. This table makes the flags, the keys and the
- * variables. An option that is sent to the server as it is needs no row here, only one in RUN_OPTIONS.
+ * Every setting of a run. This table makes the flags, the keys and the variables. An option that is
+ * sent to the server as it is needs no row here, only one in RUN_OPTIONS.
  */
 import { LIMITS } from "../api/limits.js";
 import { RUN_OPTIONS } from "../api/run-options.js";
@@ -24,13 +24,6 @@ import { SLURM_JOB_SETTINGS } from "./slurm-job-settings.js";
 const KEY_LENGTH = LIMITS.nameLength - 12;
 const INPUT_PATHS = 10_000;
 
-const OPTIONS = settingsFor(RUN_OPTIONS);
-
-/** An option that is given no place comes last. */
-function inHelpHere(...keys: (keyof typeof OPTIONS)[]): object {
-  return Object.fromEntries(keys.map((key) => [key, OPTIONS[key]]));
-}
-
 const ROWS = {
   command: { kind: commandLine, flag: null, help: "the job's command" },
   use_shell: {
@@ -52,18 +45,16 @@ const ROWS = {
     builtIn: "auto",
     help: "memory: 4G, 1G..8G, auto or auto..8G",
   },
-  ...inHelpHere("gpus", "sizing", "strict", "pause", "learn"),
   input: {
     // A path that begins with `map`'s placeholder is only known once the value is, and
     // resolving one would fold `{//}` into `{/}`.
     kind: kinds.listOf(
-      kinds.path(LIMITS.pathLength, (typed) => /^\{[-\d./#]*\}|\/\/\}/.test(typed)),
+      kinds.path(LIMITS.pathLength, (typed) => /^\{[^{}]*\}|\/\/\}/.test(typed)),
       INPUT_PATHS,
     ),
     argument: "PATH",
     help: "a file or folder whose size predicts its needs",
   },
-  ...inHelpHere("memory_margin", "oom_exit_codes", "oom_patterns", "executor"),
   ...SLURM_JOB_SETTINGS,
   on: {
     kind: labels,
@@ -75,29 +66,30 @@ const ROWS = {
     argument: "WAIT:KEY=VALUE",
     help: "labels to settle for after a wait",
   },
-  ...inHelpHere("wait_for_worker", "priority"),
   after: {
     kind: kinds.listOf(runOrBatch, LIMITS.dependencies, /[\s,]+/),
     argument: "ID",
     help: "start once this run or batch has succeeded",
   },
-  ...inHelpHere("max_running"),
   key: {
     kind: kinds.text(KEY_LENGTH),
     argument: "TEXT",
     help: "a repeat with this key returns the first run",
   },
-  ...inHelpHere("expire"),
   timeout: {
     kind: timeLimitOrAuto,
     argument: "DURATION",
     help: "stop an attempt after 90s, 2h, ...; on Slurm also auto",
   },
-  ...inHelpHere("grace", "retries", "rerun"),
   creates: {
     kind: kinds.listOf(runPath, LIMITS.createdPaths),
     argument: "PATH",
     help: "an output to remove before a rerun",
+  },
+  on_end: {
+    kind: commandLine,
+    argument: "TEXT",
+    help: "shell text to run when the run or batch ends",
   },
   max_failures: {
     kind: kinds.wholeNumber(1, LIMITS.runsPerBatch),
@@ -106,7 +98,6 @@ const ROWS = {
   },
   env: { kind: kinds.variables, argument: "K=V", help: "set a variable" },
   cwd: { kind: kinds.path(LIMITS.pathLength), argument: "DIR", help: "run in this folder" },
-  ...inHelpHere("in_scratch", "scratch"),
   scratch_inodes: {
     kind: footprint,
     argument: "N",
@@ -122,11 +113,63 @@ const ROWS = {
   tty: { kind: kinds.yesOrNo, builtIn: false, help: "give it a terminal, with input and resizing" },
   hold: { kind: kinds.yesOrNo, builtIn: false, help: "show only the last attempt's output" },
   detach: { kind: kinds.yesOrNo, builtIn: false, help: "print the id and return" },
-  ...inHelpHere("cancel_on_disconnect"),
   quiet: { kind: kinds.yesOrNo, short: "-q", builtIn: false, help: "say nothing if all goes well" },
-  ...OPTIONS,
+  ...settingsFor(RUN_OPTIONS),
 } satisfies Record<string, Setting<unknown>>;
 
 /** Durations are in milliseconds. */
 export type RunSettings = ValuesOf<typeof ROWS>;
-export const RUN_SETTINGS: SettingTable<RunSettings> = ROWS;
+
+/** The order of help. The common options stand with the command's own, under the first heading. */
+const HELP = {
+  "Options:": [
+    "command",
+    "memory",
+    "cpus",
+    "gpus",
+    "timeout",
+    "retries",
+    "priority",
+    "after",
+    "on_end",
+    "env",
+    "cwd",
+    "max_failures",
+    "detach",
+    "quiet",
+  ],
+  "Input and output:": ["stdin", "stdout", "stderr", "tty", "hold", "use_shell"],
+  "Sizing:": [
+    "input",
+    "sizing",
+    "learn",
+    "strict",
+    "pause",
+    "memory_margin",
+    "oom_exit_codes",
+    "oom_patterns",
+  ],
+  "Starting and stopping:": [
+    "max_running",
+    "key",
+    "expire",
+    "grace",
+    "rerun",
+    "creates",
+    "cancel_on_disconnect",
+  ],
+  "Workers:": ["on", "fallback", "wait_for_worker"],
+  "Slurm:": ["executor", "partition", "account", "qos", "sbatch_flags", "pilots"],
+  "Scratch:": ["in_scratch", "scratch", "scratch_inodes"],
+} satisfies Record<string, (keyof RunSettings)[]>;
+
+const PLACED = Object.entries(HELP).flatMap(([heading, keys]) =>
+  keys.map((key) => [key, { ...ROWS[key], heading }] as const),
+);
+
+/** The first spread sets the order. A setting that help gives no place is among the common ones. */
+export const RUN_SETTINGS: SettingTable<RunSettings> = {
+  ...Object.fromEntries(PLACED),
+  ...ROWS,
+  ...Object.fromEntries(PLACED),
+};

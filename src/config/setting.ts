@@ -10,6 +10,8 @@ export interface Setting<Value> {
   /** The flag, where it is not the key with dashes. Null for none. */
   flag?: string | null;
   short?: string;
+  /** The heading under which help lists its flag, if not the first. */
+  heading?: string;
   builtIn?: Value;
   /** Further keys that give the same setting in another form. */
   otherKeys?: Record<string, Kind<Value>>;

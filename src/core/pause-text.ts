@@ -1,14 +1,16 @@
-/** Says for how long attempts were paused for room, and why. */
+/** Says for how long attempts were paused, and why. */
 import { count, formatDuration } from "./units.js";
 
 const NAMED_RUNS = 3;
+const BY_HAND = "by hand";
+const FULL = "as the worker's memory was full";
 
 /** An attempt's pauses, as the API gives them. */
 interface Paused {
   count: number;
   total_ms: number;
   is_paused: boolean;
-  latest: { for_run: number | null }[];
+  latest: { for_run: number | null; by_hand?: boolean }[];
 }
 
 interface Attempted {
@@ -25,33 +27,49 @@ export function pausesText(pauses: Paused): string {
 }
 
 /** Why an attempt is in this pause. */
-export function presentCause({ for_run: id }: Paused["latest"][number]): string {
+export function presentCause({ for_run: id, by_hand }: Paused["latest"][number]): string {
+  if (by_hand) return BY_HAND;
   return id === null ? "as the worker's memory is full" : `so that run ${id} has room to finish`;
 }
 
-/** `so that runs 7 and 9 had room to finish`, `as the worker's memory was full`, or both. */
+/** `so that runs 7 and 9 had room to finish`, `as the worker's memory was full`, `by hand`, or several. */
 export function pastCause(pauses: Paused["latest"]): string {
   const ids = runsServed(pauses);
-  const full = "as the worker's memory was full";
-  if (ids.length === 0) return full;
-  const forRuns = `so that ${runsText(ids)} had room to finish`;
-  return pauses.some((pause) => pause.for_run === null) ? `${forRuns}, and ${full}` : forRuns;
+  const causes = [
+    pauses.some((pause) => pause.by_hand) && BY_HAND,
+    ids.length > 0 && `so that ${runsText(ids)} had room to finish`,
+    pauses.some((pause) => pause.for_run === null && !pause.by_hand) && FULL,
+  ];
+  return causes.filter(Boolean).join(", and ") || FULL;
 }
 
-/** Of a run's latest attempt, for a listing: `paused now for run 7`, `paused 3.1s for memory`; or null. */
+/** Of a run's latest attempt, for a listing: `paused now for run 7`, `paused 3.1s by hand`; or null. */
 export function briefPausesText({ attempts }: Attempted): string | null {
   const pauses = attempts.at(-1)?.pauses;
   if (!pauses) return null;
-  const ids = runsServed(pauses.is_paused ? pauses.latest.slice(-1) : pauses.latest);
-  const cause = ids.length > 1 ? count(ids.length, "run") : ids.length ? runsText(ids) : "memory";
-  return `paused ${pauses.is_paused ? "now" : formatDuration(pauses.total_ms)} for ${cause}`;
+  const meant = pauses.is_paused ? pauses.latest.slice(-1) : pauses.latest;
+  const ids = runsServed(meant);
+  const served = ids.length > 1 ? count(ids.length, "run") : ids.length ? runsText(ids) : "memory";
+  const cause = eitherCause(kindsOf(meant), `for ${served}`);
+  return `paused ${pauses.is_paused ? "now" : formatDuration(pauses.total_ms)} ${cause}`;
+}
+
+type Kind = "hand" | "room";
+
+function kindsOf(pauses: Paused["latest"]): Kind[] {
+  return pauses.map((pause) => (pause.by_hand ? "hand" : "room"));
+}
+
+function eitherCause(kinds: Kind[], forRoom: string): string {
+  if (!kinds.includes("hand")) return forRoom;
+  return kinds.includes("room") ? `${BY_HAND} and ${forRoom}` : BY_HAND;
 }
 
 function runsServed(pauses: Paused["latest"]): number[] {
   return [...new Set(pauses.flatMap((pause) => pause.for_run ?? []))].sort((a, b) => a - b);
 }
 
-function runsText(ids: number[]): string {
+export function runsText(ids: number[]): string {
   if (ids.length === 1) return `run ${ids[0]}`;
   if (ids.length > NAMED_RUNS) return `${ids.length} other runs`;
   return `runs ${ids.slice(0, -1).join(", ")} and ${ids.at(-1)}`;
@@ -61,10 +79,14 @@ function runsText(ids: number[]): string {
 export class PausedRuns {
   private runs = 0;
   private totalMs = 0;
+  private readonly kinds = new Set<Kind>();
 
   add({ attempts }: Attempted): void {
     if (attempts.some(({ pauses }) => pauses)) this.runs += 1;
-    for (const { pauses } of attempts) this.totalMs += pauses?.total_ms ?? 0;
+    for (const { pauses } of attempts) {
+      this.totalMs += pauses?.total_ms ?? 0;
+      for (const kind of kindsOf(pauses?.latest ?? [])) this.kinds.add(kind);
+    }
   }
 
   /** `; 2 runs were paused for 3.1s in all, while memory was short`, or nothing. */
@@ -72,6 +94,6 @@ export class PausedRuns {
     if (this.runs === 0) return "";
     const time = formatDuration(this.totalMs);
     const paused = this.runs === 1 ? `was paused for ${time}` : `were paused for ${time} in all`;
-    return `; ${count(this.runs, "run")} ${paused}, while memory was short`;
+    return `; ${count(this.runs, "run")} ${paused}, ${eitherCause([...this.kinds], "while memory was short")}`;
   }
 }

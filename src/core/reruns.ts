@@ -33,22 +33,22 @@ export function rerunText(run: Attempted, { isBrief = false } = {}): string | nu
 /** Gathers them over many runs. */
 export class Reruns {
   private readonly causes = new Set<string>();
-  private readonly ids: number[] = [];
+  private readonly ids = new Set<number>();
 
   get any(): boolean {
-    return this.ids.length > 0;
+    return this.ids.size > 0;
   }
 
   add(run: Attempted): void {
     const causes = rerunCauses(run.attempts);
-    if (causes.length > 0) this.ids.push(run.id);
+    if (causes.length > 0) this.ids.add(run.id);
     for (const cause of causes) this.causes.add(cause);
   }
 
   /** `; 2 runs were killed for memory and rerun (3, 4)`, or nothing. */
   clause(): string {
     if (!this.any) return "";
-    const ids = this.ids.toSorted((a, b) => a - b);
+    const ids = [...this.ids].sort((a, b) => a - b);
     const listed = ids.slice(0, LISTED_RUNS).join(", ") + (ids.length > LISTED_RUNS ? ", ..." : "");
     const runs = `${count(ids.length, "run")} ${ids.length === 1 ? "was" : "were"}`;
     return `; ${runs} ${[...this.causes].join(" or ")} and rerun (${listed})`;

@@ -1,11 +1,12 @@
 /** Which steps of a phase are finished, kept in the plan's folder so that any host can resume. */
-import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
+import { appendFile, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.js";
 import { LockBusy, lockDatabase } from "../inodes/locked-database.js";
 import { sha256 } from "../system/sha256.js";
 import { errorCode } from "../system/system-error.js";
 import { PROGRESS_FOLDER } from "./format/folder.js";
+import { progressPath, type Standing } from "./format/standing.js";
 
 /** A step counts as finished only under the plan and the command that finished it. */
 export function stepKey(planSha256: string, id: string, argv: string[]): string {
@@ -27,18 +28,14 @@ export async function refuseIfRunning(planFolder: string): Promise<void> {
 }
 
 export class PhaseProgress {
-  private readonly folder: string;
-
   constructor(
-    planFolder: string,
+    private readonly planFolder: string,
     private readonly phase: string,
-  ) {
-    this.folder = join(planFolder, PROGRESS_FOLDER);
-  }
+  ) {}
 
   /** Keeps other processes from running the phase, or throws `LockBusy`. Returns the way to unlock. */
   async lock(waitMs: number): Promise<() => void> {
-    await mkdir(this.folder, { recursive: true });
+    await mkdir(join(this.planFolder, PROGRESS_FOLDER), { recursive: true });
     const database = await lockDatabase(this.path("lock"), waitMs, 0o664);
     return () => database.close();
   }
@@ -57,11 +54,20 @@ export class PhaseProgress {
     await appendFile(this.path("done"), `\n${key}\n`, { flush: true });
   }
 
+  /** This is only for show, so a failure must not stop the phase. */
+  async tell(standing: Standing): Promise<void> {
+    const path = this.path("standing");
+    await writeFile(`${path}.new`, JSON.stringify(standing))
+      .then(() => rename(`${path}.new`, path))
+      .catch(() => {});
+  }
+
   async forget(): Promise<void> {
+    await rm(this.path("standing"), { force: true });
     await rm(this.path("done"), { force: true });
   }
 
-  private path(extension: string): string {
-    return join(this.folder, `${this.phase}.${extension}`);
+  private path(kind: Parameters<typeof progressPath>[2]): string {
+    return progressPath(this.planFolder, this.phase, kind);
   }
 }

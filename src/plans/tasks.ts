@@ -41,8 +41,7 @@ export function openPlan(file: InputFile): OpenPlan {
 /** `template` is shell text that replaces each step's own command. */
 export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | null): Task[] {
   if (template?.trim() === "") throw new InputError("--command is empty; give one like 'eb {}'");
-  const fill =
-    template === null ? null : compileTemplate(template, 1, { find: barePlaceholdersIn });
+  const fill = template === null ? null : compileTemplate(template, barePlaceholdersIn);
   const pattern = fill?.({ values: [WORDS], number: 1 });
   return phase.modules.map((id) => {
     const step = plan.steps.get(id);

@@ -17,7 +17,7 @@ import { changeLimit, readOomKills, readUse } from "./cgroups/files.js";
 import type { HomeCgroup } from "./cgroups/home-cgroup.js";
 import { readClaim } from "./keepers/claim.js";
 import { readActivity } from "./measure/activity.js";
-import { isPaused, pausesOf, type Pauser } from "./pauses.js";
+import { isFrozen, isPaused, pausesOf, type Pauser } from "./pauses.js";
 import type { RoomGauge } from "./room/room-gauge.js";
 import type { RunningAttempt } from "./running-attempt.js";
 
@@ -127,8 +127,7 @@ export class MemoryGuard {
     );
     this.leewayBytes = ruling.leewayBytes;
     for (const { tenant, forRun } of ruling.pause) {
-      const why = { usedMib: Math.ceil(tenant.useBytes / MIB), forRun };
-      if (this.pauser.pause(tenant.attempt, why)) this.actions.sampleSoon(tenant.attempt);
+      if (this.pauser.pause(tenant.attempt, { forRun })) this.actions.sampleSoon(tenant.attempt);
       // From here on it is treated as under --no-pause.
       else tenant.attempt.terms.pausing = undefined;
     }
@@ -234,7 +233,8 @@ function asUser(attempt: RunningAttempt): User {
     parentRun,
     expectedMs,
     pausing,
-    isPaused: isPaused(attempt),
+    isPaused: isPaused(attempt) && !isFrozen(attempt),
+    isFrozen: isFrozen(attempt),
     isLeaving: attempt.order !== null,
     unpausedMs: Date.now() - attempt.startedAt - (pausesOf(attempt)?.totalMs ?? 0),
     growthBytesPerMs: attempt.meter.growthBytesPerMs,

@@ -1,5 +1,5 @@
 /** Watches over the running attempts and the room: samples, limits, weights and room checks. */
-import type { Room } from "../core/scheduler/attempt.js";
+import type { MemorySample, Room } from "../core/scheduler/attempt.js";
 import type { HomeCgroup } from "./cgroups/home-cgroup.js";
 import { LateWeights } from "./cgroups/weights.js";
 import { GpuWatch } from "./gpu-watch.js";
@@ -8,7 +8,7 @@ import type { KeeperResult } from "./keepers/protocol.js";
 import type { Launch, RunnerListener } from "./launch.js";
 import { Sampler } from "./measure/sampler.js";
 import { MemoryGuard, type GuardActions } from "./memory-guard.js";
-import { CAN_PAUSE, Pauser, pausesOf } from "./pauses.js";
+import { CAN_PAUSE, claimOf, isPaused, Pauser, pausesOf } from "./pauses.js";
 import type { Lack } from "./room/places.js";
 import { differs, RoomGauge, type RoomOptions } from "./room/room-gauge.js";
 import type { RunningAttempt } from "./running-attempt.js";
@@ -81,6 +81,15 @@ export class Monitor {
     if (meter.memoryBytes !== null) this.guard.release();
   }
 
+  /** An attempt that has yet to begin is frozen once it has. */
+  setFrozen(key: string, isFrozen: boolean): void {
+    this.pauser.setFrozen(key, isFrozen);
+    const attempt = this.attempts.get(key);
+    if (attempt === undefined) return;
+    this.pauser.enforce(attempt);
+    this.sampler.add(attempt);
+  }
+
   refreshRoom(): void {
     this.room = this.readRoom();
     if (differs(this.announced, this.room) && this.attempts.size > 0) {
@@ -144,18 +153,28 @@ export class Monitor {
       if (meter.memoryBytes !== null) begun += 1;
     }
     const room = this.gpuWatch.addTo(this.gauge.read(memoryBytes, cpuMs, begun));
-    return { ...room, canPause: CAN_PAUSE };
+    return { ...room, canPause: CAN_PAUSE, canFreeze: CAN_PAUSE };
   }
 
   private afterRound(sampled: RunningAttempt[]): void {
+    for (const attempt of sampled) this.pauser.enforce(attempt);
     this.guard.check(sampled);
     for (const attempt of sampled) this.weights.sampled(attempt);
-    const samples = [...this.attempts.values()].flatMap((attempt) => {
-      const { memoryBytes } = attempt.meter;
-      if (memoryBytes === null) return [];
-      const isUnsettled = this.guard.isUnsettled(attempt) || undefined;
-      return [{ id: attempt.id, memoryBytes, isUnsettled, pauses: pausesOf(attempt) }];
-    });
+    const samples = [...this.attempts.values()].flatMap((attempt) => this.sampleOf(attempt) ?? []);
     if (samples.length > 0) this.listener.sampled(samples);
+  }
+
+  private sampleOf(attempt: RunningAttempt): MemorySample | null {
+    const { memoryBytes, usedCpus } = attempt.meter;
+    if (memoryBytes === null) return null;
+    return {
+      id: attempt.id,
+      memoryBytes,
+      usedCpus: isPaused(attempt) ? 0 : (usedCpus ?? undefined),
+      pid: (attempt.pid ??= claimOf(attempt)?.child?.pid),
+      isUnsettled: this.guard.isUnsettled(attempt) || undefined,
+      pauses: pausesOf(attempt),
+      freeze: this.pauser.freezeOf(attempt),
+    };
   }
 }

@@ -25,6 +25,10 @@ export class PauseLog {
     return this.countedAtMs !== null;
   }
 
+  get isByHand(): boolean {
+    return this.isPaused && this.latest.at(-1)?.byHand === true;
+  }
+
   /** Up to this instant. */
   read(): Pauses {
     this.catchUp();
@@ -37,6 +41,7 @@ export class PauseLog {
   }
 
   begin(pause: Omit<Pause, "durationMs">): void {
+    this.catchUp();
     this.count += 1;
     this.latest = [...this.latest, { ...pause, durationMs: 0 }].slice(-LISTED_PAUSES);
     this.countedAtMs = performance.now();

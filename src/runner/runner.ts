@@ -149,6 +149,11 @@ export class Runner {
     this.lifecycle.stop(attemptKey(id), graceMs ?? null, null);
   }
 
+  /** Holds it still until it is told otherwise, even while no worker runs. It may not have begun. */
+  setFrozen(id: AttemptId, isFrozen: boolean): void {
+    this.monitor.setFrozen(attemptKey(id), isFrozen);
+  }
+
   signal(id: AttemptId, order: SignalOrder): void {
     this.lifecycle.signal(attemptKey(id), order);
   }
@@ -159,6 +164,7 @@ export class Runner {
     if (this.lifecycle.isRunning(key)) return;
     this.known.delete(key);
     this.scratch.forget(key);
+    this.monitor.setFrozen(key, false);
     orNull(() => unlinkSync(this.claimPath(key)));
   }
 

@@ -13,6 +13,8 @@ export interface RunningAttempt {
   readonly meter: Meter;
   /** Null while no keeper has it. */
   keeperPid: number | null;
+  /** Its command's. It is read from the claim with the first samples. */
+  pid?: number;
   order: StopOrder | null;
   /** Null until it has been paused. */
   pauseLog: PauseLog | null;

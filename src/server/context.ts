@@ -7,6 +7,7 @@ import type { Engine } from "./engine/engine.js";
 import type { Fleet } from "./fleet/fleet.js";
 import type { StateDisk } from "./home/state-disk.js";
 import type { EndHook } from "./hooks/end-hook.js";
+import type { FollowUps } from "./hooks/follow-ups.js";
 import type { Traces } from "./insight/traces.js";
 import type { LazyExecutor } from "./launch/executor.js";
 import type { LocalWorker } from "./launch/local-worker.js";
@@ -37,6 +38,7 @@ export interface Context {
   schedules: Schedules;
   tally: Tally;
   endHook: EndHook;
+  followUps: FollowUps;
   traces: Traces;
   dashboard: Dashboard;
 }

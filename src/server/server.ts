@@ -113,7 +113,7 @@ export class Server implements Control {
       leader: leader ? peerText(leader) : null,
       started_at: timeText(this.startedAt),
       paused: context?.engine.meta.paused ?? null,
-      waiting: (await context?.store.count({ states: ["waiting"] })) ?? null,
+      waiting: (await context?.store.counts.inState("waiting")) ?? null,
       running: context ? context.engine.countRunning() : null,
       workers: context ? listWorkers(context.engine.state) : [],
       surroundings: context?.local

@@ -12,26 +12,30 @@ import type {
 import { describeLessons, scratchNeed } from "../core/inodes/scratch.js";
 import type { Labels } from "../core/queues/labels.js";
 import type { Pauses } from "../core/scheduler/attempt.js";
+import { describePause } from "../core/scheduler/describe.js";
 import { runningAttempt } from "../core/scheduler/lifecycle.js";
 import { occupancyOf } from "../core/scheduler/occupancy.js";
 import { trialInMs } from "../core/scheduler/quarantine.js";
 import { NONE, plus } from "../core/scheduler/resources.js";
 import {
+  cwdOf,
   endOf,
   isAssigned,
   labelsOf,
   runtimeMsOf,
   stateOf,
+  stdinOf,
   type Attempt,
   type Job,
   type Run,
 } from "../core/scheduler/run.js";
 import type { State } from "../core/scheduler/state.js";
-import type { WorkerState } from "../core/scheduler/worker.js";
+import { isFrozen, pausesAt, type WorkerState } from "../core/scheduler/worker.js";
 import { describeLearned } from "../core/sizing/describe.js";
 import { forecastMemory } from "../core/sizing/forecast.js";
 import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
+import { raiseInForce } from "../core/sizing/raise-in-force.js";
 import { cpusText, memoryText } from "../core/sizing/request.js";
 import { expectedRuntimeMs, type SizingRules } from "../core/sizing/size-run.js";
 import type { Bounds } from "../core/surroundings.js";
@@ -49,6 +53,7 @@ export function runView(run: Run, state: State): RunView {
   const attempts = isAssigned(run) ? run.attempts.slice(0, -1) : run.attempts;
   const latest = attempts.at(-1);
   const end = endOf(run);
+  const running = state.running.get(run.id);
   return {
     id: run.id,
     job: run.job.name,
@@ -58,7 +63,10 @@ export function runView(run: Run, state: State): RunView {
     exit_code: end?.exitCode ?? null,
     message: run.message,
     command: run.argv,
-    cwd: settings.cwd,
+    cwd: cwdOf(run),
+    stdin_file: stdinOf(run),
+    own_cwd: pathWithin(settings.cwd, run.files?.cwd),
+    own_stdin_file: pathWithin(cwdOf(run), run.files?.stdin),
     stdout_file: run.files?.stdout ?? null,
     stderr_file: run.files?.stderr ?? null,
     creates: run.files?.creates ?? [],
@@ -75,18 +83,27 @@ export function runView(run: Run, state: State): RunView {
     input_bytes: run.inputBytes,
     after: settings.after,
     blocked_by: run.stage.kind !== "blocked" ? null : settings.held ? "hold" : "dependencies",
+    paused_by_hand: running ? isFrozen(running) : settings.held !== undefined && end === null,
     parent: settings.parent?.run ?? null,
+    on_end: settings.onEnd ?? null,
+    end_of: settings.endOf ?? null,
     submitted_at: timeText(run.submittedAt),
     ended_at: end && timeText(end.at),
     attempts: attempts.map((attempt) => attemptView(attempt, state)),
   };
 }
 
+function pathWithin(folder: string, path: string | undefined): string | null {
+  return path?.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : (path ?? null);
+}
+
 function attemptView(attempt: Attempt, state: State): AttemptView {
   const { result } = attempt;
   const signal = result?.signal ?? null;
   const timed = result !== null && result.outcome !== "lost";
-  const pauses = (result ?? runningAttempt(state, attempt.id))?.pauses;
+  const running = result ? undefined : runningAttempt(state, attempt.id);
+  const pauses = running ? pausesAt(running, Date.now()) : result?.pauses;
+  const sample = running?.sample;
   return {
     number: attempt.id.number,
     outcome: result?.outcome ?? null,
@@ -96,6 +113,10 @@ function attemptView(attempt: Attempt, state: State): AttemptView {
     granted_cpus: Math.ceil(attempt.grant.cpus),
     cpu_share: attempt.grant.cpus,
     granted_gpus: attempt.gpuDevices,
+    slot: attempt.slot ?? null,
+    memory_bytes: rounded(sample?.memoryBytes ?? null, 0),
+    used_cpus: rounded(sample?.usedCpus ?? null, 2),
+    pid: sample?.pid ?? null,
     grown_to_mib: result?.grownToMib ?? null,
     peak_memory_bytes: result?.usage.peakMemoryBytes ?? null,
     peak_mapped_bytes: result?.usage.peakMappedBytes ?? null,
@@ -132,6 +153,7 @@ export function pausesView(pauses: Pauses): AttemptPausesView {
       duration_ms: Math.round(pause.durationMs),
       used_memory_mib: Math.ceil(pause.usedMib),
       for_run: pause.forRun,
+      by_hand: pause.byHand ?? false,
     })),
   };
 }
@@ -139,6 +161,7 @@ export function pausesView(pauses: Pauses): AttemptPausesView {
 export function jobView(job: Job, rules: SizingRules, inputBytes: number | null = null): JobView {
   const learned = describeLearned(job.history, rules, inputBytes);
   const forecast = forecastMemory(job.history, inputBytes);
+  const raise = raiseInForce(job.history, rules, inputBytes);
   const { inodeLessons } = job.history;
   return {
     job: job.name,
@@ -163,6 +186,14 @@ export function jobView(job: Job, rules: SizingRules, inputBytes: number | null 
       applied: learned.applied,
       notes: learned.notes,
       raised_mb: learned.raisedMib,
+      raise: raise && {
+        memory_mib: raise.mib,
+        run: raise.runId,
+        successes_left: raise.successesLeft,
+        ends_with_run: raise.endsWithRun,
+        least_input_bytes: raise.leastInputBytes,
+        effect: raise.effect,
+      },
       expected_runtime_ms: rounded(expectedRuntimeMs(job.history, inputBytes), 0),
       need_memory_mib: forecast?.needMib ?? null,
       shape_memory_mib: forecast?.shapeMib ?? null,
@@ -177,12 +208,15 @@ export function workerView(worker: WorkerState): WorkerView {
   const { free, counted } = occupancyOf(worker);
   // A child that borrows its parent's room is not counted again.
   const granted = [...counted.keys()].map(({ attempt }) => attempt.grant).reduce(plus, NONE);
+  // A frozen attempt has given up its CPUs.
+  const { cpus: grantedCpus } = [...counted.values()].reduce(plus, NONE);
   return {
     name: worker.name,
     labels: labelsView(worker.labels),
     state: workerState(worker),
     quarantine: worker.quarantine,
     trial_in_ms: trialInMs(worker, Date.now()),
+    pause: worker.room.pause && describePause(worker.room.pause),
     embedded: worker.embedded,
     cpus: capacity.cpus,
     memory_mib: capacity.memoryMib,
@@ -190,7 +224,7 @@ export function workerView(worker: WorkerState): WorkerView {
     free_cpus: Math.floor(free.cpus),
     free_memory_mib: free.memoryMib,
     free_gpus: free.gpus ?? 0,
-    granted_cpus: Math.ceil(granted.cpus),
+    granted_cpus: Math.ceil(grantedCpus),
     granted_memory_mib: granted.memoryMib,
     used_memory_mib: usedMibOf(worker),
     outside_cpus: outside.cpus,
@@ -209,7 +243,7 @@ export function boundsView({ leastNiceness, ...own }: Bounds): StatusView["surro
   return { ...own, least_niceness: leastNiceness };
 }
 
-function workerState(worker: WorkerState): WorkerView["state"] {
+export function workerState(worker: WorkerState): WorkerView["state"] {
   if (worker.awaySince !== null) return "away";
   if (worker.quarantine !== null) return "quarantined";
   return worker.draining ? "draining" : "ready";

@@ -4,6 +4,8 @@ import { constants } from "node:os";
 export const BAD_INPUT = 2;
 /** A refusal by the gate or the contract: `EX_CONFIG` of sysexits.h. */
 export const REFUSED = 78;
+/** `wait` gave up, as timeout(1) says it. */
+export const TIMED_OUT = 124;
 /** snug's own failure, in a command that otherwise exits as its run did. */
 export const RUN_FAILURE = 125;
 export const NOT_EXECUTABLE = 126;

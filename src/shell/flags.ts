@@ -32,6 +32,7 @@ export function addFlags<Values>(
     const flag = flagOf(row);
     if (flag === null || options.without?.includes(row.key)) continue;
     for (const option of optionsOf(row, flag)) {
+      if (row.heading !== undefined) option.helpGroup(row.heading);
       command.addOption(option.hideHelp(options.hidden || option.hidden));
       command.on(`option:${option.name()}`, (value: string | undefined) => {
         given.set(row, [...(given.get(row) ?? []), value ?? String(!option.negate)]);

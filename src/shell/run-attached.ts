@@ -1,13 +1,15 @@
 /** One run in the foreground: its input, its output and its exit status are the caller's. */
 import type { RunView } from "../api/views.js";
 import type { Client } from "../client/client.js";
+import { KeptInputs } from "../config/kept-inputs.js";
 import { nearest } from "../system/suggest.js";
+import { lostOutputNotice } from "../wording/run.js";
 import { NOT_FOUND, OUT_OF_MEMORY, RUN_FAILURE } from "./exit-status.js";
 import { attach } from "./follow/attach.js";
 import { Destination } from "./follow/destination.js";
 import { CannotRewind, RunOutput } from "./follow/run-output.js";
 import { unsaidOf } from "./output/notices.js";
-import { isRemarkable, lostOutputNotice, summaryOf } from "./output/run-text.js";
+import { isRemarkable, summaryOf } from "./output/run-text.js";
 import type { Invocation } from "./submit/invocation.js";
 import { mentionReceipt } from "./submit/receipt-notices.js";
 import { foregroundInput } from "./submit/stdin.js";
@@ -18,7 +20,10 @@ export async function runAttached(client: Client, invocation: Invocation): Promi
   const mode = destination.outputMode(invocation.settings);
   const submission = await singleSubmission(client, invocation, mode);
   Object.assign(submission, await foregroundInput(client, invocation, destination));
+  // `< file` is known to be the run's input only now.
+  new KeptInputs().check({ ...submission.commands[0], stdin: submission.stdin }, invocation.cwd);
   return attach(client, {
+    terminal: destination.rawTerminal,
     async submit() {
       const receipt = await client.submit(submission);
       mentionReceipt(invocation, receipt);

@@ -75,6 +75,12 @@ export class Catalog {
     return row && this.jobOf(row);
   }
 
+  /** In any project. */
+  async hasJobNamed(name: string): Promise<boolean> {
+    const named = this.db.selectFrom("jobs").select("id").where("name", "=", name);
+    return (await named.limit(1).executeTakeFirst()) !== undefined;
+  }
+
   /** By project and name, a page at a time. */
   async *allJobs(): AsyncGenerator<Job[]> {
     const inOrder = this.db.selectFrom("jobs").orderBy("project").orderBy("name");

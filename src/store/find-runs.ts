@@ -15,6 +15,8 @@ export interface RunQuery {
   jobName?: string;
   jobId?: string;
   batch?: number;
+  /** It waits, and is in this batch or in none. An index gives these alone. */
+  waitingIn?: number | null;
   tiedTo?: number;
   lane?: string;
   /** It has an attempt with no result. */
@@ -25,6 +27,8 @@ export interface RunQuery {
   above?: number;
   below?: number;
   newestFirst?: boolean;
+  /** Only ended runs, the last to end first. An index gives these alone, and not in pages. */
+  byEnd?: true;
   limit?: number;
 }
 
@@ -37,6 +41,10 @@ export function matching(
   if (query.ids) runs = runs.where("id", "in", query.ids.length > 0 ? query.ids : [0]);
   if (query.states) runs = runs.where("state", "in", query.states);
   if (query.batch !== undefined) runs = runs.where("batch_id", "=", query.batch);
+  if (query.waitingIn !== undefined) {
+    runs = runs.where("state", "=", sql.lit("waiting" as const));
+    runs = runs.where("batch_id", query.waitingIn === null ? "is" : "=", query.waitingIn);
+  }
   if (query.jobId !== undefined) runs = runs.where("job_id", "=", query.jobId);
   if (query.tiedTo !== undefined) runs = runs.where("tied_to", "=", query.tiedTo);
   if (query.lane !== undefined) runs = runs.where("lane", "=", query.lane);
@@ -61,7 +69,9 @@ export function inOrder(
   db: Kysely<Tables>,
   query: RunQuery,
 ): SelectQueryBuilder<Tables, "runs", object> {
-  const runs = matching(db, query).orderBy("id", query.newestFirst ? "desc" : "asc");
+  let runs = matching(db, query);
+  if (query.byEnd) runs = runs.where("ended_at", "is not", null).orderBy("ended_at", "desc");
+  runs = runs.orderBy("id", query.newestFirst || query.byEnd ? "desc" : "asc");
   return query.limit === undefined ? runs : runs.limit(query.limit);
 }
 

@@ -86,6 +86,18 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `create index conditions_by_after on dependencies (after_id) where until is not null`,
   ],
   () => [`alter table attempts add column pauses_json text`],
+  () => [
+    `create table run_counts (
+       state text not null, batch_id bigint not null, runs double precision not null,
+       primary key (state, batch_id))`,
+    `insert into run_counts (state, batch_id, runs)
+       select state, coalesce(batch_id, 0), count(*) from runs group by state, batch_id`,
+    `create index runs_by_end on runs (ended_at, id) where ended_at is not null`,
+    `create index runs_waiting on runs (batch_id, id) where state = 'waiting'`,
+    `update runs set lane = lane || ',b' || batch_id where lane is not null and batch_id is not null`,
+    `alter table runs add column slot_places_json text`,
+    `alter table attempts add column slot integer`,
+  ],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

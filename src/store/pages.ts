@@ -25,9 +25,10 @@ export async function* pagesOf(db: Kysely<Tables>, query: RunQuery): AsyncGenera
 }
 
 async function conditionsOf(db: Kysely<Tables>, query: RunQuery): Promise<Condition[]> {
-  const { batch, tiedTo, states, jobName } = query;
+  const { batch, waitingIn, tiedTo, states, jobName } = query;
   const conditions: Condition[] = [];
   if (batch !== undefined) conditions.push([{ batch }]);
+  if (waitingIn !== undefined) conditions.push([{ waitingIn }]);
   if (tiedTo !== undefined) conditions.push([{ tiedTo }]);
   if (states !== undefined) conditions.push([...new Set(states)].map((one) => ({ states: [one] })));
   if (jobName !== undefined) {

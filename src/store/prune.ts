@@ -1,6 +1,7 @@
 import { sql, type Kysely, type RawBuilder } from "kysely";
 import type { Run } from "../core/scheduler/run.js";
 import { chunks } from "./chunks.js";
+import { recount } from "./counts.js";
 import { deleteEdges } from "./dependencies.js";
 import { inOrder, matching } from "./find-runs.js";
 import { pagesOf } from "./pages.js";
@@ -90,6 +91,7 @@ export class Pruning {
       await db.deleteFrom("created_paths").where("run_id", "in", ids).execute();
       await db.deleteFrom("attempts").where("run_id", "in", ids).execute();
       await deleteEdges(db, { end: "run_id", ids });
+      await recount(db, ids, []);
       await db.deleteFrom("runs").where("id", "in", ids).execute();
       await recordPruned(db, runs);
       await writeMeta(db, meta);

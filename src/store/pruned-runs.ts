@@ -39,14 +39,14 @@ export class PrunedRuns {
 
 export async function recordPruned(db: Kysely<Tables>, runs: Run[]): Promise<void> {
   const rows = new Map<string, PrunedRow>();
-  for (const { id, batch, job, spec, stage, argv } of runs) {
+  for (const { id, batch, job, spec, stage, argv, files } of runs) {
     if (batch === null || stage.kind !== "ended") continue;
     const { state } = stage;
     const shared = { batch_id: batch.id, job_id: job.id, cwd: spec.settings.cwd, state };
     const key = JSON.stringify(shared);
     const row = rows.get(key) ?? { ...shared, last_id: id, count: 0, digests: "" };
     row.last_id = Math.max(row.last_id, id);
-    row.digests += `${row.count === 0 ? "" : ","}${commandDigest(argv)}`;
+    row.digests += `${row.count === 0 ? "" : ","}${commandDigest(argv, files)}`;
     row.count += 1;
     rows.set(key, row);
   }

@@ -19,6 +19,7 @@ export interface RunRow {
   /** The parent that it ends with. */
   tied_to: number | null;
   argv_json: string;
+  slot_places_json: string | null;
   input_bytes: number | null;
   files_json: string | null;
   submitted_at: number;
@@ -47,6 +48,7 @@ export interface AttemptRow {
   granted_memory_mib: number;
   /** Separated by commas. */
   gpu_devices: string;
+  slot: number | null;
   slurm_job: string | null;
   slurm_node: string | null;
   request_source: RequestSource;
@@ -148,6 +150,8 @@ export interface Tables {
   specs: SpecRow;
   batches: { id: number; max_failures: number | null; failures: number };
   runs: RunRow;
+  /** `runs` is floating point for the same reason as in `TotalsRow`. */
+  run_counts: { state: RunState; batch_id: number; runs: number };
   attempts: AttemptRow;
   pruned_runs: PrunedRow;
   memory_traces: { run_id: number; number: number; trace_json: string };
@@ -179,6 +183,8 @@ export interface Meta {
   cleared: number[];
   /** Cancels that were decided, and may not all be stored yet. */
   owedCancels: OwedCancel[];
+  /** Batches with an `--on-end`, of which a further part is to be submitted. */
+  growingBatches: number[];
   /** `wait --all` has reported every run up to this one. */
   waitedThrough: number;
   /** Since then, runs from this id on have been retried, the first of them at this time. */
@@ -187,7 +193,11 @@ export interface Meta {
   prunedUnwaited: EndCounts;
   /** No attempt starts. */
   paused: boolean;
+  /** The runs and batches that a client has paused for as long as it is stopped. */
+  clientPauses: ClientPause[];
 }
+
+export type ClientPause = { runs: [number] } | { batches: [number] };
 
 export const INITIAL_META: Meta = {
   lastRunId: 0,
@@ -196,10 +206,12 @@ export const INITIAL_META: Meta = {
   commits: 0,
   cleared: [],
   owedCancels: [],
+  growingBatches: [],
   waitedThrough: 0,
   retried: null,
   prunedUnwaited: noEnds(),
   paused: false,
+  clientPauses: [],
 };
 
 /** Runs work in one transaction. Every write goes through one, so that it can be fenced. */

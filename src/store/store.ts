@@ -1,9 +1,10 @@
-import { sql, type Kysely } from "kysely";
+import type { Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
 import type { Run } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/worker.js";
 import { Catalog } from "./catalog.js";
 import { chunks } from "./chunks.js";
+import { CountsTable } from "./counts.js";
 import { creatorOf } from "./created-paths.js";
 import {
   conditions,
@@ -38,6 +39,7 @@ export type Standing = Pick<RunRow, "id" | "state" | "blocked">;
 /** The durable state. Reads see what is committed, as copies of their own. */
 export class Store {
   readonly catalog: Catalog;
+  readonly counts: CountsTable;
   readonly pruning: Pruning;
   readonly pruned: PrunedRuns;
   readonly tokens: TokenTable;
@@ -53,6 +55,7 @@ export class Store {
     private readonly copyPages?: (path: string) => Promise<unknown>,
   ) {
     this.catalog = new Catalog(db);
+    this.counts = new CountsTable(db);
     this.pruning = new Pruning(db, transact);
     this.pruned = new PrunedRuns(db);
     this.schedules = new ScheduleTable(db, transact);
@@ -102,16 +105,6 @@ export class Store {
       runs.fn.countAll<number>().as("runs"),
     );
     return (await counted.executeTakeFirstOrThrow()).runs;
-  }
-
-  /** The query jumps from lane to lane in the index, so a long backlog does not slow it. */
-  async laneKeys(): Promise<string[]> {
-    const { rows } = await sql<{ lane: string }>`with recursive lanes (lane) as (
-        select min(lane) from runs where lane is not null
-        union all
-        select (select min(lane) from runs where lane > lanes.lane) from lanes where lane is not null
-      ) select lane from lanes where lane is not null`.execute(this.db);
-    return rows.map((row) => row.lane);
   }
 
   laneSizes(): Promise<{ lane: string; runs: number }[]> {

@@ -3,6 +3,7 @@ import type { Labels } from "../core/queues/labels.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/worker.js";
 import { chunks, evenChunks } from "./chunks.js";
+import { recount } from "./counts.js";
 import { createdPathRows } from "./created-paths.js";
 import { release } from "./dependencies.js";
 import { attemptRow, runRow, workerRow } from "./rows.js";
@@ -68,7 +69,13 @@ export async function write(db: Kysely<Tables>, changes: Changes): Promise<numbe
   await writeSpecs(db, changes.specs);
   await writeFleet(db, changes);
   await put(db, "batches", batches, ["id"]);
-  await put(db, "runs", changes.runs.map(runRow), ["id"], RUN_PROGRESS);
+  const runs = changes.runs.map(runRow);
+  await recount(
+    db,
+    runs.map((run) => run.id),
+    runs,
+  );
+  await put(db, "runs", runs, ["id"], RUN_PROGRESS);
   await put(db, "created_paths", changes.runs.flatMap(createdPathRows), ["run_id", "digest"]);
   await put(db, "attempts", changes.attempts.map(attemptRow), ["run_id", "number"]);
   await put(db, "job_totals", await totalsAfter(db, changes), ["job_id"]);

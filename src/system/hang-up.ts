@@ -20,6 +20,11 @@ export function dieOf(signal: NodeJS.Signals): void {
   process.kill(process.pid, signal);
 }
 
+/** Whether a SIGHUP is due that ends the process. A terminal that has closed is no terminal. */
+export function isHangUpDue(): boolean {
+  return endsWithTerminal && !isatty(2);
+}
+
 let hungUp = false;
 
 export function outlastHangUp(): void {

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { useCell } from "./live/cell.js";
 import { connection, maySteer } from "./live/feed.js";
+import { BatchPage } from "./pages/batch.js";
 import { CapacityPage } from "./pages/capacity.js";
 import { FleetPage } from "./pages/fleet.js";
 import { JobPage } from "./pages/job/page.js";
@@ -17,7 +18,7 @@ import { switchTheme, theme } from "./theme.js";
 const SECTIONS = [
   { title: "Overview", page: "", holds: /^$/ },
   { title: "Jobs", page: "jobs", holds: /^jobs?$/ },
-  { title: "Runs", page: "runs", holds: /^runs/ },
+  { title: "Runs", page: "runs", holds: /^(runs|batches)/ },
   { title: "Fleet", page: "fleet", holds: /^fleet$/ },
   { title: "Capacity", page: "capacity", holds: /^capacity$/ },
   { title: "Plans", page: "plans", holds: /^plans$/ },
@@ -38,15 +39,15 @@ export function App(): JSX.Element {
   return (
     <>
       <Header page={current.page} skip={() => main.current?.focus()} />
+      {state === "away" && (
+        <p class="notice warn pinned" role="alert">
+          <strong>The server is away, so this may be out of date.</strong> The page reconnects after{" "}
+          <code>snug server start</code>, or once your tunnel is back. After{" "}
+          <code>snug ui --close</code> it needs a new link.
+        </p>
+      )}
       <main ref={main} tabIndex={-1}>
-        {state === "away" && (
-          <p class="notice warn" role="alert">
-            <strong>The server is away.</strong> What you see may be out of date. This page
-            reconnects by itself once <code>snug server start</code> has run, or your tunnel is
-            back.
-          </p>
-        )}
-        {state === "locked" ? <LockedPage /> : pageOf(current)}
+        {state === "locked" || state === "closed" ? <LockedPage why={state} /> : pageOf(current)}
       </main>
     </>
   );
@@ -57,10 +58,10 @@ function Header({ page, skip }: { page: string; skip: () => void }): JSX.Element
   const live = useCell(maySteer) ? "Live" : "Live, read-only";
   const words = {
     live,
-    hidden: "Paused",
     connecting: "Connecting",
     away: "Away",
     locked: "Locked",
+    closed: "Closed",
   };
   const other = useCell(theme) === "dark" ? "light" : "dark";
   return (
@@ -89,6 +90,8 @@ function Header({ page, skip }: { page: string; skip: () => void }): JSX.Element
 function pageOf({ page, query }: Route): JSX.Element {
   const runId = /^runs\/(\d{1,15})$/.exec(page)?.[1];
   if (runId !== undefined) return <RunPage key={runId} id={Number(runId)} query={query} />;
+  const batchId = /^batches\/(\d{1,15})$/.exec(page)?.[1];
+  if (batchId !== undefined) return <BatchPage key={batchId} id={Number(batchId)} query={query} />;
   switch (page) {
     case "":
       return <OverviewPage />;
@@ -115,9 +118,9 @@ function pageOf({ page, query }: Route): JSX.Element {
   }
 }
 
-function LockedPage(): JSX.Element {
+function LockedPage({ why }: { why: "locked" | "closed" }): JSX.Element {
   return (
-    <Page title="This dashboard is private">
+    <Page title={why === "closed" ? "This dashboard was closed" : "This dashboard is private"}>
       <div class="card">
         <Empty command="snug ui">
           This browser has no valid link. Open the one that this prints on the server's machine:

@@ -1,6 +1,5 @@
 /** Figures as the pages write them. Unknown is a dash. */
 import type { TotalsView } from "../api/insight.js";
-import type { AttemptView, JobView } from "../api/views.js";
 import { formatBytes, formatDuration, formatMib } from "../core/units.js";
 
 export const UNKNOWN = "–";
@@ -41,32 +40,9 @@ export function timeText(time: string): string {
   return `${date.toLocaleDateString("en-GB", { dateStyle: "medium" })}, ${clock}`;
 }
 
-/** How long an attempt ran, or has run so far, without its pauses. */
-export function attemptTimeText(attempt: AttemptView | undefined): string {
-  if (attempt?.outcome !== null) return durationText(attempt?.runtime_ms ?? null);
-  const pausedMs = attempt.pauses?.total_ms ?? 0;
-  return formatDuration(Math.max(0, Date.now() - Date.parse(attempt.started_at) - pausedMs));
-}
-
 /** A message of the server's as a sentence. */
 export function sentence(text: string): string {
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
-}
-
-/** The last part of a project's folder. */
-export function projectName(folder: string): string {
-  return folder.split("/").at(-1) ?? "";
-}
-
-export function topPeakText({ recent_peak_memory_bytes: peaks }: JobView): string {
-  return peaks.length === 0 ? UNKNOWN : formatBytes(Math.max(...peaks));
-}
-
-export function peakText({
-  peak_memory_bytes: peak,
-  granted_memory_mib: mib,
-}: AttemptView): string {
-  return peak === null ? `${formatMib(mib)} granted` : `${formatBytes(peak)} of ${formatMib(mib)}`;
 }
 
 export function attemptsText({ attempts, memory_kills: kills }: TotalsView): string {

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App } from "./app.js";
-import { followChanges } from "./live/feed.js";
+import { followServer } from "./live/feed.js";
 import { followKey } from "./live/key.js";
 import { followRoute } from "./route.js";
 import { followTheme } from "./theme.js";
@@ -9,5 +9,5 @@ import { followTheme } from "./theme.js";
 followKey();
 followRoute();
 followTheme();
-followChanges();
+followServer();
 render(<App />, document.body);

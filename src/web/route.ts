@@ -30,6 +30,11 @@ export function runHref(id: number): string {
   return href(`runs/${id}`);
 }
 
+/** Of a batch's name, like `b7`. */
+export function batchHref(batch: string): string {
+  return href(`batches/${batch.slice(1)}`);
+}
+
 export function jobHref({ job, project }: { job: string; project: string }): string {
   return href("job", { name: job, project });
 }

@@ -117,6 +117,8 @@ export class Agent implements Party {
         return this.attempts.start(order);
       case "stop":
         return this.attempts.stop(order.id, order.graceMs);
+      case "freeze":
+        return this.runner.setFrozen(order.id, order.isFrozen);
       case "signal":
         return this.runner.signal(order.id, order);
       case "forget":

@@ -25,15 +25,26 @@ it.each(["sdk.js", "index.js", "web/app.js", "cli/main.cjs", "cli/tools.cjs", "c
   (name) => expect(readFileSync(join(DIST, name), "utf8").split(ZOD)).toHaveLength(1),
 );
 
-it("loads zod only for the commands that read plans", () => {
+/** The commands that load a library, which is known by a text of its own. */
+function commandsLoading(library: string) {
   const chunks = chunksOfMain();
-  const loadsZod = (command: string) => {
+  const loads = (command: string) => {
     const own = new RegExp(`^\\./${command}-[\\w-]{8}\\.cjs$`);
     const loaded = new Set([...chunks.keys()].filter((name) => own.test(name)));
     for (const name of loaded) {
       for (const [, next] of chunks.get(name)?.matchAll(REQUIRED_AT_ONCE) ?? []) loaded.add(next);
     }
-    return [...loaded].some((name) => chunks.get(name)?.includes(ZOD));
+    return [...loaded].some((name) => chunks.get(name)?.includes(library));
   };
-  expect(COMMANDS.map(({ name }) => name).filter(loadsZod)).toEqual(["shard", "plan"]);
+  return COMMANDS.map(({ name }) => name).filter(loads);
+}
+
+it("loads zod only for the commands that read plans", () => {
+  expect(commandsLoading(ZOD)).toEqual(["shard", "plan"]);
+});
+
+it.each(["ansi-escapes", "wrap-ansi"])("loads %s only for top", (name) => {
+  const library = `node_modules/${name}/`;
+  expect(commandsLoading(library)).toEqual(["top"]);
+  expect(readFileSync(join(DIST, "cli/main.cjs"), "utf8").split(library)).toHaveLength(1);
 });

@@ -39,7 +39,7 @@ it.runIf(hasTerminal)("says why a run is paused while it is, and afterwards", as
     reason: null,
     pause: { duration_ms: 6000, used_memory_mib: 300, for_run: 1 },
   });
-  expect(await home.ok(["ls"])).toMatch(/^ *2 +running, paused now for run 1 /m);
+  expect(await home.ok(["ls"])).toMatch(/^ *2 +paused now for run 1 /m);
   expect(await home.ok(["show", "2"])).toContain(cause);
 
   const over = {

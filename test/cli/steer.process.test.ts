@@ -89,7 +89,7 @@ describe("looking at runs", () => {
     ]);
     const [{ learned }] = await home.json("jobs");
     expect(learned).toMatchObject({ memory_mb: 1024, unclamped_memory_mb: 256 });
-    expect(await home.ok(["jobs"])).toMatch(/\nsmall .* 100 MB +256 MB .* 1G /);
+    expect(await home.ok(["jobs"])).toMatch(/\nsmall .* 100 MB +256 MB .* 1G\n/);
   });
 
   test("escape codes in a name or command stay text", async () => {
@@ -114,7 +114,7 @@ describe("looking at runs", () => {
       expect((await onTerminal(home, "snug ls").done).stdout).toContain("\x1b[32msucceeded");
       const { stdout } = await onTerminal(home, "NO_COLOR=1 snug ls").done;
       expect(stdout).not.toContain("\x1b");
-      expect(stdout.split("\r\n")[1]).toMatch(/^.{99}…$/);
+      expect(stdout.split("\r\n")[1]).toMatch(/^(?=.{100}$).* true x+…x+$/);
     },
   );
 });

@@ -26,9 +26,28 @@ describe("help", () => {
   });
 });
 
+test("the options of run, submit and map are grouped, with the common ones first", async () => {
+  for (const name of ["run", "submit", "map"]) {
+    const [, common, ...rest] = (await new Home().ok([name, "--help"])).split(/^[A-Z][a-z ]+:$/m);
+    expect(common).toMatch(/--memory <REQ>[^]*--timeout/);
+    expect(common).not.toMatch(/--partition|--oom-pattern|--scratch/);
+    expect(rest.find((group) => group.includes("--partition"))).not.toContain("--scratch");
+  }
+});
+
 describe("bad input", () => {
   test.each([
     ["sumbit -- true", 2, "did you mean submit?"],
+    ["status", 2, "use snug ls"],
+    ["kill 3", 2, "use snug cancel"],
+    ["tail -f 3", 2, "use snug logs -f"],
+    ["-l", 2, "use snug ls"],
+    ["sh build.sh", 2, "use snug run -- sh"],
+    ["sqeue", 2, "did you mean ls?"],
+    ["frobnicate", 2, "see snug --help"],
+    ["logs --tail all", 2, "--tail all: "],
+    ["wait 1 --timeout soon", 2, "--timeout soon: give a duration"],
+    ["wait 1-999999", 2, "over 100000 ids"],
     ["server strat", 2, "did you mean start?"],
     ["submit --memroy 1G -- true", 2, "did you mean --memory?"],
     ["submit --memory 4 -- true", 2, "--memory 4: give a unit"],

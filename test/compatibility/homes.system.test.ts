@@ -45,7 +45,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     return { home, idOf, log: (job: string) => home.ok(["logs", String(idOf(job))]) };
   }
 
-  it("reports what it held, and still lets its tokens in", async () => {
+  it("reports what it held, lets its tokens in, takes new work, and has the present schema", async () => {
     const { home, idOf, log } = await opened();
     expect(await lastingReports((args) => home.ok(args))).toMatchObject(home.reports);
     expect(await home.snug(["logs", String(idOf("greet"))])).toMatchObject({
@@ -66,6 +66,24 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     const statusWith = async (file: string) =>
       (await call(`${url}/v1/runs`, { token: home.read(file).trim() })).status;
     expect([await statusWith("read.token"), await statusWith("revoked.token")]).toEqual([200, 401]);
+
+    // It goes on from its ids, keys, histories and imports.
+    const lastId = Math.max(...home.reports.ls.map((run) => run.id));
+    expect(await home.submit("--job", "greet", "--key", "once", "--", "true")).toBe(idOf("greet"));
+    expect(await home.json("import", "trace.txt")).toMatchObject({ added: 0, repeated: 5 });
+
+    const client = clientOf(home);
+    onTestFinished(() => client.close());
+    const job = { project: RECORDED.project, name: "report" };
+    const receipt = await client.submit(submission(["true"], { job, batch: {} }));
+    const lastBatch = Math.max(...home.reports.ls.map((run) => Number(run.batch?.slice(1) ?? 0)));
+    expect(receipt).toMatchObject({ first_id: lastId + 1, batch_id: lastBatch + 1 });
+    expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
+
+    // It has the schema of a new home, so no released migration was edited.
+    await home.stopServer();
+    newSchemas[database] ??= await newSchema(await newUrl());
+    expect(await new Database(home, home.url).schema()).toEqual(newSchemas[database]);
   });
 
   it("carries on with its waiting runs, its worker and its schedule", async () => {
@@ -85,7 +103,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     });
     await home.ok(["resume"]);
 
-    const waiting = home.reports.ls.filter((run) => run.state === "waiting");
+    const waiting = home.reports.ls.filter((run) => run.state === "waiting" && run.job !== "held");
     await home.ok(["wait", ...waiting.map((run) => String(run.id))]);
     expect(await log("reader")).toBe("stored input\n");
     expect(await log("follower")).toBe("hello again\n");
@@ -98,28 +116,15 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
     await expect.poll(lastPeriod).toMatchObject({ period, run: lastId + 1 });
     await home.until(lastId + 1, "succeeded");
     expect(await home.ok(["logs", String(lastId + 1)])).toBe(`report for ${period}\n`);
-  });
 
-  it("goes on from its ids, keys, histories and imports", async () => {
-    const { home, idOf } = await opened();
-    const lastId = Math.max(...home.reports.ls.map((run) => run.id));
-    expect(await home.submit("--job", "greet", "--key", "once", "--", "true")).toBe(idOf("greet"));
-    expect(await home.json("import", "trace.txt")).toMatchObject({ added: 0, repeated: 5 });
-
-    const client = clientOf(home);
-    onTestFinished(() => client.close());
-    const job = { project: RECORDED.project, name: "report" };
-    const receipt = await client.submit(submission(["true"], { job, batch: {} }));
-    const lastBatch = Math.max(...home.reports.ls.map((run) => Number(run.batch?.slice(1) ?? 0)));
-    expect(receipt).toMatchObject({ first_id: lastId + 1, batch_id: lastBatch + 1 });
-    expect(await client.jobs()).toHaveLength(home.reports.jobs.length);
-  });
-
-  it("has the schema of a new home, so no released migration was edited", async () => {
-    const { home } = await opened();
-    await home.stopServer();
-    newSchemas[database] ??= await newSchema(await newUrl());
-    expect(await new Database(home, home.url).schema()).toEqual(newSchemas[database]);
+    if (format < 6) return;
+    const { batch, paused_by_hand: isPaused } = await home.show(idOf("held"));
+    expect(isPaused).toBe(true);
+    await home.ok(["resume", batch]);
+    await home.ok(["wait", batch]);
+    await home.until(lastId + 2, "succeeded");
+    expect(await log("held")).toBe("e 1\n");
+    expect(await home.ok(["logs", String(lastId + 2)])).toBe(`${batch}\n`);
   });
 
   it.runIf(isOldestOrNewest)(

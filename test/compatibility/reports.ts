@@ -4,9 +4,10 @@ const LISTINGS = ["ls", "jobs", "workers", "queues", "token ls", "schedule ls"];
 const JOBS = ["adaptive", "percentile", "ALIGN", "raised", "unpack"];
 
 /** Sentences that are composed anew, and facts of the present moment or machine. */
-const PASSING_KEYS = new Set(
-  "text source notes scratch_text oldest_wait_ms workers worker_names".split(" "),
-);
+const PASSING_KEYS = new Set([
+  ..."text source notes scratch_text oldest_wait_ms workers worker_names".split(" "),
+  ..."serving_workers serving_worker_names unavailable_workers".split(" "),
+]);
 
 /** Keyed by the command. `snug` runs one, and returns its stdout. */
 export async function lastingReports(snug: (args: string[]) => Promise<string>) {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { briefPausesText, pausesText } from "../../src/core/pause-text.js";
+import { briefPausesText, PausedRuns, pausesText } from "../../src/core/pause-text.js";
 
 it.each([
   [[null], false, "for 3.1s, as the worker's memory was full", "3.1s for memory"],
@@ -17,4 +17,22 @@ it.each([
   const pauses = { count: latest.length, total_ms: 3100, is_paused: isPaused, latest };
   expect(pausesText(pauses)).toBe(`paused ${whole}`);
   expect(briefPausesText({ attempts: [{ pauses: null }, { pauses }] })).toBe(`paused ${brief}`);
+});
+
+it.each([
+  [[true], "for 3.1s, by hand", "3.1s by hand", "by hand"],
+  [
+    [false, true],
+    "2 times for 3.1s, by hand, and as the worker's memory was full",
+    "3.1s by hand and for memory",
+    "by hand and while memory was short",
+  ],
+])("tells pauses by hand from those for room: %j", (byHand, whole, brief, inAll) => {
+  const latest = byHand.map((by_hand) => ({ for_run: null, by_hand }));
+  const pauses = { count: latest.length, total_ms: 3100, is_paused: false, latest };
+  const runs = new PausedRuns();
+  runs.add({ attempts: [{ pauses }] });
+  expect(pausesText(pauses)).toBe(`paused ${whole}`);
+  expect(briefPausesText({ attempts: [{ pauses }] })).toBe(`paused ${brief}`);
+  expect(runs.clause()).toBe(`; 1 run was paused for 3.1s, ${inAll}`);
 });

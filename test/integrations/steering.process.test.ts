@@ -46,11 +46,24 @@ test("--signal warns once, and a hold lasts, though the server is killed", async
   process.kill(command().pid, "SIGCONT");
 
   await killServer(home);
-  expect(await home.ok(["why", "2"])).toContain("it is held; `snug release 2`");
+  expect(await home.ok(["why", "2"])).toContain("it is held; `snug resume 2`");
   await home.ok(["release", "2"]);
   expect(await home.ended(2)).toMatchObject({ state: "succeeded" });
   home.write("go", "");
   expect(await home.ended(1)).toMatchObject({ state: "succeeded" });
+});
+
+test("a job that is paused by hand shows as suspended, and can still be cancelled", async () => {
+  const home = await toolHome();
+  await home.ok(["shims", "shims"]);
+  const slurm = async (text: string) => (await home.shell(`shims/${text} 2>&1`)).stdout;
+  await home.ok(["sbatch", "--wrap", untilFile("go")]);
+  await home.until(1, "running");
+  await home.ok(["pause", "1"]);
+  expect(await slurm("squeue -h -o '%t %T'")).toBe("S SUSPENDED\n");
+  expect(await slurm("scontrol hold 1")).toContain("Job is no longer pending execution");
+  expect(await slurm("scancel 1")).toBe("");
+  expect((await home.ended(1)).state).toBe("cancelled");
 });
 
 test("each kind of --dependency waits for its job, array or task", async () => {

@@ -44,7 +44,7 @@ describe("a batch whose first run failed", () => {
 
   it("stays failed, with its counts, while some of it is pruned", async () => {
     const home = await failedBatch();
-    expect(await (await clientOf(home)).batch(1)).toEqual({
+    expect(await (await clientOf(home)).batch(1)).toMatchObject({
       id: "b1",
       counts: { succeeded: 19, failed: 1, cancelled: 0, running: 0, waiting: 0 },
       pruned: { succeeded: 9, failed: 0, cancelled: 0 },

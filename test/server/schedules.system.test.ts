@@ -106,6 +106,11 @@ describe("a schedule", () => {
     await expect.poll(async () => (await states("skip"))[1]).toBe("succeeded");
   });
 
+  test("is listed with how its last run ended", async () => {
+    const home = await applied(table("bad", 'schedule = "*/3 * * * * *"', "exit 3"));
+    await expect.poll(() => home.ok(["schedule", "ls"])).toMatch(/run \d+ failed \(3\)/);
+  });
+
   test("follows snug.toml only when applied, and keeps to its project", async () => {
     const home = await applied(
       table("a", 'schedule = "@yearly"') + table("b", 'schedule = "@yearly"'),

@@ -26,7 +26,9 @@ describe("the queue", () => {
     const script = `echo + >> log; ${until("go")}; sleep 0.02; echo - >> log; [ $SNUG_ATTEMPT = 2 ]`;
     const flags = ["--job", "download", "--max-running", "2", "--retries", "1", "-c", script];
     for (let index = 0; index < 20; index += 1) await home.submit(...flags);
-    expect(await home.ok(["why", "20"])).toContain("its job has 2 running, and --max-running is 2");
+    expect(await home.ok(["why", "20"])).toContain(
+      "its job has 2 running, and --max-running or -j allows 2",
+    );
     expect(await home.ok(["run", "--", "echo", "other"])).toBe("other\n");
     home.write("go", "");
     await home.ok(["wait", "--all"]);

@@ -22,6 +22,19 @@ describe.each(users())("as %s", (user) => {
     expect(await stdoutOf(home, "cat out")).toBe("deep\n19\n2\n1\n");
   });
 
+  test.runIf(user === users()[0]).each(routes)(
+    "a map's slots, folders, inputs and lines go through %s",
+    async (route) => {
+      const home = await homeWith(user, route);
+      await stdoutOf(home, "mkdir a b; echo one >a/in; echo two >b/in");
+      const flags = `${FLAGS[route]} -j1 --tag --line-buffer --cwd {} --stdin {}/in`;
+      const text = 'echo {%} $(basename "$PWD") $(cat)';
+      expect(await stdoutOf(home, `snug map ${flags} -c '${text}' ::: a b`)).toBe(
+        "a\t1 a one\nb\t1 b two\n",
+      );
+    },
+  );
+
   test.runIf(hasSlurm)("what Slurm cannot give is said once", async () => {
     const home = await homeWith(user, "slurm");
     const isNarrowed = (await stdoutOf(home, "nproc")) !== "1\n";

@@ -90,8 +90,7 @@ describe("snug map", () => {
     expect(await home.json("ls", "--limit", "1")).toMatchObject([{ id: total + 1, batch: "b1" }]);
     await home.until(1, "running");
     const glance = await home.snug(["ls"]);
-    expect(glance.stdout).toMatch(/^ *ID.*\n +1 +- +running.*\n(.*waiting.*\n){40}$/);
-    expect(glance.stderr).toContain(`1 running and ${total} waiting`);
+    expect(glance.stdout).toMatch(/^ *ID.*\n +1 +- +running.*\n2-10006 +b1 +10005 waiting.*\n$/);
     expect(await home.json("cancel", "b1")).toMatchObject({ changed: total });
   });
 

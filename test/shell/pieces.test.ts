@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { safeText } from "../../src/core/safe-text.js";
+import { placeholdersFor } from "../../src/shell/map/placeholders.js";
 import { compileTemplate } from "../../src/shell/map/template.js";
 import { safeJson } from "../../src/shell/output/print.js";
 import { tableLines } from "../../src/shell/output/table.js";
@@ -11,14 +12,16 @@ import { InputSizer } from "../../src/shell/submit/input-size.js";
 import { folderOf } from "../config/folder.js";
 
 describe("a map's template", () => {
+  const find = placeholdersFor({ count: 1, names: [] });
+
   test("takes the value at every {}, or else at its end", () => {
     const row = (value: string) => ({ values: [value], number: 1 });
-    expect(compileTemplate(["cp", "{}", "{}.bak"], 1)(row("$& a"))).toEqual([
+    expect(compileTemplate(["cp", "{}", "{}.bak"], find)(row("$& a"))).toEqual([
       "cp",
       "$& a",
       "$& a.bak",
     ]);
-    expect(compileTemplate(["gzip", "-k"], 1)(row("a b"))).toEqual(["gzip", "-k", "a b"]);
+    expect(compileTemplate(["gzip", "-k"], find)(row("a b"))).toEqual(["gzip", "-k", "a b"]);
   });
 
   const texts = [
@@ -39,7 +42,7 @@ describe("a map's template", () => {
     const unit = fc.constantFrom(..."a '\"$`\\*;(){},!#~=é");
     fc.assert(
       fc.property(fc.string({ unit }), (value) => {
-        const [program, ...args] = compileTemplate(text, 1, { shell })({
+        const [program, ...args] = compileTemplate(text, find, { shell })({
           values: [value],
           number: 1,
         });

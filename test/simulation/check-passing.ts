@@ -1,5 +1,5 @@
 import { expectedMs } from "../../src/core/scheduler/demand.js";
-import { compareRuns } from "../../src/core/scheduler/heads.js";
+import { compareRanks, inOneParty } from "../../src/core/scheduler/order.js";
 import { declaredNeed } from "../../src/core/scheduler/resources.js";
 import { insist } from "./broken.js";
 import type { World } from "./world.js";
@@ -24,7 +24,11 @@ export class PassingChecks {
       for (const { run, attempt } of worker.running.values()) {
         if (this.seen.has(attempt)) continue;
         this.seen.add(attempt);
-        if (!holder || compareRuns(run, holder) < 0 || expectedMs(run) !== null) continue;
+        if (!holder || expectedMs(run) !== null) continue;
+        // Another party's run may have had its turn first.
+        const order =
+          compareRanks(run, holder) || (inOneParty(run, holder) ? run.id - holder.id : 0);
+        if (order <= 0) continue;
         const cpus = attempt.grant.cpus + declaredNeed(holder.spec.settings).cpus;
         const complaint = () => `run ${run.id} took what ${worker.name} held for run ${holder.id}`;
         insist("promise 4", cpus <= worker.room.capacity.cpus, complaint);

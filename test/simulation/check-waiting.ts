@@ -1,6 +1,7 @@
 /** Whenever the server is at rest, it must know every waiting run, and why that waits. */
 import { describeReason } from "../../src/core/scheduler/describe.js";
 import { explain } from "../../src/core/scheduler/explain.js";
+import { sizeOf } from "../../src/core/scheduler/lanes.js";
 import { insist } from "./broken.js";
 import type { User } from "./user.js";
 import type { World } from "./world.js";
@@ -33,6 +34,10 @@ export class WaitingChecks {
   private checkKnown(state) {
     const { runs } = this.world.database.stored;
     const held = [...state.lanes.runs()];
+    const inLanes = [...new Set(held.map((run) => state.lanes.laneOf(run)))].map(sizeOf);
+    const known = inLanes.reduce((sum, size) => sum + size, 0);
+    const all = [...runs.values()].filter((run) => run.state === "waiting" && !run.blocked).length;
+    insist("promise 5", known === all, () => `lanes count ${known} of ${all} ready runs`);
     const someOnlyStored = held.some((run) => state.lanes.laneOf(run).horizon !== null);
     for (const { id, state: stored, blocked } of runs.values()) {
       const ready = stored === "waiting" && !blocked;

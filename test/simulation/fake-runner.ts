@@ -87,6 +87,10 @@ export class FakeRunner {
     }
   }
 
+  setFrozen(id: AttemptId, isFrozen: boolean) {
+    this.monitor.setFrozen(attemptKey(id), isFrozen);
+  }
+
   forget(id: AttemptId) {
     const key = attemptKey(id);
     const claim = this.machine.claims.get(key);

@@ -46,13 +46,13 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "pruned failures count for nothing",
     /promise 1: a retry .* left out|promise 3: .* began before/,
     () => wrap(selecting, "refuseIfPrunedShort", async () => {}),
-    21,
+    37,
   ],
   [
     "a wait does not hear of a dependency's failure",
     /the end: a wait/,
     () => wrap(Blockers.prototype, "fell", () => {}),
-    88,
+    102,
   ],
   [
     "a claim is removed before its result is stored",
@@ -106,7 +106,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
   ],
   [
     "a restart forgets the waiting runs",
-    /promise 5: .* in no lane/,
+    /promise 5: lanes count/,
     () => wrap(Lanes.prototype, "open", () => {}),
   ],
   [
@@ -126,7 +126,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
         reporter.results.clear();
         real(...rest);
       }),
-    3,
+    49,
   ],
   [
     "a worker never forgets an attempt",
@@ -138,7 +138,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
     "descriptors do not count as room",
     /promise 4: .* has descriptors for/,
     () => wrap(FakeRunner.prototype, "room", (real) => ({ ...real(), places: undefined })),
-    3,
+    4,
   ],
   [
     "a quarantine never ends",
@@ -190,7 +190,7 @@ const BUGS: [name: string, caughtBy: RegExp, plant: () => void, firstSeed?: numb
       wrap(overlaps, "leftToOverlapMib", () => Infinity);
       wrap(shortages, "canSpare", () => true);
     },
-    140,
+    11,
   ],
 ];
 

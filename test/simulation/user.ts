@@ -3,6 +3,7 @@ import type { WatchEvent } from "../../src/api/views.js";
 import type { Context } from "../../src/server/context.js";
 import { setPaused, steerWorker } from "../../src/server/operations/fleet.js";
 import { cancel, retry } from "../../src/server/operations/steer.js";
+import { update } from "../../src/server/operations/update.js";
 import { submit } from "../../src/server/submit/submit.js";
 import { why } from "../../src/server/operations/why.js";
 import { prune } from "../../src/server/upkeep/prune.js";
@@ -77,6 +78,7 @@ export class User {
   plan(untilMs: number) {
     const { clock, random } = this.world;
     const deeds = [this.cancel, this.cancel, this.retry, this.retry, this.ask, this.hold];
+    deeds.push(this.update);
     const someTime = (deed) => clock.after(random.between(0, untilMs), null, () => deed.call(this));
     for (let left = random.between(3, 8); left > 0; left--) someTime(this.submit);
     for (let left = random.between(0, 8); left > 0; left--) someTime(random.pick(deeds));
@@ -189,6 +191,14 @@ export class User {
     if (id === undefined) return;
     this.retries.set(id, (this.retries.get(id) ?? 0) + 1);
     this.call(`retry ${id}`, (context) => retry(context, { runs: [id] }));
+  }
+
+  private update() {
+    const { random } = this.world;
+    const [id = 1, batch] = [this.someRun(), this.someBatch()];
+    const chosen = batch && random.chance(0.5) ? { batches: [batch] } : { ranges: [[id, id + 9]] };
+    const request = { ...chosen, options: { priority: random.between(-2, 2) } };
+    this.call(`update ${JSON.stringify(request)}`, (context) => update(context, request));
   }
 
   private cancelBatch() {

@@ -153,7 +153,9 @@ test("on snug's own workers, the free slots are the runs that then start", async
     await home.until(await home.submit("--job", "nap", "--", "sleep", "600"), "running");
     expect(await slots()).toBe(left);
   }
-  expect(await home.ok(words("capacity --memory 3G"))).toMatch(/^never: of 1 worker in default/);
+  expect(await home.ok(words("capacity --memory 3G"))).toMatch(
+    /^never: of 1 worker in the pool default/,
+  );
   expect(await refusal(home, "capacity --job nab")).toContain("did you mean nap?");
 });
 

@@ -101,6 +101,22 @@ describe.skipIf(!needSlurmUser()).concurrent("runs on Slurm", () => {
     expect(expired).toMatchObject({ state: "failed", message: expect.stringContaining("expired") });
   });
 
+  test("a pause passes over the jobs that Slurm has, and says so", async (context) => {
+    const user = new SlurmUser(cluster, context);
+    const [pending, begun] = [
+      await user.submit(HOLD, "--", "true"),
+      await user.submit("-c", UNTIL_GO),
+    ];
+    await user.until(begun, "running");
+    expect(await user.json("pause", `${pending}-${begun}`)).toEqual({
+      changed: 0,
+      skipped: [
+        { id: pending, why: "it has already gone to Slurm" },
+        { id: begun, why: expect.stringContaining("it runs as a Slurm job") },
+      ],
+    });
+  });
+
   test("a cancel gives the command its grace, and a timeout stops it", async (context) => {
     const user = new SlurmUser(cluster, context);
     const id = await user.submit("--grace=1m", "-c", `trap 'echo bye; exit 1' TERM; ${UNTIL_GO}`);

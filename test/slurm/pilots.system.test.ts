@@ -66,6 +66,11 @@ describe.skipIf(!needSlurmUser()).concurrent("pilots", () => {
     const grower = await user.submit(...flags, "-c", GROW);
     await user.ok(["resume"]);
     await pausedFor(user, grower, 0);
+    // A pause by hand takes the place of one for room.
+    expect((await user.json("pause", String(grower))).changed).toBe(1);
+    expect((await user.why(grower)).pause).toMatchObject({ by_hand: true });
+    expect((await user.show(grower)).attempts[0].pid).toBe(Number(user.lines("grower")[0]));
+    await user.ok(["resume", String(grower)]);
     expect((await endWell(user, { holder, grower })).worker).toMatch(/^pilot-/);
   });
 

@@ -83,12 +83,33 @@ function behavesAsAStore(newDatabase: () => Promise<Database>) {
     await commit(store, { runs: [end(runs[0], "succeeded")] });
 
     const [small, large] = [laneKey(runs[2]), laneKey(runs[1])];
-    expect((await store.laneKeys()).sort()).toEqual([small, large].sort());
-    expect(await store.laneSizes()).toContainEqual({ lane: small, runs: 2 });
+    const sizes = (await store.laneSizes()).map(({ lane, runs }) => [lane, runs]);
+    expect(Object.fromEntries(sizes)).toEqual({ [small]: 2, [large]: 1 });
     expect(ids(await store.runs({ lane: small, above: 3, limit: 5 }))).toEqual([5]);
     const dueAt = runs[1].submittedAt + 50;
     expect(await store.nextDueAt()).toBe(dueAt);
     expect([await store.dueBy(dueAt - 1, 9), await store.dueBy(dueAt, 9)]).toEqual([[], [2]]);
+  });
+
+  it("keeps count of each batch's runs through changes, repeats and pruning", async () => {
+    const store = await (await newDatabase()).open();
+    const batches = [1, 2].map((id) => store.catalog.newBatch(id, null));
+    const owners = [batches[0], batches[0], batches[1], null, null];
+    const runs = await Promise.all(owners.map((batch, at) => waitingRun(store, at + 1, { batch })));
+    await commit(store, { runs, batches });
+    const ended = [end(runs[0], "failed"), end(runs[2], "succeeded"), end(runs[3], "cancelled")];
+    for (let times = 2; times > 0; times--) await commit(store, { runs: ended });
+
+    expect(await store.counts.ofBatch(1)).toMatchObject({ waiting: 1, failed: 1, succeeded: 0 });
+    expect([await store.counts.inState("waiting"), await store.counts.batches({})]).toEqual([
+      2,
+      [1],
+    ]);
+    expect(ids(await store.states({ waitingIn: 1 }))).toEqual([2]);
+    expect(ids(await store.states({ waitingIn: null }))).toEqual([5]);
+    await store.pruning.removeRuns(ended, {});
+    expect(await store.counts.ofBatch(1)).toMatchObject({ waiting: 1, failed: 0 });
+    expect(await store.counts.batches({ states: ["succeeded"] })).toEqual([]);
   });
 
   it("releases a run when its last dependency succeeds, and finds those behind a failure", async () => {

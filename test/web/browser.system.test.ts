@@ -2,7 +2,9 @@ import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe } from "vitest";
 import { needProgram } from "../support/needs.js";
 import { connecting } from "./cases/connecting.js";
+import { lists } from "./cases/lists.js";
 import { reading } from "./cases/reading.js";
+import { runPage } from "./cases/run-page.js";
 import { steering } from "./cases/steering.js";
 import { launchChromium } from "./chromium.js";
 import { Tab, type OpenTab } from "./tab.js";
@@ -14,6 +16,8 @@ describe.runIf(needProgram("chromium", "chromium"))("the dashboard in Chromium",
 
   const open: OpenTab = (url, options) => Tab.open(browser, url, options);
   steering(open);
+  runPage(open);
+  lists(open);
   reading(open);
   connecting(open);
 });

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import type { RunSearch } from "../../src/api/insight.js";
+import { INSIGHT_LIMITS, type RunFilter, type RunSearch } from "../../src/api/insight.js";
+import { safeText } from "../../src/core/safe-text.js";
+import { typedCommand } from "../../src/core/tool-commands.js";
 import { POLICY_FLAGS, SHARD, writeBuild, writePolicy } from "../plans/support.js";
 import { clientOf } from "../server/support.js";
 import { hogPath } from "../support/hog.js";
@@ -83,15 +85,63 @@ function storedData(flags: () => Promise<string[]>) {
     expect(await find({ state: "failed", job: "Sample" })).toEqual([5]);
     expect(await find({ batch: 1, text: "false" })).toEqual([]);
     expect(await client.plans()).toEqual([]);
+
+    await home.snug(["run", "-c", "printf '%s\\n' \"it's\"\n\t: '\\''\x1b\u202e'"]);
+    await home.ok(["run", "--", "echo", "", "it's", "a\nb", "é,\x7f"]);
+    await home.ok(["sbatch", "--wait", "--array=3-4", "-J", "a b", "--wrap", "true"]);
+    for (const { id, command } of await client.runs()) {
+      const listed = safeText(typedCommand(command));
+      const alike = { 4: [6, 4], 6: [6, 4] }[id] ?? [id];
+      expect(await find({ text: listed }), listed).toEqual(alike);
+    }
+    expect(await find({ text: "9", state: "failed" })).toEqual([9]);
+
+    const count = async (filter: RunFilter) => {
+      const { counts, is_exact } = await client.call("GET /v1/search/counts", filter);
+      return [counts.succeeded, counts.failed, is_exact];
+    };
+    expect(await count({ batch: 1 })).toEqual([7, 1, true]);
+    expect(await count({ state: "succeeded", job: "Sample" })).toEqual([7, 0, true]);
+    expect(await count({ state: "failed", batch: 1 })).toEqual([0, 1, true]);
+    expect(await count({ text: "a_b" })).toEqual([2, 0, true]);
+    const retried = await client.call("POST /v1/search/retry", { text: "axb" });
+    expect(retried).toEqual({ changed: 1, skipped: [] });
+    expect((await home.ended(5)).attempts).toHaveLength(2);
   });
 }
+
+test("a count that would read too many runs is a least one, and a retry still takes all", async () => {
+  const { home, client } = await started([]);
+  await home.ok(["pause"]);
+  const input = "x\n".repeat(INSIGHT_LIMITS.countedRuns);
+  await home.submit("--job", "many", "--", "true", "x");
+  await home.ok(["map", "--detach", "--job", "many", "--", "true", "{}"], { input });
+  await client.cancel({ runs: [1, 20_001] });
+  const count = (filter: RunFilter) => client.call("GET /v1/search/counts", filter);
+  expect(await count({})).toMatchObject({
+    counts: { waiting: 19_999, cancelled: 2 },
+    is_exact: true,
+  });
+  for (const filter of [{ job: "many" }, { text: "true x" }]) {
+    expect(await count(filter)).toMatchObject({ counts: { cancelled: 1 }, is_exact: false });
+  }
+  expect((await client.call("POST /v1/search/retry", { text: "true x" })).changed).toBe(2);
+});
 
 test("the percentile policy says how many runs it lacks, and snug jobs draws the peaks", async () => {
   const { home, client } = await started([]);
   for (const mib of ["20", "160"]) {
-    await home.ok(["run", "--job", "grow", "--sizing", "percentile", "--", hogPath(), mib]);
+    await home.ok([
+      ..."run --job grow --sizing percentile --cpus 0.5 --".split(" "),
+      hogPath(),
+      mib,
+    ]);
   }
-  expect((await client.resources({ project: "", name: "grow" })).runs_needed).toBe(1);
+  const point = { granted_cpus: 1, cpu_share: 0.5 };
+  expect(await client.resources({ project: "", name: "grow" })).toMatchObject({
+    runs_needed: 1,
+    recent: [point, point],
+  });
   expect(await home.ok(["jobs"])).toMatch(/grow\s+2\s+▂█ /);
 });
 

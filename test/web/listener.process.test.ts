@@ -41,14 +41,14 @@ test("a read-only link changes nothing, and no link submits or reads an environm
   const { port, bearer: reader } = await linkOf(home, "--read-only");
   const { bearer: steerer } = await linkOf(home);
   expect((await call(port, `/v1/runs/${id}/detail`, reader)).status).toBe(200);
-  for (const path of ["/v1/cancel", "/v1/retry"]) {
-    expect((await call(port, path, reader, { runs: [id] })).status).toBe(403);
+  for (const path of ["cancel", "retry", "search/retry", "runs/pause", "runs/resume", "update"]) {
+    expect((await call(port, `/v1/${path}`, reader, { runs: [id] })).status).toBe(403);
   }
-  for (const path of ["runs", "stop", "forget", "tokens", "dashboard", "workers/steer"]) {
+  for (const path of ["runs", "pause", "stop", "forget", "tokens", "dashboard", "workers/steer"]) {
     expect((await call(port, `/v1/${path}`, steerer, {})).status).toBe(404);
   }
   expect((await call(port, `/v1/runs/${id}?env=true`, steerer)).status).toBe(404);
-  expect((await home.show(id)).state).toBe("running");
+  expect(await home.show(id)).toMatchObject({ state: "running", paused_by_hand: false });
 });
 
 test.runIf(needRoot("act as another user"))("another user cannot get the key", async () => {

@@ -51,6 +51,22 @@ export class Tab {
     await this.page.goto(`${this.origin}/#/${address}`);
   }
 
+  /** Waits for the page with this title, since the one before it may have buttons of the same names. */
+  async reaches(title: string) {
+    await this.page.getByRole("heading", { level: 1, name: title }).waitFor();
+  }
+
+  /** The text of all that is wider than its place, the whole page included. */
+  async clipped() {
+    return this.page
+      .locator("html, .scroller, td, td *")
+      .evaluateAll((all) =>
+        all
+          .filter((one) => one.textContent && one.scrollWidth > one.clientWidth)
+          .map((one) => one.textContent),
+      );
+  }
+
   /** Waits until the text is there. */
   async shows(text: string | RegExp, within: Locator = this.main) {
     await expect.poll(async () => (await within.allInnerTexts()).join()).toMatch(text);

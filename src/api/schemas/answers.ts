@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { MEASURED_BY } from "../../core/scheduler/attempt.js";
 import type { MemoryGuess } from "../../core/sizing/guess.js";
+import { RAISE_EFFECTS } from "../../core/sizing/raise.js";
 import { END_STATES, OUTCOMES, RUN_STATES, type EndCounts } from "../../core/states.js";
 import { STATUS_CODES, TOKEN_ROLES } from "../access.js";
 import { sizing } from "./fields.js";
@@ -23,6 +24,8 @@ const attemptPause = z.object({
   used_memory_mib: number,
   /** The run that needed the memory in order to end. Null if the worker's memory was simply full. */
   for_run: number.nullable(),
+  /** A user paused it, and not snug for room. Then it is for no run. */
+  by_hand: flag,
 });
 
 export const attemptPauses = z.object({
@@ -48,6 +51,13 @@ export const attempt = z.object({
   cpu_share: number,
   /** As in its `CUDA_VISIBLE_DEVICES`. */
   granted_gpus: texts,
+  /** What `{%}` in its command stood for. Null if the command takes no slot. */
+  slot: number.nullable(),
+  /** These three are as last sampled while it runs, and otherwise null. */
+  memory_bytes: number.nullable(),
+  used_cpus: number.nullable(),
+  /** Of its command, on its worker. */
+  pid: number.nullable(),
   /** Set when it grew past a grant that snug had guessed. */
   grown_to_mib: number.nullable(),
   peak_memory_bytes: number.nullable(),
@@ -103,6 +113,14 @@ export const run = z.object({
   message: text.nullable(),
   command: texts,
   cwd: text,
+  /** The file that it reads as its input. */
+  stdin_file: text.nullable(),
+  /**
+   * Its `cwd` and `stdin_file` where they are its own and not its batch's, else null. The first is
+   * relative to the batch's folder and the second to `cwd`, if they lie within those.
+   */
+  own_cwd: text.nullable(),
+  own_stdin_file: text.nullable(),
   /** The files that take its streams in place of the log. */
   stdout_file: text.nullable(),
   stderr_file: text.nullable(),
@@ -125,7 +143,13 @@ export const run = z.object({
   after: z.array(number),
   /** What keeps a waiting run out of the queue: a hold, or runs that it comes after. */
   blocked_by: z.enum(["hold", "dependencies"]).nullable(),
+  /** Someone has paused it: it is held if it waits, and frozen if it runs. */
+  paused_by_hand: flag,
   parent: number.nullable(),
+  /** The command that is queued when it ends, or when its batch does. */
+  on_end: texts.nullable(),
+  /** It is that command of this run or batch, like `57` or `b7`. */
+  end_of: text.nullable(),
   submitted_at: time,
   ended_at: time.nullable(),
   attempts: z.array(attempt),
@@ -140,8 +164,10 @@ export const why = z.object({
   text,
   /** For a waiting run, the typed reason with its numbers. */
   reason: z.looseObject({ kind: text }).nullable(),
-  /** For a running run, the pause for room that it is in now. */
+  /** For a running run, the pause that it is in now. */
   pause: attemptPause.nullable(),
+  /** For a run that waits its turn, an estimate. Null while a runtime that it needs is unknown. */
+  starts_in_ms: number.nullable(),
   /** One sentence on how its request was reached. */
   sizing: text.nullable(),
 });
@@ -155,7 +181,29 @@ export const batch = z.object({
   /** All its runs by state, with those that were pruned. */
   counts: z.object({ ...ended, running: number, waiting: number }),
   pruned: endCounts,
+  /** Stands for the rest: its next waiting run, or else its newest. Null if all are pruned. */
+  run: run.nullable(),
+  /** How many are to run at once, if `-j` says so. */
+  at_once: number.nullable(),
+  /** None of its runs works or is ready to start, as they are paused. */
+  paused_by_hand: z.boolean(),
+  /** Until its last run ends. Null if that cannot be estimated, or it has ended. */
+  remaining_ms: number.nullable(),
 });
+
+/** A single waiting run, or all the waiting runs of one batch. */
+export const waiting = z.object({
+  /** The next of them to start, or the oldest if none is ready. */
+  run,
+  count: number,
+  first_id: number,
+  last_id: number,
+  /** Of that run, on request. */
+  why: why.nullable(),
+});
+
+/** The `offset` to read a log from. It is 0 for a stream that has no log. */
+export const logPlace = z.object({ offset: number });
 
 export const prunedRuns = z.object({
   /** The newest of them. */
@@ -202,10 +250,24 @@ export const receipt = z.object({
 });
 
 export const changed = z.object({
-  /** How many runs were cancelled, or queued again. */
+  /** How many runs were changed. */
   changed: number,
   /** Runs named by id that were left as they are. */
   skipped: z.array(z.object({ id: number, why: text })),
+});
+
+export const raise = z.object({
+  memory_mib: number,
+  /** The run whose kill caused it. */
+  run: number,
+  /** It ends once this many more runs have succeeded. */
+  successes_left: number,
+  /** It ends sooner if that run succeeds with a peak that explains the kill. */
+  ends_with_run: flag,
+  /** Runs with a smaller input are not raised. */
+  least_input_bytes: number.nullable(),
+  /** Only `raised` gives the job's runs more memory. The others say why it does not. */
+  effect: z.enum(RAISE_EFFECTS),
 });
 
 export const learned = z.object({
@@ -227,6 +289,7 @@ export const learned = z.object({
   /** Such as a declared request far above use, or use that follows the grant. */
   notes: texts,
   raised_mb: number.nullable(),
+  raise: raise.nullable(),
   expected_runtime_ms: number.nullable(),
   /** The peak that a run is expected to reach, with a small margin. Packing goes by it. */
   need_memory_mib: number.nullable(),
@@ -264,6 +327,11 @@ export const queue = z.object({
   /** How many connected workers have its labels, and the first few of them. */
   workers: number,
   worker_names: texts,
+  /** How many of those take work, and the first few of them. */
+  serving_workers: number,
+  serving_worker_names: texts,
+  /** How many known workers have its labels and take no work, by their state. */
+  unavailable_workers: z.object({ draining: number, quarantined: number, away: number }),
   valid_until: time,
 });
 
@@ -275,11 +343,13 @@ export const worker = z.object({
   quarantine: text.nullable(),
   /** How long until it may try a run again. Null without a quarantine, and during that trial. */
   trial_in_ms: number.nullable(),
+  /** Why it starts nothing for now, whatever its state: memory pressure, or a full disk. */
+  pause: text.nullable(),
   /** It runs inside a server. */
   embedded: flag,
   gpus: number,
   free_gpus: number,
-  /** What its attempts were granted together. Packed ones may have more memory than there is. */
+  /** What its attempts were granted together, less the CPUs of frozen ones. Packed ones may have more memory than there is. */
   granted_cpus: number,
   granted_memory_mib: number,
   /** What its attempts really use. */

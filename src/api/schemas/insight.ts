@@ -4,7 +4,7 @@ import { MAX_CPUS } from "../../core/sizing/request.js";
 import { OUTCOMES, RUN_STATES } from "../../core/states.js";
 import { INSIGHT_LIMITS } from "../insight.js";
 import { LIMITS } from "../limits.js";
-import { job, run, why, worker } from "./answers.js";
+import { job, raise, run, why, worker } from "./answers.js";
 import { name, project, request } from "./fields.js";
 import { receiptView } from "./plans.js";
 import { queryId } from "./requests.js";
@@ -42,18 +42,12 @@ export const usePoint = z.object({
   granted_memory_mib: figure,
   peak_cpus: figure,
   granted_cpus: figure,
+  /** The same before it was rounded up to whole CPUs. */
+  cpu_share: figure,
   input_bytes: figure,
 });
 
-export const raise = z.object({
-  memory_mib: number,
-  /** The run whose kill caused it. */
-  run: number,
-  /** It ends once this many more runs have succeeded. */
-  successes_left: number,
-  /** It ends sooner if that run succeeds with a peak that explains the kill. */
-  ends_with_run: z.boolean(),
-});
+export { raise };
 
 export const resources = z.object({
   job,
@@ -69,14 +63,20 @@ export const resources = z.object({
   totals,
 });
 
-export const searchQuery = z.strictObject({
+export const runFilter = z.strictObject({
   state: z.enum(RUN_STATES).optional(),
   /** A job's name, within `project`. */
   job: name.optional(),
   project: project.optional(),
   batch: queryId.optional(),
-  /** Part of the command or of the job's name. The case of ASCII letters does not matter. */
+  /**
+   * Part of the command as a list shows it or of the job's name, or a run's id. The case of ASCII
+   * letters does not matter, and `…` stands for any text.
+   */
   text: name.max(INSIGHT_LIMITS.searchLength).optional(),
+});
+
+export const searchQuery = runFilter.extend({
   /** Only runs that had not ended before this time, in milliseconds since 1970. */
   open_since_ms: z.coerce.number().int().min(0).optional(),
   /** Only runs with a lower id. */
@@ -91,6 +91,12 @@ export const runPage = z.object({
   runs: z.array(run),
   /** The `before` that goes on from here; null at the end. */
   next_before: figure,
+});
+
+export const foundCounts = z.object({
+  counts: z.record(z.enum(RUN_STATES), number),
+  /** False if there were too many runs to look through, so that more may match. */
+  is_exact: z.boolean(),
 });
 
 export const memoryTrace = z.object({ step_ms: number, memory_mib: z.array(figure) });
@@ -119,7 +125,7 @@ export const capacityQuery = z.strictObject({
   /** A size, such as `4G`. */
   memory: request,
   gpus: z.coerce.number().int().min(0).max(LIMITS.gpus).optional(),
-  /** Required labels, as `key=value`, separated by spaces. */
+  /** Required labels as for `--on`, separated by spaces. `pool=NAME` takes the place of `pool`. */
   labels: z.string().max(INSIGHT_LIMITS.labelsLength).optional(),
 });
 
@@ -128,6 +134,8 @@ export const capacity = z.object({
   /** The verdict with its numbers, as `snug capacity` says it. */
   text,
   free_slots: figure,
+  /** The server is paused, so the verdict is `later` even with free slots. */
+  paused: z.boolean(),
   /** Each worker that is ruled out is under one cause. Only the first few are named. */
   ruled_out: z.array(
     z.object({ obstacle: text, text, workers: number, worker_names: z.array(text) }),

@@ -12,12 +12,16 @@ export const phase = z.object({
   /** Stages run one after another, and the phases of one stage side by side. From 1. */
   stage: number,
   steps: number,
+  /** Null if the phase has not said, as after an earlier release ran it. */
+  finished_steps: figure,
+  /** The step that its run is at, or stopped at. */
+  step: text.nullable(),
   inode_footprint: number,
   /** These two are null without a storage policy. */
   placement: z.enum(PLACEMENTS).nullable(),
   decision: z.enum(DECISIONS).nullable(),
   /** Its latest run. */
-  run: run.pick({ id: true, state: true }).nullable(),
+  run: run.pick({ id: true, state: true }).extend({ started: z.boolean() }).nullable(),
 });
 
 export const budget = z.object({
@@ -38,6 +42,8 @@ export const plan = z.object({
   max_concurrent_shards: figure,
   budget: budget.nullable(),
   phases: z.array(phase),
+  /** Shell text that resumes it; null if it is finished, or can finish by itself. */
+  resume_command: text.nullable(),
 });
 
 /** The parts of a phase's receipt that are read back. `snug plan exec` writes these and more. */

@@ -8,23 +8,56 @@ import { jobRef, runOptions, signalOrder } from "./submission.js";
 
 export const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
 
-export const cancelRequest = selection.extend({
+/** `job` and `states` narrow the rest. On their own they choose among all runs. */
+export const steering = selection.extend({
+  /** Each is a first and a last id. Ids in it that no run has are passed over. */
+  ranges: z
+    .array(z.tuple([id, id]))
+    .max(LIMITS.rangesPerCall)
+    .optional(),
+  /** A job's name, in any project. */
+  job: name.optional(),
+  states: z.array(z.enum(RUN_STATES)).min(1).max(RUN_STATES.length).optional(),
+});
+
+export const cancelRequest = steering.extend({
   /** Replaces each run's own grace period. */
   grace_ms: graceMs.optional(),
 });
 
-export const retryRequest = selection.extend({
+export const pauseRequest = steering.extend({
+  /**
+   * The caller is attached to the one run or batch that it names, and is being stopped or continued.
+   * Its pause also ends when it dies, and its resume ends no other pause.
+   */
+  by_client: z.boolean().optional(),
+});
+
+export const retryRequest = steering.extend({
   /** Settings to change for the new attempts. */
   options: runOptions.pick({ cpus: true, memory: true, timeout_ms: true }).optional(),
   /** Running runs that are named by id are stopped, and then start again with their settings. */
   restart: z.boolean().optional(),
 });
 
-export const signalRequest = selection.extend(signalOrder.shape);
+export const updateRequest = steering.extend({
+  /** Settings to change for the runs that wait. */
+  options: runOptions
+    .pick({ cpus: true, memory: true, timeout_ms: true, priority: true })
+    .optional(),
+  /** How many are to run at once, as `snug map -j` says it. 0 is all that fit. */
+  at_once: amount.max(LIMITS.maxRunning).optional(),
+});
+
+export const signalRequest = steering.extend(signalOrder.shape);
 
 export const watchRequest = selection.extend({
   /** The caller reads these runs' output, so all of it is kept until the watch ends. */
   attach: z.boolean().optional(),
+  /** Each start and each return to the queue is reported for all these runs, not only those in `runs`. */
+  starts: z.boolean().optional(),
+  /** A run that is retried before `done` is watched again, so it may end more than once. */
+  retries: z.boolean().optional(),
   /** The run that the caller is part of, which lends its room while it waits. */
   from_run: id.optional(),
   /**
@@ -76,6 +109,22 @@ export const listQuery = z.strictObject({
   limit: z.coerce.number().pipe(id.max(LIMITS.listedRuns)).default(LIMITS.listedRuns),
 });
 
+const glanceLimit = z.coerce.number().pipe(id.max(LIMITS.glancedRows)).default(50);
+
+export const batchesQuery = z.strictObject({ limit: glanceLimit });
+
+export const endedQuery = z.strictObject({ limit: glanceLimit });
+
+export const waitingQuery = z.strictObject({
+  job: name.optional(),
+  batch: queryId.optional(),
+  /** Past the limit, keeps the newest and not the oldest. */
+  newest: flag.default(false),
+  /** Gives each its reason. */
+  why: flag.default(false),
+  limit: glanceLimit,
+});
+
 export const logQuery = runQuery.extend({
   attempt: queryId,
   stream: z.enum(["stdout", "stderr"]),
@@ -83,6 +132,10 @@ export const logQuery = runQuery.extend({
   follow: flag.default(false),
   whole: flag.default(false),
 });
+
+export const tailQuery = logQuery
+  .pick({ id: true, attempt: true, stream: true })
+  .extend({ lines: z.coerce.number().pipe(amount.max(LIMITS.tailLines)) });
 
 export const prunedQuery = jobRef.extend({ cwd: path });
 

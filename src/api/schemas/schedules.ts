@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.js";
 import { OVERLAP_RULES, SCHEDULE_LIMITS, type PeriodRun } from "../schedules.js";
+import * as answers from "./answers.js";
 import { jobRef, submission } from "./submission.js";
 
 const { job, commands, options, cwd, env, extra_env, umask, surroundings, stdin } =
@@ -68,6 +69,8 @@ export const view = revised.extend({
   last: z
     .object({ period: z.string(), run: z.number().nullable(), skipped: z.string().nullable() })
     .nullable(),
+  /** The latest run that it submitted, as it is now. Null if there is none, or it is pruned. */
+  last_run: answers.run.nullable(),
 });
 
 export const filled = z.object({

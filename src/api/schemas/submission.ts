@@ -4,6 +4,7 @@ import { QUOTA_FORMATS } from "../../core/inodes/domain.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import type { Reader, Relay } from "../../core/scheduler/settings.js";
+import { SLOT_TEXT } from "../../core/scheduler/slots.js";
 import { SIGNAL_TARGETS, SIGNALS } from "../../core/signals.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { CPU_LIST, LIMIT_NAMES, type Surroundings } from "../../core/surroundings.js";
@@ -63,6 +64,7 @@ export const runOptions = schemaOf(RUN_OPTIONS, {
   timeout_ms: id.max(LIMITS.timeoutMs),
   learn_timeout: z.boolean(),
   at_once: id.max(LIMITS.maxRunning),
+  on_end: command,
 });
 
 type Schemas<Table> = { [Key in keyof Table]: SchemaFor<ValueOf<Table[Key]>> };
@@ -120,18 +122,35 @@ function isAscending(cpuList: string): boolean {
 
 export const jobRef = z.strictObject({ project, name });
 
-export const runCommand = z.strictObject({
-  argv: command,
-  /** The total size of its `--input` paths. */
-  input_bytes: amount.optional(),
-  /** Absolute paths that take a whole stream in place of the log. Each attempt writes them anew. */
-  stdout: path.optional(),
-  stderr: path.optional(),
-  /** Absolute paths that are removed before a rerun, if an earlier attempt made them. */
-  creates: z.array(path).max(LIMITS.createdPaths).optional(),
-  /** Runs that must succeed before this one, besides those of the whole submission. */
-  after: ids.max(LIMITS.dependencies).optional(),
-});
+export const runCommand = z
+  .strictObject({
+    argv: command,
+    /**
+     * Each is an index in `argv`, and the offset of a `{%}` in that argument, in UTF-16 units. An attempt
+     * gets its slot there: the lowest number from 1 that no running attempt of its batch has.
+     */
+    slot_places: z
+      .array(z.tuple([amount, amount]))
+      .max(LIMITS.slotPlaces)
+      .optional(),
+    /** Absolute paths on its worker, in place of the submission's `cwd` and `stdin`. */
+    cwd: path.optional(),
+    stdin: path.optional(),
+    /** The total size of its `--input` paths. */
+    input_bytes: amount.optional(),
+    /** Absolute paths that take a whole stream in place of the log. Each attempt writes them anew. */
+    stdout: path.optional(),
+    stderr: path.optional(),
+    /** Absolute paths that are removed before a rerun, if an earlier attempt made them. */
+    creates: z.array(path).max(LIMITS.createdPaths).optional(),
+    /** Runs that must succeed before this one, besides those of the whole submission. */
+    after: ids.max(LIMITS.dependencies).optional(),
+  })
+  .refine(
+    ({ argv, slot_places: places = [] }) =>
+      places.every(([index, offset]) => argv[index]?.startsWith(SLOT_TEXT, offset)),
+    `each of slot_places must point at a ${SLOT_TEXT} in argv`,
+  );
 
 const cells = amount.max(0xffff);
 const relay = z.strictObject({
@@ -196,9 +215,9 @@ export const submission = z
     warning: signalOrder.extend({ before_ms: id.max(LIMITS.timeoutMs) }).optional(),
     /** A repeat returns the first submission's runs and adds nothing. */
     key: text.min(1).max(LIMITS.keyLength).optional(),
-    /** Starts a batch, or with `id` adds to one. */
+    /** Starts a batch, or with `id` adds to one. Under `more`, its `on_end` waits for a further part. */
     batch: z
-      .strictObject({ id, max_failures: id.max(LIMITS.runsPerBatch) })
+      .strictObject({ id, max_failures: id.max(LIMITS.runsPerBatch), more: z.boolean() })
       .partial()
       .optional(),
     /**
@@ -208,10 +227,11 @@ export const submission = z
     parent: z.strictObject({ run: id, tied: z.boolean() }).optional(),
   })
   .refine(
-    ({ commands, env, extra_env }) => {
+    ({ commands, options, env, extra_env }) => {
       const room =
         LIMITS.commandBytes - Buffer.byteLength(Object.entries({ ...env, ...extra_env }).join());
-      return commands.every(({ argv }) => Buffer.byteLength(argv.join()) <= room);
+      const fits = (argv: string[] = []): boolean => Buffer.byteLength(argv.join()) <= room;
+      return fits(options?.on_end) && commands.every(({ argv }) => fits(argv));
     },
     `a command and its environment must be under ${formatBytes(LIMITS.commandBytes)} together`,
   );

@@ -4,6 +4,7 @@ import type { ScratchAnswer } from "../../core/inodes/scratch.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { LABEL_LIMITS } from "../../core/queues/labels.js";
 import {
+  FREEZES,
   LISTED_PAUSES,
   MEASURED_BY,
   type AttemptReport,
@@ -48,6 +49,7 @@ const room: z.ZodType<Room> = z.object({
     })
     .optional(),
   canPause: z.boolean().optional(),
+  canFreeze: z.boolean().optional(),
   pause: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.literal("memory_pressure"), stalledPercent: amount }),
@@ -112,6 +114,7 @@ const pauses = z.object({
         durationMs: amount,
         usedMib: amount,
         forRun: whole.nullable(),
+        byHand: z.literal(true).optional(),
       }),
     )
     .max(LISTED_PAUSES),
@@ -120,7 +123,10 @@ const pauses = z.object({
 const sample: z.ZodType<MemorySample> = z.object({
   id: attemptId,
   memoryBytes: amount,
+  usedCpus: amount.optional(),
+  pid: whole.optional(),
   isUnsettled: z.boolean().optional(),
+  freeze: z.enum(FREEZES).optional(),
   pauses: pauses.optional(),
 });
 
@@ -217,6 +223,8 @@ export const order = z.discriminatedUnion("order", [
   /** With `fetchStdin`, the server has the attempt's input. */
   z.object({ order: z.literal("start"), launch: z.looseObject({}), fetchStdin: z.boolean() }),
   z.object({ order: z.literal("stop"), id: attemptId, graceMs: whole }),
+  /** Only a worker whose room has `canFreeze` is sent this. */
+  z.object({ order: z.literal("freeze"), id: attemptId, isFrozen: z.boolean() }),
   z.object({
     order: z.literal("signal"),
     id: attemptId,

@@ -6,7 +6,7 @@ import {
   askSlurm,
   askWorkers,
   type Asked,
-  type Question,
+  type Observed,
 } from "../../capacity/question.js";
 import { blaming } from "../../config/blame.js";
 import { valuesOf } from "../../config/setting.js";
@@ -34,7 +34,7 @@ export function define(command: Command): void {
   command.option("--json", "print JSON");
   addExamples(
     command,
-    "snug capacity --cpus 2 --memory 4G",
+    "snug capacity --cpus 2 --memory 4G --feature pool=ci",
     "snug capacity --slurm --partition gpu --job train --gpus 1",
     "snug capacity --snapshot s.json -p main --memory 8G --exclusive-node false",
   );
@@ -47,7 +47,7 @@ async function run(flags: Asked, options: Options): Promise<void> {
   }
   const question = await ask(await withAmounts(flags, options), options);
   const report = blaming(options.snapshot ?? "the observation", () => reportOn(question, flags));
-  if (options.json) printJson(report);
+  if (options.json) printJson({ ...report, ...question.server });
   else printLines(reportLines(report, question));
 }
 
@@ -65,12 +65,12 @@ async function withAmounts(flags: Asked, options: Options): Promise<Asked> {
   };
 }
 
-function ask(asked: Asked, { snapshot, slurm, fresh = false }: Options): Promise<Question> {
+function ask(asked: Asked, { snapshot, slurm, fresh = false }: Options): Promise<Observed> {
   if (snapshot !== undefined) return askFile(snapshot, asked);
   return slurm ? askSlurm(asked, fresh) : askWorkers(asked);
 }
 
-function reportOn({ snapshot, request, sha256 }: Question, flags: Asked): CapacityReport {
+function reportOn({ snapshot, request, sha256 }: Observed, flags: Asked): CapacityReport {
   return freshReport(snapshot, request, {
     evaluatedAtMs: flags.generated_at ?? Date.now(),
     maxAgeSeconds: flags.max_age_seconds ?? DEFAULT_MAX_AGE_SECONDS,

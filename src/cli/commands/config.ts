@@ -26,6 +26,15 @@ import { factLines, tableLines, type Cell } from "../../shell/output/table.js";
 import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 import { InputSizer } from "../../shell/submit/input-size.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
+import {
+  askedRestText,
+  clampedText,
+  learnedOriginText,
+  learnedState,
+  learnedText,
+  raiseText,
+  unappliedText,
+} from "../../wording/job.js";
 import { sparkline } from "../text/sparkline.js";
 
 export function define(command: Command): void {
@@ -106,12 +115,16 @@ async function jobView(
 }
 
 function learnedFacts(job: JobView): [string, Cell][] {
-  const { learned, cpus, sizing } = job;
+  const { learned } = job;
+  const figures = learnedText(job);
+  const origin = learnedOriginText(job);
   return [
-    ["sizing", learned.text],
-    ["how", learned.source === learned.text ? null : learned.source],
-    ["under", `memory ${askedMemoryText(job)}, cpus ${cpus}, sizing ${sizing}`],
-    ["applied", learned.applied ? "yes" : "no"],
+    ["learned", figures === null ? origin : `${figures}, ${origin}`],
+    ["how", figures === null ? null : learned.source],
+    ["under", `${askedMemoryText(job)} memory, ${askedRestText(job)}`],
+    ["clamped", clampedText(job)],
+    ["status", [learnedState(job), unappliedText(job)].filter(Boolean).join("; ")],
+    ["killed", raiseText(job)],
     ["need", needText(learned)],
     ["scratch", learned.scratch_text],
     ...learned.notes.map((note): [string, Cell] => ["note", note]),

@@ -5,7 +5,7 @@ import type { StatusView } from "../../api/views.js";
 import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
-import { formatBytes, MIB } from "../../core/units.js";
+import { count, formatBytes, formatMib, MIB } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
 import { diagnose } from "../../runner/diagnose.js";
 import { RESTART_REMEDY } from "../../runner/inheritance.js";
@@ -32,6 +32,7 @@ import {
 } from "../../system/sqlite-fault.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
+import { workerNote } from "../../wording/worker.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */
@@ -53,7 +54,7 @@ export function define(command: Command): void {
   addExamples(command, "snug doctor");
   command.action(async (options: { json?: boolean }) => {
     const home = homeFolder();
-    const server = await checkServer();
+    const { server, status } = await checkServer();
     // Whatever holds up the server, such as a frozen disk, would hold up a trial write too.
     const mayWrite = server[0]?.status !== "limited";
     const checks = [
@@ -63,7 +64,7 @@ export function define(command: Command): void {
       await check("config", checkConfig),
       ...server,
       await check("logout", checkLogout),
-      ...(await diagnose(home).catch((error: unknown) => [{ name: "worker", ...broken(error) }])),
+      ...(await checkMachine(home, status)),
     ];
     if (options.json) printJson({ checks });
     else printLines(tableLines(titled("", "", ""), checks.flatMap(rows)));
@@ -176,20 +177,45 @@ async function checkConfig(): Promise<Finding> {
   return ok(files.map(({ path }) => path).join(", ") || "no snug.toml, and none is needed");
 }
 
-async function checkServer(): Promise<Check[]> {
+async function checkServer(): Promise<{ server: Check[]; status: StatusView | null }> {
   let isSlow = false;
   try {
     const status = await serverStatus(({ message, halted }) => {
       isSlow = !halted;
       throw new ServerSilent(message);
     });
-    return [
+    const server = [
       { name: "server", ...describeServer(status) },
       await check("surroundings", () => checkSurroundings(status?.surroundings)),
     ];
+    return { server, status };
   } catch (error) {
-    return [{ name: "server", ...broken(error), status: isSlow ? "limited" : "broken" }];
+    const status = isSlow ? "limited" : "broken";
+    return { server: [{ name: "server", ...broken(error), status }], status: null };
   }
+}
+
+/** A running server may have been given another room than this machine would give a new one. */
+async function checkMachine(home: string, status: StatusView | null): Promise<Check[]> {
+  const checks = await diagnose(home).catch((error: unknown) => [
+    { name: "worker", ...broken(error) },
+  ]);
+  if (status?.role !== "leader") return checks;
+  return checks.map((one) => (one.name === "room" ? { ...one, ...describeRoom(status) } : one));
+}
+
+function describeRoom({ workers }: StatusView): Finding {
+  const own = workers.find(({ embedded, state }) => embedded && state !== "away");
+  if (own === undefined) {
+    return ok("the running server has no worker of its own; snug workers lists the others");
+  }
+  const room = `${count(own.cpus, "CPU")} and ${formatMib(own.memory_mib)}`;
+  const free = `${count(own.free_cpus, "CPU")} and ${formatMib(own.free_memory_mib)}`;
+  const detail = `the running server has ${room}, of which ${free} are free`;
+  const note = workerNote(own);
+  return note === null
+    ? ok(detail)
+    : { status: "limited", detail: `${detail}; ${note}`, remedy: null };
 }
 
 function describeServer(status: StatusView | null): Finding {

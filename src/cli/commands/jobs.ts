@@ -1,14 +1,19 @@
-import { homedir } from "node:os";
 import type { Command } from "commander";
 import type { JobView } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
-import { formatDuration, formatMib } from "../../core/units.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
-import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { bytesCell } from "../text/run-table.js";
+import { listLines, type ColumnOf } from "../../shell/output/table.js";
+import {
+  LAST_ASKED,
+  learnedMemoryText,
+  learnedState,
+  learnedTimeText,
+  projectNames,
+  topPeakText,
+} from "../../wording/job.js";
 import { sparkline } from "../text/sparkline.js";
 
 const SPARKLINE_RUNS = 10;
@@ -20,20 +25,11 @@ const COLUMNS: ColumnOf<JobView>[] = [
     title: "PEAKS",
     cell: (job) => sparkline(job.recent_peak_memory_bytes.slice(-SPARKLINE_RUNS)) || null,
   },
-  { title: "TOP PEAK", align: "right", cell: topPeakCell },
-  {
-    title: "LEARNED",
-    align: "right",
-    cell: ({ learned: { unclamped_memory_mb: mib } }) => (mib === null ? null : formatMib(mib)),
-  },
+  { title: "TOP PEAK", align: "right", cell: topPeakText },
+  { title: "LEARNED", align: "right", cell: learnedMemoryText },
   { title: "CPUS", align: "right", cell: ({ learned }) => learned.unclamped_cpus },
-  {
-    title: "TIME",
-    align: "right",
-    cell: ({ learned: { expected_runtime_ms: ms } }) => (ms === null ? null : formatDuration(ms)),
-  },
-  { title: "ASKS FOR", cell: (job) => `${askedMemoryText(job)}${job.learn ? "" : ", unlearned"}` },
-  { title: "PROJECT", shrinks: true, cell: (job) => projectCell(job.project) },
+  { title: "TIME", align: "right", cell: learnedTimeText },
+  { title: LAST_ASKED.toUpperCase(), cell: askedCell },
 ];
 
 export function define(command: Command): void {
@@ -45,19 +41,22 @@ export function define(command: Command): void {
     const jobs = await connect(failIfHalted).jobs();
     if (options.json) return printJson(jobs);
     if (jobs.length === 0) return say("no jobs yet; snug learns from each snug run -- COMMAND");
-    const notes = jobs.flatMap(({ job, learned }) =>
-      learned.notes.map((note) => `${job}: ${note}`),
-    );
-    printLines(listLines(COLUMNS, jobs));
-    if (notes.length > 0) printLines(["", ...notes.map(safeText)]);
+    printJobs(jobs);
   });
 }
 
-function topPeakCell({ recent_peak_memory_bytes: peaks }: JobView): Cell {
-  return bytesCell(peaks.length === 0 ? null : Math.max(...peaks));
+function askedCell(job: JobView): string {
+  return askedMemoryText(job) + (job.learn ? "" : `, ${learnedState(job)}`);
 }
 
-function projectCell(folder: string): Cell {
-  if (folder === "") return null;
-  return `${folder}/`.startsWith(`${homedir()}/`) ? `~${folder.slice(homedir().length)}` : folder;
+function printJobs(jobs: JobView[]): void {
+  const projects = projectNames(jobs);
+  const projectOf = (job: JobView): string | null => projects.get(job.project) ?? null;
+  const project = { title: "PROJECT", shrinks: true, cell: projectOf };
+  printLines(listLines(projects.size === 0 ? COLUMNS : [...COLUMNS, project], jobs));
+  const notes = jobs.flatMap((job) => {
+    const name = projects.size > 1 && job.project ? `${job.job} (${projectOf(job)})` : job.job;
+    return job.learned.notes.map((note) => safeText(`${name}: ${note}`));
+  });
+  if (notes.length > 0) printLines(["", ...notes]);
 }

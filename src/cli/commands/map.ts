@@ -3,10 +3,8 @@ import type { Command } from "commander";
 import type { Client } from "../../client/client.js";
 import { excerpt } from "../../config/blame.js";
 import { templateName } from "../../config/job-name.js";
-import { commandText, shellQuote } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { safeText } from "../../core/safe-text.js";
-import { typedCommand } from "../../core/tool-commands.js";
 import { formatDuration } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { MAP_FAILURE } from "../../shell/exit-status.js";
@@ -16,9 +14,15 @@ import { Progress } from "../../shell/follow/progress.js";
 import { Tally } from "../../shell/follow/tally.js";
 import { BatchOutput } from "../../shell/map/batch-output.js";
 import { parseJobs, prepareBatch, submitBatch, type Batch } from "../../shell/map/batch.js";
-import { followBatch } from "../../shell/map/follow-batch.js";
+import { parseColsep, TABS } from "../../shell/map/columns.js";
+import { compileCommands, shellLine, type TypedPaths } from "../../shell/map/command.js";
+import { followBatch, type Showing } from "../../shell/map/follow-batch.js";
+import { JobLog } from "../../shell/map/job-log.js";
+import { tagOf } from "../../shell/map/line-writer.js";
 import { rowsLeft } from "../../shell/map/resume.js";
+import { mentionUnfilledVariable, mentionUnknownName } from "../../shell/map/slips.js";
 import { readRows, readsStdin, splitSources } from "../../shell/map/sources.js";
+import type { Format } from "../../shell/map/table.js";
 import { print, printLines, say, STDOUT } from "../../shell/output/print.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
 import { addRunOptions, type Invocation } from "../../shell/submit/invocation.js";
@@ -27,9 +31,16 @@ import { mentionUnreadStdin, prepareStdin } from "../../shell/submit/stdin.js";
 import { sharedPart } from "../../shell/submit/submission.js";
 
 const MOST_COUNTED_FAILURES = 101;
+const LINES_PER_WRITE = 100;
 
-interface Options {
+interface Options extends TypedPaths {
+  env?: string;
   keepOrder?: boolean;
+  tag?: boolean;
+  lineBuffer?: boolean;
+  colsep?: string;
+  header?: string;
+  joblog?: string;
   jobs?: string;
   null?: boolean;
   dryRun?: boolean;
@@ -43,8 +54,8 @@ export function define(command: Command): void {
     .description(
       "Run a command once per value, or per line of stdin, as many at once as fit. " +
         "The value replaces {}, or else is appended. As in GNU parallel, {.} drops its " +
-        "extension, {/} is its file name, {//} its folder, {#} its number, and {1} and {2} pick " +
-        "a source. Sources combine in every way, or in pairs after :::+ and ::::+. " +
+        "extension, {/} is its file name, {//} its folder, {#} its number, {%} its slot, and " +
+        "{1} and {2} pick a source or a column. Sources combine in every way, or in pairs after :::+ and ::::+. " +
         "Exit with the number of failures.",
     )
     .argument("[words...]")
@@ -54,6 +65,11 @@ export function define(command: Command): void {
       "N at once, memory allowing: 20, 50% of the CPUs, or 0 for all that fit",
     )
     .option("-0, --null", "values end in a zero byte, as from find -print0")
+    .option("-C, --colsep <REGEXP>", "split each value into the columns {1}, {2} and so on")
+    .option("--header <:>", "the first row names the columns, for {name}")
+    .option("--tag", "begin each line of output with its values and a tab")
+    .option("--lb, --line-buffer", "show lines as they come, not each output whole at its end")
+    .option("--joblog <FILE>", "write a line for each command that ends; +FILE adds to it")
     .option("--dry-run", "print the commands and run nothing")
     .option("--resume", "leave out the commands that have run")
     .option("--resume-failed", "leave out the commands that have succeeded");
@@ -63,33 +79,69 @@ export function define(command: Command): void {
     "snug map --input {} -- gzip -k {} ::: data/*.csv",
     "find . -name '*.log' -print0 | snug map -0 -c 'grep -c ERROR {} > {.}.count'",
     "snug map -k -- python train.py --rate {1} --seed {2} ::: 0.1 0.01 ::: 1 2 3",
+    "snug map --tag --colsep , --header : -- align {reads} {genome} :::: samples.csv",
   );
   command.action(async (words: string[], options: Options) => {
     const { template, sources } = splitSources(words);
-    const invocation = await invocationOf(template, templateName);
-    refuseShellText(invocation);
+    const given = await invocationOf(template, templateName);
+    refuseShellText(given);
+    if (given.settings.detach) refuseUnattended(options);
     const atOnce = options.jobs === undefined ? undefined : parseJobs(options.jobs);
-    if (options.jobs !== undefined) invocation.settings.max_running = atOnce;
-    if (readsStdin(sources) && invocation.settings.stdin === "-") {
+    if (options.jobs !== undefined) given.settings.max_running = atOnce;
+    if (readsStdin(sources) && given.settings.stdin === "-") {
       throw new InputError("--stdin -: stdin already gives the values; list them after :::");
     }
+    const { resume = false, resumeFailed: failedToo = false, joblog } = options;
+    const jobLog = joblog === undefined ? undefined : new JobLog(joblog, resume || failedToo);
     const client = connect();
-    let rows = await readRows(sources, options.null === true);
-    if (rows.count === 0) return say("no values, so there is nothing to run");
-    if (options.resume || options.resumeFailed) {
-      rows = await rowsLeft(client, invocation, rows, options.resumeFailed === true);
-      if (rows.count === 0) return;
+    let rows = await readRows(sources, formatOf(options));
+    if (!options.dryRun) jobLog?.open();
+    if (rows.count === 0) {
+      if (!options.dryRun) jobLog?.begin();
+      say("no values, so there is nothing to run");
+      return mentionNoEnd(given);
+    }
+    if (options.header !== undefined) mentionUnknownName(given, options, rows);
+    if (options.env !== undefined) mentionUnfilledVariable(given, rows.columns);
+    const commands = compileCommands(given, options, rows.columns);
+    const { invocation } = commands;
+    if (resume || failedToo) {
+      rows = await rowsLeft(client, commands, rows, { failedToo, jobLog });
+      if (rows.count === 0) return mentionNoEnd(given);
     }
     const shared = sharedPart(invocation, invocation.settings.detach ? "kept" : "held");
     shared.options = { ...shared.options, at_once: atOnce };
-    const batch = prepareBatch(invocation, shared, rows);
-    if (options.dryRun) return printCommands(batch);
+    const batch = prepareBatch(commands, shared, rows);
+    if (options.dryRun) return printCommands(batch, options.tag === true);
     shared.stdin = await prepareStdin(client, invocation);
-    if (!readsStdin(sources)) mentionUnreadStdin(invocation);
+    if (!readsStdin(sources)) mentionUnreadStdin(given);
     if (invocation.settings.detach) await mapDetached(client, invocation, batch);
-    else
-      process.exitCode = await mapAttached(client, invocation, batch, options.keepOrder === true);
+    else process.exitCode = await mapAttached(client, invocation, batch, { ...options, jobLog });
   });
+}
+
+function formatOf({ null: nullSeparated = false, colsep, header }: Options): Format {
+  const hasHeader = header !== undefined;
+  if (hasHeader && header !== ":" && header !== "1") {
+    throw new InputError(
+      `--header ${excerpt(header)}: give --header :, for names in the first row`,
+    );
+  }
+  if (colsep !== undefined) return { nullSeparated, hasHeader, separator: parseColsep(colsep) };
+  return { nullSeparated, hasHeader, separator: hasHeader ? TABS : null };
+}
+
+/** These three are the work of this command, which `--detach` ends at once. */
+function refuseUnattended({ tag, lineBuffer, joblog }: Options): void {
+  const flag = (tag && "--tag") || (lineBuffer && "--line-buffer") || (joblog && "--joblog");
+  if (!flag) return;
+  const later =
+    flag === "--joblog" ? "snug show --json has how runs ended" : "snug logs shows output";
+  throw new InputError(`${flag} needs snug map to stay, so not --detach; ${later} later`);
+}
+
+function mentionNoEnd({ settings }: Invocation): void {
+  if (settings.on_end !== undefined) say("--on-end is not called, as no batch was submitted");
 }
 
 /** GNU parallel takes shell text as a command, and here every run would fail to find that program. */
@@ -100,14 +152,15 @@ function refuseShellText({ command }: Invocation): void {
 }
 
 /** A pipe gets text that a shell can run, so only a terminal has control characters spelled out. */
-function printCommands(batch: Batch): void {
-  for (const part of batch.parts) {
-    const lines = part().map(({ argv, stdout, stderr }) => {
-      const out = stdout === undefined ? "" : ` >${shellQuote(stdout)}`;
-      const err = stderr === undefined ? "" : ` 2>${stderr === stdout ? "&1" : shellQuote(stderr)}`;
-      return out + err === "" ? typedCommand(argv) : commandText(argv) + out + err;
-    });
-    printLines(isatty(STDOUT) ? lines.map(safeText) : lines);
+function printCommands({ rows, commandOf }: Batch, isTagged: boolean): void {
+  const shown = isatty(STDOUT) ? safeText : String;
+  const lineAt = (index: number): string => {
+    const row = rows.at(index);
+    return (isTagged ? tagOf(row.values, STDOUT) : "") + shown(shellLine(commandOf(row)));
+  };
+  for (let start = 0; start < rows.count; start += LINES_PER_WRITE) {
+    const length = Math.min(LINES_PER_WRITE, rows.count - start);
+    printLines(Array.from({ length }, (_, offset) => lineAt(start + offset)));
   }
 }
 
@@ -122,7 +175,7 @@ async function mapAttached(
   client: Client,
   invocation: Invocation,
   batch: Batch,
-  keepOrder: boolean,
+  showing: Showing,
 ): Promise<number> {
   const startedAt = Date.now();
   const tally = new Tally();
@@ -136,8 +189,9 @@ async function mapAttached(
       return { id, name: `batch ${id}`, selection: { batches: [submitted.id] }, submitted };
     },
     async follow({ id, submitted }) {
+      showing.jobLog?.begin();
       const output = new BatchOutput(progress);
-      const following = followBatch(client, { ...submitted, keepOrder }, tally, output);
+      const following = followBatch(client, { ...submitted, ...showing }, tally, output);
       const incomplete = await Promise.race([following, output.failed]).finally(() =>
         progress.stop(),
       );

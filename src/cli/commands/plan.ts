@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { DEFAULT_PLAN_WAIT_MS } from "../../api/defaults.js";
 import { LIMITS } from "../../api/limits.js";
 import { duration } from "../../config/kinds.js";
 import { RUN_SETTINGS } from "../../config/run-settings.js";
-import { DAY_MS } from "../../core/units.js";
 import { Breach } from "../../plans/exec/breach.js";
 import { executePhase, type ExecOptions } from "../../plans/exec/execute.js";
 import { showRoots, writeProof } from "../../plans/proof.js";
@@ -11,7 +11,6 @@ import { REFUSED } from "../../shell/exit-status.js";
 import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
 
-const DEFAULT_WAIT_MS = DAY_MS;
 const COMMAND_HELP = "shell text to run for every step, where {} is its line, file or id";
 const PROOF_HELP = "in a guest: the host's proof of its disks";
 
@@ -43,7 +42,7 @@ function defineRun(command: Command): void {
     .option("--json", "print JSON");
   addExamples(command, "snug plan run plan --command 'eb {}'    # again, to resume");
   command.action((folder: string, options: Partial<PlanRunOptions>) =>
-    exitWith(() => runPlan(folder, { wait: DEFAULT_WAIT_MS, ...options }), options.json),
+    exitWith(() => runPlan(folder, { wait: DEFAULT_PLAN_WAIT_MS, ...options }), options.json),
   );
 }
 

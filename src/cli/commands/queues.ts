@@ -1,23 +1,20 @@
 import type { Command } from "commander";
 import type { QueueView } from "../../api/views.js";
-import { formatDuration } from "../../core/units.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
-import { labelsText } from "../text/run-table.js";
+import { labelsText } from "../../wording/labels.js";
+import { oldestWaitText, servedByText } from "../../wording/queue.js";
+import { SERVER_PAUSED } from "../../wording/worker.js";
 
 const COLUMNS: ColumnOf<QueueView>[] = [
   { title: "HASH", align: "right", cell: (queue) => queue.hash },
   { title: "LABELS", shrinks: true, cell: (queue) => labelsText(queue.labels) },
   { title: "WAITING", align: "right", cell: (queue) => queue.waiting },
   { title: "RUNNING", align: "right", cell: (queue) => queue.running },
-  {
-    title: "OLDEST",
-    align: "right",
-    cell: ({ oldest_wait_ms: ms }) => (ms === null ? null : formatDuration(ms)),
-  },
-  { title: "WORKERS", shrinks: true, cell: workersCell },
+  { title: "OLDEST", align: "right", cell: (queue) => oldestWaitText(queue) },
+  { title: "SERVED BY", shrinks: true, cell: servedByCell },
 ];
 
 export function define(command: Command): void {
@@ -28,14 +25,15 @@ export function define(command: Command): void {
     .option("--json", "print JSON");
   addExamples(command, "snug queues");
   command.action(async (options: { json?: boolean }) => {
-    const queues = await connect(failIfHalted).queues();
+    const client = connect(failIfHalted);
+    const queues = await client.queues();
     if (options.json) return printJson(queues);
+    if ((await client.status()).paused) say(SERVER_PAUSED);
     if (queues.length === 0) return say("no queues yet; snug submit --on KEY=VALUE makes one");
     printLines(listLines(COLUMNS, queues));
   });
 }
 
-function workersCell({ workers, worker_names: names }: QueueView): Cell {
-  if (workers === 0) return { text: "none", style: "red" };
-  return `${workers}: ${names.join(", ")}${workers > names.length ? ", …" : ""}`;
+function servedByCell(queue: QueueView): Cell {
+  return { text: servedByText(queue), style: queue.serving_workers === 0 ? "red" : undefined };
 }

@@ -6,9 +6,11 @@ import { InputError } from "../../core/errors.js";
 import { connect } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
+import { STATE_STYLES } from "../../shell/output/run-text.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { currentProject, ignoredFileNotice } from "../../shell/project.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
+import { shownState, stateText } from "../../wording/run.js";
 import { projectFile, readSchedule, scheduledJobs } from "../configured-schedules.js";
 
 const HOW = 'give a [jobs.NAME] table of snug.toml a command and schedule = "30 2 * * *"';
@@ -103,7 +105,13 @@ async function driftNotice(views: ScheduleView[]): Promise<string | null> {
   return `snug.toml differs from the server for ${differing.join(", ")}; run snug schedule apply`;
 }
 
-function lastCell({ last }: ScheduleView): Cell {
+function lastCell({ last, last_run: run }: ScheduleView): Cell {
   if (last === null) return null;
-  return last.run === null ? { text: `skipped: ${last.skipped}`, style: "red" } : `run ${last.run}`;
+  if (last.run === null) {
+    // The run that was in the way may have ended since.
+    const before = run === null ? "" : `; run ${run.id} ${stateText(run)}`;
+    return { text: `skipped: ${last.skipped}${before}`, style: "red" };
+  }
+  if (run === null) return `run ${last.run}, pruned`;
+  return { text: `run ${run.id} ${stateText(run)}`, style: STATE_STYLES[shownState(run)] };
 }

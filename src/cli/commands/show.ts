@@ -4,20 +4,27 @@ import type { ReceiptView } from "../../api/plans.js";
 import type { AttemptView, BatchView, RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../core/errors.js";
-import { PausedRuns, pausesText } from "../../core/pause-text.js";
+import { PausedRuns } from "../../core/pause-text.js";
 import { Reruns } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
-import { askedMemoryText } from "../../core/sizing/guess.js";
-import { typedCommand } from "../../core/tool-commands.js";
-import { count, formatDuration, formatMib } from "../../core/units.js";
+import { formatDuration } from "../../core/units.js";
 import { RECEIPTS_FOLDER } from "../../plans/format/folder.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printJsonArray, printLines, say } from "../../shell/output/print.js";
-import * as words from "../../shell/output/run-text.js";
+import { missingOutputNotices, STATE_STYLES } from "../../shell/output/run-text.js";
 import { factLines, tableLines, type Cell, type Column } from "../../shell/output/table.js";
-import { parseTarget } from "../../shell/selection.js";
-import { bytesCell, labelsText, runTableLines, stateText } from "../text/run-table.js";
+import {
+  batchCountsText,
+  batchEndedText,
+  prunedNotice,
+  timeLeftText,
+} from "../../wording/batch.js";
+import { labelsText } from "../../wording/labels.js";
+import * as words from "../../wording/run.js";
+import { glanceAtRuns } from "../glance-at-runs.js";
+import { TARGET_HELP, targetOrLatest } from "../latest-run.js";
+import { bytesCell, runTableLines } from "../text/run-table.js";
 import { timeText } from "../text/time.js";
 
 interface Options {
@@ -29,8 +36,7 @@ const ATTEMPT_COLUMNS: Column[] = [
   { title: "ATTEMPT" },
   { title: "OUTCOME" },
   { title: "TIME", align: "right" },
-  { title: "PEAK", align: "right" },
-  { title: "GRANT", align: "right" },
+  { title: "MEMORY", align: "right" },
   { title: "CPUS" },
   { title: "WORKER", shrinks: true },
   { title: "MEASURED" },
@@ -38,14 +44,15 @@ const ATTEMPT_COLUMNS: Column[] = [
 
 export function define(command: Command): void {
   command
-    .description("Show a run and each of its attempts, or the runs of a batch.")
-    .argument("<ID>")
+    .description("Show a run and each of its attempts, or a batch's progress and its runs.")
+    .argument("[ID]", TARGET_HELP)
     .option("--env", "include the run's environment, which may hold secrets")
     .option("--json", "print JSON; for a batch, an array of runs");
   addExamples(command, "snug show 57", "snug show 57 --json | jq .attempts[-1].peak_memory_bytes");
-  command.action(async (word: string, options: Options) => {
-    const { kind, id } = parseTarget(word);
-    await (kind === "run" ? showRun : showBatch)(connect(failIfHalted), id, options);
+  command.action(async (word: string | undefined, options: Options) => {
+    const client = connect(failIfHalted);
+    const { kind, id } = await targetOrLatest(client, word);
+    await (kind === "run" ? showRun : showBatch)(client, id, options);
   });
 }
 
@@ -57,8 +64,9 @@ async function showRun(client: Client, id: number, options: Options): Promise<vo
   const reason = isHeldUp ? (await client.why(id)).text : null;
   printLines(runFacts(run, reason));
   if (run.attempts.length > 0) {
-    printLines(["", ...tableLines(ATTEMPT_COLUMNS, run.attempts.map(attemptRow))]);
-    printLines(run.attempts.flatMap((attempt) => attemptNotes(run, attempt)).map(safeText));
+    const rows = run.attempts.map((attempt) => attemptRow(attempt, run));
+    printLines(["", ...tableLines(ATTEMPT_COLUMNS, rows)]);
+    printLines(run.attempts.flatMap((attempt) => attemptNotes(attempt, run)).map(safeText));
   }
   if (receipt !== null) printLines([safeText(`receipt: ${receiptText(receipt)}`)]);
   if (run.env !== undefined) {
@@ -70,96 +78,100 @@ async function showRun(client: Client, id: number, options: Options): Promise<vo
 async function showBatch(client: Client, batch: number, options: Options): Promise<void> {
   if (options.env) throw new InputError("--env shows one run's environment; give a run id");
   const known = await client.batch(batch);
-  const pages = client.pagesOfRuns({ batch });
-  if (options.json) await printJsonArray(pages);
-  else await printRuns(known, pages);
-  const notice = words.prunedNotice(known);
+  if (options.json) await printJsonArray(client.pagesOfRuns({ batch }));
+  else await printBatch(client, batch, known);
+  const notice = prunedNotice(known);
   if (notice === null) return;
   say(notice);
   // A script must not take the runs that are left for a batch that succeeded.
   if (options.json && known.pruned.failed + known.pruned.cancelled > 0) process.exitCode = 1;
 }
 
-async function printRuns(
-  { id, pruned }: BatchView,
-  pages: AsyncIterable<RunView[]>,
-): Promise<void> {
-  const runs: RunView[] = [];
-  for await (const page of pages) runs.push(...page);
-  const counts = { ...pruned, running: 0, waiting: 0 };
+async function printBatch(client: Client, batch: number, known: BatchView): Promise<void> {
+  const { rows, isPartial } = await glanceAtRuns(client, { batch });
   const reruns = new Reruns();
   const paused = new PausedRuns();
-  for (const run of runs) {
-    counts[run.state] += 1;
+  // A sum over some of the runs would be taken for that of all.
+  for (const { run } of isPartial ? [] : rows) {
     reruns.add(run);
     paused.add(run);
   }
-  if (runs.length > 0) printLines([...runTableLines(runs), ""]);
-  printLines([`batch ${id}: ${words.tallyText(counts)}${reruns.clause()}${paused.clause()}`]);
+  if (known.run !== null) printLines([...batchFacts(known, known.run), ""]);
+  if (rows.length > 0) printLines([...runTableLines(rows), ""]);
+  printLines([`batch ${known.id}: ${batchCountsText(known)}${reruns.clause()}${paused.clause()}`]);
+  if (isPartial) say(`older runs are left out; snug ls ${known.id} takes --state and --limit`);
+}
+
+/** `run` stands for all the runs of the batch. */
+function batchFacts(batch: BatchView, run: RunView): string[] {
+  const timeLeft = timeLeftText(batch);
+  return factLines([
+    ["batch", batch.id],
+    ["progress", `${batchEndedText(batch)}${timeLeft === null ? "" : `, ${timeLeft}`}`],
+    ["job", run.job],
+    ["project", run.project || null],
+    ["request", words.askedText(run)],
+    ["timeout", timeoutText(run)],
+    ["at once", batch.at_once],
+    ["on end", words.onEndText(run)],
+    ["priority", run.priority || null],
+    ["submitted", timeText(run.submitted_at)],
+  ]);
 }
 
 function runFacts(run: RunView, reason: string | null): string[] {
   return factLines([
     ["run", run.batch === null ? run.id : `${run.id}, of batch ${run.batch}`],
-    ["state", { text: reason ?? stateText(run), style: words.STATE_STYLES[run.state] }],
+    ["state", { text: reason ?? words.stateText(run), style: STATE_STYLES[words.shownState(run)] }],
+    ["exit status", run.exit_code === 0 ? null : words.exitStatusText(run)],
     ["message", run.message],
+    ["pid", run.attempts.at(-1)?.pid ?? null],
     ["job", run.job],
     ["project", run.project || null],
-    ["command", typedCommand(run.command)],
+    ["command", words.commandOf(run)],
     ["folder", run.cwd],
     ["stdout", run.stdout_file],
     ["stderr", run.stderr_file],
     ["creates", run.creates.join(", ") || null],
     ["request", requestText(run)],
+    ["timeout", timeoutText(run)],
     ["labels", labelsText(run.labels) === "pool=default" ? null : labelsText(run.labels)],
-    ["gpus", run.attempts.at(-1)?.granted_gpus.join(", ") || run.gpus || null],
+    ["gpus", run.attempts.at(-1)?.granted_gpus.join(", ") || null],
     ["input", bytesCell(run.input_bytes)],
     ["priority", run.priority || null],
     ["after", run.after.join(", ") || null],
     ["parent", run.parent],
+    ["on end", words.onEndText(run)],
+    ["follows", run.end_of && `the end of ${run.end_of}`],
     ["submitted", timeText(run.submitted_at)],
     ["ended", run.ended_at === null ? null : timeText(run.ended_at)],
   ]);
 }
 
 function requestText(run: RunView): string {
-  const declared = `memory ${askedMemoryText(run)}, cpus ${run.cpus}`;
-  if (run.request_source === "default") return `${declared} (a default: nothing learned yet)`;
-  if (run.request_source !== "learned") return declared;
-  const origin = run.request_runs ? count(run.request_runs, "run") : "an out-of-memory kill";
-  return `${declared} (learned from ${origin}, ${run.sizing})`;
+  const source = run.request_source === "declared" ? null : words.requestSourceText(run);
+  return words.askedText(run) + (source === null ? "" : ` (${source})`);
 }
 
-function attemptRow(attempt: AttemptView): Cell[] {
-  const ms = words.elapsedMs(attempt);
-  const used = attempt.peak_cpus === null ? "" : `${words.cpusUsedText(attempt.peak_cpus)} of `;
-  const status = attempt.outcome === "failed" ? (attempt.signal ?? attempt.exit_code) : null;
-  const outcome = attempt.outcome?.replaceAll("_", " ") ?? "running";
+function timeoutText({ timeout_ms: ms }: RunView): string | null {
+  return ms === null ? null : formatDuration(ms);
+}
+
+function attemptRow(attempt: AttemptView, run: RunView): Cell[] {
   return [
     attempt.number,
-    status === null ? outcome : `${outcome} (${status})`,
-    ms === null ? null : formatDuration(ms),
-    bytesCell(attempt.peak_memory_bytes),
-    formatMib(attempt.granted_memory_mib),
-    `${used}${attempt.cpu_share}`,
+    words.outcomeText(attempt),
+    words.elapsedText(attempt),
+    words.memoryText(attempt, run),
+    words.cpusText(attempt),
     attempt.worker,
     attempt.measured_by,
   ];
 }
 
-function attemptNotes(run: RunView, attempt: AttemptView): string[] {
-  const notes = [
-    attempt.slurm_job && `Slurm job ${attempt.slurm_job.id} on ${attempt.slurm_job.node}`,
-    attempt.message === run.message ? null : attempt.message,
-    ...attempt.notices,
-    attempt.grown_to_mib === null ? null : `grew in place to ${formatMib(attempt.grown_to_mib)}`,
-    attempt.pauses && pausesText(attempt.pauses),
-    words.mappedText(attempt),
-    words.doubtOf(attempt),
-    words.scratchText(attempt),
-    ...words.missingOutputNotices(run.id, attempt),
-  ];
-  return notes.filter((note) => note !== null).map((note) => `attempt ${attempt.number}: ${note}`);
+function attemptNotes(attempt: AttemptView, run: RunView): string[] {
+  const notes = [...words.attemptNotes(attempt, run), ...missingOutputNotices(run.id, attempt)];
+  return notes.map((note) => `attempt ${attempt.number}: ${note}`);
 }
 
 /** The receipt of the run's latest attempt, if it is a phase of a plan and passed the contract. */

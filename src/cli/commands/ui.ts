@@ -21,7 +21,7 @@ export function define(command: Command): void {
   command
     .description("Print a private link to the dashboard, and open it in a browser.")
     .option("--no-open", "only print the link")
-    .option("--read-only", "a link that cannot cancel or retry")
+    .option("--read-only", "a link that can only look")
     .option("--port <N>", "the port on 127.0.0.1 (default: the last one, else any free one)")
     .addOption(close.conflicts(["readOnly", "port"]))
     .option("--json", "print JSON");
@@ -38,7 +38,9 @@ async function showLink(options: Options): Promise<void> {
   const link = await connect().openDashboard({ read_only: options.readOnly, port });
   if (options.json) printJson(link);
   else printLines([link.url]);
-  const powers = options.readOnly ? "see your runs and logs" : "see, cancel and retry your runs";
+  const powers = options.readOnly
+    ? "see your runs and logs"
+    : "see, pause, change, cancel and retry your runs";
   say(`whoever has this link can ${powers}; snug ui --close voids it`);
 
   const opener = options.open ? browserOpener() : null;

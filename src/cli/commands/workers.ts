@@ -2,14 +2,14 @@ import type { Command } from "commander";
 import type { WorkerView } from "../../api/views.js";
 import { ApiError } from "../../client/errors.js";
 import { safeText } from "../../core/safe-text.js";
-import { describeTrial } from "../../core/scheduler/describe.js";
-import { count, formatMib } from "../../core/units.js";
+import { count } from "../../core/units.js";
 import { connect } from "../../shell/connect.js";
 import { reportFailure } from "../../shell/failure.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type ColumnOf } from "../../shell/output/table.js";
-import { labelsText } from "../text/run-table.js";
+import { labelsText } from "../../wording/labels.js";
+import { workerFreeText, workerNote } from "../../wording/worker.js";
 
 const COLUMNS: ColumnOf<WorkerView>[] = [
   { title: "NAME", shrinks: true, cell: (worker) => worker.name },
@@ -18,18 +18,10 @@ const COLUMNS: ColumnOf<WorkerView>[] = [
     cell: ({ state }) => ({ text: state, style: state === "ready" ? undefined : "yellow" }),
   },
   { title: "RUNNING", align: "right", cell: (worker) => worker.running },
-  { title: "FREE CPUS", align: "right", cell: (worker) => `${worker.free_cpus} of ${worker.cpus}` },
-  {
-    title: "FREE MEMORY",
-    align: "right",
-    cell: (worker) => `${formatMib(worker.free_memory_mib)} of ${formatMib(worker.memory_mib)}`,
-  },
-  {
-    title: "FREE GPUS",
-    align: "right",
-    cell: (worker) => (worker.gpus === 0 ? null : `${worker.free_gpus} of ${worker.gpus}`),
-  },
-  { title: "LABELS", shrinks: true, cell: (worker) => labelsText(worker.labels, ["id"]) },
+  { title: "FREE CPUS", align: "right", cell: (worker) => workerFreeText(worker, "cpus") },
+  { title: "FREE MEMORY", align: "right", cell: (worker) => workerFreeText(worker, "memory") },
+  { title: "FREE GPUS", align: "right", cell: (worker) => workerFreeText(worker, "gpus") },
+  { title: "LABELS", shrinks: true, cell: (worker) => labelsText(worker.labels, "id") },
 ];
 
 const ACTIONS = {
@@ -83,8 +75,6 @@ async function listWorkers(options: { json?: boolean }): Promise<void> {
   if (options.json) return printJson(workers);
   if (workers.length === 0) return say("no workers yet; snug token create --role worker adds one");
   printLines(listLines(COLUMNS, workers));
-  const notes = workers.flatMap(({ name, quarantine, trial_in_ms }) =>
-    quarantine === null ? [] : `${name}: ${quarantine}; ${describeTrial(trial_in_ms, name)}`,
-  );
+  const notes = workers.flatMap((worker) => workerNote(worker) ?? []);
   if (notes.length > 0) printLines(["", ...notes.map(safeText)]);
 }

@@ -1,34 +1,44 @@
 /** A capacity report for people: the answer in a line, then what ruled nodes out. */
-import { noSuchPartition, type Question } from "../../capacity/question.js";
-import { answerText, obstacleText } from "../../core/capacity/describe.js";
+import { noSuchPartition } from "../../capacity/question.js";
 import type { CapacityReport } from "../../core/capacity/index.js";
-import { obstacleCounts } from "../../core/capacity/obstacles.js";
+import type { Question } from "../../core/capacity/request.js";
 import { safeText } from "../../core/safe-text.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
-import { factLines, tableLines } from "../../shell/output/table.js";
+import { factLines, listLines, type ColumnOf } from "../../shell/output/table.js";
+import { causesOf, noSuchPoolText, verdictOf, wordsFor } from "../../wording/capacity.js";
+import { namesText } from "../../wording/queue.js";
 
 export function reportLines(report: CapacityReport, question: Question): string[] {
-  const { snapshot, request, nouns } = question;
+  const { snapshot, request, server } = question;
+  const words = wordsFor(question);
   if (report.reason === "partition_inventory_incomplete") {
-    return [`unknown: the observation is incomplete, so it may lack ${nouns.node}s that would fit`];
+    return ["unknown: the observation is incomplete, so it may lack nodes that would fit"];
   }
   if (report.reason === "requested_partition_unknown") {
-    return [safeText(`unknown: ${noSuchPartition(request.partition, snapshot, nouns.partition)}`)];
+    const noSuch = server === null ? noSuchPartition : noSuchPoolText;
+    return [safeText(`unknown: ${noSuch(request.partition, snapshot)}`)];
   }
-  const obstacles = obstacleCounts(snapshot, request);
-  const ruledOut = tableLines(
-    [{ title: `${nouns.node.toUpperCase()}S`, align: "right" }, { title: "RULED OUT BECAUSE" }],
-    obstacles.map(([obstacle, nodes]) => [nodes, obstacleText(obstacle, request)]),
-  );
+  const causes = causesOf(question);
+  const columns: ColumnOf<(typeof causes)[number]>[] = [
+    { title: `${words.node.toUpperCase()}S`, align: "right", cell: (cause) => cause.workers },
+    { title: "RULED OUT BECAUSE", cell: (cause) => cause.text },
+  ];
+  if (server !== null) {
+    columns.push({
+      title: "NAMES",
+      shrinks: true,
+      cell: (cause) => namesText(cause.worker_names, cause.workers),
+    });
+  }
   const facts = factLines([
     ["free", freeText(report)],
     ["waiting", pendingText(report)],
-    ["observed", `${formatDuration(report.snapshot.age_seconds * 1000)} ago`],
-    ["note", "this is advice: limits, priorities and reservations can still hold a job back"],
+    ["observed", server ? null : `${formatDuration(report.snapshot.age_seconds * 1000)} ago`],
+    ["note", words.advice],
   ]);
-  const { verdict, text } = answerText(report, snapshot, nouns.node);
+  const { verdict, text } = verdictOf(report, question);
   const answer = safeText(`${verdict}: ${text}`);
-  return [answer, "", ...(obstacles.length > 0 ? [...ruledOut, ""] : []), ...facts];
+  return [answer, "", ...(causes.length > 0 ? [...listLines(columns, causes), ""] : []), ...facts];
 }
 
 function freeText({ known_free_resources: free }: CapacityReport): string | null {

@@ -1,64 +1,61 @@
-import type { LabelsView, RunView } from "../../api/views.js";
-import { briefPausesText } from "../../core/pause-text.js";
-import { rerunText } from "../../core/reruns.js";
-import { typedCommand } from "../../core/tool-commands.js";
-import { formatBytes, formatDuration, formatMib } from "../../core/units.js";
-import { elapsedMs, STATE_STYLES } from "../../shell/output/run-text.js";
+import type { AttemptView, RunView } from "../../api/views.js";
+import { formatBytes } from "../../core/units.js";
+import { STATE_STYLES } from "../../shell/output/run-text.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
+import * as words from "../../wording/run.js";
 
-const COLUMNS: ColumnOf<RunView>[] = [
-  { title: "ID", align: "right", cell: (run) => run.id },
-  { title: "BATCH", cell: (run) => run.batch },
-  { title: "STATE", cell: (run) => ({ text: stateText(run), style: STATE_STYLES[run.state] }) },
-  { title: "TIME", align: "right", cell: timeCell },
-  {
-    title: "PEAK",
-    align: "right",
-    cell: (run) => bytesCell(run.attempts.at(-1)?.peak_memory_bytes),
-  },
-  { title: "GRANT", align: "right", cell: grantCell },
-  { title: "JOB", shrinks: true, cell: (run) => run.job },
-  { title: "COMMAND", shrinks: true, cell: (run) => typedCommand(run.command) },
+export interface RunRow {
+  run: RunView;
+  /** The row stands for this many waiting runs of a batch, of which `run` is the next. */
+  folded?: { count: number; firstId: number; lastId: number };
+}
+
+const COLUMNS: ColumnOf<RunRow>[] = [
+  { title: "ID", align: "right", cell: idCell },
+  { title: "BATCH", cell: ({ run }) => run.batch },
+  { title: "STATE", cell: stateCell },
+  { title: "TIME", align: "right", cell: ofAttempt((attempt) => words.elapsedText(attempt)) },
+  { title: "MEMORY", align: "right", cell: ofAttempt(words.memoryText) },
+  { title: "CPUS", align: "right", spare: 1, cell: ofAttempt(cpusNow) },
+  { title: "PID", align: "right", spare: 3, cell: ofAttempt((attempt) => attempt.pid) },
+  { title: "JOB", shrinks: true, spare: 2, cell: ({ run }) => run.job },
+  { title: "COMMAND", shrinks: true, cell: ({ run }) => words.commandOf(run) },
 ];
 
-export function runTableLines(runs: RunView[]): string[] {
-  const hasBatches = runs.some((run) => run.batch !== null);
-  const columns = COLUMNS.filter(({ title }) => title !== "BATCH" || hasBatches);
-  return listLines(columns, runs);
+/** These are left out where no row has anything in them. */
+const OCCASIONAL = ["BATCH", "CPUS", "PID"];
+
+export function runTableLines(rows: RunRow[]): string[] {
+  const isShown = (column: ColumnOf<RunRow>): boolean =>
+    !OCCASIONAL.includes(column.title) || rows.some((row) => column.cell(row) !== null);
+  return listLines(COLUMNS.filter(isShown), rows);
 }
 
 export function bytesCell(bytes: number | null | undefined): Cell {
   return bytes === null || bytes === undefined ? null : formatBytes(bytes);
 }
 
-/** The state, for a failure its cause in a word, and whether it was rerun or paused. */
-export function stateText(run: RunView): string {
-  const parts = [stateWord(run), rerunText(run, { isBrief: true }), briefPausesText(run)];
-  return parts.filter((part) => part !== null).join(", ");
+/** A range may be pasted into `snug cancel`, so it is given only if it holds no other run. */
+function idCell({ run: { id }, folded }: RunRow): Cell {
+  if (folded === undefined) return id;
+  const { count, firstId, lastId } = folded;
+  return lastId - firstId + 1 === count ? `${firstId}-${lastId}` : `${id}…`;
 }
 
-function stateWord(run: RunView): string {
-  if (run.state !== "failed") return run.state;
-  const outcome = run.attempts.at(-1)?.outcome;
-  if (outcome === "out_of_memory") return "failed (memory)";
-  if (outcome === "timed_out") return "failed (timeout)";
-  if (outcome === "lost") return "failed (lost)";
-  return run.exit_code === null ? "failed" : `failed (${run.exit_code})`;
+/** Only the first of the folded runs is known, so the row says no more than that they wait. */
+function stateCell({ run, folded }: RunRow): Cell {
+  const state = words.shownState(run);
+  const waiting = `${folded?.count} waiting${state === "held" ? ", next held" : ""}`;
+  return { text: folded ? waiting : words.stateText(run), style: STATE_STYLES[state] };
 }
 
-function timeCell(run: RunView): Cell {
-  const last = run.attempts.at(-1);
-  const ms = last === undefined ? null : elapsedMs(last);
-  return ms === null ? null : formatDuration(ms);
+function ofAttempt(cell: (attempt: AttemptView, run: RunView) => Cell): (row: RunRow) => Cell {
+  return ({ run, folded }) => {
+    const last = run.attempts.at(-1);
+    return last === undefined || folded ? null : cell(last, run);
+  };
 }
 
-function grantCell(run: RunView): Cell {
-  const last = run.attempts.at(-1);
-  return last === undefined ? null : formatMib(last.granted_memory_mib);
-}
-
-/** Labels as they would be typed, leaving out the given keys. */
-export function labelsText(labels: LabelsView, without: string[] = []): string {
-  const shown = Object.entries(labels).filter(([key]) => !without.includes(key));
-  return shown.flatMap(([key, values]) => values.map((value) => `${key}=${value}`)).join(" ");
+function cpusNow(attempt: AttemptView): Cell {
+  return attempt.used_cpus === null ? null : words.cpusText(attempt);
 }

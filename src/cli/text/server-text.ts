@@ -2,7 +2,7 @@
 import type { StatusView, WorkerView } from "../../api/views.js";
 import { isMachine } from "../../core/scheduler/partition.js";
 import { count, formatMib } from "../../core/units.js";
-import { tallyText } from "../../shell/output/run-text.js";
+import { tallyText } from "../../wording/batch.js";
 import { timeText } from "./time.js";
 
 type Fact = [label: string, value: string | null];

@@ -6,8 +6,8 @@ import type { SnapshotNode } from "./snapshot.js";
 
 const WORKING_STATES = new Set(["IDLE", "MIXED", "ALLOCATED"]);
 const HARMLESS_FLAGS = new Set(["DYNAMIC", "DYNAMIC_NORM", "CLOUD"]);
-/** A node with one of these takes work later, but none now. */
-const PASSING_FLAGS = new Set(["PLANNED", "COMPLETING", "POWERED_DOWN", "POWERING_UP"]);
+/** A node with one of these takes work later, but none now. The last is for snug's own workers. */
+const PASSING_FLAGS = new Set(["PLANNED", "COMPLETING", "POWERED_DOWN", "POWERING_UP", "STRAINED"]);
 
 export type Exclusion =
   | "features_unavailable_or_unknown"

@@ -6,17 +6,15 @@ import type { Snapshot, SnapshotNode } from "./snapshot.js";
 /** Why a node has no free slot. Each node has one, so they add up, unlike a report's counts. */
 export type NodeObstacle = Exclusion | "too_small" | `busy:${string}` | "no_room";
 
-/** How many of the nodes in view each obstacle rules out, the commonest first. */
-export function obstacleCounts(
+/** The nodes in view that have no free slot, each with its obstacle. */
+export function obstaclesOf(
   snapshot: Snapshot,
   request: CapacityRequest,
-): [obstacle: NodeObstacle, nodes: number][] {
-  const counts = new Map<NodeObstacle, number>();
-  for (const node of nodesInView(snapshot.nodes, request)) {
+): [node: SnapshotNode, obstacle: NodeObstacle][] {
+  return nodesInView(snapshot.nodes, request).flatMap((node) => {
     const obstacle = obstacleOf(fitNode(node, request));
-    if (obstacle !== null) counts.set(obstacle, (counts.get(obstacle) ?? 0) + 1);
-  }
-  return [...counts].sort(([, some], [, others]) => others - some);
+    return obstacle === null ? [] : [[node, obstacle]];
+  });
 }
 
 /** False only if no node would fit even when in service, empty, and as asked wherever unknown. */

@@ -1,3 +1,5 @@
+import type { Snapshot } from "./snapshot.js";
+
 /** What one job needs on one node. Defaults and whole-node memory are already resolved. */
 export interface CapacityRequest {
   partition: string;
@@ -11,4 +13,12 @@ export interface CapacityRequest {
   /** Null where it is not known whether jobs share a node. */
   exclusive_node: boolean | null;
   max_slots_per_node: number | null;
+}
+
+/** A request, and the nodes that it is asked of. */
+export interface Question {
+  snapshot: Snapshot;
+  request: CapacityRequest;
+  /** Set where the nodes are a snug server's own workers. */
+  server: { paused: boolean } | null;
 }

@@ -20,6 +20,7 @@ import { LOOK_MS, Stall, type Activity } from "./stall.js";
 export interface Tenant extends MemoryUser {
   key: string;
   growthBytesPerMs: number;
+  /** For room. A frozen attempt is not the referee's to let go. */
   isPaused: boolean;
   /** It has been told to stop. */
   isLeaving: boolean;
@@ -95,14 +96,16 @@ export class Referee {
 
     const standings = known.map(({ tenant, dossier }): Standing<Judged> => {
       const isParent = parents.has(tenant.run);
-      const isWatched = !tenant.isPaused && (hasPaused || dossier.stall?.isStalled === true);
+      const isStill = tenant.isPaused || tenant.isFrozen;
+      const isWatched = !isStill && (hasPaused || dossier.stall?.isStalled === true);
       dossier.stall = isWatched ? (dossier.stall ?? new Stall(nowMs, tenant)) : null;
       if (dossier.stall !== null && nowMs - dossier.stall.lookedAtMs >= LOOK_MS) {
         const activity = activityOf(tenant);
         dossier.stall.note(isParent && activity === "idle" ? "blocked" : activity, nowMs);
         dossier.lendsGrant ||= dossier.stall.isLong;
       }
-      const timing = timingOf(tenant);
+      // Without a timing, nobody counts on its end.
+      const timing = tenant.isFrozen ? undefined : timingOf(tenant);
       return { tenant, dossier, timing, ...this.holdingOf(tenant, dossier, isParent, roomBytes) };
     });
     return ruleOn(standings, roomBytes);
@@ -129,7 +132,8 @@ export class Referee {
     for (const { tenant, dossier } of known) {
       if (tenant.pausing?.needMib !== null) continue;
       const { job } = tenant.pausing;
-      const { peakBytes, isGrowing } = dossier.growth;
+      const { peakBytes } = dossier.growth;
+      const isGrowing = dossier.growth.isGrowing && !tenant.isFrozen;
       const ended = { peakBytes: this.shown.get(job)?.peakBytes ?? 0, isGrowing: false };
       const before = shown.get(job) ?? ended;
       shown.set(job, peakBytes >= before.peakBytes ? { peakBytes, isGrowing } : before);
@@ -138,16 +142,17 @@ export class Referee {
   }
 
   private holdingOf(
-    { useBytes: use, grantBytes, pausing, isLeaving }: Tenant,
+    { useBytes: use, grantBytes, pausing, isLeaving, isFrozen }: Tenant,
     { growth, stall, lendsGrant }: Dossier,
     isParent: boolean,
     roomBytes: number,
   ): Holding {
     if (isLeaving) return { use, need: use };
-    if (stall?.isStalled || (isParent && pausing)) return { use, need: use, isWaiting: true };
+    if (stall?.isStalled || ((isParent || isFrozen) && pausing))
+      return { use, need: use, isWaiting: true };
     if (pausing === undefined) {
       const whole = lendsGrant ? use : Math.max(use, grantBytes);
-      return { use: whole, need: whole, isWaiting: isParent };
+      return { use: whole, need: whole, isWaiting: isParent || isFrozen };
     }
     if (pausing.needMib !== null) {
       const need = pausing.needMib * MIB;
@@ -184,7 +189,9 @@ function ruleOn<Judged extends Tenant>(
   // Those that are let go in this ruling will grow at the same time.
   let promisedBytes = 0;
   let gapsBytes = 0;
-  let isMoving = false;
+  // Nothing is killed for want of memory that a resume would free in time.
+  const frozen = standings.filter(({ tenant }) => tenant.isFrozen);
+  let isMoving = frozen.reduce((sum, { use }) => sum + use, 0) >= smallBytes;
   const tolerance = toleranceBytes(tenants, roomBytes);
   const comingBytes = standings
     .filter((other) => other !== first && canBePaused(other) && !other.tenant.isPaused)
@@ -201,6 +208,7 @@ function ruleOn<Judged extends Tenant>(
     const bound = isFirst || use < smallBytes ? { spareBytes: wallBytes, run: grantee } : tightest;
     if (spare < tightest.spareBytes) tightest = { spareBytes: spare, run: tenant.run };
 
+    if (tenant.isFrozen) continue;
     if (tenant.isPaused) {
       const wantedBytes = Math.min(need - use, Math.max(stepBytes, dossier.comingBytes));
       const hasRoom = bound.spareBytes > (isFirst ? 0 : promisedBytes + wantedBytes);
@@ -256,7 +264,7 @@ function isWithinNeed({ useBytes, pausing }: Tenant): boolean {
 }
 
 function canBePaused({ tenant }: Standing<Tenant>): boolean {
-  return tenant.pausing !== undefined && !tenant.isLeaving;
+  return tenant.pausing !== undefined && !tenant.isLeaving && !tenant.isFrozen;
 }
 
 function isStalled({ dossier }: Standing<Tenant>): boolean {

@@ -14,6 +14,8 @@ export interface MemoryUser {
   rerunnable: boolean;
   /** Absent unless it may be paused for room. */
   pausing?: PauseTerms;
+  /** It is paused by hand. */
+  isFrozen?: boolean;
   /** How long it has run, and so what a kill would lose. */
   unpausedMs: number;
   /** How long its job's runs take. */
@@ -52,8 +54,8 @@ export function toleranceBytes(users: readonly MemoryUser[], roomBytes: number):
 
 /**
  * The attempts to kill. First goes the one furthest over a grant that no pause holds it to, then the
- * pausable one that loses least work. Those that cannot be rerun go last. A parent's end cancels its
- * children, so both rules count them with it.
+ * pausable one that loses least work. Those that cannot be rerun go later, and frozen ones last. A
+ * parent's end cancels its children, so the first two rules count them with it.
  */
 export function chooseVictims<User extends MemoryUser>(
   users: readonly User[],
@@ -65,7 +67,8 @@ export function chooseVictims<User extends MemoryUser>(
     users.reduce((sum, other) => sum + (other.parentRun === run ? workMs(other) : 0), unpausedMs);
   const loss = (user: User): number => (user.pausing ? workMs(user) : -overBytes(user));
   const parents = new Set(users.flatMap((user) => (user.rerunnable ? [] : (user.parentRun ?? []))));
-  const last = (user: User): number => Number(!user.rerunnable || parents.has(user.run));
+  const last = (user: User): number =>
+    user.isFrozen ? 2 : Number(!user.rerunnable || parents.has(user.run));
   const candidates = users
     .filter((user) => user.useBytes > Math.min(HARMLESS_BYTES, user.grantBytes))
     .sort((a, b) => last(a) - last(b) || rank(a) - rank(b) || loss(a) - loss(b));
@@ -83,10 +86,10 @@ export function chooseVictims<User extends MemoryUser>(
 export function canSpare(users: readonly MemoryUser[], roomBytes: number, bytes: number): boolean {
   let leftBytes = roomBytes - bytes;
   const holdings = users.flatMap((user) => {
-    const { useBytes: use, grantBytes, pausing } = user;
+    const { useBytes: use, grantBytes, pausing, isFrozen } = user;
     const need = Math.max(use, (pausing?.needMib ?? 0) * MIB);
-    if (pausing) return { use, need, timing: timingOf(user) };
-    leftBytes -= Math.max(use, grantBytes);
+    if (pausing && !isFrozen) return { use, need, timing: timingOf(user) };
+    leftBytes -= pausing ? use : Math.max(use, grantBytes);
     return [];
   });
   return safeOrder(holdings, leftBytes).every(({ spare }) => spare >= 0);
@@ -95,6 +98,7 @@ export function canSpare(users: readonly MemoryUser[], roomBytes: number, bytes:
 /** What attempts use within their grants, which a growing one must leave to them. */
 export interface Protected {
   allBytes: number;
+  /** Frozen attempts count among these. */
   notRerunnableBytes: number;
 }
 
@@ -102,7 +106,7 @@ export function protectedUse(users: readonly MemoryUser[]): Protected {
   const use = { allBytes: 0, notRerunnableBytes: 0 };
   for (const user of users) {
     use.allBytes += withinGrantBytes(user);
-    if (!user.rerunnable) use.notRerunnableBytes += withinGrantBytes(user);
+    if (!user.rerunnable || user.isFrozen) use.notRerunnableBytes += withinGrantBytes(user);
   }
   return use;
 }
@@ -115,7 +119,7 @@ export function cgroupLimitBytes(
 ): number | null {
   if (!user.mayGrow) return user.limitBytes;
   // An attempt that cannot be rerun is killed last, so its limit ignores those that can.
-  const takenBytes = user.rerunnable ? all.allBytes : all.notRerunnableBytes;
+  const takenBytes = user.rerunnable && !user.isFrozen ? all.allBytes : all.notRerunnableBytes;
   const freeBytes = roomBytes - (takenBytes - withinGrantBytes(user));
   // The kernel kills without warning, so snug is left some way in which to notice first.
   const mostBytes = Math.max(

@@ -13,7 +13,7 @@ export const LABEL_LIMITS = {
   valueBytes: 256,
   combinations: 8,
 } as const;
-const DEFAULT_POOL = "default";
+export const DEFAULT_POOL = "default";
 
 const KEY = /^[A-Za-z_.-][A-Za-z0-9_.-]{0,63}$/;
 const encoder = new TextEncoder();

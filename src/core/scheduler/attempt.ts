@@ -76,7 +76,7 @@ export interface PauseTerms {
   needMib: number | null;
 }
 
-/** One time for which a worker held an attempt still, because its growth had no safe room. */
+/** One time for which a worker held an attempt still: for room, or because a user said so. */
 export interface Pause {
   sinceStartMs: number;
   /** So far, if it has not ended. */
@@ -84,6 +84,8 @@ export interface Pause {
   usedMib: number;
   /** The run that needs the memory in order to end. Null if the worker's memory was simply full. */
   forRun: number | null;
+  /** It was a freeze, and so for no run. */
+  byHand?: true;
 }
 
 /** Only so many of an attempt's pauses are listed. All are counted. */
@@ -98,14 +100,24 @@ export interface Pauses {
   latest: Pause[];
 }
 
+/** What a keeper has made of an order to freeze its attempt, which lasts until it is taken back. */
+export const FREEZES = ["held", "refused"] as const;
+export type Freeze = (typeof FREEZES)[number];
+
 /** What a worker has last seen of a running attempt. */
 export interface MemorySample {
   id: AttemptId;
   memoryBytes: number;
+  /** Over about the last second. Absent until it has run for that long. */
+  usedCpus?: number;
+  /** Of its command. */
+  pid?: number;
   /** It has yet to show what it uses: it has only just begun, or is still growing. */
   isUnsettled?: boolean;
   /** Absent until it has been paused. */
   pauses?: Pauses;
+  /** Absent unless it is to be frozen, and its keeper has answered. */
+  freeze?: Freeze;
 }
 
 export interface AttemptReport {
@@ -185,6 +197,8 @@ export interface Room {
   places?: Places;
   /** It can pause an attempt for room. A worker of an earlier release cannot. */
   canPause?: boolean;
+  /** It obeys orders to freeze, which came a release later. */
+  canFreeze?: boolean;
   /** Set while new starts must wait. */
   pause:
     | { kind: "memory_pressure"; stalledPercent: number }

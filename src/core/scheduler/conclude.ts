@@ -69,7 +69,8 @@ export function conclude(run: Run, attempt: Attempt, report: Ended, room: Room):
     ? learnFrom(run, attempt, report)
     : (finding.lesson?.history ?? run.job.history);
   const peakMib = Math.ceil((report.usage.peakMemoryBytes ?? 0) / MIB);
-  const grew = mayGrow(run) && peakMib > attempt.grant.memoryMib;
+  const reachedMib = Math.min(peakMib, run.spec.settings.rules.memory.max ?? Infinity);
+  const grew = mayGrow(run) && reachedMib > attempt.grant.memoryMib;
   return {
     result: {
       outcome: finding.outcome,

@@ -1,7 +1,9 @@
 /** The sentences for reasons, written once so that every client says the same. */
 import { describeRefusals } from "../inodes/scratch.js";
+import { runsText } from "../pause-text.js";
 import { isEnd } from "../states.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
+import type { Ahead } from "./ahead.js";
 import type { Places, Resources } from "./attempt.js";
 import type { NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
@@ -31,7 +33,7 @@ export function describeReason(reason: Reason): string {
     case "no_worker":
       return describeNoWorker(reason);
     case "turn":
-      return `it fits on ${reason.worker}, where older runs are starting first`;
+      return `it fits on ${reason.worker}, where other runs are starting first`;
     case "no_room":
     case "reserved": {
       const held = reason.held ? " and is held for it" : "";
@@ -61,7 +63,7 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
     case "crowded":
       return `${worker} has ${obstacle.running} running, and ${describePlaces(obstacle)}`;
     case "job_cap":
-      return `its job has ${obstacle.running} running, and --max-running is ${obstacle.limit}`;
+      return `its job has ${obstacle.running} running, and --max-running or -j allows ${obstacle.limit}`;
     case "first_runs":
       return (
         `nothing is known of its job, so its runs start a few at a time, with room to grow: ${worker} has ` +
@@ -88,6 +90,10 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
       const [need, left] = shortfall(obstacle.need, obstacle.usable);
       const outside = amounts(obstacle.outside, lacks(obstacle.need, obstacle.usable));
       return `needs ${need}; work outside snug uses ${outside} on ${worker}, which leaves ${left}`;
+    }
+    case "frozen_use": {
+      const [need, left] = shortfall(obstacle.need, obstacle.usable);
+      return `needs ${need}; ${worker} has ${left} beside ${runsText(obstacle.runs)}, paused by hand`;
     }
     case "no_room": {
       const [need, free] = shortfall(obstacle.need, obstacle.free);
@@ -148,7 +154,7 @@ function describeDependencies({ runs, total }: Reason & { kind: "dependencies" }
   return `comes after ${listed}${more}`;
 }
 
-function describePause(pause: (Obstacle & { kind: "paused" })["pause"]): string {
+export function describePause(pause: (Obstacle & { kind: "paused" })["pause"]): string {
   if (pause.kind === "disk_full")
     return `its state disk is full (${formatBytes(pause.freeBytes)} free)`;
   return `it is under memory pressure (stalled ${Math.round(pause.stalledPercent)}% of the time)`;
@@ -193,4 +199,13 @@ export function amounts(resources: Resources, kinds = lacks(resources, NONE)): s
     gpus: count(resources.gpus ?? 0, "GPU"),
   };
   return kinds.map((kind) => texts[kind]).join(" and ");
+}
+
+/** What is ahead of a run and when it should start, as clauses for `why`. */
+export function describeOutlook({ count: runs, isExact }: Ahead, inMs: number | null): string[] {
+  const many = `${isExact || runs === 1 ? "" : "about "}${count(runs, "run")}`;
+  return [
+    ...(runs === 0 ? [] : [`${many} will start first`]),
+    ...(inMs === null ? [] : [`it should start in ${formatEstimate(inMs)}`]),
+  ];
 }

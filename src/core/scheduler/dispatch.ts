@@ -1,9 +1,10 @@
 import { OWN_FAILURE } from "./conclude.js";
 import { describeObstacle } from "./describe.js";
-import { considerHolding, fit, offerOf, type Obstacle, type Offer } from "./fit.js";
+import { considerHolding, fit, headsFor, offerOf, type Obstacle, type Offer } from "./fit.js";
 import type { Sieve } from "./heads.js";
 import { queueIdOf } from "./lane-key.js";
-import { beginAttempt, cancelRun, endRun, haltMessage } from "./lifecycle.js";
+import { beginAttempt, endRun, haltMessage } from "./lifecycle.js";
+import { cancelRun } from "./steering.js";
 import { ancestorsOf, lenderOf, occupancyOf } from "./occupancy.js";
 import { reserve } from "./reservation.js";
 import { isHalted, labelsOf, type Run } from "./run.js";
@@ -50,17 +51,19 @@ function serve(state: State, worker: WorkerState, now: number): boolean {
   const lending = [...worker.running.values()].some(isParent);
   const hasRoom = (): boolean => takesWork(worker) && (offer.occupancy.free.cpus > 0 || lending);
   const blockedChildren: [Run, Obstacle][] = [];
+  // A start moves its batch back in line, and so the batch's other heads come round again.
+  const refused = new Set<Run>();
   // Most passes fill the worker and refuse nothing, and so need no sieve.
   let sieve: Sieve | null = null;
 
-  for (const run of hasRoom()
-    ? state.lanes.heads(state.queues.queuesOf(worker), () => sieve)
-    : []) {
+  for (const run of hasRoom() ? headsFor(offer, () => sieve) : []) {
     if (state.lanes.starved || !hasRoom()) break;
+    if (refused.has(run)) continue;
     const obstacle = offerTo(run, offer);
-    if (obstacle !== null) sieve ??= sieveFor(offer);
-    if (obstacle?.kind === "no_room" && lenderOf(run, worker))
-      blockedChildren.push([run, obstacle]);
+    if (obstacle === null) continue;
+    refused.add(run);
+    sieve ??= sieveFor(offer);
+    if (obstacle.kind === "no_room" && lenderOf(run, worker)) blockedChildren.push([run, obstacle]);
   }
   if (state.lanes.starved) return false;
   breakDeadlock(offer, blockedChildren);

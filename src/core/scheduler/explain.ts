@@ -1,8 +1,7 @@
 import { labelTexts, valuesOf, type Labels } from "../queues/labels.js";
 import { lacking } from "../queues/match.js";
 import type { Awaited } from "./conditions.js";
-import { considerHolding, fit, offerOf, type Obstacle } from "./fit.js";
-import { compareRuns } from "./heads.js";
+import { considerHolding, fit, headsFor, offerOf, type Obstacle } from "./fit.js";
 import { byExpectedEnd } from "./reservation.js";
 import { labelsOf, type Run } from "./run.js";
 import type { State } from "./state.js";
@@ -26,7 +25,7 @@ type OnWorker = (Obstacle | { kind: "turn" }) & {
   nextToEnd: { run: number; inMs: number | null } | null;
 };
 
-/** Why a run waits. `turn` means that it fits, and older runs like it are being started first. */
+/** Why a run waits. `turn` means that it fits, and the runs ahead of it are being started first. */
 export type Reason =
   /** The first few of the runs that it still waits for. */
   { kind: "dependencies"; runs: Awaited[]; total: number } | NoWorker | OnWorker;
@@ -43,6 +42,7 @@ const CLOSEST_FIRST: OnWorker["kind"][] = [
   "no_room",
   "reserved",
   "paused",
+  "frozen_use",
   "outside_use",
   "leaving",
   "unavailable",
@@ -85,8 +85,12 @@ export function explainNoWorker(state: State, labels: Labels): NoWorker {
 
 function explainOn(state: State, worker: WorkerState, run: Run, now: number): OnWorker {
   const offer = offerOf(state, worker, now);
-  for (const ahead of state.lanes.heads(state.queues.queuesOf(worker))) {
-    if (compareRuns(ahead, run) >= 0 || offer.reservation !== null) break;
+  const ownHead = state.lanes.laneOf(run)?.window[0];
+  let isBeforeOwn = ownHead !== undefined;
+  for (const ahead of headsFor(offer)) {
+    isBeforeOwn &&= ahead !== ownHead;
+    if (offer.reservation !== null) break;
+    if (!isBeforeOwn && state.lanes.turns.compare(ahead, run) >= 0) break;
     const verdict = fit(ahead, offer);
     if (verdict.kind !== "now") considerHolding(ahead, verdict, offer);
   }

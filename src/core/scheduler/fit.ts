@@ -1,6 +1,7 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
 import type { Places, Resources, Room } from "./attempt.js";
 import { demandOf, expectedMs } from "./demand.js";
+import type { Sieve } from "./heads.js";
 import { loadToStart, mayPause, type Load } from "./needs.js";
 import {
   ancestorsOf,
@@ -19,7 +20,7 @@ import {
 } from "./overlap.js";
 import { trialInMs } from "./quarantine.js";
 import { reserve, type Reservation } from "./reservation.js";
-import { ceilingMib, covers, declaredNeed, least, usable } from "./resources.js";
+import { ceilingMib, covers, declaredNeed, least, minus, NONE, usable } from "./resources.js";
 import type { Assignment, Run } from "./run.js";
 import { scratchObstacle, type ScratchObstacle } from "./scratch-fit.js";
 import { largestFor, type State } from "./state.js";
@@ -55,6 +56,8 @@ export type Obstacle =
   | { kind: "paused"; pause: NonNullable<Room["pause"]> }
   /** Only work outside snug can free enough. */
   | { kind: "outside_use"; need: Resources; usable: Resources; outside: Resources }
+  /** Only a resume of these runs can free enough. */
+  | { kind: "frozen_use"; need: Resources; usable: Resources; runs: number[] }
   | { kind: "no_room"; need: Resources; free: Resources; outside: Resources; overlap?: Overlap }
   | FirstRuns
   /** It would fit, but would delay the run that the worker is held for. */
@@ -74,6 +77,16 @@ export interface Offer {
 
 export function offerOf(state: State, worker: WorkerState, now: number): Offer {
   return { state, worker, occupancy: occupancyOf(worker), reservation: null, now };
+}
+
+/** The heads of a worker's lanes, in the order in which it is offered to them. */
+export function headsFor(offer: Offer, sieve?: () => Sieve | null): Iterable<Run> {
+  const { state, worker } = offer;
+  const contends = (run: Run): boolean => {
+    const verdict = fit(run, offer);
+    return verdict.kind === "now" || (offer.reservation === null && mayHold(verdict));
+  };
+  return state.lanes.heads(state.queues.queuesOf(worker), sieve, contends);
 }
 
 export function fit(run: Run, offer: Offer): Fit {
@@ -121,10 +134,13 @@ export function fit(run: Run, offer: Offer): Fit {
  * one whose scratch has just been asked for, or others would take its turn during the answer.
  */
 export function considerHolding(run: Run, obstacle: Obstacle, offer: Offer): void {
-  if (obstacle.kind !== "no_room" && obstacle.kind !== "scratch_asked") return;
-  if (offer.reservation !== null) return;
+  if (!mayHold(obstacle) || offer.reservation !== null) return;
   if ((offer.state.holds.get(run.id) ?? offer.worker) !== offer.worker) return;
   offer.reservation = reserve(run, obstacle.need, offer.worker, offer.occupancy);
+}
+
+function mayHold(obstacle: Obstacle): obstacle is Obstacle & { kind: "no_room" | "scratch_asked" } {
+  return obstacle.kind === "no_room" || obstacle.kind === "scratch_asked";
 }
 
 /** A batch of 2 runs with no CPUs declared, on 8 free CPUs, may use 4 threads each. */
@@ -139,7 +155,7 @@ function spareThreads(
   const begun = [...offer.worker.running.values()].filter((one) => one.run.batch === run.batch);
   const cpus = begun.reduce((sum, { attempt }) => sum + attempt.grant.cpus, free.cpus);
   const beginning = Math.min(
-    offer.state.lanes.countOfBatch(run, Math.ceil(cpus)),
+    offer.state.lanes.countOfBatch(run),
     (maxRunning ?? Infinity) - run.job.running,
     Math.floor(Math.max(free.memoryMib, leftToOverlapMib(offer.worker, offer.now)) / eachMib),
   );
@@ -188,6 +204,8 @@ function freeNow(
   if (!covers(free, need)) {
     if (!covers(usable(room), need))
       return { kind: "outside_use", need, usable: usable(room), outside };
+    const frozen = frozenUse(need, ancestors, offer);
+    if (frozen !== null) return frozen;
     const overlapping = { ...free, memoryMib: need.memoryMib };
     const lack = { kind: "no_room", need, free, outside } as const;
     if (!covers(overlapping, need) || !holdsPausable(worker)) return lack;
@@ -200,6 +218,19 @@ function freeNow(
   const spare = least(free, reservation.spare);
   if (covers(spare, need)) return spare;
   return { kind: "reserved", need, forRun: reservation.run.id, itsNeed: reservation.need };
+}
+
+/** Such a run reserves nothing, or the worker would stand idle for as long as the pause lasts. */
+function frozenUse(need: Resources, ancestors: Running[], offer: Offer): Obstacle | null {
+  const { frozen, counted } = offer.occupancy;
+  let left = usable(offer.worker.room);
+  const runs: number[] = [];
+  for (const [running, { id }] of frozen) {
+    if (ancestors.includes(running)) continue;
+    left = minus(left, least(left, counted.get(running) ?? NONE));
+    runs.unshift(id);
+  }
+  return covers(left, need) ? null : { kind: "frozen_use", need, usable: left, runs };
 }
 
 /** Among attempts that count at their whole grant, nothing overlaps. */

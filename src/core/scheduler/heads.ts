@@ -1,18 +1,11 @@
 import type { SetIndex } from "../set-index.js";
 import { expectedMs, wantOf, type Want } from "./demand.js";
+import { comparePlaces, type Place } from "./order.js";
 import type { Job, Run } from "./run.js";
 import { kindFor } from "./worker-kind.js";
 
 /** A pass looks at every block, so with small ones it would spend most of its time there. */
 const MOST_IN_BLOCK = 512;
-
-/** Negative when `a` goes first: children that a running parent waits for, then priority, then age. */
-export function compareRuns(a: Run, b: Run): number {
-  const first = a.spec.settings;
-  const second = b.spec.settings;
-  const tied = Number(second.parent?.tied ?? false) - Number(first.parent?.tied ?? false);
-  return tied || second.priority - first.priority || a.id - b.id;
-}
 
 /**
  * A summary of some runs: the least that any of them wants. For runs of 300 MB and 2 GB it says
@@ -30,8 +23,7 @@ export interface Gist extends Want {
 export type Sieve = (gist: Gist) => boolean;
 
 /** Gists are worked out when a sieve first needs them. */
-export interface Head {
-  readonly run: Run;
+export interface Head extends Place {
   block: Block;
   gist: Gist | null;
 }
@@ -42,7 +34,7 @@ interface Block {
   least: Gist[] | null;
 }
 
-/** The heads of one queue's lanes, in order. They are kept in blocks, which a sieve can pass over. */
+/** The heads of some lanes, in order. They are kept in blocks, which a sieve can pass over. */
 export class Heads {
   private readonly blocks: Block[] = [];
 
@@ -53,10 +45,11 @@ export class Heads {
     return this.blocks.length === 0;
   }
 
-  add(run: Run): void {
-    const at = Math.max(0, Math.min(this.blockOf(run), this.blocks.length - 1));
+  add(place: Place): void {
+    const { run, running, stamp } = place;
+    const at = Math.max(0, Math.min(this.blockOf(place), this.blocks.length - 1));
     const block = (this.blocks[at] ??= { heads: [], least: null });
-    block.heads.splice(placeOf(block, run), 0, { run, block, gist: null });
+    block.heads.splice(indexIn(block, place), 0, { run, running, stamp, block, gist: null });
     block.least = null;
     if (block.heads.length <= MOST_IN_BLOCK) return;
     const later = { heads: block.heads.splice(MOST_IN_BLOCK / 2), least: null };
@@ -64,18 +57,18 @@ export class Heads {
     this.blocks.splice(at + 1, 0, later);
   }
 
-  remove(run: Run): void {
-    const at = this.blockOf(run);
+  remove(place: Place): void {
+    const at = this.blockOf(place);
     const block = this.blocks[at] as Block;
-    for (const head of block.heads.splice(placeOf(block, run), 1))
-      this.noted.delete(run.job.id, head);
+    for (const head of block.heads.splice(indexIn(block, place), 1))
+      this.noted.delete(head.run.job.id, head);
     block.least = null;
     if (block.heads.length === 0) this.blocks.splice(at, 1);
   }
 
   /** The first that comes after `previous`, which need not be here, and that the sieve lets by. */
-  after(previous: Run | null, sieve: Sieve | null): Run | undefined {
-    const isLater = ({ run }: Head): boolean => previous === null || compareRuns(run, previous) > 0;
+  after(previous: Place | null, sieve: Sieve | null): Place | undefined {
+    const isLater = (head: Head): boolean => previous === null || comparePlaces(head, previous) > 0;
     const gistIn = (head: Head): Gist => head.gist ?? this.note(head);
     const first = firstIndex(this.blocks, ({ heads }) => isLater(heads.at(-1) as Head));
     for (let at = first; at < this.blocks.length; at += 1) {
@@ -84,7 +77,7 @@ export class Heads {
       const { heads } = block;
       for (let index = firstIndex(heads, isLater); index < heads.length; index += 1) {
         const head = heads[index] as Head;
-        if (!sieve?.(gistIn(head))) return head.run;
+        if (!sieve?.(gistIn(head))) return head;
       }
     }
     return undefined;
@@ -95,11 +88,8 @@ export class Heads {
     return (head.gist = gistOf(head.run));
   }
 
-  private blockOf(run: Run): number {
-    return firstIndex(
-      this.blocks,
-      ({ heads }) => compareRuns((heads.at(-1) as Head).run, run) >= 0,
-    );
+  private blockOf(place: Place): number {
+    return firstIndex(this.blocks, ({ heads }) => comparePlaces(heads.at(-1) as Head, place) >= 0);
   }
 }
 
@@ -111,8 +101,8 @@ export function dropGists(noted: SetIndex<Head>, job: Job): void {
   }
 }
 
-function placeOf({ heads }: Block, run: Run): number {
-  return firstIndex(heads, (head) => compareRuns(head.run, run) >= 0);
+function indexIn({ heads }: Block, place: Place): number {
+  return firstIndex(heads, (head) => comparePlaces(head, place) >= 0);
 }
 
 function gistOf(run: Run): Gist {

@@ -7,12 +7,13 @@ import { kindFor } from "./worker-kind.js";
 const specKeys = new WeakMap<Spec, string>();
 
 /**
- * The same for runs of one queue and job that ask for about the same. Inputs and raised floors
+ * The same for runs of one queue, job and batch that ask for about the same. Inputs and raised floors
  * count within a factor of two, so that a large run hides no small one behind it.
  */
 export function laneKey(run: Run): string {
   const sizes = `${sizeClass(run.inputBytes ?? 0)},${sizeClass(run.floorMib)}`;
-  return `${queueIdOf(run)},${run.job.id},${specKey(run.spec)},${sizes}`;
+  const batch = run.batch === null ? "" : `,b${run.batch.id}`;
+  return `${queueIdOf(run)},${run.job.id},${specKey(run.spec)},${sizes}${batch}`;
 }
 
 export function queueIdOf(run: Pick<Run, "spec" | "choice">): string {

@@ -1,6 +1,7 @@
 import { SetIndex } from "../set-index.js";
-import { compareRuns, dropGists, firstIndex, Heads, type Head, type Sieve } from "./heads.js";
+import { dropGists, firstIndex, Heads, type Head, type Sieve } from "./heads.js";
 import { laneKey, queueIdOfLane } from "./lane-key.js";
+import { comparePlaces, type Place, type Turns } from "./order.js";
 import type { Job, Run } from "./run.js";
 import { Wakeups } from "./wakeups.js";
 
@@ -18,31 +19,50 @@ export interface Lane {
   readonly window: Run[];
   /** Runs with a higher id are only in the store. Null when the window holds them all. */
   horizon: number | null;
+  /** How many those are. */
+  beyond: number;
+  /** Under which its head is listed. */
+  place: Place | null;
 }
+
+type Queues = Iterable<{ id: string }>;
 
 /** The ready runs: every lane, and in each queue the order of their heads. */
 export class Lanes {
-  private readonly byKey = new Map<string, Lane>();
-  private readonly byQueue = new SetIndex<Lane>();
-  private readonly held = new Map<number, { run: Run; lane: Lane }>();
-  /** By queue. */
-  private readonly orders = new Map<string, Heads>();
-  private readonly headsByJob = new SetIndex<Run>();
-  private readonly noted = new SetIndex<Head>();
   /** Lanes whose window is running low while the store has more. */
   readonly low = new Set<Lane>();
+  private readonly byKey = new Map<string, Lane>();
+  private readonly byQueue = new SetIndex<Lane>();
+  /** Those that have a head. */
+  private readonly byBatch = new SetIndex<Lane>();
+  private readonly held = new Map<number, { run: Run; lane: Lane }>();
+  /**
+   * By queue. A batch has few lanes, which are listed anew at each of its turns. Single runs may have
+   * thousands, so they are listed by age alone, and meet the batches' only in `heads`.
+   */
+  private readonly batchOrders = new Map<string, Heads>();
+  private readonly singleOrders = new Map<string, Heads>();
+  private readonly noted = new SetIndex<Head>();
 
-  constructor(private readonly wakeups: Wakeups<unknown>) {}
+  constructor(
+    private readonly wakeups: Wakeups<unknown>,
+    readonly turns: Turns,
+  ) {}
 
   /** Makes a lane known whose runs are all still in the store. */
-  open(key: string): void {
-    this.low.add(this.create(key, 0));
+  open(key: string, runs: number): void {
+    this.low.add(Object.assign(this.create(key), { horizon: 0, beyond: runs }));
   }
 
   add(run: Run): void {
     const key = laneKey(run);
-    const lane = this.byKey.get(key) ?? this.create(key, null);
-    if (lane.horizon !== null && run.id > lane.horizon) return;
+    const lane = this.byKey.get(key) ?? this.create(key);
+    if (lane.horizon !== null && run.id > lane.horizon) {
+      lane.beyond += 1;
+      return;
+    }
+    const arrives = run.batch ? this.lanesOfBatch(run).size === 0 : this.singleOrders.size === 0;
+    if (arrives) this.turns.move(run, 0);
     const at = firstIndex(lane.window, (other) => other.id > run.id);
     if (at === 0) this.unlist(lane);
     lane.window.splice(at, 0, run);
@@ -52,12 +72,16 @@ export class Lanes {
     if (lane.window.length > WINDOW) this.spill(lane);
   }
 
-  /** Does nothing for a run that is not held. */
-  remove(id: number): void {
-    const lane = this.held.get(id)?.lane;
-    if (lane === undefined) return;
-    this.held.delete(id);
-    const at = firstIndex(lane.window, (other) => other.id >= id);
+  /** Does nothing for a run that is not ready. */
+  remove(run: Run): void {
+    const lane = this.held.get(run.id)?.lane;
+    if (lane === undefined) {
+      const stored = run.stage.kind === "ready" ? this.laneOf(run) : undefined;
+      if (stored !== undefined) stored.beyond -= 1;
+      return;
+    }
+    this.held.delete(run.id);
+    const at = firstIndex(lane.window, (other) => other.id >= run.id);
     if (at === 0) this.unlist(lane);
     lane.window.splice(at, 1);
     if (at === 0) this.list(lane);
@@ -73,8 +97,18 @@ export class Lanes {
       this.held.set(run.id, { run, lane });
     }
     lane.horizon = all ? null : (runs.at(-1)?.id ?? lane.horizon);
+    lane.beyond = all ? 0 : lane.beyond - runs.length;
     this.list(lane);
     this.review(lane);
+  }
+
+  /** An attempt of this run has begun (1) or ended (-1). */
+  takeTurn(run: Run, change: 1 | -1): void {
+    this.turns.move(run, change);
+    for (const lane of [...this.lanesOfBatch(run)]) {
+      this.unlist(lane);
+      this.list(lane);
+    }
   }
 
   find(id: number): Run | undefined {
@@ -89,16 +123,23 @@ export class Lanes {
     return this.byKey.get(laneKey(run));
   }
 
-  /** How many ready runs of this run's batch are in its queue. It stops counting at `most`. */
-  countOfBatch(run: Run, most: number): number {
+  inQueue(queueId: string): ReadonlySet<Lane> {
+    return this.byQueue.get(queueId);
+  }
+
+  /** The ready run of a batch that is first in line, and how many are ready in all. */
+  readyIn(batchId: number): { next: Run | undefined; count: number } {
+    const lanes = [...this.byBatch.get(String(batchId))];
+    const heads = lanes.flatMap(({ window }) => window.slice(0, 1));
+    const [next] = heads.sort((a, b) => this.turns.compare(a, b));
+    return { next, count: lanes.reduce((sum, lane) => sum + sizeOf(lane), 0) };
+  }
+
+  /** How many ready runs of this run's batch are in its queue. */
+  countOfBatch(run: Run): number {
     const queueId = this.held.get(run.id)?.lane.queueId;
-    let count = 0;
-    for (const head of this.headsByJob.get(run.job.id)) {
-      const lane = this.held.get(head.id)?.lane;
-      if (head.batch === run.batch && lane?.queueId === queueId) count += lane?.window.length ?? 0;
-      if (count >= most) break;
-    }
-    return count;
+    const lanes = [...this.lanesOfBatch(run)].filter((lane) => lane.queueId === queueId);
+    return lanes.reduce((sum, lane) => sum + sizeOf(lane), 0);
   }
 
   /** What a job's runs need has changed, so the sieve must look at them anew. */
@@ -122,22 +163,30 @@ export class Lanes {
 
   /**
    * The heads of these queues' lanes, in order, less those that the sieve holds back once there is
-   * one. A run that follows one that has left comes too.
+   * one. A run that follows one that has left comes too. A single run that does not contend for room
+   * comes without waiting for its turn, so that it hides none of those behind it.
    */
-  *heads(queues: Iterable<{ id: string }>, sieve = (): Sieve | null => null): Generator<Run> {
-    // Each queue's next head, the last in line first.
-    const next: { run: Run; queueId: string }[] = [];
-    const advance = (queueId: string, previous: Run | null): void => {
-      const run = this.orders.get(queueId)?.after(previous, sieve());
-      if (run === undefined) return;
-      const at = firstIndex(next, (other) => compareRuns(other.run, run) < 0);
-      next.splice(at, 0, { run, queueId });
-    };
-    for (const { id } of queues) advance(id, null);
-    for (let first = next.pop(); first; first = next.pop()) {
-      yield first.run;
-      advance(first.queueId, first.run);
+  *heads(
+    queues: Queues,
+    sieve = (): Sieve | null => null,
+    contends: (run: Run) => boolean = () => true,
+  ): Generator<Run> {
+    const ids = Array.from(queues, ({ id }) => id);
+    const singles = merged(this.singleOrders, ids, sieve);
+    const batches = merged(this.batchOrders, ids, sieve);
+    let [single, batched] = [singles.next().value, batches.next().value];
+    while (single && batched) {
+      if (this.turns.compare(single, batched) < 0 || !contends(single)) {
+        yield single;
+        single = singles.next().value;
+      } else {
+        yield batched;
+        batched = batches.next().value;
+      }
     }
+    const last = single ?? batched;
+    if (last) yield last;
+    yield* single ? singles : batches;
   }
 
   /** Whether a lane's next run is only in the store, so that the order is not known. */
@@ -146,15 +195,23 @@ export class Lanes {
     return false;
   }
 
-  private create(key: string, horizon: number | null): Lane {
-    const lane = { key, queueId: queueIdOfLane(key), window: [], horizon };
+  private lanesOfBatch({ batch }: Run): ReadonlySet<Lane> {
+    return this.byBatch.get(String(batch?.id));
+  }
+
+  private create(key: string): Lane {
+    const queueId = queueIdOfLane(key);
+    const lane = { key, queueId, window: [], horizon: null, beyond: 0, place: null };
     this.byKey.set(key, lane);
-    this.byQueue.add(lane.queueId, lane);
+    this.byQueue.add(queueId, lane);
     return lane;
   }
 
   private spill(lane: Lane): void {
-    for (const run of lane.window.splice(WINDOW)) this.held.delete(run.id);
+    for (const run of lane.window.splice(WINDOW)) {
+      this.held.delete(run.id);
+      lane.beyond += 1;
+    }
     lane.horizon = lane.window.at(-1)?.id ?? 0;
   }
 
@@ -166,19 +223,51 @@ export class Lanes {
     this.byQueue.delete(lane.queueId, lane);
   }
 
-  private list({ queueId, window: [head] }: Lane): void {
-    if (head === undefined) return;
-    const order = this.orders.get(queueId) ?? new Heads(this.noted);
-    order.add(head);
-    this.orders.set(queueId, order);
-    this.headsByJob.add(head.job.id, head);
+  private list(lane: Lane): void {
+    const [run] = lane.window;
+    if (run === undefined) return;
+    const orders = run.batch ? this.batchOrders : this.singleOrders;
+    const order = orders.get(lane.queueId) ?? new Heads(this.noted);
+    lane.place = run.batch ? this.turns.placeOf(run) : { running: 0, stamp: 0, run };
+    order.add(lane.place);
+    orders.set(lane.queueId, order);
+    if (run.batch) this.byBatch.add(String(run.batch.id), lane);
   }
 
-  private unlist({ queueId, window: [head] }: Lane): void {
-    const order = this.orders.get(queueId);
-    if (order === undefined || head === undefined) return;
-    order.remove(head);
-    if (order.isEmpty) this.orders.delete(queueId);
-    this.headsByJob.delete(head.job.id, head);
+  private unlist(lane: Lane): void {
+    const { place, queueId } = lane;
+    if (place === null) return;
+    const { batch } = place.run;
+    const orders = batch ? this.batchOrders : this.singleOrders;
+    const order = orders.get(queueId) as Heads;
+    order.remove(place);
+    if (order.isEmpty) orders.delete(queueId);
+    if (batch) this.byBatch.delete(String(batch.id), lane);
+    lane.place = null;
+  }
+}
+
+export function sizeOf(lane: Lane): number {
+  return lane.window.length + lane.beyond;
+}
+
+/** The heads of several queues as one line. */
+function* merged(
+  orders: Map<string, Heads>,
+  queueIds: string[],
+  sieve: () => Sieve | null,
+): Generator<Run, undefined> {
+  // Each queue's next head, the last in line first.
+  const next: { place: Place; queueId: string }[] = [];
+  const advance = (queueId: string, previous: Place | null): void => {
+    const place = orders.get(queueId)?.after(previous, sieve());
+    if (place === undefined) return;
+    const at = firstIndex(next, (other) => comparePlaces(other.place, place) < 0);
+    next.splice(at, 0, { place, queueId });
+  };
+  for (const id of queueIds) advance(id, null);
+  for (let first = next.pop(); first; first = next.pop()) {
+    yield first.place.run;
+    advance(first.queueId, first.place);
   }
 }

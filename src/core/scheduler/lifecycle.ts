@@ -2,7 +2,6 @@
 import { assert } from "../errors.js";
 import { addReading, newTrace } from "../memory-trace.js";
 import type { JobHistory } from "../sizing/history.js";
-import { fellShort } from "../states.js";
 import { count, MIB } from "../units.js";
 import type { AttemptId, AttemptReport, MemorySample, Room } from "./attempt.js";
 import { conclude, type FinalWord } from "./conclude.js";
@@ -10,22 +9,20 @@ import { expectedMs } from "./demand.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
   BLOCKED,
-  hasEnded,
   isAssigned,
   isBlocked,
   isHalted,
   labelsOf,
   NOTHING_SPENT,
   READY,
-  stateOf,
   type Assignment,
   type Attempt,
   type Batch,
   type Job,
   type Run,
   type RunStage,
-  type Spec,
 } from "./run.js";
+import { lowestFreeSlot } from "./slots.js";
 import { largestFor, releaseHold, type State } from "./state.js";
 import { kindFor, kindOf } from "./worker-kind.js";
 import { unpausedMs, type Running } from "./worker.js";
@@ -48,27 +45,6 @@ export function unblock(state: State, run: Run): boolean {
   return true;
 }
 
-/** Keeps a waiting run that no worker has from starting. `spec` is its own, marked as held. */
-export function holdRun(state: State, run: Run, spec: Spec): void {
-  state.lanes.refresh(run.id);
-  withdraw(state, run);
-  run.spec = spec;
-  state.out.specAdded(spec);
-  requeue(state, run, BLOCKED);
-}
-
-/** `spec` is its own, without the mark. */
-export function releaseRun(
-  state: State,
-  run: Run,
-  spec: Spec,
-  { comesAfterOthers }: { comesAfterOthers: boolean },
-): void {
-  run.spec = spec;
-  state.out.specAdded(spec);
-  requeue(state, run, comesAfterOthers ? BLOCKED : READY);
-}
-
 /** Makes sure that a run's queue exists, and is valid until the run expires. */
 export function assertQueue(state: State, run: Run): void {
   const neededUntil = run.submittedAt + (run.spec.settings.expireMs ?? 0);
@@ -77,8 +53,8 @@ export function assertQueue(state: State, run: Run): void {
 }
 
 /** Takes a waiting run out of its lane. */
-function withdraw(state: State, run: Run): void {
-  state.lanes.remove(run.id);
+export function withdraw(state: State, run: Run): void {
+  state.lanes.remove(run);
   releaseHold(state, run.id);
 }
 
@@ -93,6 +69,8 @@ export function changeChoice(state: State, run: Run, choice: number): void {
 export function beginAttempt(state: State, run: Run, assignment: Assignment, now: number): Attempt {
   const id = { run: run.id, number: run.attempts.length + 1 };
   const attempt: Attempt = { id, ...assignment, startedAt: now, result: null };
+  // An attempt that is adopted after a restart keeps the slot that it was started with.
+  if (run.slotPlaces) attempt.slot ??= lowestFreeSlot(state.running.values(), run);
   withdraw(state, run);
   run.attempts.push(attempt);
   const { worker } = track(state, run, attempt);
@@ -137,6 +115,7 @@ export function track(state: State, run: Run, attempt: Attempt): Running {
   state.running.set(run.id, running);
   worker.running.set(run.id, running);
   run.job.running += 1;
+  state.lanes.takeTurn(run, 1);
   return running;
 }
 
@@ -148,6 +127,7 @@ export function runningAttempt(state: State, id: AttemptId): Running | undefined
 export function attemptSampled(state: State, sample: MemorySample, now: number): void {
   const running = runningAttempt(state, sample.id);
   if (running === undefined) return;
+  running.sample = { ...sample, at: now };
   running.usedMib = Math.ceil(sample.memoryBytes / MIB);
   running.isUnsettled = sample.isUnsettled ?? false;
   const newlyPausedMs = (sample.pauses?.totalMs ?? 0) - (running.pauses?.totalMs ?? 0);
@@ -213,7 +193,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
     run.message = null;
     if (result.outcome !== "failed")
       run.choice = kindFor(run.spec.settings).safestChoice(run.choice);
-    requeue(state, run, READY);
+    requeue(state, run, run.spec.settings.held ? BLOCKED : READY);
   }
 }
 
@@ -232,43 +212,6 @@ export function endRun(state: State, run: Run, end: FinalWord, now: number): voi
   run.message = end.message;
   state.out.runChanged(run);
   if (end.state === "failed" && run.batch !== null) countFailure(state, run.batch);
-}
-
-export interface Cancel {
-  message: string | null;
-  /** Null for the run's own grace period. */
-  graceMs: number | null;
-}
-
-/** Returns false for a run that has already ended. */
-export function cancelRun(state: State, run: Run, cancel: Cancel, now: number): boolean {
-  if (hasEnded(run)) return false;
-  const running = state.running.get(run.id);
-  if (running === undefined) {
-    endRun(state, run, { state: "cancelled", exitCode: null, message: cancel.message }, now);
-    return true;
-  }
-  run.stage = { kind: "cancelling", from: isAssigned(run) ? "assigned" : "running" };
-  run.message = cancel.message;
-  state.out.runChanged(run);
-  state.out.stop(running.attempt, cancel.graceMs ?? run.spec.settings.graceMs);
-  return true;
-}
-
-/** Queues a failed or cancelled run again, with its id, its age and fresh budgets. */
-export function retryRun(state: State, run: Run, spec: Spec): boolean {
-  if (!fellShort(stateOf(run))) return false;
-  run.floorMib = Math.min(run.floorMib, spec.settings.rules.memory.max ?? Infinity);
-  run.spec = spec;
-  state.out.specAdded(spec);
-  run.spent = NOTHING_SPENT;
-  run.message = null;
-  if (run.batch !== null && run.batch.failures > 0) {
-    run.batch.failures = 0;
-    state.out.batchChanged(run.batch);
-  }
-  requeue(state, run, isBlocked(run) ? BLOCKED : READY);
-  return true;
 }
 
 export function haltMessage(batch: Batch): string {
@@ -295,11 +238,12 @@ function untrack(state: State, { run, worker }: Running): void {
   state.running.delete(run.id);
   worker.running.delete(run.id);
   run.job.running -= 1;
+  state.lanes.takeTurn(run, -1);
   if (run.job.running === 0) run.job.shownMib = 0;
   state.wakeups.attemptEnded(worker, run.job.id);
 }
 
-function requeue(state: State, run: Run, stage: RunStage): void {
+export function requeue(state: State, run: Run, stage: RunStage): void {
   run.stage = stage;
   state.out.runChanged(run);
   enqueue(state, run);

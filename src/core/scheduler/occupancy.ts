@@ -7,7 +7,7 @@ import { needMibOf } from "./needs.js";
 import { minus, most, NONE, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";
 import { kindOf, mayGrow } from "./worker-kind.js";
-import type { Running, WorkerState } from "./worker.js";
+import { isFrozen, type Running, type WorkerState } from "./worker.js";
 
 export interface Occupancy {
   free: Resources;
@@ -17,6 +17,8 @@ export interface Occupancy {
   counted: Map<Running, Resources>;
   /** What the children of each lending attempt count for. */
   lent: Map<Running, Resources>;
+  /** Those of the counted that cannot end until a frozen run is resumed, each with that run. */
+  frozen: Map<Running, Run>;
 }
 
 /** The attempt on this worker that waits for a run, and so lends it its room. */
@@ -42,6 +44,7 @@ export function occupancyOf(worker: WorkerState): Occupancy {
     overMib: 0,
     counted: new Map(),
     lent: new Map(),
+    frozen: new Map(),
   };
   if (kindOf(worker.room).ownQueue) return occupancy;
   // Newest first, so that each child is summed before its parent.
@@ -49,6 +52,8 @@ export function occupancyOf(worker: WorkerState): Occupancy {
     const lent = occupancy.lent.get(running) ?? NONE;
     const counted = most(countsAlone(running), plus(keeps(running), lent));
     const lender = lenderOf(running.run, worker);
+    if (isFrozen(running))
+      occupancy.frozen.set(ancestorsOf(running.run, worker).at(-1) ?? running, running.run);
     if (lender) {
       occupancy.lent.set(lender, plus(occupancy.lent.get(lender) ?? NONE, counted));
     } else {
@@ -83,8 +88,10 @@ export function keeps(running: Running): Resources {
   return { cpus: 0, memoryMib: guessed ? running.usedMib : memoryMib, gpus };
 }
 
+/** A frozen attempt gives up its CPUs, and nothing else. */
 function countsAlone(running: Running): Resources {
-  return { ...running.attempt.grant, memoryMib: needMibOf(running) };
+  const { grant } = running.attempt;
+  return { ...grant, cpus: isFrozen(running) ? 0 : grant.cpus, memoryMib: needMibOf(running) };
 }
 
 /** The GPUs that neither an attempt nor outside work holds. */

@@ -5,7 +5,14 @@ import { isFirstOfJob, mayPause, needMibOf, usualMibOf, type Load } from "./need
 import { keeps } from "./occupancy.js";
 import { usable } from "./resources.js";
 import type { Run } from "./run.js";
-import { isParent, unpausedMs, type Running, type WorkerState } from "./worker.js";
+import {
+  isFrozen,
+  isParent,
+  isPausedForRoom,
+  unpausedMs,
+  type Running,
+  type WorkerState,
+} from "./worker.js";
 
 /** Why a run cannot start on the strength of others' ending before it reaches its peak. */
 export type Overlap =
@@ -41,13 +48,13 @@ export function overlapObstacle(
 ): Overlap | null {
   const holdings: Holding[] = [];
   let roomMib = usable(worker.room).memoryMib;
-  // Nobody can count on the end of a declared run, which may be a service, or of a parent.
+  // Nobody can count on the end of a declared run, which may be a service, a parent or a frozen run.
   for (const running of worker.running.values()) {
-    if (running.pauses?.isPaused) return { kind: "attempt_paused", run: running.run.id };
+    if (isPausedForRoom(running)) return { kind: "attempt_paused", run: running.run.id };
     // Parents that have overlapped can end only if their children need not wait for their peaks.
     const yields = ancestors.length > 0 && isParent(running) && mayPause(running.run, worker.room);
     if (yields || ancestors.includes(running)) roomMib -= keeps(running).memoryMib;
-    else if (isParent(running) || !mayPause(running.run, worker.room))
+    else if (isParent(running) || isFrozen(running) || !mayPause(running.run, worker.room))
       roomMib -= needMibOf(running);
     else holdings.push(holdingOf(running, now));
   }
@@ -62,7 +69,7 @@ export function overlapObstacle(
 export function leftToOverlapMib(worker: WorkerState, now: number): number {
   let leftMib = usable(worker.room).memoryMib;
   for (const running of worker.running.values()) {
-    if (running.pauses?.isPaused) return 0;
+    if (isPausedForRoom(running)) return 0;
     leftMib -= mayPause(running.run, worker.room)
       ? holdingOf(running, now).use
       : needMibOf(running);
@@ -73,8 +80,10 @@ export function leftToOverlapMib(worker: WorkerState, now: number): number {
 export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): FirstRuns | null {
   const { job } = run;
   if (job.running === 0 || !isFirstOfJob(run, worker.room)) return null;
-  const siblings = [...worker.running.values()].filter((other) => other.run.job === job);
-  const unsettled = siblings.filter((one) => one.isUnsettled || one.pauses?.isPaused).length;
+  const siblings = [...worker.running.values()].filter(
+    (other) => other.run.job === job && !isFrozen(other),
+  );
+  const unsettled = siblings.filter((one) => one.isUnsettled || isPausedForRoom(one)).length;
   const shown = siblings.length - unsettled + (job.endedInGrant ?? 0);
   const mostMib = job.shownMib ?? 0;
   const growsSlowly =
@@ -84,7 +93,7 @@ export function firstRunsObstacle(run: Run, worker: WorkerState, now: number): F
   const hasTurn = unsettled < FIRST_AT_ONCE + moreForEach * shown || growsSlowly;
   const hasOutgrown = siblings.some(({ attempt }) => mostMib > attempt.grant.memoryMib);
   const lacksRoom = hasOutgrown && leftToOverlapMib(worker, now) < mostMib * LATE_GROWTH;
-  if (hasTurn && !lacksRoom && !siblings.some((one) => one.pauses?.isPaused)) return null;
+  if (hasTurn && !lacksRoom && !siblings.some(isPausedForRoom)) return null;
   return { kind: "first_runs", running: siblings.length, unsettled, mostMib };
 }
 

@@ -1,6 +1,6 @@
 import type { Resources } from "./attempt.js";
-import { compareRuns } from "./heads.js";
 import { withDebt, type Occupancy } from "./occupancy.js";
+import { hasPassed } from "./order.js";
 import { covers, least, minus, plus, usable } from "./resources.js";
 import type { Run } from "./run.js";
 import type { Running, WorkerState } from "./worker.js";
@@ -32,13 +32,15 @@ export function reserve(
   // Estimates can be wrong, so the later runs that have started must in any case fit beside it.
   let beside = minus(usable(worker.room), need);
   for (const [running, counted] of occupancy.counted) {
-    if (compareRuns(running.run, run) > 0) beside = minus(beside, counted);
+    if (hasPassed(running, run)) beside = minus(beside, counted);
   }
   return { run, need, startsAt, spare: least(minus(freeThen, need), beside) };
 }
 
-/** Soonest first; those with no estimate last, oldest first. */
+/** Soonest first; those with no estimate last, oldest first. No end is expected of a frozen one. */
 export function byExpectedEnd(occupancy: Occupancy): [Running, Resources][] {
   const endOf = (running: Running): number => running.expectedEndAt ?? Number.MAX_SAFE_INTEGER;
-  return [...occupancy.counted].sort(([a], [b]) => endOf(a) - endOf(b) || a.run.id - b.run.id);
+  return [...occupancy.counted]
+    .filter(([running]) => !occupancy.frozen.has(running))
+    .sort(([a], [b]) => endOf(a) - endOf(b) || a.run.id - b.run.id);
 }

@@ -16,6 +16,8 @@ export interface Job {
   /** The rules of its latest submission. */
   rules: SizingRules;
   running: number;
+  /** Those of them that are in no batch. */
+  runningSingly?: number;
   /** The most that an attempt has used since none was running. It is not stored. */
   shownMib?: number;
   /** How many attempts have exited within their grant. It is not stored. */
@@ -24,6 +26,9 @@ export interface Job {
 
 /** The absolute paths that belong to one run alone. */
 export interface RunFiles {
+  /** These two replace those of its settings, so that a batch still shares one spec. */
+  cwd?: string;
+  stdin?: string;
   stdout?: string;
   stderr?: string;
   creates?: string[];
@@ -40,11 +45,21 @@ export interface Spec {
   readonly environment: Environment;
 }
 
+/** Where a party stands among the others. */
+export interface Turn {
+  /** Fewest go first, so that a batch of short runs keeps its share beside one of long runs. */
+  running: number;
+  /** Rises each time that a party arrives, or an attempt begins or ends. The lowest goes first. */
+  stamp: number;
+}
+
 export interface Batch {
   readonly id: number;
   readonly maxFailures: number | null;
   /** Counted only when `maxFailures` is set. */
   failures: number;
+  /** It is not stored. */
+  turn?: Turn;
 }
 
 /** What a run has used of each budget for starting again. */
@@ -92,11 +107,18 @@ export interface RunEnd {
 export const BLOCKED: RunStage = { kind: "blocked" };
 export const READY: RunStage = { kind: "ready" };
 
+/**
+ * Where a command takes its slot: an index in `argv`, and the offset of a `{%}` in that argument.
+ * Any other `{%}` came with a value, and stays text.
+ */
+export type SlotPlace = [argument: number, offset: number];
+
 export interface Run {
   readonly id: number;
   readonly job: Job;
   readonly batch: Batch | null;
   readonly argv: string[];
+  readonly slotPlaces?: SlotPlace[];
   readonly inputBytes: number | null;
   readonly files?: RunFiles;
   readonly submittedAt: number;
@@ -119,6 +141,8 @@ export interface Assignment {
   worker: string;
   grant: Resources;
   gpuDevices: string[];
+  /** Given only where its command takes one. */
+  slot?: number;
   source: RequestSource;
   /** How many runs a learned request is from. */
   learnedRuns: number;
@@ -161,6 +185,7 @@ export type NewRun = Pick<
   | "job"
   | "batch"
   | "argv"
+  | "slotPlaces"
   | "inputBytes"
   | "files"
   | "submittedAt"
@@ -175,6 +200,7 @@ export function newRun(given: NewRun): Run {
     job: given.job,
     batch: given.batch,
     argv: given.argv,
+    slotPlaces: given.slotPlaces,
     inputBytes: given.inputBytes,
     files: given.files,
     submittedAt: given.submittedAt,
@@ -191,6 +217,14 @@ export function newRun(given: NewRun): Run {
 export function labelsOf(run: Pick<Run, "spec" | "choice">): Labels {
   const { choices } = run.spec.settings;
   return (choices[run.choice] ?? choices[0]).labels;
+}
+
+export function cwdOf({ files, spec }: Run): string {
+  return files?.cwd ?? spec.settings.cwd;
+}
+
+export function stdinOf({ files, spec }: Run): string | null {
+  return files?.stdin ?? spec.settings.stdinPath;
 }
 
 export function stateOf({ stage }: Run): RunState {

@@ -1,7 +1,6 @@
 /** What a run's scratch adds to its fit on a worker. */
 import type { DomainRefusal } from "../inodes/scratch.js";
 import type { Resources } from "./attempt.js";
-import { compareRuns } from "./heads.js";
 import { laneKey } from "./lane-key.js";
 import type { Run } from "./run.js";
 import { awaitedBy, currentAsk, needOf } from "./scratch.js";
@@ -68,7 +67,8 @@ function* asksAheadOf(state: State, run: Run): Generator<[WorkerState, Ask]> {
   for (const [lane, asks] of state.scratch.byLane) {
     if (lane === ownLane) continue;
     for (const [worker, ask] of asks) {
-      if (compareRuns(ask.run, run) < 0 && state.lanes.find(ask.run.id)) yield [worker, ask];
+      if (state.lanes.turns.compare(ask.run, run) < 0 && state.lanes.find(ask.run.id))
+        yield [worker, ask];
     }
   }
 }

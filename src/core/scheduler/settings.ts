@@ -137,8 +137,15 @@ export interface Settings extends LaunchSettings {
   after: number[];
   /** It is cancelled once a run that it waits for has ended the wrong way. */
   cancelIfStuck?: true;
-  /** It does not start until it is released. */
-  held?: true;
+  /**
+   * It is paused by hand: it does not start, and stands still if it runs. `client` is a pause that
+   * lasts only while the client that is attached to it is stopped, as by Ctrl-Z.
+   */
+  held?: true | "client";
+  /** The command that is queued when it ends, or when its batch does. */
+  onEnd?: string[];
+  /** It is that command of this run or batch, like `57` or `b7`. */
+  endOf?: string;
   /** A tied child is waited for by its parent, and ends with it. */
   parent: { run: number; tied: boolean } | null;
 }

@@ -3,6 +3,7 @@ import { AmbientQueues, type Queue } from "../queues/ambient.js";
 import type { AttemptId, ScratchOrder } from "./attempt.js";
 import { queueIdOf } from "./lane-key.js";
 import { Lanes } from "./lanes.js";
+import { Turns } from "./order.js";
 import { covers, declaredNeed } from "./resources.js";
 import { labelsOf, type Attempt, type Batch, type Job, type Run, type Spec } from "./run.js";
 import { Wakeups } from "./wakeups.js";
@@ -40,6 +41,8 @@ export interface Outbox {
   workerChanged(name: string): void;
   start(run: Run, attempt: Attempt): void;
   stop(attempt: Attempt, graceMs: number): void;
+  /** Has the attempt stand still, or go on. */
+  freeze(attempt: Attempt, isFrozen: boolean): void;
   /** The attempt's result is recorded, so its worker can forget it. */
   settled(worker: string, id: AttemptId): void;
   /** Asks for scratch are not stored, so they need not wait for a commit. */
@@ -67,12 +70,13 @@ export interface State {
 
 export function newState(out: Outbox): State {
   const wakeups = new Wakeups<WorkerState>();
+  const holds = new Map<number, WorkerState>();
   return {
     workers: new Map(),
     queues: new AmbientQueues(),
-    lanes: new Lanes(wakeups),
+    lanes: new Lanes(wakeups, new Turns(holds)),
     running: new Map(),
-    holds: new Map(),
+    holds,
     wakeups,
     largest: new Map(),
     scratch: { lastTicket: 0, byLane: new Map() },

@@ -1,7 +1,7 @@
 /** What the scheduler knows of one worker. */
 import type { MemoryTrace } from "../memory-trace.js";
 import type { Labels } from "../queues/labels.js";
-import type { MeasuredBy, Pauses, Room } from "./attempt.js";
+import type { MeasuredBy, MemorySample, Pauses, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
 import type { Assignment, Attempt, Run } from "./run.js";
 import type { Settings } from "./settings.js";
@@ -12,7 +12,9 @@ export interface Running {
   readonly attempt: Attempt;
   readonly worker: WorkerState;
   expectedEndAt: number | null;
-  /** Its memory use at the latest sample. */
+  /** The latest, with the time at which it came. Absent until there is one. */
+  sample?: MemorySample & { at: number };
+  /** Its memory use at that sample. */
   usedMib: number;
   /** As of that sample. Absent until it has been paused. */
   pauses?: Pauses;
@@ -122,6 +124,25 @@ export function takesWork(worker: WorkerState): boolean {
 
 export function isParent({ hasChildren, waits }: Running): boolean {
   return hasChildren || waits > 0;
+}
+
+/** It is paused by hand, or soon will be. A cancel ends that, and a keeper may refuse. */
+export function isFrozen({ run, worker, sample }: Running): boolean {
+  const isWanted = run.spec.settings.held !== undefined && run.stage.kind === "running";
+  return isWanted && worker.room.canFreeze === true && sample?.freeze !== "refused";
+}
+
+export function isPausedForRoom({ pauses }: Running): boolean {
+  return pauses?.isPaused === true && !pauses.latest.at(-1)?.byHand;
+}
+
+/** A freeze has gone on since the latest sample, even if its worker is away. */
+export function pausesAt({ pauses, sample }: Running, now: number): Pauses | undefined {
+  const last = pauses?.latest.at(-1);
+  if (!pauses?.isPaused || !last?.byHand) return pauses;
+  const sinceMs = Math.max(0, now - (sample?.at ?? now));
+  const latest = pauses.latest.with(-1, { ...last, durationMs: last.durationMs + sinceMs });
+  return { ...pauses, totalMs: pauses.totalMs + sinceMs, latest };
 }
 
 export function unpausedMs({ attempt, pauses }: Running, now: number): number {

@@ -6,7 +6,6 @@ import { guessInForce } from "./guess.js";
 import type { JobHistory } from "./history.js";
 import {
   clampToDeclared,
-  LEARN_RUNS,
   MEMORY_MARGIN,
   MEMORY_PERCENTILE,
   MEMORY_STEP_MB,
@@ -118,9 +117,7 @@ function sourceText(
         `rounded up to a multiple of ${MEMORY_STEP_MB} MB`
       );
     case "raise":
-      return policy === "adaptive"
-        ? "raised because a run ran out of memory, until its retry shows how much the job needs"
-        : `raised because a run ran out of memory, until ${LEARN_RUNS} later runs have succeeded`;
+      return "taken from a run that ran out of memory";
     case "held":
       return "held at an earlier grant, because the job uses more memory whenever it is granted more";
     case "doubtful":

@@ -12,6 +12,20 @@ export interface Raise {
   laterSuccesses: number;
 }
 
+/**
+ * What a raise does for the job's other runs. There is none to be had `at_maximum`, the declared
+ * one, or `at_ceiling`, its worker's. It is `unused` by runs that do not ask for what was learned,
+ * `too_early` before anything is, and `covered` once that is as large.
+ */
+export const RAISE_EFFECTS = [
+  "raised",
+  "at_maximum",
+  "at_ceiling",
+  "unused",
+  "too_early",
+  "covered",
+] as const;
+
 /** The raise after run `runId` was killed. An earlier, larger one stays, and the count restarts. */
 export function raiseAfterKill(
   earlier: Raise | null,

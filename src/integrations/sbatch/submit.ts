@@ -180,18 +180,20 @@ function batchSubmission(
 async function worstStatus(client: Client, receipt: Receipt): Promise<number> {
   const { first_id: id, batch_id: batch } = receipt;
   const selection = batch === null ? { runs: [id] } : { batches: [batch] };
-  let worst = 0;
-  for await (const event of client.watch({ ...selection, from_run: enclosingRun() })) {
+  const statuses = new Map<number, number>();
+  const request = { ...selection, from_run: enclosingRun(), retries: true };
+  for await (const event of client.watch(request)) {
     if (event.event === "blocked") throw new Error(blockedNotice(event));
     if (event.event !== "ended") continue;
+    // A task that is retried meanwhile counts by its last end.
+    statuses.set(event.run.id, event.run.state === "succeeded" ? 0 : failureStatus(event.run));
     unsaidOf(event.run).forEach(say);
     if (!isRemarkable(event.run)) continue;
     // The script's own output goes to its files, so the log holds only why it could not begin.
     const hasLog = (event.run.attempts.at(-1)?.stderr_bytes ?? 0) > 0;
     say(`${summaryOf(event.run)}${hasLog ? `; see snug logs ${event.run.id}` : ""}`);
-    if (event.run.state !== "succeeded") worst = Math.max(worst, failureStatus(event.run));
   }
-  return worst;
+  return [...statuses.values()].reduce((worst, status) => Math.max(worst, status), 0);
 }
 
 /** sbatch passes on only a status that the script exited with. */

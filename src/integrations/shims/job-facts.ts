@@ -6,7 +6,7 @@ import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import type { Awaited, Until } from "../../core/scheduler/conditions.js";
 import { isEnd } from "../../core/states.js";
-import { elapsedMs } from "../../shell/output/run-text.js";
+import { elapsedMs } from "../../wording/run.js";
 import { mibOf } from "../../slurm/read/values.js";
 import { loginName } from "../../system/login-name.js";
 import { filePathOf, type BatchJob } from "../sbatch/job-command.js";
@@ -16,6 +16,7 @@ import { sizeText } from "./notation.js";
 const STATE_NAMES = {
   PD: "PENDING",
   R: "RUNNING",
+  S: "SUSPENDED",
   CD: "COMPLETED",
   CA: "CANCELLED",
   F: "FAILED",
@@ -28,7 +29,7 @@ export type StateCode = keyof typeof STATE_NAMES;
 /** Slurm has these too, and a filter may name them, but no run is ever in one. */
 const OTHER_STATES = `BF BOOT_FAIL CF CONFIGURING CG COMPLETING DL DEADLINE EXPEDITING LAUNCH_FAILED
   POWER_UP_NODE PR PREEMPTED RD RESV_DEL_HOLD RECONFIG_FAIL RF REQUEUE_FED RH REQUEUE_HOLD RQ
-  REQUEUED RS RESIZING RV REVOKED S SUSPENDED SE SPECIAL_EXIT SI SIGNALING SO STAGE_OUT ST STOPPED
+  REQUEUED RS RESIZING RV REVOKED SE SPECIAL_EXIT SI SIGNALING SO STAGE_OUT ST STOPPED
   UPDATE_DB`.split(/\s+/);
 
 const FAILURES: Record<string, StateCode> = { timed_out: "TO", out_of_memory: "OOM", lost: "NF" };
@@ -100,7 +101,11 @@ export function jobOf(job: BatchJob): Job {
   };
 }
 
-function stateCodeOf({ state, attempts }: RunView): StateCode {
+/** The states of a job that has begun and not ended. */
+export const UNDER_WAY: StateCode[] = ["R", "S"];
+
+function stateCodeOf({ state, attempts, paused_by_hand }: RunView): StateCode {
+  if (state === "running" && paused_by_hand) return "S";
   if (state === "failed") return FAILURES[attempts.at(-1)?.outcome ?? ""] ?? "F";
   return ({ waiting: "PD", running: "R", succeeded: "CD", cancelled: "CA" } as const)[state];
 }

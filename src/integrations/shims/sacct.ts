@@ -137,7 +137,7 @@ export function isInWindow(job: Job, { start, end, states }: TimeWindow): boolea
   const wasIn = (state: StateCode): boolean => {
     if (state === "PD") return overlaps(submitted, started ?? ended);
     if (state === "R") return overlaps(started, ended);
-    return state === job.code && overlaps(ended, ended);
+    return state === job.code && (ended === null || overlaps(ended, ended));
   };
   return states?.some(wasIn) ?? overlaps(submitted, ended);
 }

@@ -8,7 +8,7 @@ import { connect } from "../../shell/connect.js";
 import { parseSignal } from "../sbatch/values.js";
 import { complain, itemsOf, unsupported, type Call, type Shim } from "./call.js";
 import { distinct, filterOf, jobsNamed, openJobs, parseJobId, type JobId } from "./find-jobs.js";
-import { parseStates, UID, USER, type Job } from "./job-facts.js";
+import { parseStates, UID, USER, UNDER_WAY, type Job } from "./job-facts.js";
 
 const FILTERS = ["name", "partition", "account", "qos", "nodelist", "state", "user", "me"];
 const KILL_ERROR = "scancel: error: Kill job error on job id";
@@ -67,7 +67,7 @@ async function answer(call: Call): Promise<number> {
     for (const line of verboseLines(named, jobs, order)) await complain(line);
   const failures = [...named].flatMap(([{ text }, its]) => {
     if (its.length === 0) return `${text}: Invalid job id specified`;
-    const isRunning = its.some(({ code }) => code === "R");
+    const isRunning = its.some(({ code }) => UNDER_WAY.includes(code));
     if (order === null || isRunning || !its.some(isWanted)) return [];
     if (its.some(({ code }) => code === "PD")) return `${text}: Job is pending execution`;
     return call.has("quiet") ? [] : `${text}: ${ENDED}`;
@@ -118,7 +118,9 @@ function signalOf(call: Call): SignalOrder | null {
 
 /** Returns what went wrong. */
 async function carryOut(client: Client, jobs: Job[], order: SignalOrder | null): Promise<string[]> {
-  const reached = jobs.filter(({ code }) => code === "R" || (code === "PD" && order === null));
+  const reached = jobs.filter(
+    ({ code }) => UNDER_WAY.includes(code) || (code === "PD" && order === null),
+  );
   const runs = reached.map(({ run }) => run.id);
   if (runs.length === 0) return [];
   if (order === null) return client.cancel({ runs }).then(() => []);

@@ -9,7 +9,7 @@ import { print, printLines } from "../../shell/output/print.js";
 import { VERSION_LINE } from "../sbatch/version.js";
 import { complain, itemsOf, OWN_NAME, unsupported, type Call, type Shim } from "./call.js";
 import { distinct, jobsNamed, jobsSince, parseJobId, REMEMBERED_MS } from "./find-jobs.js";
-import { explainWaits, type Job } from "./job-facts.js";
+import { explainWaits, UNDER_WAY, type Job } from "./job-facts.js";
 import { hostsOf, listNodes } from "./nodes.js";
 import { configLines, jobRecord, nodeRecord, partitionRecord } from "./scontrol-show.js";
 import { UNKNOWN_JOB } from "./squeue.js";
@@ -143,7 +143,8 @@ const FINISHED = "Job has already finished";
 
 const hold: Steering = {
   changes: ({ code }) => code === "PD",
-  refusal: ({ code }) => (code === "R" ? "Job is no longer pending execution" : FINISHED),
+  refusal: ({ code }) =>
+    UNDER_WAY.includes(code) ? "Job is no longer pending execution" : FINISHED,
   send: (client, runs) => client.callRepeatably("POST /v1/hold", { runs }),
 };
 

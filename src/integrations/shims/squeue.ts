@@ -14,7 +14,7 @@ import {
   parseJobId,
   REMEMBERED_MS,
 } from "./find-jobs.js";
-import { explainWaits, parseStates, type Job } from "./job-facts.js";
+import { explainWaits, parseStates, UNDER_WAY, type Job, type StateCode } from "./job-facts.js";
 import { dateLine } from "./notation.js";
 import { SQUEUE_FIELDS, UNCONVERTED_FIELDS } from "./squeue-fields.js";
 
@@ -71,15 +71,17 @@ export const squeue: Shim = {
   answer,
 };
 
+const OPEN: StateCode[] = ["PD", ...UNDER_WAY];
+
 async function answer(call: Call): Promise<number> {
   const layout = (["long", "start"] as const).find((name) => call.has(name)) ?? "usual";
   const fields = call.has("noconvert") ? UNCONVERTED_FIELDS : SQUEUE_FIELDS;
   const columns = columnsOf(fields, call, FORMATS[layout]);
   const order = orderBy(SQUEUE_FIELDS, call.list("sort") ?? []);
-  const states = parseStates(call.list("states") ?? (call.has("start") ? ["PD"] : ["PD", "R"]));
+  const states = parseStates(call.list("states") ?? (call.has("start") ? ["PD"] : OPEN));
   const isWanted = filterOf(call);
   const client = connect();
-  const wantsEnded = states.some((state) => state !== "PD" && state !== "R");
+  const wantsEnded = states.some((state) => !OPEN.includes(state));
   const found = await (call.has("jobs") ? namedJobs : listedJobs)(client, call, wantsEnded);
   if (found === null) return complain(UNKNOWN_JOB);
   const jobs = found.filter((job) => states.includes(job.code) && isWanted(job));

@@ -88,6 +88,15 @@ async function admitAndRun(
   const { plan, phase, roots } = verified;
   const finished = await progress.finishedKeys();
   const remaining = tasks.filter(({ key }) => !finished.has(key));
+  const skipped = tasks.length - remaining.length;
+  const tellStanding = (done: number): Promise<void> =>
+    progress.tell({
+      plan_sha256: plan.sha256,
+      command: options.command ?? null,
+      finished_steps: skipped + done,
+      step: remaining[done]?.id ?? null,
+    });
+  await tellStanding(0);
   const workspace = new Workspace(roots, `${sha256(plan.folder).slice(0, 8)}-${phase.name}`);
   await workspace.remove();
 
@@ -111,7 +120,6 @@ async function admitAndRun(
     foreground: new Foreground(),
     stdio: ["ignore", options.json ? STDERR : "inherit", "inherit"],
   };
-  const skipped = tasks.length - remaining.length;
   const receipt = newReceipt(verified, admissions, skipped);
   const path = options.receipt ?? receiptPath(verified);
   try {
@@ -119,7 +127,10 @@ async function admitAndRun(
     await writeReceipt(path, receipt);
     const earlier = skipped === 0 ? "" : `; ${count(skipped, "step")} finished earlier`;
     say(`${phase.name}: verified, with the receipt ${path}${earlier}`);
-    for await (const result of runSteps(remaining, running)) receipt.steps.push(result);
+    for await (const result of runSteps(remaining, running)) {
+      receipt.steps.push(result);
+      if (result.exit_code === 0) await tellStanding(receipt.steps.length);
+    }
   } finally {
     await workspace.remove().finally(() => hold.release());
   }

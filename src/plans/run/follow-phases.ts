@@ -40,14 +40,16 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
   const timer = setInterval(() => void recount(), RECOUNT_MS);
   const waitNotice = new WaitNotice(client, tell);
   const ended = new Map<number, RunView>();
-  const blocked: number[] = [];
+  const blocked = new Set<number>();
   try {
     for await (const event of client.watch({
       runs: [...phases.keys()],
       from_run: enclosingRun(),
+      retries: true,
     })) {
       if (event.event === "progress") counts.running = event.running;
-      if (event.event === "blocked") blocked.push(event.id);
+      if (event.event === "blocked") blocked.add(event.id);
+      if ("run" in event && event.event !== "waiting") blocked.delete(event.run.id);
       if (event.event === "waiting") waitNotice.waiting(event.run.id);
       if (event.event === "started") {
         waitNotice.over();
@@ -55,6 +57,8 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
       }
       if (event.event !== "ended") continue;
       const { run } = event;
+      // A phase that is retried meanwhile counts by its last end.
+      if (ended.get(run.id)?.state === "failed") counts.failed -= 1;
       ended.set(run.id, run);
       await recount();
       if (run.state === "failed") {
@@ -70,7 +74,7 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
     waitNotice.over();
     progress.stop();
   }
-  if (blocked.length > 0) await client.cancel({ runs: blocked });
+  if (blocked.size > 0) await client.cancel({ runs: [...blocked] });
   return ended;
 }
 

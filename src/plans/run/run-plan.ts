@@ -1,6 +1,7 @@
 /** `snug plan run`: submits what is left of a plan, and follows it to its end. */
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import type { PhaseView } from "../../api/plans.js";
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
 import { count } from "../../core/units.js";
@@ -9,6 +10,7 @@ import { attach } from "../../shell/follow/attach.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { tableLines, titled } from "../../shell/output/table.js";
 import { currentConfig } from "../../shell/project.js";
+import { phaseStateText, PLAN_UNFINISHED, resumeCommand, stepsText } from "../../wording/plan.js";
 import { checkCopies, checkLists } from "../exec/check-plan.js";
 import { PLAN_FILE } from "../format/folder.js";
 import { stagesOf, type PlanPhase } from "../format/plan-file.js";
@@ -59,6 +61,7 @@ export async function runPlan(place: string, options: PlanRunOptions): Promise<n
     return 0;
   }
   return attach(client, {
+    goesOnWhileStopped: true,
     async submit() {
       const runs = await submitPhases(client, submissions);
       const ids = [...runs.values()];
@@ -71,7 +74,7 @@ export async function runPlan(place: string, options: PlanRunOptions): Promise<n
         countFinishedSteps: async () => sum(await Promise.all(all.map(finishedSteps))),
       });
       const status = await report(plan, all, runs, ended, options);
-      if (status !== 0) say("the plan is unfinished; mend the cause, and run it again to resume");
+      if (status !== 0) say(`${PLAN_UNFINISHED}: ${resumeCommand({ ...options, place })}`);
       return status;
     },
   });
@@ -136,15 +139,20 @@ async function report(
     }),
   );
   const columns = titled("PHASE", "RUN", "STATE", "STEPS");
-  const rows = phases.map((row) => [
-    row.phase,
-    row.run,
-    row.state,
-    `${row.finished_steps}/${row.steps}`,
-  ]);
+  const rows = phases.map((row) => {
+    const run = row.run === null ? null : runOfPhase(row.run, ended);
+    const state = row.state === "submitted" ? row.state : phaseStateText({ ...row, run });
+    return [row.phase, row.run, state, stepsText(row)];
+  });
   if (options.json) printJson({ plan: plan.path, plan_sha256: plan.sha256, phases });
   else printLines(tableLines(columns, rows));
   return phases.every(({ state }) => state === "succeeded") ? 0 : 1;
+}
+
+/** A run that was not seen to end stood behind a failure, and has been cancelled. */
+function runOfPhase(id: number, ended: Map<number, RunView>): PhaseView["run"] {
+  const { state = "cancelled", attempts = [] } = ended.get(id) ?? {};
+  return { id, state, started: attempts.length > 0 };
 }
 
 function sum(amounts: number[]): number {

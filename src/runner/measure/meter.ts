@@ -56,6 +56,10 @@ export class Meter {
     return this.cpu.peakCpus;
   }
 
+  get usedCpus(): number | null {
+    return this.cpu.latestCpus;
+  }
+
   /** Undefined where they are no more than its libraries. */
   get mappedBytes(): number | undefined {
     return this.spikes.mappedBytes < LIBRARY_BYTES ? undefined : this.spikes.mappedBytes;
@@ -164,10 +168,13 @@ export class Meter {
 
 /** A timer may fire a little early, and that must not stretch a window to two seconds. */
 const WINDOW_MS = 950;
+/** The times leave out pauses, so a long one would otherwise pile up points. */
+const LEAST_STEP_MS = 5;
 
 /** Finds the highest CPU time over wall time in any sampled second. */
 export class CpuPeak {
   peakCpus: number | null = null;
+  latestCpus: number | null = null;
   private points: { atMs: number; cpuMs: number }[] = [];
   private lastCpuMs = 0;
 
@@ -186,8 +193,10 @@ export class CpuPeak {
     if (start !== undefined) {
       const cpus = (cpuMs - start.cpuMs) / (atMs - start.atMs);
       this.peakCpus = Math.max(this.peakCpus ?? 0, cpus);
+      this.latestCpus = cpus;
       this.points.splice(0, startIndex);
     }
-    this.points.push({ atMs, cpuMs });
+    if (atMs - (this.points.at(-1)?.atMs ?? -Infinity) >= LEAST_STEP_MS)
+      this.points.push({ atMs, cpuMs });
   }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { DashboardLink, DashboardRequest } from "../../api/insight.js";
 import { InputError } from "../../core/errors.js";
 import type { Context } from "../context.js";
@@ -5,7 +6,10 @@ import { guestListener } from "../http/app.js";
 import { listenOnPort, type Port } from "../http/listen.js";
 import { Refusal } from "../refusal.js";
 import { callerOf, newSecrets, readKeys, removeKeys, writeKeys, type Keys } from "./keys.js";
-import { dashboardListener } from "./listener.js";
+import { dashboardListener, sayClosed } from "./listener.js";
+
+/** An open page asks every second, and could not tell a closed port from a server that is away. */
+const FAREWELL_MS = 2500;
 
 /** A port on loopback for the dashboard, which is open from `snug ui` until `snug ui --close`. */
 export class Dashboard {
@@ -41,7 +45,7 @@ export class Dashboard {
   close(): Promise<boolean> {
     return this.inTurn(() => {
       removeKeys(this.context().home);
-      return this.stopListening();
+      return this.retire();
     });
   }
 
@@ -65,9 +69,19 @@ export class Dashboard {
     const api = guestListener(this.context(), (header) => callerOf(wanted, header));
     const place = { host: "127.0.0.1", port: wanted.port, tls: null };
     const port = await listenOnPort(place, dashboardListener(wanted, api));
-    this.stopListening();
+    await this.retire();
     this.open = { keys: { ...wanted, port: Number(port.url.split(":").at(-1)) }, port };
     return this.open.keys;
+  }
+
+  /** Refuses every call from now on, and leaves the port once its pages have had time to hear. */
+  private async retire(): Promise<boolean> {
+    const http = this.open?.port.http.removeAllListeners("request").on("request", sayClosed);
+    const connections = await new Promise((resolve) =>
+      http ? http.getConnections((_, count) => resolve(count)) : resolve(0),
+    );
+    if (connections !== 0) await sleep(FAREWELL_MS);
+    return this.stopListening();
   }
 
   private stopListening(): boolean {

@@ -45,7 +45,10 @@ export function callerOf(secrets: Secrets, authorization = ""): Caller {
   throw new Refusal("unauthorized", "this link is not valid; `snug ui` prints one that is");
 }
 
-/** Shows a page that this server knows its secret, before the page sends it. */
+/**
+ * Shows a page that this server knows its secret, before the page sends it. Their order
+ * tells the page whether it may steer.
+ */
 export function proofsOf({ steer, read }: Secrets, challenge: string): string[] {
   return [steer, read].map((key) => createHmac("sha256", key).update(challenge).digest("hex"));
 }

@@ -1,6 +1,7 @@
 /** What the dashboard's port answers: its own files to anyone on loopback, and data to its pages. */
 import { readFileSync } from "node:fs";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { CLOSED_STATUS } from "../../api/insight.js";
 import { packagePath } from "../../system/package-path.js";
 import { orNull } from "../../system/system-error.js";
 import { proofsOf, type Secrets } from "./keys.js";
@@ -54,6 +55,11 @@ export function dashboardListener(secrets: Secrets, api: RequestListener): Reque
     if (file.bytes === null) return sendText(outgoing, 500, MISSING);
     outgoing.writeHead(200, { "content-type": file.type }).end(file.bytes);
   };
+}
+
+/** Takes the place of `dashboardListener` once its links are void. */
+export function sayClosed(_: IncomingMessage, outgoing: ServerResponse): void {
+  sendText(outgoing.setHeaders(HEADERS), CLOSED_STATUS, "this dashboard is closed");
 }
 
 function webFile(name: string, type: string): { bytes: Buffer | null; type: string } {

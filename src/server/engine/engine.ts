@@ -39,6 +39,8 @@ export interface Surroundings {
   guard<Result>(write: () => Promise<Result>): Promise<Result>;
   /** This is stored, and nobody has been told yet. */
   issued(meta: Meta): void;
+  /** Takes in the runs that these ends call for, if it has not yet. True if there are any. */
+  followUp(ended: Iterable<Run>): Promise<boolean>;
   committed(commit: Commit): void;
   cancelAll(which: { tiedTo: number } | { waitingIn: Batch }): void;
   /** `Engine.damage` has been set. */
@@ -124,6 +126,11 @@ export class Engine {
   /** The runs that are taken in and not yet stored, oldest first. */
   incomingRuns(): Run[] {
     return this.journal.intakes.flatMap((intake) => intake.runs);
+  }
+
+  /** Those, and the stored runs that have changed since. */
+  uncommittedRuns(): Run[] {
+    return [...this.journal.runs.values(), ...this.incomingRuns()];
   }
 
   /** Within a step: the submission that had this key, whether or not it is stored yet. */
@@ -214,9 +221,11 @@ export class Engine {
   private async turn(): Promise<void> {
     if (this.closed) return;
     for (const step of this.steps.splice(0)) await step();
-    if (!this.halted && !this.meta.paused) dispatch(this.state, Date.now());
+    // A follow-up is stored first, or the next run would take the room that its end has freed.
+    const isFollowed = await this.around.followUp(this.journal.ended).catch(() => false);
+    if (!this.halted && !this.meta.paused && !isFollowed) dispatch(this.state, Date.now());
 
-    const mustCommit = this.journal.urgent || this.state.lanes.low.size > 0;
+    const mustCommit = isFollowed || this.journal.urgent || this.state.lanes.low.size > 0;
     const mayGather = this.headStart.active && this.state.running.size > 0 && !this.commitDue;
     if (mustCommit || (!this.journal.empty && !mayGather)) await this.commitAndRefill();
     if (!this.journal.empty) this.commitAfter(GATHER_MS);
@@ -227,6 +236,12 @@ export class Engine {
 
   private async commitAndRefill(): Promise<void> {
     const journal = this.journal;
+    try {
+      await this.around.followUp(journal.ended);
+    } catch (error) {
+      this.commitFailed(error);
+      return;
+    }
     const cleared = this.halted ? [] : this.headStart.propose(this.state.lanes);
     if (cleared !== null) this.setMeta({ cleared });
     if (journal.changed) this.setMeta({ commits: this.meta.commits + 1 });
@@ -271,7 +286,9 @@ export class Engine {
     const { journal } = this;
     for (const waiter of journal.waiters.splice(0)) waiter.reject(error);
     // Without the submissions the next try may succeed.
-    if (error instanceof DatabaseDamage && journal.intakes.length === 0) {
+    // Follow-ups are no such submissions: each try takes them in again.
+    const isSubmitted = this.incomingRuns().some((run) => run.spec.settings.endOf === undefined);
+    if (error instanceof DatabaseDamage && !isSubmitted) {
       this.damage = error;
       this.around.damaged();
     }
@@ -292,6 +309,7 @@ export class Engine {
     }
     const link = this.links.get(effect.attempt.worker);
     if (effect.kind === "start") link?.start(effect.run, effect.attempt);
+    else if (effect.kind === "freeze") link?.setFrozen?.(effect.attempt.id, effect.isFrozen);
     else link?.stop(effect.attempt.id, effect.graceMs);
   }
 
@@ -315,6 +333,8 @@ export class Engine {
         else this.journal.effects.push(effect);
       },
       stop: (attempt, graceMs) => this.journal.effects.push({ kind: "stop", attempt, graceMs }),
+      freeze: (attempt, isFrozen) =>
+        this.journal.effects.push({ kind: "freeze", attempt, isFrozen }),
       settled: (worker, id) => this.journal.effects.push({ kind: "forget", worker, id }),
       askScratch: (worker, order) => this.links.get(worker)?.askScratch?.(order),
       withdrawScratch: (worker, ticket) => this.links.get(worker)?.withdrawScratch?.(ticket),

@@ -10,6 +10,7 @@ import type { Changes } from "../../store/write.js";
 export type Effect =
   | { kind: "start"; run: Run; attempt: Attempt }
   | { kind: "stop"; attempt: Attempt; graceMs: number }
+  | { kind: "freeze"; attempt: Attempt; isFrozen: boolean }
   | { kind: "forget"; worker: string; id: AttemptId };
 
 /** A submission. The scheduler sees its runs only once they are stored, so a failure undoes nothing. */

@@ -41,7 +41,7 @@ export async function recover(parts: Parts, wasBehind: boolean): Promise<void> {
   const kept = records.filter(({ name }) => name !== formerName);
   const own = await restoreFleet(parts, kept);
   if (formerName !== undefined) engine.state.out.workerChanged(formerName);
-  for (const key of await store.laneKeys()) engine.state.lanes.open(key);
+  for (const { lane, runs } of await store.laneSizes()) engine.state.lanes.open(lane, runs);
   await restoreAttempts(parts, records, formerName);
 
   if (local !== null && own !== null) await resumeOwn({ ...parts, local }, own, claims, rebooted);

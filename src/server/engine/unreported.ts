@@ -32,6 +32,8 @@ export function resumeAttempts(
   const heldKeys = new Set(held.map(attemptKey));
   for (const { run, attempt } of [...worker.running.values()]) {
     const isCancelling = run.stage.kind === "cancelling";
+    // It may have been paused or resumed during the break.
+    if (worker.room.canFreeze) out.freeze(attempt, run.spec.settings.held !== undefined);
     if (heldKeys.has(attemptKey(attempt.id))) {
       if (isCancelling) out.stop(attempt, run.spec.settings.graceMs);
     } else if (rebooted) {

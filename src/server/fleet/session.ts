@@ -40,7 +40,8 @@ export class Session implements WorkerLink {
 
   start(run: Run, attempt: Attempt): void {
     if (attempt.result !== null) return;
-    if (run.files && this.protocol < PROTOCOL_WITH.files) return this.refuseFiles(attempt);
+    const writesFiles = run.files?.stdout ?? run.files?.stderr ?? run.files?.creates;
+    if (writesFiles && this.protocol < PROTOCOL_WITH.files) return this.refuseFiles(attempt);
     const launch = launchOf(run, attempt, { submitterEnv: false });
     launch.logMaxBytes = this.server.settings.logMaxBytes;
     if (launch.scratch) launch.scratch.domains = null;
@@ -51,6 +52,10 @@ export class Session implements WorkerLink {
 
   stop(id: AttemptId, graceMs: number): void {
     this.send({ order: "stop", id, graceMs });
+  }
+
+  setFrozen(id: AttemptId, isFrozen: boolean): void {
+    this.send({ order: "freeze", id, isFrozen });
   }
 
   signal(id: AttemptId, order: SignalOrder): string | null {
@@ -116,6 +121,6 @@ export class Session implements WorkerLink {
 
 /** The path of a run's input if this server stored it. Any other file is the worker's to open. */
 export function storedStdin(run: Run, home: string): string | null {
-  const { stdinPath } = run.spec.settings;
+  const stdinPath = run.files?.stdin === undefined ? run.spec.settings.stdinPath : null;
   return stdinPath !== null && dirname(stdinPath) === stdinFolder(home) ? stdinPath : null;
 }

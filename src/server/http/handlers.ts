@@ -10,16 +10,19 @@ import { changeFeed } from "../insight/changes.js";
 import { overview } from "../insight/overview.js";
 import { listPlans } from "../insight/plans.js";
 import { resources } from "../insight/resources.js";
-import { runDetail, searchRuns } from "../insight/runs.js";
+import { countFound, retryFound, runDetail, searchRuns } from "../insight/runs.js";
 import { missingOutput } from "../logs/absent.js";
 import { streamLog } from "../logs/stream.js";
+import { tailOffset } from "../logs/tail.js";
 import { backup } from "../operations/backup.js";
 import { listQueues, listWorkers, setPaused, steerWorker } from "../operations/fleet.js";
-import { hold, release } from "../operations/hold.js";
+import { hold, pauseRuns, release, resumeRuns } from "../operations/hold.js";
 import { forget, importRuns, showJob } from "../operations/jobs.js";
-import { countBatch, listJobs, listPruned, listRuns } from "../operations/list.js";
+import { listEnded, listJobs, listPruned, listRuns } from "../operations/list.js";
+import { listBatches, listWaiting, showBatch } from "../operations/progress.js";
 import { signalRuns } from "../operations/signal.js";
 import { cancel, retry } from "../operations/steer.js";
+import { update } from "../operations/update.js";
 import { why } from "../operations/why.js";
 import { noSuchRun } from "../refusal.js";
 import { fill } from "../schedules/fill.js";
@@ -62,7 +65,10 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
       storeStdin(context, incoming.iterator({ destroyOnReturn: false })),
     "GET /v1/runs": ({ input: { state, job, ...rest } }) =>
       listRuns(context, { ...rest, states: state, jobName: job }),
-    "GET /v1/batches/:id": ({ input }) => countBatch(context, input.id),
+    "GET /v1/waiting": ({ input }) => listWaiting(context, input),
+    "GET /v1/ended": ({ input }) => listEnded(context, input.limit),
+    "GET /v1/batches": ({ input }) => listBatches(context, input.limit),
+    "GET /v1/batches/:id": ({ input }) => showBatch(context, input.id),
     "GET /v1/runs/:id": ({ input, caller }) => {
       refuseIfReader(caller, { env: input.env });
       return showRun(context, input.id, input.env);
@@ -72,13 +78,21 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
       refuseIfReader(caller, { whole: input.whole });
       return streamLog(context, input.id, input, signal);
     },
+    "GET /v1/runs/:id/log/tail": async ({
+      input: { id: run, attempt: number, stream, lines },
+    }) => ({
+      offset: await tailOffset({ home: context.home, id: { run, number }, stream }, lines),
+    }),
     "POST /v1/watch": ({ input, caller, signal }) => {
       refuseIfReader(caller, { attach: input.attach, from_run: input.from_run });
       return follow(context, { ...input, marks: caller.role !== "read" }, signal);
     },
     "POST /v1/cancel": ({ input }) => cancel(context, input),
     "POST /v1/retry": ({ input }) => retry(context, input),
+    "POST /v1/update": ({ input }) => update(context, input),
     "POST /v1/signal": ({ input }) => signalRuns(context, input),
+    "POST /v1/runs/pause": ({ input }) => pauseRuns(context, input),
+    "POST /v1/runs/resume": ({ input }) => resumeRuns(context, input),
     "POST /v1/hold": ({ input }) => hold(context, input),
     "POST /v1/release": ({ input }) => release(context, input),
     "POST /v1/prune": ({ input }) => prune(context, input.older_than_ms),
@@ -89,7 +103,7 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
     "POST /v1/forget": ({ input }) => forget(context, input),
     "POST /v1/import": ({ input }) => importRuns(context, input),
 
-    "GET /v1/queues": () => listQueues(context),
+    "GET /v1/queues": () => engine.step(() => listQueues(engine.state)),
     "GET /v1/workers": () => listWorkers(engine.state),
     "POST /v1/workers/steer": ({ input }) => steerWorker(context, input.action, input.name),
 
@@ -104,6 +118,8 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
     "GET /v1/overview": () => overview(context),
     "GET /v1/job/resources": ({ input }) => resources(context, input),
     "GET /v1/search": ({ input }) => searchRuns(context, input),
+    "GET /v1/search/counts": ({ input }) => countFound(context, input),
+    "POST /v1/search/retry": ({ input }) => retryFound(context, input),
     "GET /v1/runs/:id/detail": ({ input }) => runDetail(context, input.id),
     "GET /v1/capacity": ({ input }) => capacity(context, input),
     "GET /v1/plans": () => listPlans(context),

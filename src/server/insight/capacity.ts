@@ -1,82 +1,54 @@
 import type { CapacityAnswer, CapacityQuestion } from "../../api/insight.js";
-import { answerText, obstacleText } from "../../core/capacity/describe.js";
-import {
-  DEFAULT_MAX_AGE_SECONDS,
-  DEFAULT_TARGET,
-  partitionsOf,
-  type CapacityRequest,
-  type Snapshot,
-} from "../../core/capacity/index.js";
-import { obstacleCounts } from "../../core/capacity/obstacles.js";
-import { snapshotOfWorkers } from "../../core/capacity/workers.js";
-import { InputError } from "../../core/errors.js";
+import { DEFAULT_MAX_AGE_SECONDS } from "../../core/capacity/index.js";
+import { questionOfWorkers, type WorkersAsk } from "../../core/capacity/workers.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
 import { MIB } from "../../core/units.js";
-import { freshReport, parseCapacityRequest } from "../../input/snapshot.js";
+import { freshReport } from "../../input/snapshot.js";
 import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
+import { causesOf, noSuchPoolText, verdictOf } from "../../wording/capacity.js";
 import type { Context } from "../context.js";
 import { listWorkers } from "../operations/fleet.js";
 import { blamed, Refusal } from "../refusal.js";
 
-const NAMED_WORKERS = 20;
+/** A label is in quotes, or runs up to the next `key=`, since a value may hold spaces. */
+const LABEL = /'([^']*)'|"([^"]*)"|(\S.*?)(?=\s+['"]?[\w.-]+=|$)/gs;
 
 /** What `snug capacity` says of this server's workers. */
 export function capacity(
   { engine }: Pick<Context, "engine">,
-  question: CapacityQuestion,
+  asked: CapacityQuestion,
 ): CapacityAnswer {
   const now = Date.now();
-  const snapshot = snapshotOfWorkers(listWorkers(engine.state), formatTime(now));
-  if (!partitionsOf(snapshot).includes(question.pool)) {
-    const pool = JSON.stringify(question.pool);
-    throw new Refusal("not_found", `no worker is in the pool ${pool}; \`snug workers\` lists them`);
-  }
-  const request = requestOf(question);
+  const server = { workers: listWorkers(engine.state), paused: engine.meta.paused };
+  const ask = askOf(asked);
+  const question = blamed("labels", () => questionOfWorkers(server, ask, formatTime(now)));
+  const { snapshot, request } = question;
   const report = freshReport(snapshot, request, {
     evaluatedAtMs: now,
     maxAgeSeconds: DEFAULT_MAX_AGE_SECONDS,
     sha256: sha256(JSON.stringify(snapshot)),
   });
-  const { verdict, text } = answerText(report, snapshot, "worker");
-  return { verdict, text, free_slots: report.free_slots, ruled_out: ruledOut(snapshot, request) };
+  if (report.status === "unknown") {
+    throw new Refusal("not_found", noSuchPoolText(request.partition, snapshot));
+  }
+  return {
+    ...verdictOf(report, question),
+    free_slots: report.free_slots,
+    paused: server.paused,
+    ruled_out: causesOf(question),
+  };
 }
 
-function requestOf({ pool, cpus, memory, gpus, labels = "" }: CapacityQuestion): CapacityRequest {
-  const memoryMib = blamed("memory", () => Math.max(1, Math.ceil(parseSizeBytes(memory) / MIB)));
-  const features = blamed("labels", () => (labels.match(/\S+/g) ?? []).map(featureOf));
-  return blamed("the request", () =>
-    parseCapacityRequest({
-      partition: pool,
-      host_target: DEFAULT_TARGET,
-      features,
-      cpus,
-      memory_mib: memoryMib,
-      gpus,
-      exclusive_node: false,
-    }),
-  );
-}
-
-function featureOf(label: string): string {
-  if (!/^[^=|]+=[^|]+$/.test(label))
-    throw new InputError("give each like os=linux, with one value");
-  return label.replace("=", ":");
-}
-
-function ruledOut(snapshot: Snapshot, request: CapacityRequest): CapacityAnswer["ruled_out"] {
-  const obstacles = snapshot.nodes.map((node) => ({
-    name: node.name,
-    obstacle: obstacleCounts({ ...snapshot, nodes: [node] }, request)[0]?.[0],
-  }));
-  const asTyped = { ...request, features: request.features.map((one) => one.replace(":", "=")) };
-  return obstacleCounts(snapshot, request).map(([obstacle, workers]) => ({
-    obstacle,
-    text: obstacleText(obstacle, asTyped),
-    workers,
-    worker_names: obstacles
-      .filter((worker) => worker.obstacle === obstacle)
-      .slice(0, NAMED_WORKERS)
-      .map((worker) => worker.name),
-  }));
+function askOf({ pool, cpus, memory, gpus = 0, labels = "" }: CapacityQuestion): WorkersAsk {
+  return {
+    pool,
+    labels: [...labels.matchAll(LABEL)].map((found) => found.slice(1).join("")),
+    cpus,
+    memory_mib: blamed("memory", () => Math.max(1, Math.ceil(parseSizeBytes(memory) / MIB))),
+    gpus,
+    gpu_type: null,
+    exclusive_node: false,
+    max_slots_per_node: null,
+  };
 }

@@ -18,7 +18,7 @@ export async function overview({
   }
   return {
     paused: engine.meta.paused,
-    waiting: await store.count({ states: ["waiting"] }),
+    waiting: await store.counts.inState("waiting"),
     running: engine.countRunning(),
     totals: totalsView(await store.totals.overall()),
     wasteful,

@@ -21,10 +21,15 @@ export interface PhaseRef {
 /** Null for any other run. */
 export function phaseOf({ argv }: Run): PhaseRef | null {
   if (argv[2] !== "plan" || argv[3] !== "exec") return null;
-  const [planPath, planSha256, phase] = ["--plan=", "--plan-sha256=", "--phase="].map((flag) =>
-    argv.find((argument) => argument.startsWith(flag))?.slice(flag.length),
+  const [planPath, planSha256, phase] = ["plan", "plan-sha256", "phase"].map((name) =>
+    flagIn(argv, name),
   );
   return planPath && planSha256 && phase ? { planPath, planSha256, phase } : null;
+}
+
+/** The value of one of the flags that `snug plan run` gives a phase. */
+export function flagIn(argv: string[], name: string): string | undefined {
+  return argv.find((argument) => argument.startsWith(`--${name}=`))?.slice(name.length + 3);
 }
 
 /** A phase prints its receipt when it ends. Until then, or if killed, it is only in its folder. */

@@ -1,12 +1,25 @@
 /** The plans whose phases have run here, read from their own files. */
+import { access } from "node:fs/promises";
+import { basename, dirname } from "node:path";
 import type { z } from "zod";
+import { DEFAULT_PLAN_WAIT_MS } from "../../api/defaults.js";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
-import { stateOf, type Run } from "../../core/scheduler/run.js";
+import { isAssigned, stateOf, type Run } from "../../core/scheduler/run.js";
+import { PLAN_FILE } from "../../plans/format/folder.js";
 import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan-file.js";
+import { progressPath, STANDING } from "../../plans/format/standing.js";
 import { sha256 } from "../../system/sha256.js";
+import { resumeCommand } from "../../wording/plan.js";
 import type { Context } from "../context.js";
 import { timeText } from "../views.js";
-import { jsonIn, phaseOf, PLAN_JOB_PREFIX, readPlanFile, type PhaseRef } from "./phase-run.js";
+import {
+  flagIn,
+  jsonIn,
+  phaseOf,
+  PLAN_JOB_PREFIX,
+  readPlanFile,
+  type PhaseRef,
+} from "./phase-run.js";
 
 const LISTED_PLANS = 20;
 const RUNS_PER_JOB = 1000;
@@ -15,6 +28,7 @@ const RUNS_PER_JOB = 1000;
 const PLAN = BUDGETED_PLAN.omit({ steps: true });
 
 type Plan = z.infer<typeof PLAN>;
+type Progress = Pick<PhaseView, "finished_steps" | "step">;
 type PhaseRun = PhaseRef & { run: Run };
 
 /** The latest plan at each path, the most recently submitted first. */
@@ -50,13 +64,44 @@ async function planView(newest: PhaseRun, runs: PhaseRun[]): Promise<PlanView> {
     submitted_at: timeText(newest.run.submittedAt),
   };
   if (typeof plan === "string") {
-    return { ...known, problem: plan, max_concurrent_shards: null, budget: null, phases: [] };
+    const nothing = { max_concurrent_shards: null, budget: null, phases: [], resume_command: null };
+    return { ...known, problem: plan, ...nothing };
   }
-  const phases = stagesOf(plan).flatMap((stage, index) =>
-    stage.map((phase) => phaseView(phase, index + 1, runs)),
-  );
-  const { max_concurrent_shards } = plan;
-  return { ...known, problem: null, max_concurrent_shards, budget: budgetOf(plan), phases };
+  const phases: PhaseView[] = [];
+  for (const [index, stage] of stagesOf(plan).entries()) {
+    for (const phase of stage) {
+      const run = runs.find((one) => one.phase === phase.name)?.run;
+      phases.push({
+        ...phaseView(phase, index + 1, run),
+        ...(await progressOf(phase, run, newest)),
+      });
+    }
+  }
+  return {
+    ...known,
+    problem: null,
+    max_concurrent_shards: plan.max_concurrent_shards,
+    budget: budgetOf(plan),
+    phases,
+    resume_command: phases.some(isStranded) ? resumeCommandOf(newest) : null,
+  };
+}
+
+/** Whether a phase is unfinished, and has no run that could finish it. */
+function isStranded({ run, steps, finished_steps: finished }: PhaseView): boolean {
+  if (finished === steps) return false;
+  return run === null ? finished !== null : run.state === "failed" || run.state === "cancelled";
+}
+
+function resumeCommandOf({ planPath, run: { argv, spec } }: PhaseRun): string {
+  return resumeCommand({
+    cwd: spec.settings.cwd,
+    place: basename(planPath) === PLAN_FILE ? dirname(planPath) : planPath,
+    command: flagIn(argv, "command"),
+    hostProof: flagIn(argv, "host-proof"),
+    executor: spec.settings.slurm && "slurm",
+    wait: parseFloat(flagIn(argv, "wait") ?? String(DEFAULT_PLAN_WAIT_MS)),
+  });
 }
 
 /** The plan, or why it cannot be shown. */
@@ -69,8 +114,11 @@ async function readPlan({ planPath, planSha256 }: PhaseRef): Promise<Plan | stri
   return PLAN.safeParse(jsonIn(bytes)).data ?? "this snug cannot read that plan's format";
 }
 
-function phaseView(phase: PlanPhase, stage: number, runs: PhaseRun[]): PhaseView {
-  const run = runs.find((one) => one.phase === phase.name)?.run;
+function phaseView(
+  phase: PlanPhase,
+  stage: number,
+  run: Run | undefined,
+): Omit<PhaseView, keyof Progress> {
   return {
     name: phase.name,
     stage,
@@ -78,8 +126,35 @@ function phaseView(phase: PlanPhase, stage: number, runs: PhaseRun[]): PhaseView
     inode_footprint: phase.inode_footprint,
     placement: phase.placement ?? null,
     decision: phase.storage?.decision ?? null,
-    run: run ? { id: run.id, state: stateOf(run) } : null,
+    run: run
+      ? { id: run.id, state: stateOf(run), started: run.attempts.length > Number(isAssigned(run)) }
+      : null,
   };
+}
+
+/** Under the command of the phase's own run, or else under that of the plan's latest. */
+async function progressOf(
+  phase: PlanPhase,
+  run: Run | undefined,
+  newest: PhaseRun,
+): Promise<Progress> {
+  const steps = phase.modules.length;
+  if (run && stateOf(run) === "succeeded") return { finished_steps: steps, step: null };
+  const folder = dirname(newest.planPath);
+  const bytes = await readPlanFile(progressPath(folder, phase.name, "standing"));
+  const told = STANDING.safeParse(jsonIn(bytes)).data;
+  if (told === undefined) {
+    const hasFinishedSome = await access(progressPath(folder, phase.name, "done")).then(
+      () => true,
+      () => false,
+    );
+    return { finished_steps: hasFinishedSome ? null : 0, step: null };
+  }
+  const command = flagIn((run ?? newest.run).argv, "command") ?? null;
+  const isSameWork = told.plan_sha256 === newest.planSha256 && told.command === command;
+  if (!isSameWork) return { finished_steps: 0, step: null };
+  const hasBegun = run !== undefined && run.attempts.length > 0 && stateOf(run) !== "waiting";
+  return { finished_steps: told.finished_steps, step: hasBegun ? told.step : null };
 }
 
 function budgetOf(plan: Plan): InodeBudgetView | null {

@@ -1,5 +1,5 @@
 /** What a job's Resources card shows. */
-import type { RaiseView, ResourcesView, UsePoint } from "../../api/insight.js";
+import type { ResourcesView, UsePoint } from "../../api/insight.js";
 import type { JobRef } from "../../api/submission.js";
 import { stateOf, type Job, type Run } from "../../core/scheduler/run.js";
 import { LEARN_RUNS, MIN_RUNS } from "../../core/sizing/percentile.js";
@@ -31,7 +31,7 @@ export async function resources(
     recent: [...earlierSamples(job, runs).map(samplePoint), ...runs.flatMap(attemptPoints)],
     by_input: byInput(job.history.samples),
     runs_needed: Math.max(0, leastRuns - view.learned.runs),
-    raise: raiseOf(job),
+    raise: view.learned.raise,
     baseline: baseline && { memory_mib: baseline.mib, source: baseline.source },
     totals: totalsView(totals),
   };
@@ -56,6 +56,7 @@ function samplePoint(sample: Sample): UsePoint {
     granted_memory_mib: sample.grantedMemoryMib,
     peak_cpus: sample.peakCpus,
     granted_cpus: null,
+    cpu_share: null,
     input_bytes: sample.inputBytes,
   };
 }
@@ -71,6 +72,7 @@ function attemptPoints(run: Run): UsePoint[] {
       granted_memory_mib: grant.memoryMib,
       peak_cpus: result.usage.peakCpus,
       granted_cpus: Math.ceil(grant.cpus),
+      cpu_share: grant.cpus,
       input_bytes: run.inputBytes,
     };
   });
@@ -81,16 +83,4 @@ function byInput(samples: readonly Sample[]): ResourcesView["by_input"] {
     inputBytes === null ? [] : { input_bytes: inputBytes, peak_memory_bytes: peakMemoryBytes },
   );
   return points.sort((a, b) => a.input_bytes - b.input_bytes);
-}
-
-function raiseOf({ history, rules }: Job): RaiseView | null {
-  const adaptive = rules.policy === "adaptive";
-  const raise = adaptive ? history.openKills[0] : history.raise;
-  if (!raise) return null;
-  return {
-    memory_mib: raise.mib,
-    run: raise.runId,
-    successes_left: LEARN_RUNS - raise.laterSuccesses,
-    ends_with_run: adaptive,
-  };
 }

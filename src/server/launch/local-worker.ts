@@ -82,6 +82,10 @@ export class LocalWorker implements WorkerLink {
     this.runner.stop(id, graceMs);
   }
 
+  setFrozen(id: AttemptId, isFrozen: boolean): void {
+    this.runner.setFrozen(id, isFrozen);
+  }
+
   signal(id: AttemptId, order: SignalOrder): null {
     this.runner.signal(id, order);
     return null;

@@ -1,8 +1,9 @@
 import { isRerunnable, pauseTermsOf } from "../../core/scheduler/needs.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import type { Attempt, Run } from "../../core/scheduler/run.js";
+import { cwdOf, stdinOf, type Attempt, type Run } from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
+import { withSlot } from "../../core/scheduler/slots.js";
 import { mayGrow } from "../../core/scheduler/worker-kind.js";
 import { expectedRuntimeMs } from "../../core/sizing/size-run.js";
 import type { LaunchOrder } from "../../runner/launch-order.js";
@@ -25,7 +26,7 @@ export function launchOf(
   { submitterEnv }: { submitterEnv: boolean },
 ): LaunchOrder {
   const { settings, environment } = run.spec;
-  const { worker, gpuDevices, source, learnedRuns } = attempt;
+  const { worker, gpuDevices, slot, source, learnedRuns } = attempt;
   const grant = inWholeCpus(attempt.grant);
   const grows = mayGrow(run);
   const boundMib = grows ? settings.rules.memory.max : grant.memoryMib;
@@ -33,11 +34,12 @@ export function launchOf(
   const keepsThreads = settings.rules.cpus.max === null && run.batch === null;
   return {
     id: attempt.id,
-    argv: run.argv,
+    argv: withSlot(run.argv, run.slotPlaces, slot),
     scratch: scratchOrderOf(run, attempt.scratchTicket ?? null),
     env: submitterEnv && !settings.workerEnv ? environment.variables : null,
     threads: keepsThreads ? null : Math.max(grant.cpus, attempt.threads ?? 1),
     attemptEnv: {
+      ...(run.files?.cwd && { PWD: run.files.cwd }),
       ...settings.extraEnv,
       ...gpuVariables(gpuDevices),
       SNUG_RUN: String(run.id),
@@ -58,8 +60,10 @@ export function launchOf(
     expectedMs: expectedRuntimeMs(run.job.history, run.inputBytes) ?? undefined,
     parentRun: settings.parent?.tied ? settings.parent.run : undefined,
     overflow: OVERFLOW[settings.output],
-    note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, source, learnedRuns }),
+    note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, slot, source, learnedRuns }),
     ...launchSettingsOf(settings),
+    cwd: cwdOf(run),
+    stdinPath: stdinOf(run),
   };
 }
 

@@ -8,6 +8,8 @@ export interface WorkerLink {
   readonly startsAhead: boolean;
   start(run: Run, attempt: Attempt): void;
   stop(id: AttemptId, graceMs: number): void;
+  /** Absent where nothing can be frozen. */
+  setFrozen?(id: AttemptId, isFrozen: boolean): void;
   /** Returns why it cannot be sent, or null. */
   signal(id: AttemptId, order: SignalOrder): string | null;
   forget(id: AttemptId): void;

@@ -10,6 +10,7 @@ import { Fleet } from "../fleet/fleet.js";
 import { IssuedNote } from "../home/issued.js";
 import { logTrouble } from "../home/server-log.js";
 import { EndHook } from "../hooks/end-hook.js";
+import { FollowUps } from "../hooks/follow-ups.js";
 import { Traces } from "../insight/traces.js";
 import { LazyExecutor } from "../launch/executor.js";
 import { LocalWorker } from "../launch/local-worker.js";
@@ -47,6 +48,7 @@ export class Term {
     const tokens = await Tokens.load(store.tokens);
     const tally = new Tally();
     const endHook = new EndHook(basis);
+    const followUps = new FollowUps(() => term.context);
     const meta = await store.meta();
     const note = new IssuedNote(home);
     const { issued, wasBehind } = note.catchUp(meta);
@@ -54,7 +56,9 @@ export class Term {
       log,
       issued: (committed) => note.write(committed),
       guard: (write) => disk.guard(write),
+      followUp: (ended) => followUps.takeIn(ended),
       committed: (commit) => {
+        followUps.committed();
         watches.committed(commit.runs);
         term.upkeep?.committed(commit.runs);
         executor.committed(commit.runs);
@@ -85,6 +89,7 @@ export class Term {
         schedules,
         tally,
         endHook,
+        followUps,
         traces,
         dashboard,
         fleet: new Fleet({ ...parts, executor }),
@@ -124,6 +129,7 @@ export class Term {
       payCancel(engine, owed).catch((err: unknown) => log.warn({ err }, "cancel not yet stored"));
     }
     this.upkeep = new Upkeep(this.context);
+    this.context.followUps.start();
     await this.unlessAbandoned(recovered);
     await this.unlessAbandoned(this.context.executor.resume());
     this.context.fleet.awaitRestored();
@@ -155,6 +161,7 @@ export class Term {
     this.note.close();
     this.context.schedules.stop();
     this.context.endHook.stop();
+    this.context.followUps.stop();
     this.upkeep?.stop();
     this.context.fleet.stop();
     this.context.traces.stop();

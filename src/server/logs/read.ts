@@ -15,7 +15,7 @@ export interface Reading {
   pause(idle: number): Promise<void>;
 }
 
-const CHUNK_BYTES = 256 * 1024;
+export const CHUNK_BYTES = 256 * 1024;
 
 /** A log's bytes, a chunk at a time. Where the middle was dropped, a marker says how much. */
 export async function* readLog(log: Log, reading: Reading): AsyncGenerator<Buffer> {
@@ -75,7 +75,7 @@ async function* readSegment(log: Log, begins: number, skip: number): AsyncGenera
   }
 }
 
-async function openIfThere(path: string): Promise<FileHandle | null> {
+export async function openIfThere(path: string): Promise<FileHandle | null> {
   try {
     return await open(path, "r");
   } catch (error) {

@@ -3,6 +3,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import type { WorkerView } from "../../api/views.js";
 import type { State } from "../../core/scheduler/state.js";
 import { kindOf } from "../../core/scheduler/worker-kind.js";
+import { isPausedForRoom } from "../../core/scheduler/worker.js";
 import { MIB } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
 import type { Context } from "../context.js";
@@ -36,11 +37,11 @@ function register(registry: Registry, [name, help, values]: Metric): void {
 }
 
 async function queueMetrics({ engine, store, schedules }: Context): Promise<Metric[]> {
-  const waiting = await store.count({ states: ["waiting"] });
+  const waiting = await store.counts.inState("waiting");
   const [oldest] = await store.runs({ states: ["waiting"], limit: 1 });
   const oldestMs = oldest === undefined ? 0 : Math.max(0, Date.now() - oldest.submittedAt);
   const open = { waiting, running: engine.countRunning() };
-  const paused = [...engine.state.running.values()].filter(({ pauses }) => pauses?.isPaused);
+  const paused = [...engine.state.running.values()].filter(isPausedForRoom);
   return [
     ["snug_runs", "Runs that have not ended.", { label: "state", by: open }],
     ["snug_oldest_waiting_seconds", "Age of the oldest waiting run.", oldestMs / 1000],
@@ -80,7 +81,7 @@ function counters({ tally, endHook }: Context): Metric[] {
     ["snug_runs_ended_total", "Runs ended.", { label: "state", by: tally.runsEnded }],
     ["snug_attempts_ended_total", "Attempts ended.", { label: "outcome", by: tally.attemptsEnded }],
     ["snug_attempt_seconds_total", "Time that ended attempts ran.", tally.attemptSeconds],
-    ["snug_attempt_pauses_total", "Pauses for room of ended attempts.", tally.pauses],
+    ["snug_attempt_pauses_total", "Pauses of ended attempts.", tally.pauses],
     ["snug_attempt_paused_seconds_total", "Time that those pauses took.", tally.pausedSeconds],
     [
       "snug_granted_memory_byte_seconds_total",

@@ -3,18 +3,17 @@ import type { PauseView, QueueView, WorkerView } from "../../api/views.js";
 import { hashLabels } from "../../core/queues/hash.js";
 import { rootOf } from "../../core/queues/match.js";
 import { drainWorker, resumeWorker } from "../../core/scheduler/fleet.js";
-import { queueIdOf, queueIdOfLane } from "../../core/scheduler/lane-key.js";
-import { stateOf } from "../../core/scheduler/run.js";
+import { queueIdOf } from "../../core/scheduler/lane-key.js";
+import { sizeOf } from "../../core/scheduler/lanes.js";
+import { stateOf, type Run } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import type { WorkerState } from "../../core/scheduler/worker.js";
-import type { RunState } from "../../core/states.js";
+import { SetIndex } from "../../core/set-index.js";
 import { didYouMean } from "../../system/suggest.js";
 import type { Context } from "../context.js";
 import { loseWorker } from "../engine/unreported.js";
 import { Refusal } from "../refusal.js";
-import { labelsView, timeText, workerView } from "../views.js";
-
-type Parts = Pick<Context, "engine" | "store">;
+import { labelsView, timeText, workerState, workerView } from "../views.js";
 
 const NAMED_WORKERS = 20;
 
@@ -26,32 +25,55 @@ export function listWorkers(state: State): WorkerView[] {
 }
 
 /** The busiest first. */
-export async function listQueues({ engine, store }: Parts): Promise<QueueView[]> {
-  const { state } = engine;
-  const lanes = await store.laneSizes();
-  const waiting = sumBy(lanes.map(({ lane, runs }) => [queueIdOfLane(lane), runs]));
-  const attempted = [...state.running.values()].map(({ run }) => run);
-  const countIn = (which: RunState): Map<string, number> =>
-    sumBy(attempted.filter((run) => stateOf(run) === which).map((run) => [queueIdOf(run), 1]));
-  const [running, assigned] = [countIn("running"), countIn("waiting")];
+export function listQueues(state: State): QueueView[] {
+  const attempted = new SetIndex<Run>();
+  for (const { run } of state.running.values()) attempted.add(queueIdOf(run), run);
 
   const views = [...state.queues.all()].map((queue): QueueView => {
-    const present = [...queue.workers].filter((worker) => worker.awaySince === null);
-    const submitted = [...state.lanes.heads([queue])].map((run) => run.submittedAt);
-    const oldest = submitted.reduce((a, b) => Math.min(a, b), Infinity);
+    const placed = [...attempted.get(queue.id)];
+    // A run that is pending in Slurm has left its lane, and still waits.
+    const assigned = placed.filter((run) => stateOf(run) === "waiting");
+    const oldest = [...state.lanes.heads([queue]), ...assigned].reduce(
+      (earliest, run) => Math.min(earliest, run.submittedAt),
+      Infinity,
+    );
     return {
       hash: hashLabels(queue.labels),
       root: rootOf(queue.labels),
       labels: labelsView(queue.labels),
-      waiting: (waiting.get(queue.id) ?? 0) + (assigned.get(queue.id) ?? 0),
-      running: running.get(queue.id) ?? 0,
+      waiting: [...state.lanes.inQueue(queue.id)].reduce(
+        (sum, lane) => sum + sizeOf(lane),
+        assigned.length,
+      ),
+      running: placed.length - assigned.length,
       oldest_wait_ms: oldest === Infinity ? null : Math.max(0, Date.now() - oldest),
-      workers: present.length,
-      worker_names: present.slice(0, NAMED_WORKERS).map((worker) => worker.name),
+      ...queueWorkers([...queue.workers]),
       valid_until: timeText(queue.validUntil),
     };
   });
   return views.sort((a, b) => b.waiting - a.waiting || b.running - a.running || a.hash - b.hash);
+}
+
+function queueWorkers(
+  known: WorkerState[],
+): Pick<QueueView, keyof QueueView & `${string}worker${string}`> {
+  const those = (state: WorkerView["state"]): WorkerState[] =>
+    known.filter((worker) => workerState(worker) === state);
+  const named = (workers: WorkerState[]): string[] =>
+    workers.slice(0, NAMED_WORKERS).map(({ name }) => name);
+  const connected = known.filter((worker) => worker.awaySince === null);
+  const serving = those("ready");
+  return {
+    workers: connected.length,
+    worker_names: named(connected),
+    serving_workers: serving.length,
+    serving_worker_names: named(serving),
+    unavailable_workers: {
+      draining: those("draining").length,
+      quarantined: those("quarantined").length,
+      away: known.length - connected.length,
+    },
+  };
 }
 
 export function steerWorker(
@@ -91,10 +113,4 @@ function workerNamed(state: State, name: string): WorkerState {
   if (worker !== undefined) return worker;
   const remedy = didYouMean(name, state.workers.keys(), "`snug workers` lists them");
   throw new Refusal("not_found", `there is no worker ${JSON.stringify(name)}; ${remedy}`);
-}
-
-function sumBy(amounts: [key: string, amount: number][]): Map<string, number> {
-  const sums = new Map<string, number>();
-  for (const [key, amount] of amounts) sums.set(key, (sums.get(key) ?? 0) + amount);
-  return sums;
 }

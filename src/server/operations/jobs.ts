@@ -8,7 +8,12 @@ import type {
 } from "../../api/submission.js";
 import type { JobView } from "../../api/views.js";
 import { setHistory } from "../../core/scheduler/lifecycle.js";
-import { learnedRuns, recordSuccess, type Success } from "../../core/sizing/history.js";
+import {
+  learnedRuns,
+  recordDeclared,
+  recordSuccess,
+  type Success,
+} from "../../core/sizing/history.js";
 import type { Baseline } from "../../core/sizing/totals.js";
 import { MIB } from "../../core/units.js";
 import type { Context } from "../context.js";
@@ -27,7 +32,10 @@ export async function showJob(
   options: RunOptions & { input_bytes?: number },
 ): Promise<JobView> {
   const job = await parts.store.catalog.jobNamed(ref.project, ref.name);
-  return jobView(job, rulesWith(job.rules, options), options.input_bytes);
+  const rules = rulesWith(job.rules, options);
+  // A submission that declares other memory would drop the raises.
+  const history = recordDeclared(job.history, rules.memory);
+  return jobView({ ...job, history }, rules, options.input_bytes);
 }
 
 export function forget({ engine, store }: Parts, ref: JobRef): Promise<{ runs_forgotten: number }> {

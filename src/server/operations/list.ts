@@ -1,14 +1,12 @@
 /** The reads that may be of any size. Each holds a page at a time. */
 import type { JobRef } from "../../api/submission.js";
-import type { BatchView, JobView, PrunedView, RunView } from "../../api/views.js";
-import { sumOf } from "../../core/states.js";
+import type { JobView, PrunedView, RunView } from "../../api/views.js";
 import { chunks } from "../../store/chunks.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { Context } from "../context.js";
-import { noSuchBatch } from "../refusal.js";
 import { jobView, runView } from "../views.js";
 
-type Parts = Pick<Context, "engine" | "store" | "readers">;
+type Parts = Pick<Context, "engine" | "store">;
 
 const RUNS_PER_PAGE = 128;
 
@@ -29,24 +27,8 @@ export async function* listRuns(
   }
 }
 
-export async function countBatch(
-  { engine, store, readers }: Parts,
-  batch: number,
-): Promise<BatchView> {
-  const release = readers.hold({ batches: [batch] });
-  try {
-    // In a step, so that it comes after any pruning that began before the hold.
-    const pruned = await engine.step(() => store.pruned.counts(batch));
-    const counts = { ...pruned, running: 0, waiting: 0 };
-    for await (const page of store.pages({ batch })) {
-      for (const { state } of await store.states(page)) counts[state] += 1;
-    }
-    if (sumOf(counts) + counts.running + counts.waiting === 0)
-      throw await noSuchBatch(store, batch);
-    return { id: `b${batch}`, counts, pruned };
-  } finally {
-    release();
-  }
+export async function listEnded({ engine, store }: Parts, limit: number): Promise<RunView[]> {
+  return (await store.runs({ byEnd: true, limit })).map((run) => runView(run, engine.state));
 }
 
 export async function* listJobs({ store }: Parts): AsyncGenerator<JobView[]> {

@@ -38,3 +38,11 @@ export async function refuseIfPrunedShort(
     throw new Refusal("refused", `${cause}, so ${consequence}`);
   }
 }
+
+export async function refuseUnknownJob(store: Store, name: string): Promise<void> {
+  if (await store.catalog.hasJobNamed(name)) return;
+  throw new Refusal(
+    "not_found",
+    `there is no job ${JSON.stringify(name)}; \`snug jobs\` lists them`,
+  );
+}

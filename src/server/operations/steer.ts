@@ -1,12 +1,27 @@
 /** Cancelling and retrying, a page at a time, so that a million runs do not hold up the server. */
-import type { CancelRequest, Changed, RetryRequest, Selection } from "../../api/submission.js";
+import type {
+  CancelRequest,
+  Changed,
+  RetryRequest,
+  RunOptions,
+  Steering,
+} from "../../api/submission.js";
 import { RESTARTING } from "../../core/scheduler/conclude.js";
 import { firstChoice } from "../../core/scheduler/deadlines.js";
-import { cancelRun, haltMessage, retryRun, type Cancel } from "../../core/scheduler/lifecycle.js";
-import { hasEnded, isHalted, stateOf, type Batch, type Run } from "../../core/scheduler/run.js";
+import { haltMessage } from "../../core/scheduler/lifecycle.js";
+import { cancelRun, retryRun, type Cancel } from "../../core/scheduler/steering.js";
+import {
+  hasEnded,
+  isBlocked,
+  isHalted,
+  stateOf,
+  type Batch,
+  type Run,
+  type Spec,
+} from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
 import type { State } from "../../core/scheduler/state.js";
-import { fellShort, OPEN_STATES } from "../../core/states.js";
+import { fellShort, OPEN_STATES, type RunState } from "../../core/states.js";
 import type { RunQuery } from "../../store/find-runs.js";
 import type { OwedCancel } from "../../store/schema.js";
 import type { Context } from "../context.js";
@@ -15,7 +30,7 @@ import { Refusal } from "../refusal.js";
 import { whyNever } from "../submit/placement.js";
 import { rulesWith } from "../submit/settings.js";
 import { declare } from "../submit/submit.js";
-import { queriesFor, refuseIfPrunedShort } from "./select.js";
+import { queriesFor, refuseIfPrunedShort, refuseUnknownJob } from "./select.js";
 
 type Parts = Pick<Context, "engine" | "store">;
 
@@ -92,21 +107,24 @@ export async function retry(
 async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promise<Changed> {
   const queries = await steeredBy(store, request);
   const options = request.options ?? {};
-  const resized = options.cpus !== undefined || options.memory !== undefined;
+  const isResized = options.cpus !== undefined || options.memory !== undefined;
   const scope: RunQuery = { states: ["failed", "cancelled"] };
 
-  const settingsFor = ({ spec: { settings } }: Run): Settings => ({
-    ...settings,
+  const specFor = newSpecs(store, (settings) => ({
+    ...resized(settings, options),
     ...DETACHED,
-    rules: rulesWith(settings.rules, options),
-    timeoutMs: options.timeout_ms ?? settings.timeoutMs,
-  });
+    held: undefined,
+  }));
   const check: Change = (run) => {
-    if (fellShort(stateOf(run))) refuseIfNever(engine.state, run, settingsFor(run));
+    if (fellShort(stateOf(run))) refuseIfNever(engine.state, run, specFor(run).settings, "retried");
     return null;
   };
-  const change: Change = (run) => {
-    const { relay, output } = run.spec.settings;
+  const change: Change = async (run) => {
+    const { relay, output, held, endOf } = run.spec.settings;
+    // The run or batch that it followed calls it anew, if that is retried.
+    if (endOf !== undefined && request.job === undefined && !request.runs?.includes(run.id)) {
+      return "it is an --on-end";
+    }
     if (fellShort(stateOf(run)) && relay && !relay.terminal) {
       return "its input was piped to it and is not stored; run it again, or use --stdin -";
     }
@@ -114,24 +132,44 @@ async function retryHeld({ engine, store }: Parts, request: RetryRequest): Promi
       if (relay || output === "piped") return "a client is attached to it";
       return cancelling(engine, { message: RESTARTING, graceMs: null })(run);
     }
-    const spec = store.catalog.newSpec(settingsFor(run), run.spec.environment);
-    if (!retryRun(engine.state, run, spec)) return `it is ${stateWords(run)}`;
+    const spec = specFor(run);
+    // Whoever retries a run that was paused wants it to start.
+    const comesAfterOthers = isBlocked(run) && (!held || (await store.hasDependencies(run.id)));
+    if (!retryRun(engine.state, run, spec, { comesAfterOthers })) return `it is ${stateWords(run)}`;
     noteRetried(engine, run);
-    if (resized) {
+    if (isResized) {
       declare(engine.state, run.job, spec.settings.rules);
       engine.saveJob(run.job);
     }
     return null;
   };
   // Every run is checked before any is changed, so that a refusal leaves them all as they were.
-  if (resized) await changeAll(engine, queries, scope, check);
+  if (isResized) await changeAll(engine, queries, scope, check);
   return changeAll(engine, queries, scope, change);
 }
 
-function refuseIfNever(state: State, run: Run, settings: Settings): void {
+export function resized(settings: Settings, options: RunOptions): Settings {
+  const timeoutMs = options.timeout_ms ?? settings.timeoutMs;
+  return { ...settings, rules: rulesWith(settings.rules, options), timeoutMs };
+}
+
+/** Runs that share a spec share the new one, which is made once. */
+export function newSpecs(
+  store: Parts["store"],
+  change: (settings: Settings) => Settings,
+): (run: Run) => Spec {
+  const made = new WeakMap<Spec, Spec>();
+  return ({ spec }) => {
+    const next = made.get(spec) ?? store.catalog.newSpec(change(spec.settings), spec.environment);
+    made.set(spec, next);
+    return next;
+  };
+}
+
+export function refuseIfNever(state: State, run: Run, settings: Settings, done: string): void {
   if (firstChoice(state, settings) !== null) return;
   const why = whyNever(state, settings);
-  throw new Refusal("refused", `run ${run.id} could never start: ${why}; nothing was retried`);
+  throw new Refusal("refused", `run ${run.id} could never start: ${why}; nothing was ${done}`);
 }
 
 /** `wait --all` must report the run's next end, even if it has reported its last. */
@@ -149,8 +187,17 @@ export function stateWords(run: Run): string {
   return hasEnded(run) ? `already over (${stateOf(run)})` : `still ${stateOf(run)}`;
 }
 
-export async function steeredBy(store: Parts["store"], selection: Selection): Promise<RunQuery[]> {
-  return [...(await queriesFor(store, selection)), ...(selection.all ? [{}] : [])];
+export async function steeredBy(store: Parts["store"], steering: Steering): Promise<RunQuery[]> {
+  const { ranges = [], job: jobName, states } = steering;
+  if (jobName !== undefined) await refuseUnknownJob(store, jobName);
+  const queries = [
+    ...(await queriesFor(store, steering)),
+    ...ranges.map(([first, last]) => ({ above: first - 1, below: last + 1 })),
+  ];
+  // An empty list of ids chooses nothing, whatever else is given.
+  const isListed = [steering.runs, steering.batches, steering.ranges].some(Boolean);
+  if (steering.all || (!isListed && (jobName ?? states) !== undefined)) queries.push({});
+  return queries.map((query) => ({ ...query, jobName, states }));
 }
 
 /** `scope` narrows the queries that do not name their runs; only named runs are reported as skipped. */
@@ -161,10 +208,18 @@ export async function changeAll(
   change: Change,
 ): Promise<Changed> {
   const result: Changed = { changed: 0, skipped: [] };
+  const seen = new Set<number>();
   for (const query of queries) {
     const named = query.ids !== undefined;
-    await engine.eachPage(named ? query : { ...query, ...scope }, "command", async (page) => {
+    const isWanted = (state: RunState): boolean => query.states?.includes(state) ?? true;
+    const states = scope.states?.filter(isWanted) ?? query.states;
+    if (!named && states?.length === 0) continue;
+    const narrowed = named ? query : { ...query, ...scope, states };
+    await engine.eachPage(narrowed, "command", async (page) => {
       for (const run of await engine.currentRuns(page)) {
+        // A run that the store has as waiting may have begun ahead of its commit.
+        if (seen.has(run.id) || !isWanted(stateOf(run))) continue;
+        if (query !== queries.at(-1)) seen.add(run.id);
         const why = await change(run);
         if (why === null) result.changed += 1;
         else if (named) result.skipped.push({ id: run.id, why });

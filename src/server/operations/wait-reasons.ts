@@ -5,14 +5,15 @@
  */
 export const WAIT_REASONS = {
   dependencies: "a run that it comes [after](#dependencies) has yet to do what it waits for",
-  held: "it was submitted with [`--hold`](sbatch.md#options), or held since",
+  held: "it was submitted with [`--hold`](sbatch.md#options), or [paused](operations.md#pausing) since",
   server_paused: "the server is [paused](operations.md#pausing)",
   job_cap: "its job already has `--max-running` attempts running",
   first_runs:
     "the [first runs of its job](packing.md#a-first-batch) have yet to show what they use",
-  turn: "older runs are starting first, though it fits",
+  turn: "other runs are starting first, though it fits",
   no_room: "it needs more than is free now",
   reserved: "it would delay an earlier run, for which the worker is [held](#order)",
+  frozen_use: "runs that are [paused by hand](packing.md#pausing-by-hand) leave too little",
   outside_use: "work outside snug leaves too little",
   ancestors: "it cannot fit beside the [runs that wait for it](#runs-inside-runs)",
   too_large: "it needs more than any worker has in all",

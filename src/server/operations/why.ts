@@ -1,12 +1,12 @@
 import type { WhyView } from "../../api/views.js";
-import { pausesText, presentCause } from "../../core/pause-text.js";
+import { pausesText } from "../../core/pause-text.js";
+import { aheadOf, lacksStored, rivalsOf, type Ahead } from "../../core/scheduler/ahead.js";
 import type { Awaited } from "../../core/scheduler/conditions.js";
 import { describeDeadlines } from "../../core/scheduler/deadlines.js";
-import { amounts, describeReason } from "../../core/scheduler/describe.js";
+import { amounts, describeOutlook, describeReason } from "../../core/scheduler/describe.js";
 import { explain, type Reason } from "../../core/scheduler/explain.js";
-import { laneKey } from "../../core/scheduler/lane-key.js";
-import { needMibOf } from "../../core/scheduler/needs.js";
-import { inWholeCpus, usable } from "../../core/scheduler/resources.js";
+import { startsInMs } from "../../core/scheduler/outlook.js";
+import { inWholeCpus } from "../../core/scheduler/resources.js";
 import {
   isBlocked,
   runtimeMsOf,
@@ -19,10 +19,13 @@ import { kindFor } from "../../core/scheduler/worker-kind.js";
 import { describeLearned } from "../../core/sizing/describe.js";
 import { isEnd } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
+import { exitStatusText } from "../../wording/run.js";
+import { SERVER_PAUSED } from "../../wording/worker.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
-import { pausesView, snakeCased, usedMibOf } from "../views.js";
+import { pausesView, runView, snakeCased } from "../views.js";
 import type { WaitKind } from "./wait-reasons.js";
+import { frozenInCap, heldText, pauseNow } from "./why-paused.js";
 
 type Parts = Pick<Context, "engine" | "store" | "executor">;
 type Answer = WhyView & { reason: { kind: WaitKind } | null };
@@ -33,7 +36,13 @@ export function why(parts: Parts, id: number): Promise<Answer> {
   return parts.engine.step(async () => {
     const [run] = await parts.engine.currentRuns({ ids: [id] });
     if (run === undefined) throw await noSuchRun(parts.store, id);
-    const known = { id, state: stateOf(run), sizing: describeSizing(run), pause: null };
+    const known = {
+      id,
+      state: stateOf(run),
+      sizing: describeSizing(run),
+      pause: null,
+      starts_in_ms: null,
+    };
     const { state } = parts.engine;
     const paused = pauseNow(state, id);
     if (paused !== null) {
@@ -44,12 +53,11 @@ export function why(parts: Parts, id: number): Promise<Answer> {
     }
 
     if (run.spec.settings.held) {
-      const text = `waiting: it is held; \`snug release ${id}\` lets it start`;
-      return { ...known, text, reason: { kind: "held" } };
+      return { ...known, text: `waiting: ${heldText(run)}`, reason: { kind: "held" } };
     }
     // A pause does not hold back a run that is already assigned.
     if (parts.engine.meta.paused && run.stage.kind === "ready") {
-      const text = "waiting: the server is paused; `snug resume` lets runs start";
+      const text = `waiting: ${SERVER_PAUSED}`;
       return { ...known, text, reason: { kind: "server_paused" } };
     }
     const elsewhere = isBlocked(run) ? null : parts.executor.explain(run);
@@ -58,16 +66,30 @@ export function why(parts: Parts, id: number): Promise<Answer> {
       return { ...known, text: `waiting: ${elsewhere.text}`, reason };
     }
     const reason = await reasonFor(parts, run);
-    const ahead = isBlocked(run) ? 0 : await parts.store.count({ lane: laneKey(run), below: id });
-    const queue = ahead === 0 ? "" : `; ${count(ahead, "older run")} of its job will start first`;
-    const cause = `waiting: ${describeReason(reason)}${queue}`;
-    const text = [cause, ...describeDeadlines(run, Date.now())].join("; ");
+    const ahead = await countAhead(parts, run);
+    const inMs = startsInMs(state, run, reason, ahead, Date.now());
+    const frozen = reason.kind === "job_cap" ? frozenInCap(state, run) : [];
+    const clauses = [
+      ...frozen,
+      ...describeOutlook(ahead, inMs),
+      ...describeDeadlines(run, Date.now()),
+    ];
     return {
       ...known,
-      text,
-      reason: { ...snakeCased(withWholeCpus(reason)), kind: reason.kind, ahead },
+      text: [`waiting: ${describeReason(reason)}`, ...clauses].join("; "),
+      reason: { ...snakeCased(withWholeCpus(reason)), kind: reason.kind, ahead: ahead.count },
+      starts_in_ms: inMs,
     };
   });
+}
+
+async function countAhead({ engine: { state }, store }: Parts, run: Run): Promise<Ahead> {
+  const rivals = isBlocked(run) ? [] : rivalsOf(state, run);
+  for (const rival of rivals.filter((one) => lacksStored(one, run))) {
+    const { key, horizon } = rival.lane;
+    rival.count += await store.count({ lane: key, above: horizon ?? 0, below: run.id });
+  }
+  return aheadOf(state, run, rivals);
 }
 
 /** A need is rounded up and what is free down, so that the one still exceeds the other. */
@@ -96,29 +118,6 @@ async function reasonFor({ engine, store }: Parts, run: Run): Promise<Reason> {
   return { kind: "dependencies", runs: stuck.length > 0 ? stuck : first, total };
 }
 
-/** The pause for room that a run is in, and its cause in words. */
-export function pauseNow(
-  state: State,
-  id: number,
-): { pause: NonNullable<WhyView["pause"]>; text: string } | null {
-  const running = state.running.get(id);
-  if (!running?.pauses?.isPaused || running.run.stage.kind !== "running") return null;
-  const pause = pausesView(running.pauses).latest.at(-1);
-  if (pause === undefined) return null;
-  const { worker } = running;
-  const when = `for ${formatDuration(pause.duration_ms)} at ${formatMib(pause.used_memory_mib)}`;
-  const served = worker.running.get(pause.for_run ?? 0);
-  const share = served
-    ? `; run ${served.run.id} holds ${formatMib(served.usedMib)} and needs ${formatMib(needMibOf(served))}`
-    : "";
-  const parts = [
-    `paused ${when}, ${presentCause(pause)}`,
-    `${worker.name} has ${formatMib(usable(worker.room).memoryMib)}, and ${formatMib(usedMibOf(worker))} is in use${share}`,
-    "a run with --no-pause is never paused",
-  ];
-  return { pause, text: parts.join("; ") };
-}
-
 function describeProgress(run: Run, state: State): string {
   const attempt: Attempt | undefined = run.attempts.at(-1);
   if (attempt === undefined) return run.message ?? "it never started";
@@ -133,7 +132,11 @@ function describeProgress(run: Run, state: State): string {
   const { stage } = run;
   if (stage.kind === "cancelling") return `${ran}; it is being cancelled`;
   if (stage.kind !== "ended") return ran;
-  return run.message ?? `exit status ${stage.exitCode ?? "unknown"} after ${ran}`;
+  const exited = `exit status ${exitStatusText(runView(run, state)) ?? "unknown"} after ${ran}`;
+  if (run.message === null) return exited;
+  // The message of a command that failed by itself is only a remark.
+  const hasFailedItself = result?.outcome === "failed" && result.endedAt === stage.at;
+  return hasFailedItself ? `${exited}; ${run.message}` : run.message;
 }
 
 /** How its request is reached. The job may have learned more since a run that has started. */

@@ -2,7 +2,9 @@ import type { Schedule, ScheduleView } from "../../api/schedules.js";
 import type { ScheduleRow } from "../../store/schedules.js";
 import { Periods } from "../../system/periods.js";
 import { TimeZone } from "../../system/time-zone.js";
+import type { Context } from "../context.js";
 import { blamed } from "../refusal.js";
+import { runView } from "../views.js";
 
 /** How far a schedule has come. */
 export interface Progress {
@@ -40,9 +42,14 @@ export function rowOf({ id, schedule, progress }: Entry): ScheduleRow {
 }
 
 /** The view leaves out the environment, which may hold secrets. */
-export function viewOf({ schedule, periods, progress }: Entry): ScheduleView {
+export async function viewOf(
+  { schedule, periods, progress }: Entry,
+  { engine, store }: Pick<Context, "engine" | "store">,
+): Promise<ScheduleView> {
   const { run, ...timing } = schedule;
   const nextMs = periods.after(progress.throughMs);
+  const lastId = progress.last?.run ?? progress.open.at(-1);
+  const [lastRun] = lastId === undefined ? [] : await store.runs({ ids: [lastId] });
   return {
     job: run.job.name,
     project: run.job.project,
@@ -50,5 +57,6 @@ export function viewOf({ schedule, periods, progress }: Entry): ScheduleView {
     command: run.commands[0]?.argv ?? [],
     next_at: nextMs === null ? null : periods.zone.text(nextMs),
     last: progress.last,
+    last_run: lastRun ? runView(lastRun, engine.state) : null,
   };
 }

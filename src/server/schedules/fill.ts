@@ -18,7 +18,8 @@ export async function fill(context: Context, request: FillRequest): Promise<Fill
   let batchId: number | undefined;
 
   const submitPeriod = async (periodMs: number, key: string | undefined): Promise<void> => {
-    const submission = { ...periodSubmission(run, periodMs, zone), key, batch: { id: batchId } };
+    const batch = { id: batchId, more: true };
+    const submission = { ...periodSubmission(run, periodMs, zone), key, batch };
     const receipt = await submit(context, submission);
     if (receipt.repeated) {
       filled.existing.push({ period: zone.text(periodMs), run: receipt.first_id });
@@ -40,5 +41,8 @@ export async function fill(context: Context, request: FillRequest): Promise<Fill
     }
     await Promise.all(joining.map(([periodMs, key]) => submitPeriod(periodMs, key)));
   }
-  return { ...filled, batch: batchId === undefined ? null : `b${batchId}` };
+  const batch = batchId;
+  if (batch === undefined) return filled;
+  await context.engine.command(() => context.followUps.setGrowing(batch, false));
+  return { ...filled, batch: `b${batch}` };
 }

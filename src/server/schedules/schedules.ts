@@ -52,7 +52,7 @@ export class Schedules {
   }
 
   list(): Promise<ScheduleView[]> {
-    return this.inTurn(() => Promise.resolve(inOrder([...this.entries.values()].map(viewOf))));
+    return this.inTurn(() => this.viewsOf(this.entries.values()));
   }
 
   apply({ project, schedules }: ApplyRequest): Promise<Applied> {
@@ -72,7 +72,7 @@ export class Schedules {
       const removed = before.filter(({ id }) => !kept.has(id));
       await this.replace(removed, [...kept.values()]);
       return {
-        schedules: inOrder([...kept.values()].map(viewOf)),
+        schedules: await this.viewsOf(kept.values()),
         removed: removed.map(({ schedule }) => schedule.run.job),
       };
     });
@@ -86,7 +86,7 @@ export class Schedules {
         throw new Refusal("not_found", `${job} has no schedule; \`snug schedule ls\` lists them`);
       }
       await this.replace([entry], []);
-      return viewOf(entry);
+      return viewOf(entry, this.context());
     });
   }
 
@@ -104,6 +104,12 @@ export class Schedules {
       known.schedule.timezone === schedule.timezone;
     if (!sameTimes) progress.throughMs = Date.now();
     return newEntry(id, schedule, progress);
+  }
+
+  private async viewsOf(entries: Iterable<Entry>): Promise<ScheduleView[]> {
+    const views: ScheduleView[] = [];
+    for (const entry of entries) views.push(await viewOf(entry, this.context()));
+    return inOrder(views);
   }
 
   private where(matches: (job: JobRef) => boolean): Entry[] {

@@ -79,6 +79,8 @@ export function settingsOf(submission: Submission): Storing<Settings, CamelCase<
     cancelIfStuck: submission.cancel_if_stuck || undefined,
     held: submission.held || undefined,
     warning: warning && { signal: warning.signal, to: warning.to, beforeMs: warning.before_ms },
+    onEnd: options.on_end,
+    endOf: undefined,
   };
 }
 

@@ -22,7 +22,7 @@ import { unmetDependencies } from "./dependencies.js";
 import { besideItsClient, placeOrRefuse } from "./placement.js";
 import { settingsOf } from "./settings.js";
 
-type Parts = Pick<Context, "engine" | "store" | "disk" | "executor" | "local">;
+type Parts = Pick<Context, "engine" | "store" | "disk" | "executor" | "local" | "followUps">;
 
 interface Accepted {
   /** The index of the labels that its runs begin with. */
@@ -66,7 +66,7 @@ async function check(parts: Parts, submission: Submission, settings: Settings): 
 }
 
 /** Numbers the runs, and hands them to the engine for the next commit. */
-async function takeIn(
+export async function takeIn(
   parts: Parts,
   submission: Submission,
   settings: Settings,
@@ -83,16 +83,30 @@ async function takeIn(
   const submittedAt = Date.now();
   const allWait = awaited.shared.size > 0 || settings.held;
   const runs = commands.map((command, index) => {
-    const { argv, input_bytes: inputBytes = null } = command;
+    const { argv, slot_places: slotPlaces, input_bytes: inputBytes = null } = command;
     const [id, files] = [firstId + index, filesOf(command)];
     const stage = allWait || awaited.own[index]?.length ? BLOCKED : READY;
     // Spreading the shared fields would take most of a large submission's time.
-    return newRun({ id, job, batch, spec, choice, submittedAt, stage, argv, inputBytes, files });
+    return newRun({
+      id,
+      job,
+      batch,
+      spec,
+      choice,
+      submittedAt,
+      stage,
+      argv,
+      slotPlaces,
+      inputBytes,
+      files,
+    });
   });
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });
   engine.takeIn({ runs, awaited, receipt: key === undefined ? null : { key, ...stored } });
 
+  if (batch && settings.onEnd)
+    parts.followUps.setGrowing(batch.id, submission.batch?.more === true);
   declare(engine.state, job, settings.rules);
   if (runs[0]) assertQueue(engine.state, runs[0]);
   if (settings.parent?.tied) attemptHasChild(engine.state, settings.parent.run);
@@ -130,9 +144,10 @@ async function batchFor({ engine, store }: Parts, { batch }: Submission): Promis
   return known;
 }
 
-function filesOf({ stdout, stderr, creates = [] }: Command): RunFiles | undefined {
-  if (creates.length > 0) return { stdout, stderr, creates: creates.map((path) => resolve(path)) };
-  return (stdout ?? stderr) === undefined ? undefined : { stdout, stderr };
+function filesOf({ cwd, stdin, stdout, stderr, creates = [] }: Command): RunFiles | undefined {
+  const files = { cwd, stdin, stdout, stderr };
+  if (creates.length > 0) return { ...files, creates: creates.map((path) => resolve(path)) };
+  return (cwd ?? stdin ?? stdout ?? stderr) === undefined ? undefined : files;
 }
 
 /** Refuses a `--creates` that two runs would share. */

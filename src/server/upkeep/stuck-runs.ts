@@ -1,4 +1,4 @@
-import { cancelRun } from "../../core/scheduler/lifecycle.js";
+import { cancelRun } from "../../core/scheduler/steering.js";
 import { hasEnded, type Run } from "../../core/scheduler/run.js";
 import { chunks } from "../../store/chunks.js";
 import type { EdgeEnds } from "../../store/dependencies.js";

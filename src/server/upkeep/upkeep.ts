@@ -4,6 +4,7 @@ import type { Run } from "../../core/scheduler/run.js";
 import { heldRuns } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
 import { sweepLogs } from "../logs/sweep.js";
+import { ClientPauses } from "./client-pauses.js";
 import { Deadlines } from "./deadlines.js";
 import { Disconnects } from "./disconnects.js";
 import { prune } from "./prune.js";
@@ -16,6 +17,7 @@ const PRUNE_AFTER_CHANGES = 50_000;
 
 /** The server's background work. While nothing runs and no worker rests, it wakes once an hour. */
 export class Upkeep {
+  private readonly clientPauses: ClientPauses;
   private readonly deadlines: Deadlines;
   private readonly disconnects: Disconnects;
   private readonly stuckRuns: StuckRuns;
@@ -25,6 +27,7 @@ export class Upkeep {
   private stopped = false;
 
   constructor(private readonly context: Context) {
+    this.clientPauses = new ClientPauses(context);
     this.deadlines = new Deadlines(context);
     this.disconnects = new Disconnects(context);
     this.stuckRuns = new StuckRuns(context);
@@ -32,6 +35,7 @@ export class Upkeep {
   }
 
   committed(runs: Run[]): void {
+    this.clientPauses.checkSoon();
     this.deadlines.committed(runs);
     this.disconnects.notice(runs);
     this.stuckRuns.committed(runs);
@@ -42,6 +46,7 @@ export class Upkeep {
 
   stop(): void {
     this.stopped = true;
+    this.clientPauses.stop();
     this.deadlines.stop();
     this.disconnects.stop();
     clearTimeout(this.sweepTimer);

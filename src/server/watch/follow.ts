@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { WatchRequest } from "../../api/submission.js";
 import type { WatchEvent } from "../../api/views.js";
-import { expectedMs } from "../../core/scheduler/demand.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
-import { hasEnded, runtimeMsOf, stateOf, type Run } from "../../core/scheduler/run.js";
+import { atPaceMs, batchLeftMs } from "../../core/scheduler/outlook.js";
+import { hasEnded, stateOf, type Run } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { chunks } from "../../store/chunks.js";
 import { INITIAL_META, type Meta } from "../../store/schema.js";
@@ -11,7 +11,8 @@ import { segmentPath } from "../../system/log-files.js";
 import { orNull } from "../../system/system-error.js";
 import type { Context } from "../context.js";
 import { STREAMS } from "../logs/segments.js";
-import { pauseNow, why } from "../operations/why.js";
+import { pauseNow } from "../operations/why-paused.js";
+import { why } from "../operations/why.js";
 import { runView } from "../views.js";
 import { openWatch } from "./open.js";
 import type { Watch } from "./watches.js";
@@ -62,7 +63,9 @@ export async function* follow(
         yield* chunks(await takeBlocked(parts, watch), EVENTS_PER_GROUP);
       } else if (progressDue) {
         progressDue = false;
-        const news = (total > 1 ? progressOf : longPause)(engine.state, watch.open, Date.now());
+        const { state } = engine;
+        const news =
+          total > 1 ? progressOf(state, watch.open, request) : longPause(state, watch.open);
         if (news?.event === "paused") clearInterval(ticker);
         if (news !== null) yield [news];
       } else {
@@ -117,7 +120,7 @@ function inlineOutput(home: string, run: Run): { stdout?: string; stderr?: strin
 }
 
 async function takeBlocked({ store }: Parts, watch: Watch): Promise<WatchEvent[]> {
-  const stuck = (await watch.blockers.take(store)).filter(({ id }) => watch.open.delete(id));
+  const stuck = (await watch.blockers.take(store)).filter((run) => watch.giveUp(run));
   return stuck.map((run) => ({ event: "blocked", ...run }));
 }
 
@@ -138,28 +141,22 @@ async function markWaited({ engine }: Parts, reported: Meta["retried"]): Promise
 
 function longPause(state: State, [id = 0]: ReadonlySet<number>): WatchEvent | null {
   const now = pauseNow(state, id);
-  if (now === null || now.pause.duration_ms < LONG_PAUSE_MS) return null;
+  if (!now?.pause || now.pause.duration_ms < LONG_PAUSE_MS) return null;
+  // A client that is stopped would read this only once it no longer holds.
+  if (state.running.get(id)?.run.spec.settings.held === "client") return null;
   return { event: "paused", id, why: now.text };
 }
 
-/** Takes the waiting runs to be like the running ones, and to go on running as many at once. */
-function progressOf(state: State, open: ReadonlySet<number>, now: number): WatchEvent {
+function progressOf(
+  state: State,
+  open: ReadonlySet<number>,
+  { runs = [], batches = [] }: WatchRequest,
+): WatchEvent {
   const running = [...state.running.values()].filter(({ run }) => open.has(run.id));
-  let totalMs = 0;
-  let leftMs = 0;
-  let longestLeftMs = 0;
-  for (const { run, attempt, pauses } of running) {
-    const durationMs = expectedMs(run) ?? NaN;
-    const ownLeftMs = Math.max(0, durationMs - runtimeMsOf(attempt, { endedAt: now, pauses }));
-    totalMs += durationMs;
-    leftMs += ownLeftMs;
-    longestLeftMs = Math.max(longestLeftMs, ownLeftMs);
-  }
-  const waitingMs = ((open.size - running.length) * totalMs) / running.length;
-  const remainingMs = Math.max(longestLeftMs, (leftMs + waitingMs) / running.length);
-  return {
-    event: "progress",
-    running: running.length,
-    remaining_ms: Number.isNaN(remainingMs) ? null : Math.round(remainingMs),
-  };
+  const batch = runs.length === 0 && batches.length === 1 ? batches[0] : undefined;
+  const remaining_ms =
+    batch === undefined
+      ? atPaceMs(running, open.size - running.length, Date.now())
+      : batchLeftMs(state, batch, Date.now());
+  return { event: "progress", running: running.length, remaining_ms };
 }

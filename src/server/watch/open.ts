@@ -36,7 +36,14 @@ export async function openWatch(
     const queries = await queriesFor(store, request);
     const firstNew = engine.incomingRuns()[0]?.id ?? engine.meta.lastRunId + 1;
     const batches = new Set(request.batches);
-    const watch = new Watch({ named, batches, all: request.all === true, firstNew });
+    const watch = new Watch({
+      named,
+      batches,
+      all: request.all === true,
+      starts: request.starts,
+      retries: request.retries,
+      firstNew,
+    });
     for (const counts of await prunedCounts(parts, request)) {
       for (const state of END_STATES) watch.counts[state] += counts[state];
     }

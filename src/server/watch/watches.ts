@@ -1,7 +1,7 @@
 import { hasEnded, isBlocked, stateOf, type Run } from "../../core/scheduler/run.js";
-import { fellShort, isEnd, noEnds, type EndCounts } from "../../core/states.js";
+import { fellShort, isEnd, noEnds, type EndCounts, type EndState } from "../../core/states.js";
 import type { Standing } from "../../store/store.js";
-import { Blockers } from "./blockers.js";
+import { Blockers, type Stuck } from "./blockers.js";
 
 /** A slow reader's backlog holds this many runs, and beyond that only their ids. */
 const HELD_RUNS = 2000;
@@ -11,6 +11,10 @@ export interface Selected {
   named: ReadonlySet<number>;
   batches: ReadonlySet<number>;
   all: boolean;
+  /** The starts of all its runs are news too, and so are their returns to the queue. */
+  starts?: boolean;
+  /** Runs that are retried are opened again, with those that were blocked on them. */
+  retries?: boolean;
   /** Runs from this id on were not stored when it began. */
   firstNew: number;
 }
@@ -23,6 +27,11 @@ export class Watch {
   readonly backlog: (Run | number)[] = [];
   readonly blockers = new Blockers();
   readonly counts: EndCounts = noEnds();
+  /** The runs that failed or were cancelled, which a retry would open again. */
+  private readonly short = new Map<number, EndState>();
+  /** The runs that were given up as blocked; and the same by the run that they wait on. */
+  private readonly stuck = new Set<number>();
+  private readonly stuckOn = new Map<number, number[]>();
   /** Set while the caller has been told all there is. */
   private wake: (() => void) | null = null;
 
@@ -30,9 +39,9 @@ export class Watch {
 
   /** Takes in a run as it is stored. */
   add({ id, state, blocked }: Standing): void {
-    if (isEnd(state)) this.counts[state] += 1;
+    if (isEnd(state)) this.close(id, state);
     else this.open.add(id);
-    if (isEnd(state) || this.selected.named.has(id)) this.backlog.push(id);
+    if (isEnd(state) || this.isNews(id, state === "running")) this.backlog.push(id);
     if (state === "waiting" && blocked) this.blockers.follow(id);
   }
 
@@ -41,19 +50,30 @@ export class Watch {
       const state = stateOf(run);
       if (fellShort(state)) this.blockers.fell(run.id);
       if (state === "succeeded") this.blockers.succeeded(run.id);
+      if (!hasEnded(run)) this.reopenBehind(run.id);
       if (!this.open.has(run.id)) {
-        if (run.id < this.selected.firstNew || hasEnded(run) || !this.covers(run)) continue;
+        const isNew = run.id >= this.selected.firstNew && !hasEnded(run) && this.covers(run);
+        if (!this.takeBackEnd(run) && !this.stuck.delete(run.id) && !isNew) continue;
         this.open.add(run.id);
         if (isBlocked(run)) this.blockers.follow(run.id);
       }
-      if (isEnd(state)) {
-        this.open.delete(run.id);
-        this.counts[state] += 1;
-      } else if (!this.selected.named.has(run.id)) continue;
+      if (isEnd(state)) this.close(run.id, state);
+      else if (!this.isNews(run.id, run.attempts.length > 0)) continue;
       // A run that has not ended goes on changing, so it is read again as it is committed.
       this.backlog.push(hasEnded(run) && this.backlog.length < HELD_RUNS ? run : run.id);
     }
     if (this.backlog.length > 0 || this.blockers.hasNews) this.nudge();
+  }
+
+  /** Stops waiting for a blocked run, unless what it waits on is retried. False if it was not open. */
+  giveUp({ id, on }: Stuck): boolean {
+    if (!this.open.delete(id)) return false;
+    if (!this.selected.retries) return true;
+    this.stuck.add(id);
+    const others = this.stuckOn.get(on);
+    if (others === undefined) this.stuckOn.set(on, [id]);
+    else others.push(id);
+    return true;
   }
 
   /** Whether it may yet read this ended run from the store. */
@@ -69,6 +89,35 @@ export class Watch {
   nudge(): void {
     this.wake?.();
     this.wake = null;
+  }
+
+  private close(id: number, state: EndState): void {
+    this.open.delete(id);
+    this.counts[state] += 1;
+    if (this.selected.retries && fellShort(state)) this.short.set(id, state);
+  }
+
+  /** True if the run has been retried since its end was counted. */
+  private takeBackEnd(run: Run): boolean {
+    const earlier = this.short.get(run.id);
+    if (earlier === undefined || earlier === stateOf(run)) return false;
+    this.short.delete(run.id);
+    this.counts[earlier] -= 1;
+    return true;
+  }
+
+  /** The runs that were blocked on one that has been retried may go on after all. */
+  private reopenBehind(on: number): void {
+    for (const id of this.stuckOn.get(on) ?? []) {
+      if (!this.stuck.delete(id)) continue;
+      this.open.add(id);
+      this.blockers.follow(id);
+    }
+    this.stuckOn.delete(on);
+  }
+
+  private isNews(id: number, hasStarted: boolean): boolean {
+    return this.selected.named.has(id) || (hasStarted && this.selected.starts === true);
   }
 
   private covers(run: Run): boolean {

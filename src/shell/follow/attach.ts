@@ -8,6 +8,7 @@ import { errorMessage } from "../../system/system-error.js";
 import { serverStatus, throwIfHalted } from "../connect.js";
 import { BROKEN_PIPE, signalStatus } from "../exit-status.js";
 import { isWriting, OutputError, say, stalledMs, STDERR } from "../output/print.js";
+import { Suspension, type Suspendable } from "./suspend.js";
 
 const SIGNALS = [...ENDING_SIGNALS, "SIGQUIT"] as const;
 type Signal = (typeof SIGNALS)[number];
@@ -25,18 +26,18 @@ export interface Work {
   selection: Selection;
 }
 
-export interface Attachment<Submitted extends Work> {
+export interface Attachment<Submitted extends Work> extends Suspendable {
   /** Submits the work. It should return soon once `isInterrupted` holds. */
   submit(isInterrupted: () => boolean): Promise<Submitted>;
   /** Shows the work until it has ended, and returns the exit status. */
   follow(work: Submitted): Promise<number>;
-  /** Called before anything is said here. */
-  clearLine?(): void;
+  /** Ctrl-Z stops only this process. Otherwise the work must be one run or one batch. */
+  goesOnWhileStopped?: true;
 }
 
 /**
  * Submits and follows work. SIGINT, SIGQUIT and SIGTERM cancel it, and a second one cuts its grace period
- * short. SIGHUP from a terminal leaves it running.
+ * short. SIGHUP from a terminal leaves it running, and SIGTSTP pauses it.
  */
 export async function attach<Submitted extends Work>(
   client: Client,
@@ -66,6 +67,7 @@ export async function attach<Submitted extends Work>(
     process.on(signal, () => void onSignal(signal).catch((error) => giveUp(signal, error)));
   }
   const submitted = attachment.submit(() => cancels.length > 0);
+  if (!attachment.goesOnWhileStopped) new Suspension(client, submitted, attachment).listen();
   const work = await submitted;
   try {
     const status = await attachment.follow(work);

@@ -4,6 +4,7 @@ import type { OutputMode } from "../../api/submission.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import { ownLine, STDERR, STDOUT, writeBytes, type Descriptor } from "../output/print.js";
 import { isDevNull, isSamePlace } from "../output/terminal.js";
+import type { RawTerminal } from "./suspend.js";
 
 const NEWLINE = 0x0a;
 
@@ -12,6 +13,8 @@ export class Destination {
   readonly kind = stdoutKind();
   /** Under `--tty`, takes the terminal back once all of an attempt's output is on it. */
   beforeSaying = (): void => {};
+  /** Set under `--tty`, where there is a keyboard. */
+  rawTerminal?: RawTerminal;
   private readonly isShared = isSamePlace(STDOUT, STDERR);
   /** In a regular file: where this attempt's output began, and how much snug has added since. */
   private span: { startBytes: number; writtenBytes: number; hasStdout: boolean } | null = null;

@@ -15,7 +15,8 @@ export class BatchOutput {
   private readonly isStdoutTerminal = isatty(STDOUT);
   /** What was last put on the terminal, or on stderr, did not end its line. */
   private isMidLine = false;
-  private fail: (error: unknown) => void = () => {};
+  /** For any other work that nobody awaits. */
+  fail: (error: unknown) => void = () => {};
   /** Rejects when a write fails, even one that nobody awaits. */
   readonly failed = new Promise<never>((_, reject) => (this.fail = reject));
 

@@ -7,49 +7,45 @@ import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { errorMessage } from "../../system/system-error.js";
 import { InputSizer } from "../submit/input-size.js";
-import type { Invocation } from "../submit/invocation.js";
 import {
   checkArguments,
   environmentBytes,
   waitsForOthers,
   type Shared,
 } from "../submit/submission.js";
-import { compileFiles, sharingCheck } from "./files.js";
+import type { Commands } from "./command.js";
+import { pathCheck } from "./path-check.js";
 import type { Row } from "./placeholders.js";
 import type { Rows } from "./sources.js";
-import { compileTemplate, compileWords } from "./template.js";
 
 /** JSON may spell one byte with six, and the environment comes along with each part. */
 const PART_BYTES = Math.floor(LIMITS.bodyBytes / 6) - LIMITS.commandBytes;
 
-export interface Batch {
+export interface Batch extends Pick<Commands, "commandOf"> {
   shared: Shared;
   maxFailures: number | undefined;
+  rows: Rows;
   /** Each part's commands are made when asked for, so that a huge batch is never held whole. */
   parts: (() => Command[])[];
 }
 
 /** A batch that the server has taken. */
-export interface Submitted {
+export interface Submitted extends Pick<Batch, "rows" | "commandOf"> {
   id: number;
   /** One for each part, in order. */
   receipts: [Receipt, ...Receipt[]];
 }
 
 /** Throws for the first value that could not run, before anything is submitted. */
-export function prepareBatch(invocation: Invocation, shared: Shared, rows: Rows): Batch {
-  const argvOf = compileTemplate(invocation.command, rows.sources, {
-    shell: invocation.settings.use_shell,
-  });
-  const inputsOf = compileWords(invocation.settings.input ?? [], rows.sources);
-  const filesOf = compileFiles(invocation, rows.sources);
+export function prepareBatch(commands: Commands, shared: Shared, rows: Rows): Batch {
+  const { invocation } = commands;
   const sizer = new InputSizer(invocation.cwd, waitsForOthers(invocation));
-  const commandOf = (row: Row): Command => ({
-    argv: argvOf(row),
-    input_bytes: sizer.totalBytes(inputsOf(row)),
-    ...filesOf(row),
-  });
-  const refuseSharing = sharingCheck();
+  const commandOf = (row: Row): Command => {
+    const command = commands.commandOf(row);
+    command.input_bytes = sizer.totalBytes(commands.inputsOf(row));
+    return command;
+  };
+  const checkPaths = pathCheck(commands);
   const envBytes = environmentBytes(shared.env);
   const starts = [0];
   let part = { commands: 0, bytes: 0 };
@@ -57,8 +53,9 @@ export function prepareBatch(invocation: Invocation, shared: Shared, rows: Rows)
     const row = rows.at(index);
     const bytes = blaming(`value ${row.number}`, () => {
       const command = commandOf(row);
-      refuseSharing(command, row);
-      const paths = [command.stdout, command.stderr, command.creates].join();
+      checkPaths(command, row);
+      const { cwd, stdin, stdout, stderr, creates, slot_places: slots } = command;
+      const paths = [cwd, stdin, stdout, stderr, creates, slots].join();
       return checkArguments(command.argv, envBytes) + Buffer.byteLength(paths);
     });
     if (part.commands === LIMITS.commandsPerSubmission || part.bytes + bytes > PART_BYTES) {
@@ -72,6 +69,8 @@ export function prepareBatch(invocation: Invocation, shared: Shared, rows: Rows)
     Array.from({ length: end - start }, (_, offset) => commandOf(rows.at(start + offset)));
   return {
     shared,
+    rows,
+    commandOf: commands.commandOf,
     maxFailures: invocation.settings.max_failures,
     parts: starts.map(
       (start, index) => () => commandsBetween(start, starts[index + 1] ?? rows.count),
@@ -82,7 +81,7 @@ export function prepareBatch(invocation: Invocation, shared: Shared, rows: Rows)
 /** If a later part is refused, the earlier ones are cancelled. */
 export async function submitBatch(
   client: Client,
-  { shared, maxFailures, parts }: Batch,
+  { shared, maxFailures, parts, rows, commandOf }: Batch,
   isInterrupted: () => boolean,
 ): Promise<Submitted> {
   const submitPart = (index: number, id?: number): Promise<Receipt> =>
@@ -90,7 +89,7 @@ export async function submitBatch(
       ...shared,
       commands: parts[index]?.() ?? [],
       key: shared.key === undefined || index === 0 ? shared.key : `${shared.key}#${index + 1}`,
-      batch: { id, max_failures: maxFailures },
+      batch: { id, max_failures: maxFailures, more: index + 1 < parts.length },
     });
   const first = await submitPart(0);
   const id = first.batch_id;
@@ -108,7 +107,17 @@ export async function submitBatch(
     const cause = errorMessage(error);
     throw new Error(`${cause}; the part of batch b${id} that was submitted ${cancelled}`);
   }
-  return { id, receipts };
+  return { id, receipts, rows, commandOf };
+}
+
+/** Undefined for a run that another client has added to the batch. */
+export function rowOf({ receipts, rows }: Submitted, id: number): Row | undefined {
+  let before = 0;
+  for (const { first_id: firstId, count } of receipts) {
+    if (id >= firstId && id < firstId + count) return rows.at(before + id - firstId);
+    before += count;
+  }
+  return undefined;
 }
 
 /** GNU parallel's `-j`: a number; or `50%`, `+2` or `-1`, of this machine's CPUs. 0 is no limit. */

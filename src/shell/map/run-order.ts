@@ -9,15 +9,19 @@ export class RunOrder {
   private readonly early = new Map<number, Ended>();
   private heldBytes = 0;
   private readonly ids: Iterator<number, undefined>;
-  private nextId: number | undefined;
+  /** The run whose turn it is. */
+  nextId: number | undefined;
 
   constructor(receipts: Receipt[]) {
     this.ids = idsOf(receipts);
     this.nextId = this.ids.next().value;
   }
 
-  /** The runs whose turn has come, now that this one has ended. */
+  /** The runs whose turn has come, now that this one has ended. A retried run's may have passed. */
   release(ended: Ended): Ended[] {
+    if (this.nextId === undefined || ended.run.id < this.nextId) return [ended];
+    const superseded = this.early.get(ended.run.id);
+    if (superseded !== undefined) this.heldBytes -= outputBytes(superseded);
     const isKept = ended.run.id === this.nextId || this.heldBytes < HELD_OUTPUT_BYTES;
     const held: Ended = isKept ? ended : { event: "ended", run: ended.run };
     this.early.set(ended.run.id, held);

@@ -3,19 +3,17 @@ import { LIMITS } from "../../api/limits.js";
 import { InputError } from "../../core/errors.js";
 import { STDIN } from "../../input/bytes.js";
 import { say } from "../output/print.js";
-import type { Row } from "./placeholders.js";
-import { readValues } from "./values.js";
+import { BETWEEN_COLUMNS } from "./columns.js";
+import type { Columns, Row } from "./placeholders.js";
+import { readTable, refuseUneven, type Format, type Source } from "./table.js";
 
 const MAX_SOURCES = 100;
 const SEPARATOR = /^:::[:+]*$/;
 const KNOWN_SEPARATOR = /^::::?\+?$/;
 
-/** A `paired` source advances together with the one before it. */
-export type Source = { paired: boolean } & ({ values: string[] } | { file: string });
-
 /** Each row is made when asked for, so that a large product is never held whole. */
 export interface Rows {
-  sources: number;
+  columns: Columns;
   count: number;
   at(index: number): Row;
 }
@@ -37,24 +35,25 @@ export function readsStdin(sources: Source[]): boolean {
 }
 
 /** Every combination, with the last source changing fastest. */
-export async function readRows(sources: Source[], nullSeparated: boolean): Promise<Rows> {
+export async function readRows(sources: Source[], format: Format): Promise<Rows> {
   const groups: string[][][] = [];
+  const names: string[] = [];
   for (const [index, source] of sources.entries()) {
     // Dropping a blank line from one of a pair would shift all the pairs after it.
     const keepBlanks = source.paired || sources[index + 1]?.paired === true;
-    const values =
-      "file" in source
-        ? await readValues(source.file, { nullSeparated, keepBlanks })
-        : source.values;
+    const table = await readTable(source, format, keepBlanks);
+    if (format.hasHeader && index < sources.length - 1) refuseUneven(table);
+    names.push(...table.names);
     const group = source.paired ? groups.at(-1) : undefined;
-    if (group === undefined) groups.push([values]);
-    else group.push(values);
+    if (group === undefined) groups.push([table.rows]);
+    else group.push(table.rows);
   }
   const sized = groups.map((lists) => ({ lists, length: pairedLength(lists) }));
   const count = sized.reduce((product, { length }) => product * length, 1);
   if (count > LIMITS.runsPerBatch) {
     throw new InputError(`a batch has at most ${LIMITS.runsPerBatch} runs; split the values`);
   }
+  const isSplit = format.separator !== null;
   const at = (index: number): Row => {
     const values: string[] = [];
     let stride = count;
@@ -62,9 +61,10 @@ export async function readRows(sources: Source[], nullSeparated: boolean): Promi
       stride /= length;
       for (const list of lists) values.push(list[Math.floor(index / stride) % length] ?? "");
     }
-    return { values, number: index + 1 };
+    const cells = isSplit ? values.flatMap((value) => value.split(BETWEEN_COLUMNS)) : values;
+    return { values: cells, number: index + 1 };
   };
-  return { sources: sources.length, count, at };
+  return { columns: { count: isSplit ? Infinity : sources.length, names }, count, at };
 }
 
 function sourcesAfter(separator: string, words: string[]): Source[] {

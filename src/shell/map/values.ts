@@ -2,39 +2,24 @@
 import { isUtf8 } from "node:buffer";
 import { isatty } from "node:tty";
 import { LIMITS } from "../../api/limits.js";
-import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { inputName, readBounded, STDIN } from "../../input/bytes.js";
 import { exactText } from "../../input/exact-text.js";
-import { say } from "../output/print.js";
 
 const VALUES_MAX_BYTES = 256 * 1024 * 1024;
 
-export interface Reading {
-  nullSeparated: boolean;
-  /** Blank lines are values too, except those at the end. */
-  keepBlanks: boolean;
-}
-
-export async function readValues(path: string, reading: Reading): Promise<string[]> {
+/** Blank lines are among them. */
+export async function readValues(path: string, nullSeparated: boolean): Promise<string[]> {
   if (path === STDIN && isatty(0)) {
     throw new InputError("no values; give them after :::, or pipe in one to a line");
   }
   const bytes = await readBounded(path, VALUES_MAX_BYTES);
   const name = inputName(path);
-  if (reading.nullSeparated) return splitAtZeros(bytes, name);
+  if (nullSeparated) return splitAtZeros(bytes, name);
   if (bytes.at(-1) === 0 && bytes.indexOf(0) > 0 && isUtf8(bytes)) {
     throw new InputError(`${name}: its values end in a zero byte; give -0`);
   }
-  const lines = split(exactText(bytes, name), "\n");
-  const isValue = (line: string): boolean => line.trim() !== "";
-  const values = reading.keepBlanks
-    ? lines.slice(0, lines.findLastIndex(isValue) + 1)
-    : lines.filter(isValue);
-  // A file's name may end in a space, so it cannot be dropped; but more often it is a slip.
-  const padded = values.find((value) => value !== value.trimEnd());
-  if (padded !== undefined) say(`the value "${excerpt(padded)}" ends in a space, which is kept`);
-  return values;
+  return split(exactText(bytes, name), "\n");
 }
 
 function splitAtZeros(bytes: Buffer, name: string): string[] {

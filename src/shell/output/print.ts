@@ -14,13 +14,13 @@ export type Descriptor = typeof STDOUT | typeof STDERR;
 /** How long to wait on a full pipe that another process made non-blocking. */
 const FULL_PIPE_PAUSE_MS = 2;
 
-/** snug's own stdout or stderr cannot be written. */
+/** snug's own stdout or stderr, or another file that it writes as it goes, cannot be written. */
 export class OutputError extends Error {
   override name = "OutputError";
   readonly code: string | undefined;
 
-  constructor(cause: unknown) {
-    super(`cannot write the output: ${systemCause(cause)}`);
+  constructor(cause: unknown, what = "the output") {
+    super(`cannot write ${what}: ${systemCause(cause)}`);
     this.code = errorCode(cause);
   }
 }

@@ -1,5 +1,6 @@
 import stringWidth from "string-width";
 import { safeText } from "../../core/safe-text.js";
+import { shortenAll } from "../../wording/shorten.js";
 import { outputColumns, paint, type Style } from "./terminal.js";
 
 export interface Column {
@@ -7,6 +8,8 @@ export interface Column {
   align?: "right";
   /** Its cells may be cut short so that the table fits a terminal. */
   shrinks?: boolean;
+  /** It is left out if the table would not otherwise fit a terminal. The lowest number goes first. */
+  spare?: number;
 }
 
 /** Null is unknown, and shows as `-`. */
@@ -21,19 +24,39 @@ const GAP = "  ";
 const MIN_SHRUNK_WIDTH = 12;
 
 /** The lines of a table, aligned by display width. Every cell is made safe for a terminal. */
-export function tableLines(columns: Column[], rows: Cell[][]): string[] {
+export function tableLines(
+  columns: Column[],
+  rows: Cell[][],
+  available = outputColumns(),
+): string[] {
   const titles = columns.map(({ title }): Cell => ({ text: title, style: "bold" }));
   const hasTitles = columns.some(({ title }) => title !== "");
   const cells = (hasTitles ? [titles, ...rows] : rows).map((row) => row.map(styledText));
   const natural = columns.map((_, index) =>
     cells.reduce((widest, row) => Math.max(widest, stringWidth(row[index]?.text ?? "")), 0),
   );
-  const widths = fitWidths(columns, natural, outputColumns());
-  return cells.map((row) =>
+  const widths = fitWidths(columns, natural, available);
+  const spare = firstSpare(columns);
+  if (spare >= 0 && totalWidth(widths) > available) {
+    return tableLines(
+      columns.toSpliced(spare, 1),
+      rows.map((row) => row.toSpliced(spare, 1)),
+      available,
+    );
+  }
+  const shortened = widths.map((width, index) => {
+    if (width === natural[index]) return null;
+    return shortenAll(
+      cells.map((row) => row[index]?.text ?? ""),
+      width,
+      stringWidth,
+    );
+  });
+  return cells.map((row, line) =>
     row
       .map(({ text, style }, index) => {
         const width = widths[index] ?? 0;
-        const shown = cut(text, width);
+        const shown = shortened[index]?.[line] ?? text;
         const padding = " ".repeat(width - stringWidth(shown));
         const painted = paint(style, shown);
         return columns[index]?.align === "right" ? padding + painted : painted + padding;
@@ -43,10 +66,20 @@ export function tableLines(columns: Column[], rows: Cell[][]): string[] {
   );
 }
 
+/** The index of the column that is the next to be left out, or -1. */
+export function firstSpare(columns: Column[]): number {
+  const first = Math.min(...columns.map(({ spare = Infinity }) => spare));
+  return columns.findIndex((column) => column.spare === first);
+}
+
 /** A table with a row for each item. */
-export function listLines<Item>(columns: ColumnOf<Item>[], items: readonly Item[]): string[] {
+export function listLines<Item>(
+  columns: ColumnOf<Item>[],
+  items: readonly Item[],
+  available?: number,
+): string[] {
   const rows = items.map((item) => columns.map((column) => column.cell(item)));
-  return tableLines(columns, rows);
+  return tableLines(columns, rows, available);
 }
 
 /** Columns that have nothing but a title. */
@@ -74,17 +107,10 @@ function fitWidths(columns: Column[], natural: number[], available: number): num
     const widths = natural.map((width, index) =>
       columns[index]?.shrinks ? Math.min(width, Math.max(cap, MIN_SHRUNK_WIDTH)) : width,
     );
-    const total = widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length);
-    if (total <= available || cap <= MIN_SHRUNK_WIDTH) return widths;
+    if (totalWidth(widths) <= available || cap <= MIN_SHRUNK_WIDTH) return widths;
   }
 }
 
-function cut(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  let kept = "";
-  for (const character of text) {
-    if (stringWidth(kept + character) >= width) break;
-    kept += character;
-  }
-  return `${kept}…`;
+function totalWidth(widths: number[]): number {
+  return widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length);
 }

@@ -2,7 +2,7 @@ import { fstatSync, statSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import { STDOUT } from "./print.js";
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+const STYLES = { bold: 1, dim: 2, inverse: 7, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 export type Style = keyof typeof STYLES;
 
 /** Styles text for stdout, if that is a terminal and `NO_COLOR` is not set. */

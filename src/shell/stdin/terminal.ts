@@ -1,6 +1,6 @@
 /** `--tty`: joins this terminal to the one that the keeper gives the command. */
 import { spawnSync } from "node:child_process";
-import { openSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
 import { Readable } from "node:stream";
 import { isatty, ReadStream } from "node:tty";
@@ -10,9 +10,13 @@ import { InputError } from "../../core/errors.js";
 import { frameHeader, packedSize } from "../../runner/keepers/protocol.js";
 import { orNull } from "../../system/system-error.js";
 import type { Destination } from "../follow/destination.js";
+import type { RawTerminal } from "../follow/suspend.js";
+import { isInForeground, SUSPEND_KEY, wouldStop } from "./job-control.js";
 import { forwardInput, isBesideServer, listenForKeepers } from "./relay.js";
 
 const STDIN = 0;
+/** `fg` sends no signal to a job that is already running in the background. */
+const FOREGROUND_POLL_MS = 100;
 
 /** With `isRedirected`, standard input is data for the command, and keys come from `/dev/tty`. */
 export async function relayTerminal(
@@ -25,8 +29,9 @@ export async function relayTerminal(
   const fd = isRedirected ? orNull(() => openSync("/dev/tty", "r")) : STDIN;
   const keyboard = fd !== null && isatty(fd) ? new Keyboard(fd) : null;
   const keepers = new Set<Socket>();
-  process.on("exit", () => keyboard?.setRaw(false));
+  process.on("exit", () => keyboard?.leave());
   destination.beforeSaying = () => keyboard?.setRaw(keepers.size > 0);
+  destination.rawTerminal = keyboard ?? undefined;
 
   // Until an attempt begins the terminal is left as it is, so that Ctrl-C cancels a waiting run.
   const serve = (keeper: Socket): void => {
@@ -35,7 +40,7 @@ export async function relayTerminal(
     keyboard?.setRaw(true);
     resize();
     ownTerminal()?.on("resize", resize);
-    forwardInput(keyboard?.keys ?? Readable.from([]), keeper);
+    forwardInput(keyboard?.keys ?? Readable.from([]), keeper, (keys) => keyboard?.typed(keys));
     keeper.once("close", () => {
       ownTerminal()?.off("resize", resize);
       keepers.delete(keeper);
@@ -44,18 +49,55 @@ export async function relayTerminal(
   return { socket: await listenForKeepers(status, serve), terminal: windowSize() };
 }
 
-class Keyboard {
+class Keyboard implements RawTerminal {
   readonly keys: ReadStream;
+  private pressed: Parameters<RawTerminal["onSuspendKey"]>[0] = () => {};
+  /** Set while the shell has the terminal: the mode for when it comes back. */
+  private away: { isRaw: boolean } | null = null;
 
   constructor(private readonly fd: number) {
     this.keys = fd === STDIN ? process.stdin : new ReadStream(fd);
   }
 
+  onSuspendKey(pressed: Keyboard["pressed"]): void {
+    this.pressed = pressed;
+  }
+
+  typed(keys: Buffer): void {
+    if (keys.includes(SUSPEND_KEY)) this.pressed(wouldStop);
+  }
+
+  release(): void {
+    if (this.away !== null) return;
+    const { isRaw } = this.keys;
+    this.setRaw(false);
+    this.keys.pause();
+    this.away = { isRaw };
+  }
+
+  /** To read or set the terminal from the background would stop this process again. */
+  retake(): void {
+    if (this.away === null) return;
+    if (!isInForeground(process.pid))
+      return void setTimeout(() => this.retake(), FOREGROUND_POLL_MS).unref();
+    const { isRaw } = this.away;
+    this.away = null;
+    this.setRaw(isRaw);
+    if (isRaw) this.keys.resume();
+  }
+
   setRaw(isRaw: boolean): void {
-    if (this.keys.isRaw === isRaw) return;
+    if (this.away !== null) this.away.isRaw = isRaw;
+    if (this.away !== null || this.keys.isRaw === isRaw) return;
     orNull(() => this.keys.setRawMode(isRaw));
     // Node's raw mode still rewrites line ends, which is now for the command's terminal to do.
     if (isRaw) spawnSync("stty", ["-opost"], { stdio: [this.fd, "ignore", "ignore"] });
+  }
+
+  /** As Node exits it sets the terminal through this descriptor, which would stop a background job. */
+  leave(): void {
+    if (this.away === null) return this.setRaw(false);
+    orNull(() => closeSync((this.keys as unknown as { _handle: { fd: number } })._handle.fd));
   }
 }
 

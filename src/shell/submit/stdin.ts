@@ -18,22 +18,26 @@ export async function prepareStdin(
   client: Client,
   invocation: Invocation,
 ): Promise<string | undefined> {
-  const { stdin, after = [] } = invocation.settings;
+  const { stdin } = invocation.settings;
   if (stdin === undefined) return undefined;
   if (stdin === "-" || stdin === "/dev/stdin") {
     if (isatty(STDIN)) say("type the command's input, and end it with Ctrl-D");
     return client.storeStdin(process.stdin);
   }
+  return isStreamInput(invocation, stdin) ? client.storeStdin(createReadStream(stdin)) : stdin;
+}
+
+/** Whether what `--stdin` names can be read only once, or only here. Throws if it is no input at all. */
+export function isStreamInput({ settings: { after = [] } }: Invocation, stdin: string): boolean {
   let stats: Stats;
   try {
     stats = statSync(stdin);
   } catch (error) {
-    if (after.length > 0 && errorCode(error) === "ENOENT") return stdin;
+    if (after.length > 0 && errorCode(error) === "ENOENT") return false;
     throw new InputError(`--stdin ${stdin}: ${systemCause(error)}`);
   }
   if (stats.isDirectory()) throw new InputError(`--stdin ${stdin}: is a folder; give a file`);
-  const isStream = stats.isFIFO() || OWN_DESCRIPTOR.test(stdin);
-  return isStream ? client.storeStdin(createReadStream(stdin)) : stdin;
+  return stats.isFIFO() || OWN_DESCRIPTOR.test(stdin);
 }
 
 /** The input of a foreground run, besides what `--stdin` names. */

@@ -24,8 +24,7 @@ export type Shared = Omit<Submission, "commands">;
 export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
   const { settings } = invocation;
   const remote = remoteOptions() !== null;
-  // A run that this one waits for may yet make its folder, and another machine may have it.
-  if (!waitsForOthers(invocation) && !settings.on?.length && !remote) checkFolder(invocation.cwd);
+  checkFolder(invocation, invocation.cwd);
   const after = parseIds(settings.after ?? []);
   const parent = enclosingRun();
   return {
@@ -123,7 +122,9 @@ function environmentOf(invocation: Invocation): Record<string, string> {
   return { ...env, ...invocation.settings.env };
 }
 
-function checkFolder(folder: string): void {
+export function checkFolder(invocation: Invocation, folder: string): void {
+  // A run that this one waits for may yet make its folder, and another machine may have it.
+  if (waitsForOthers(invocation) || invocation.settings.on?.length || remoteOptions()) return;
   let cause = "it is not a folder";
   try {
     if (statSync(folder).isDirectory()) return;

@@ -7,7 +7,8 @@ import {
 } from "../../core/scheduler/attempt.js";
 import { OWN_FAILURE } from "../../core/scheduler/conclude.js";
 import { expiryMessage } from "../../core/scheduler/deadlines.js";
-import { attemptBegan, attemptEnded, cancelRun } from "../../core/scheduler/lifecycle.js";
+import { attemptBegan, attemptEnded } from "../../core/scheduler/lifecycle.js";
+import { cancelRun } from "../../core/scheduler/steering.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import { leftoversAt } from "../../runner/created-paths.js";
 import { claimPathIn, readClaim } from "../../runner/keepers/claim.js";

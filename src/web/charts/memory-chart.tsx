@@ -43,7 +43,7 @@ export function MemoryChart(props: { trace: MemoryTraceView; attempt: AttemptVie
   return (
     <Chart
       title="Memory over time"
-      summary={`Memory over time: at most ${most} of ${granted}${pauses ? `; ${pausesText(pauses)}` : ""}`}
+      summary={`Memory over time: at most ${most}, with ${granted}${pauses ? `; ${pausesText(pauses)}` : ""}`}
       legend={legend}
       data={[timesMs, bytes]}
       plot={() => plot(grantedBytes, pauses?.latest ?? [])}

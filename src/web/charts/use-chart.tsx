@@ -81,6 +81,6 @@ function describe({ unit, points, peaks, grants }: Props, index: number): string
   const which = point.run === null ? "An imported or pruned run" : `Run ${point.run}`;
   const attempt = (point.attempt ?? 1) > 1 ? `, attempt ${point.attempt}` : "";
   const used = peak === null ? "not measured" : unit.text(peak);
-  const granted = grant === null ? "" : ` of ${unit.text(grant)} granted`;
+  const granted = grant === null ? "" : `, with ${unit.text(grant)} granted`;
   return `${which}${attempt}: ${used}${granted}; ${stateText(point.outcome)}`;
 }

@@ -1,21 +1,19 @@
-/** The page's one standing connection, which tells it when to ask again. */
+/**
+ * The page's pulse, at each beat of which it asks again for what it shows. Nothing may hold a
+ * connection open, because a browser has only six for all its windows.
+ */
 import { pause } from "../../client/base-transport.js";
 import { Client } from "../../client/client.js";
-import { ApiError } from "../../client/errors.js";
 import { FetchTransport } from "../../client/fetch-transport.js";
 import { Cell } from "./cell.js";
-import { adoptStoredKey, doubtServer, key, provenKey } from "./key.js";
+import { adoptStoredKey, key, provenKey, standingOf } from "./key.js";
 
 /** `locked` means that the server does not take this browser's key. */
-export type Connection = "connecting" | "live" | "hidden" | "away" | "locked";
+export type Connection = "connecting" | "live" | "away" | "locked" | "closed";
 
-const RETRY_MS = 1500;
-/** A paused server and a dead tunnel close nothing, but a live feed is never silent this long. */
-const SILENCE_MS = 8000;
+const BEAT_MS = 1000;
 
-export const client = new Client(
-  new FetchTransport({ origin: "", token: provenKey, onBreak: doubtServer }),
-);
+export const client = new Client(new FetchTransport({ origin: "", token: provenKey }));
 export const connection = new Cell<Connection>("connecting");
 export const maySteer = new Cell(false);
 /** Grows whenever what is shown may be out of date. */
@@ -25,46 +23,30 @@ export function refresh(): void {
   revision.set(revision.value + 1);
 }
 
-/** A hidden tab lets go, because a browser has only six connections for all of them. */
-export function followChanges(): void {
+/** A hidden tab asks nothing. */
+export function followServer(): void {
   let following = new AbortController();
   const restart = (): void => {
     following.abort();
     following = new AbortController();
-    doubtServer();
-    if (document.hidden) connection.set("hidden");
-    else void follow(following.signal);
+    if (connection.value === "live") connection.set("connecting");
+    if (!document.hidden) void beat(following.signal);
   };
   document.addEventListener("visibilitychange", restart);
   key.listen(restart);
   restart();
 }
 
-async function follow(signal: AbortSignal): Promise<void> {
-  for (;;) {
-    const failure = await readFeed(signal).catch((error: unknown) => error);
+async function beat(signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    const standing = await standingOf(key.value);
     if (signal.aborted) return;
-    doubtServer();
-    const locked = failure instanceof ApiError && failure.code === "unauthorized";
-    connection.set(locked ? "locked" : "away");
-    await pause(RETRY_MS, signal);
-    if (locked) adoptStoredKey();
-    if (signal.aborted) return;
-  }
-}
-
-async function readFeed(signal: AbortSignal): Promise<void> {
-  const silent = new AbortController();
-  let timer = setTimeout(() => silent.abort(), SILENCE_MS);
-  try {
-    for await (const change of client.changes(AbortSignal.any([signal, silent.signal]))) {
-      clearTimeout(timer);
-      timer = setTimeout(() => silent.abort(), SILENCE_MS);
-      if (change.event === "opened") maySteer.set(change.may_steer);
+    if (standing === "steers" || standing === "reads") {
+      maySteer.set(standing === "steers");
       connection.set("live");
-      if (change.event !== "unchanged") refresh();
-    }
-  } finally {
-    clearTimeout(timer);
+      refresh();
+    } else if (standing !== "away" || connection.value !== "closed") connection.set(standing);
+    await pause(BEAT_MS, signal);
+    if (standing === "locked" && !signal.aborted) adoptStoredKey();
   }
 }

@@ -2,15 +2,19 @@
  * The secret of the link. It is kept in local storage and not in a cookie, which would go to every
  * other user's port on this host too.
  */
-import { ApiError, ServerUnavailable } from "../../client/errors.js";
+import { CLOSED_STATUS } from "../../api/insight.js";
+import { ServerUnavailable } from "../../client/errors.js";
 import { Cell } from "./cell.js";
 
 const STORED_AS = "snug-key";
 const IN_LINK = /^#key=(\w{1,100})$/;
-const PROOF_MS = 5000;
+/** A stopped process and a dead tunnel close nothing, so only their silence shows them. */
+const PROOF_MS = 8000;
+
+/** What the server at this port makes of a key. */
+export type Standing = "steers" | "reads" | "locked" | "closed" | "away";
 
 export const key = new Cell<string | null>(null);
-let proven: Promise<string> | null = null;
 /** The key of a link is stored only once it is proven, or any site could replace a good one. */
 let unstored: string | null = null;
 
@@ -23,7 +27,6 @@ export function followKey(): void {
     }
     key.set(given ?? key.value ?? localStorage.getItem(STORED_AS));
   };
-  key.listen(doubtServer);
   update();
   addEventListener("hashchange", update);
 }
@@ -33,31 +36,38 @@ export function adoptStoredKey(): void {
   key.set(localStorage.getItem(STORED_AS));
 }
 
-/** While the server is away anyone may take its port, so a server must first show that it knows. */
-export function provenKey(): Promise<string> {
-  proven ??= prove(key.value).catch((error: unknown) => {
-    doubtServer();
-    throw error;
-  });
-  return proven;
+/**
+ * Anyone may take the port once the server has left it, and a page that holds no connection does
+ * not see it leave. So before every call the server must show that it knows the key.
+ */
+export async function provenKey(): Promise<string> {
+  const secret = key.value;
+  const standing = await standingOf(secret);
+  if (secret !== null && (standing === "steers" || standing === "reads")) return secret;
+  throw new ServerUnavailable("cannot reach the server");
 }
 
-export function doubtServer(): void {
-  proven = null;
-}
-
-async function prove(secret: string | null): Promise<string> {
-  if (secret === null) throw new ApiError("unauthorized", "this browser has no link yet");
+/** The key itself is not sent. */
+export async function standingOf(secret: string | null): Promise<Standing> {
+  if (secret === null) return "locked";
   const challenge = crypto.randomUUID();
-  const proofs = await fetch(`/proof/${challenge}`, { signal: AbortSignal.timeout(PROOF_MS) })
-    .then((response) => response.text())
-    .catch(() => Promise.reject(new ServerUnavailable("cannot reach the server")));
-  if (!proofs.includes(await signature(secret, challenge))) {
-    throw new ApiError("unauthorized", "this link is not valid");
+  const answer = await fetch(`/proof/${challenge}`, { signal: AbortSignal.timeout(PROOF_MS) })
+    .then(async (response) => ({ status: response.status, text: await response.text() }))
+    .catch(() => null);
+  if (answer === null) return "away";
+  if (answer.status === CLOSED_STATUS) return "closed";
+
+  const [ofSteering, ofReading] = answer.text.split("\n");
+  const proof = await signature(secret, challenge);
+  if (proof !== ofSteering && proof !== ofReading) return "locked";
+  if (secret === unstored) {
+    unstored = null;
+    // A read-only link does not replace a key that still steers.
+    const stored = localStorage.getItem(STORED_AS);
+    const storedSteers = !!stored && (await signature(stored, challenge)) === ofSteering;
+    if (!storedSteers) localStorage.setItem(STORED_AS, secret);
   }
-  if (secret === unstored) localStorage.setItem(STORED_AS, secret);
-  unstored = null;
-  return secret;
+  return proof === ofSteering ? "steers" : "reads";
 }
 
 async function signature(secret: string, challenge: string): Promise<string> {

@@ -12,12 +12,14 @@ export interface Live<Data> {
 /** After a load the page rests this many times as long, so that it never keeps a server busy. */
 const REST_FACTOR = 4;
 const LONGEST_REST_MS = 10_000;
+/** The quickest of this many loads counts, as a page that is busy drawing makes a cheap one slow. */
+const TIMED_LOADS = 3;
 const NOTHING = { data: null, refusal: null };
 
 /** A slow load may `preview` a part, which is shown only while there is no whole answer yet. */
 type Load<Data> = (signal: AbortSignal, preview: (part: Data) => void) => Promise<Data>;
 
-/** Loads now, and again after each change. `subject` names what is loaded. */
+/** Loads now, and again at each beat. `subject` names what is loaded. */
 export function useLive<Data>(subject: string, load: Load<Data>): Live<Data> {
   const [last, setLast] = useState<{ subject: string; live: Live<Data> } | null>(null);
   useEffect(() => {
@@ -34,6 +36,7 @@ async function keepLoading<Data>(
   signal: AbortSignal,
 ): Promise<void> {
   let answered = false;
+  let tookMs = [0];
   const preview = (data: Data): void => {
     if (!answered && !signal.aborted) show({ data, refusal: null });
   };
@@ -46,7 +49,8 @@ async function keepLoading<Data>(
     );
     answered ||= live !== null;
     if (live !== null && !signal.aborted) show(live);
-    await pause(Math.min(LONGEST_REST_MS, (performance.now() - began) * REST_FACTOR), signal);
+    tookMs = [...tookMs, performance.now() - began].slice(-TIMED_LOADS);
+    await pause(Math.min(LONGEST_REST_MS, Math.min(...tookMs) * REST_FACTOR), signal);
     if (revision.value === loaded && !signal.aborted) await nextRevision(signal);
   }
 }

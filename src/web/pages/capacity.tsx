@@ -2,14 +2,19 @@ import type { JSX } from "preact";
 import { INSIGHT_LIMITS, type CapacityAnswer } from "../../api/insight.js";
 import { LIMITS } from "../../api/limits.js";
 import type { WorkerView } from "../../api/views.js";
+import { poolsOf, usualPool } from "../../core/capacity/workers.js";
 import { safeText } from "../../core/safe-text.js";
 import { MAX_CPUS } from "../../core/sizing/request.js";
+import { WORKERS_ADVICE } from "../../wording/capacity.js";
+import { namesText } from "../../wording/queue.js";
+import { sentence } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
 import { Field, Form } from "../parts/form.js";
-import { Card, Empty, Loaded, Page } from "../parts/layout.js";
+import { Card, Loaded, Page, Said } from "../parts/layout.js";
 import { Badge, toneOf } from "../parts/marks.js";
 import { Table, type Column } from "../parts/table.js";
+import { NoWorkers } from "../parts/workers-card.js";
 import { go, href, type Route } from "../route.js";
 
 type Query = Route["query"];
@@ -17,23 +22,21 @@ type Query = Route["query"];
 const COLUMNS: Column<CapacityAnswer["ruled_out"][number]>[] = [
   { title: "Because", cell: (cause) => cause.text },
   { title: "Workers", kind: "number", cell: (cause) => cause.workers },
-  { title: "Such as", kind: "long", cell: (cause) => cause.worker_names.join(", ") },
+  { title: "Names", kind: "long", cell: (cause) => namesText(cause.worker_names, cause.workers) },
 ];
 
 export function CapacityPage({ query }: { query: Query }): JSX.Element {
-  const live = useLive("pools", async () => poolsOf(await client.workers()));
+  const live = useLive("workers", () => client.workers());
   return (
     <Page title="Capacity" lead="Would this fit, and what rules workers out?">
       <Loaded live={live}>
-        {(pools) =>
-          pools.length === 0 ? (
+        {(workers) =>
+          poolsOf(workers).length === 0 ? (
             <div class="card">
-              <Empty command="snug token create --role worker">
-                No worker has joined. This prints the command that adds one:
-              </Empty>
+              <NoWorkers />
             </div>
           ) : (
-            <Question pools={pools} query={query} />
+            <Question workers={workers} query={query} />
           )
         }
       </Loaded>
@@ -41,13 +44,19 @@ export function CapacityPage({ query }: { query: Query }): JSX.Element {
   );
 }
 
-function poolsOf(workers: WorkerView[]): string[] {
-  return [...new Set(workers.flatMap(({ labels }) => labels.pool ?? []))];
+/** A pool that is typed among the labels moves to its own field. */
+function poolAndLabels(workers: WorkerView[], query: Query): { pool: string; labels: string } {
+  const { pool = usualPool(workers), labels = "" } = query;
+  const [typed, ...more] = labels.matchAll(/(?:^|\s)pool=(\S+)/g);
+  const named = poolsOf(workers).find((name) => name === typed?.[1]);
+  if (typed === undefined || named === undefined || more.length > 0) return { pool, labels };
+  return { pool: named, labels: labels.replace(typed[0], "").trim() };
 }
 
-function Question({ pools, query }: { pools: string[]; query: Query }): JSX.Element {
-  const { pool = pools[0] ?? "", cpus = "1", memory = "1G", gpus = "0", labels = "" } = query;
-  const values = { pool, cpus, memory, gpus, labels };
+function Question({ workers, query }: { workers: WorkerView[]; query: Query }): JSX.Element {
+  const { cpus = "1", memory = "1G", gpus = "0" } = query;
+  const values = { cpus, memory, gpus, ...poolAndLabels(workers, query) };
+  const pools = [...new Set([...poolsOf(workers), values.pool])];
   const live = useLive(href("capacity", values), () =>
     client.capacity({ ...values, cpus: Number(cpus), gpus: Number(gpus) }),
   );
@@ -87,8 +96,7 @@ function Question({ pools, query }: { pools: string[]; query: Query }): JSX.Elem
         <Loaded live={live}>{(answer) => <Answer {...answer} />}</Loaded>
       </div>
       <p class="muted">
-        This is advice: waiting runs, priorities and reservations can still hold a run back. For a
-        Slurm cluster, use <code>snug capacity --slurm</code>.
+        {sentence(WORKERS_ADVICE)} For a Slurm cluster, use <code>snug capacity --slurm</code>.
       </p>
     </>
   );
@@ -99,7 +107,9 @@ function Answer({ verdict, text, ruled_out: ruledOut }: CapacityAnswer): JSX.Ele
     <>
       <p class={`notice verdict ${toneOf(verdict)}`}>
         <Badge state={verdict} />
-        <span>{safeText(text)}</span>
+        <span>
+          <Said text={text} />
+        </span>
       </p>
       {ruledOut.length > 0 && (
         <Card title="Ruled out">

@@ -2,29 +2,30 @@ import type { JSX } from "preact";
 import { INSIGHT_LIMITS } from "../../api/insight.js";
 import type { JobView } from "../../api/views.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
-import { durationText, mibText, numberText, projectName, topPeakText } from "../format.js";
+import {
+  LAST_ASKED,
+  learnedMemoryText,
+  learnedState,
+  learnedTimeText,
+  topPeakText,
+} from "../../wording/job.js";
+import { numberText, UNKNOWN } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
 import { Field, Form } from "../parts/form.js";
+import { jobColumns } from "../parts/job-columns.js";
 import { Empty, Loaded, Page } from "../parts/layout.js";
-import { Badge, JobLink, Sparkline } from "../parts/marks.js";
+import { Badge, Sparkline } from "../parts/marks.js";
 import { Table, type Column } from "../parts/table.js";
 import { go, href, jobHref, type Route } from "../route.js";
-import { learnedState } from "./job/resources-card.js";
 
 const COLUMNS: Column<JobView>[] = [
-  { title: "Job", kind: "long", cell: (job) => <JobLink of={job} /> },
-  { title: "Project", cell: (job) => projectName(job.project) },
   { title: "Recent peaks", cell: (job) => <Sparkline values={job.recent_peak_memory_bytes} /> },
-  { title: "Top peak", kind: "number", cell: topPeakText },
-  { title: "Asks for", kind: "number", cell: askedMemoryText },
-  { title: "Learned", kind: "number", cell: ({ learned }) => mibText(learned.unclamped_memory_mb) },
+  { title: "Top peak", kind: "number", cell: (job) => topPeakText(job) ?? UNKNOWN },
+  { title: "Learned", kind: "number", cell: (job) => learnedMemoryText(job) ?? UNKNOWN },
   { title: "CPUs", kind: "number", cell: ({ learned }) => numberText(learned.unclamped_cpus) },
-  {
-    title: "Time",
-    kind: "number",
-    cell: ({ learned }) => durationText(learned.expected_runtime_ms),
-  },
+  { title: "Time", kind: "number", cell: (job) => learnedTimeText(job) ?? UNKNOWN },
+  { title: LAST_ASKED, kind: "number", cell: askedMemoryText },
   { title: "Status", cell: (job) => <Badge state={learnedState(job)} /> },
 ];
 
@@ -51,6 +52,7 @@ export function JobsPage({ query }: Pick<Route, "query">): JSX.Element {
 
 function JobList({ jobs, text }: { jobs: JobView[]; text: string }): JSX.Element {
   const found = jobs.filter(({ job }) => job.toLowerCase().includes(text.toLowerCase()));
+  const columns = [...jobColumns(jobs, (job) => job), ...COLUMNS];
   return (
     <>
       <Form label="Find jobs" values={{ text }} submit={(values) => go(href("jobs", values))}>
@@ -62,7 +64,7 @@ function JobList({ jobs, text }: { jobs: JobView[]; text: string }): JSX.Element
       {found.length === 0 ? (
         <p class="empty">No job has such a name.</p>
       ) : (
-        <Table label="Jobs" columns={COLUMNS} rows={found} keyOf={jobHref} />
+        <Table label="Jobs" columns={columns} rows={found} keyOf={jobHref} />
       )}
     </>
   );

@@ -2,21 +2,22 @@ import type { JSX } from "preact";
 import type { OverviewView } from "../../api/insight.js";
 import { askedMemoryText } from "../../core/sizing/guess.js";
 import { count } from "../../core/units.js";
-import { attemptsText, memoryTimeText, numberText, percentText, topPeakText } from "../format.js";
+import { LAST_ASKED, topPeakText } from "../../wording/job.js";
+import { attemptsText, memoryTimeText, numberText, percentText, UNKNOWN } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
+import { jobColumns } from "../parts/job-columns.js";
 import { Card, Empty, Loaded, Page, Stat } from "../parts/layout.js";
-import { JobLink, Meter } from "../parts/marks.js";
+import { Meter } from "../parts/marks.js";
 import { Table, type Column } from "../parts/table.js";
-import { WorkersCard } from "../parts/workers-card.js";
-import { href } from "../route.js";
+import { PausedNotice, WorkersCard } from "../parts/workers-card.js";
+import { href, jobHref } from "../route.js";
 
 type Wasteful = OverviewView["wasteful"][number];
 
 const COLUMNS: Column<Wasteful>[] = [
-  { title: "Job", kind: "long", cell: ({ job }) => <JobLink of={job} /> },
-  { title: "Asks for", kind: "number", cell: ({ job }) => askedMemoryText(job) },
-  { title: "Top peak", kind: "number", cell: ({ job }) => topPeakText(job) },
+  { title: LAST_ASKED, kind: "number", cell: ({ job }) => askedMemoryText(job) },
+  { title: "Top peak", kind: "number", cell: ({ job }) => topPeakText(job) ?? UNKNOWN },
   { title: "Attempts", kind: "number", cell: ({ totals }) => numberText(totals.attempts) },
   { title: "Share used", kind: "number", cell: shareCell },
   {
@@ -33,11 +34,7 @@ export function OverviewPage(): JSX.Element {
       <Loaded live={live}>
         {(overview) => (
           <>
-            {overview.paused && (
-              <p class="notice warn">
-                <strong>The server is paused.</strong> No run starts until <code>snug resume</code>.
-              </p>
-            )}
+            {overview.paused && <PausedNotice />}
             <Figures {...overview} />
             <WorkersCard workers={overview.workers} />
             <Card
@@ -49,7 +46,12 @@ export function OverviewPage(): JSX.Element {
                   No run has been measured yet. Start one:
                 </Empty>
               ) : (
-                <Table label="Jobs" columns={COLUMNS} rows={overview.wasteful} />
+                <Table
+                  label="Jobs"
+                  columns={[...jobColumns(overview.wasteful, ({ job }) => job), ...COLUMNS]}
+                  rows={overview.wasteful}
+                  keyOf={({ job }) => jobHref(job)}
+                />
               )}
             </Card>
           </>

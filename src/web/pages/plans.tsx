@@ -3,7 +3,8 @@ import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
 import type { Decision } from "../../core/plans/placement.js";
 import { safeText } from "../../core/safe-text.js";
 import { count } from "../../core/units.js";
-import { numberText, timeText, UNKNOWN } from "../format.js";
+import { phaseStateText, PLAN_UNFINISHED, stepsText } from "../../wording/plan.js";
+import { numberText, sentence, timeText, UNKNOWN } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
 import { Card, Empty, Loaded, Page, Problem } from "../parts/layout.js";
@@ -19,10 +20,11 @@ const DECISIONS: Record<Decision, string> = {
 const COLUMNS: Column<PhaseView>[] = [
   { title: "Stage", cell: (phase) => phase.stage },
   { title: "Phase", cell: (phase) => phase.name },
-  { title: "State", cell: ({ run }) => <Badge state={run?.state ?? "no run kept"} /> },
+  { title: "State", cell: (phase) => <Badge state={phaseStateText(phase)} /> },
   { title: "Run", cell: ({ run }) => (run ? <RunLink id={run.id} /> : UNKNOWN) },
+  { title: "Steps done", cell: stepsCell },
+  { title: "At step", cell: ({ step }) => <span class="name">{safeText(step ?? UNKNOWN)}</span> },
   { title: "Placement", kind: "long", cell: placementText },
-  { title: "Steps", kind: "number", cell: (phase) => numberText(phase.steps) },
   { title: "Inodes", kind: "number", cell: (phase) => numberText(phase.inode_footprint) },
 ];
 
@@ -58,9 +60,24 @@ function PlanCard(plan: PlanView): JSX.Element {
         {atOnce !== null && `; at most ${count(atOnce, "shard")} at once`}
       </p>
       {problem !== null && <Problem message={problem} />}
+      {plan.resume_command !== null && (
+        <p class="notice warn">
+          {sentence(PLAN_UNFINISHED).replace(/\.$/, ":")}
+          <code class="command">{safeText(plan.resume_command)}</code>
+        </p>
+      )}
       {budget !== null && <Budget {...budget} />}
       {phases.length > 0 && <Table label="Phases" columns={COLUMNS} rows={phases} />}
     </Card>
+  );
+}
+
+function stepsCell(phase: PhaseView): JSX.Element {
+  return (
+    <span class="metered">
+      <Meter whole={phase.steps} parts={[["used", phase.finished_steps ?? 0]]} />
+      {stepsText(phase)}
+    </span>
   );
 }
 

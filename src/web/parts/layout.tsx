@@ -3,7 +3,10 @@ import type { ComponentChildren, JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { safeText } from "../../core/safe-text.js";
 import { sentence } from "../format.js";
+import { useCell } from "../live/cell.js";
+import { connection } from "../live/feed.js";
 import type { Live } from "../live/use-live.js";
+import { Name } from "./marks.js";
 
 interface Framed {
   title: string;
@@ -19,7 +22,9 @@ export function Page(props: Framed & { lead?: ComponentChildren }): JSX.Element 
     <>
       <div class="page-head">
         <div>
-          <h1>{title}</h1>
+          <h1>
+            <Name text={props.title} />
+          </h1>
           {props.lead && <p class="lead">{props.lead}</p>}
         </div>
         {props.aside}
@@ -57,17 +62,26 @@ export function Loaded<Data>(props: {
 }): JSX.Element {
   const { data, refusal } = props.live;
   if (refusal !== null) return <Problem message={refusal.message} />;
-  return data === null ? <p class="loading">Loading…</p> : <>{props.children(data)}</>;
+  return data === null ? <Loading /> : <>{props.children(data)}</>;
 }
 
-/** The server sets commands between backticks. */
+export function Loading(): JSX.Element {
+  const isAway = useCell(connection) === "away";
+  return <p class="loading">{isAway ? "This shows once the server is back." : "Loading…"}</p>;
+}
+
 export function Problem({ message }: { message: string }): JSX.Element {
-  const parts = sentence(safeText(message)).split("`");
   return (
     <p class="notice warn" role="alert">
-      {parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}
+      <Said text={sentence(message)} />
     </p>
   );
+}
+
+/** Words that the terminal shows too, in which snug's commands and flags stand between backticks. */
+export function Said({ text }: { text: string }): JSX.Element {
+  const parts = safeText(text).split(/`((?:snug |--)[^`]*)`/);
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
 export function Stat(props: {

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import type { LabelsView } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
+import { labelList } from "../../wording/labels.js";
 import { jobHref, runHref } from "../route.js";
 
 const TONES: Partial<Record<string, "good" | "busy" | "warn" | "bad">> = {
@@ -11,6 +12,8 @@ const TONES: Partial<Record<string, "good" | "busy" | "warn" | "bad">> = {
   applied: "good",
   running: "busy",
   waiting: "warn",
+  held: "warn",
+  paused: "warn",
   draining: "warn",
   later: "warn",
   lost: "warn",
@@ -33,11 +36,26 @@ export function Badge({ state }: { state: string }): JSX.Element {
   return <span class={`badge ${toneOf(state)}`}>{stateText(state)}</span>;
 }
 
-export function JobLink({ of }: { of: { job: string; project: string } }): JSX.Element {
+/** One like `RNASEQ:ALIGN:SORT` breaks after a colon where it can. */
+export function Name({ text }: { text: string }): JSX.Element {
+  const parts = safeText(text).split(/(?<=:)/);
+  return <>{parts.map((part, index) => (index === 0 ? part : [<wbr />, part]))}</>;
+}
+
+/** Its project follows the link, if `projects` has a name for that. */
+export function JobLink(props: {
+  of: { job: string; project: string };
+  projects?: Map<string, string>;
+}): JSX.Element {
+  const { of, projects } = props;
+  const project = projects?.get(of.project);
   return (
-    <a class="name" href={jobHref(of)} title={safeText(of.job)}>
-      {safeText(of.job)}
-    </a>
+    <>
+      <a href={jobHref(of)}>
+        <Name text={of.job} />
+      </a>
+      {project && <span class="muted"> in {safeText(project)}</span>}
+    </>
   );
 }
 
@@ -50,11 +68,10 @@ export function RunLink({ id }: { id: number }): JSX.Element {
 }
 
 export function Labels(props: { labels: LabelsView; without?: string }): JSX.Element {
-  const shown = Object.entries(props.labels).filter(([key]) => key !== props.without);
   return (
     <span class="chips">
-      {shown.map(([key, values]) => (
-        <code>{safeText(`${key}=${values.join("|")}`)}</code>
+      {labelList(props.labels, props.without).map((label) => (
+        <code>{safeText(label)}</code>
       ))}
     </span>
   );

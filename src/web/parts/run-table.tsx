@@ -1,53 +1,72 @@
 import type { JSX } from "preact";
 import type { RunView } from "../../api/views.js";
-import { briefPausesText } from "../../core/pause-text.js";
-import { rerunText } from "../../core/reruns.js";
 import { safeText } from "../../core/safe-text.js";
-import { typedCommand } from "../../core/tool-commands.js";
 import { MIB } from "../../core/units.js";
-import { attemptTimeText, peakText, timeText, UNKNOWN } from "../format.js";
+import { projectNamesIfMixed } from "../../wording/job.js";
+import {
+  commandOf,
+  elapsedText,
+  memoryText,
+  shownState,
+  stateRemark,
+  usedBytes,
+} from "../../wording/run.js";
+import { shortenAll } from "../../wording/shorten.js";
+import { timeText, UNKNOWN } from "../format.js";
+import { BatchLink } from "./batches.js";
 import { Badge, JobLink, Meter, RunLink } from "./marks.js";
 import { Table, type Column } from "./table.js";
 
-const COMMAND_LENGTH = 300;
+/** About what its column holds in a wide window. In a narrower one it wraps. */
+const COMMAND_LENGTH = 56;
 
-const COLUMNS: Column<RunView>[] = [
-  { title: "Run", cell: (run) => <RunLink id={run.id} /> },
-  { title: "State", cell: stateCell },
-  { title: "Job", cell: (run) => <JobLink of={run} /> },
-  {
-    title: "Command",
-    kind: "long",
-    cell: (run) => (
-      <code class="bare">{safeText(typedCommand(run.command).slice(0, COMMAND_LENGTH))}</code>
-    ),
-  },
-  { title: "Peak of grant", kind: "number", cell: peakCell },
-  { title: "Time", kind: "number", cell: (run) => attemptTimeText(run.attempts.at(-1)) },
-  { title: "Submitted", kind: "number", cell: (run) => timeText(run.submitted_at) },
-];
+/** What the page is `about` is left out of each row. All the runs of a batch are of one job. */
+export function RunTable(props: { runs: RunView[]; about?: "job" | "batch" }): JSX.Element {
+  const { runs, about } = props;
+  const projects = projectNamesIfMixed(runs);
+  const commands = shortenAll(
+    runs.map((run) => safeText(commandOf(run))),
+    COMMAND_LENGTH,
+  );
+  const columns: Column<RunView>[] = [
+    { title: "Run", cell: (run) => <RunLink id={run.id} /> },
+    { title: "Batch", cell: ({ batch }) => batch && <BatchLink batch={batch} /> },
+    { title: "State", cell: stateCell },
+    {
+      title: about ? "Command" : "Job and command",
+      kind: "long",
+      cell: (run) => (
+        <>
+          {!about && <JobLink of={run} projects={projects} />}
+          <code class="bare command">{commands[runs.indexOf(run)]}</code>
+        </>
+      ),
+    },
+    { title: "Memory", kind: "number", cell: memoryCell },
+    { title: "Time", kind: "number", cell: (run) => elapsedText(run.attempts.at(-1)) ?? UNKNOWN },
+    { title: "Submitted", kind: "number", cell: (run) => timeText(run.submitted_at) },
+  ];
+  const hasBatches = about !== "batch" && runs.some((run) => run.batch !== null);
+  const shown = columns.filter(({ title }) => title !== "Batch" || hasBatches);
+  return <Table label="Runs" columns={shown} rows={runs} keyOf={(run) => run.id} />;
+}
 
 function stateCell(run: RunView): JSX.Element {
-  const remarks = [rerunText(run, { isBrief: true }), briefPausesText(run)];
   return (
-    <>
-      <Badge state={run.state} /> {remarks.filter((remark) => remark !== null).join(", ")}
-    </>
+    <span class="state">
+      <Badge state={shownState(run)} /> {stateRemark(run)}
+    </span>
   );
 }
 
-export function RunTable({ runs }: { runs: RunView[] }): JSX.Element {
-  return <Table label="Runs" columns={COLUMNS} rows={runs} keyOf={(run) => run.id} />;
-}
-
-function peakCell({ attempts }: RunView): JSX.Element | string {
-  const last = attempts.at(-1);
+function memoryCell(run: RunView): JSX.Element | string {
+  const last = run.attempts.at(-1);
   if (last === undefined) return UNKNOWN;
   const ink = last.outcome === "out_of_memory" ? "killed" : "used";
   return (
-    <span class="metered">
-      {peakText(last)}
-      <Meter whole={last.granted_memory_mib * MIB} parts={[[ink, last.peak_memory_bytes ?? 0]]} />
+    <span class="metered stacked">
+      {memoryText(last, run)}
+      <Meter whole={last.granted_memory_mib * MIB} parts={[[ink, usedBytes(last) ?? 0]]} />
     </span>
   );
 }

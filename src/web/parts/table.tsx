@@ -5,7 +5,7 @@ import { numberText } from "../format.js";
 
 export interface Column<Row> {
   title: string;
-  /** A `number` is aligned right, and `long` text is cut to the room that is left. */
+  /** A `number` is aligned right, and `long` text wraps in the room that is left. */
   kind?: "number" | "long";
   cell(row: Row): ComponentChildren;
 }

@@ -1,9 +1,14 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import type { WorkerView } from "../../api/views.js";
 import { safeText } from "../../core/safe-text.js";
-import { formatMib } from "../../core/units.js";
-import { numberText } from "../format.js";
-import { Card, Empty } from "./layout.js";
+import {
+  SERVER_PAUSED,
+  workerCpusText,
+  workerFreeText,
+  workerMemoryText,
+} from "../../wording/worker.js";
+import { sentence } from "../format.js";
+import { Card, Empty, Said } from "./layout.js";
 import { Badge, Legend, Meter } from "./marks.js";
 import { Table, type Column } from "./table.js";
 
@@ -15,10 +20,27 @@ const COLUMNS: Column<WorkerView>[] = [
   { title: "CPUs", cell: cpusCell },
 ];
 
+export function PausedNotice(): JSX.Element {
+  return (
+    <p class="notice warn">
+      <Said text={sentence(SERVER_PAUSED)} />
+    </p>
+  );
+}
+
+export function NoWorkers(): JSX.Element {
+  return (
+    <Empty command="snug token create --role worker">
+      No worker has joined. This prints the command that adds one:
+    </Empty>
+  );
+}
+
 /** Each worker's room, and how much of it is granted and really used. */
 export function WorkersCard(props: {
   workers: WorkerView[];
   more?: Column<WorkerView>[];
+  children?: ComponentChildren;
 }): JSX.Element {
   const legend = (
     <Legend
@@ -33,12 +55,11 @@ export function WorkersCard(props: {
   return (
     <Card title="Workers" aside={legend}>
       {props.workers.length === 0 ? (
-        <Empty command="snug token create --role worker">
-          No worker has joined. This prints the command that adds one:
-        </Empty>
+        <NoWorkers />
       ) : (
         <Table label="Workers" columns={columns} rows={props.workers} keyOf={({ name }) => name} />
       )}
+      {props.children}
     </Card>
   );
 }
@@ -58,7 +79,7 @@ function memoryCell(worker: WorkerView): JSX.Element {
           ["outside", outside],
         ]}
       />
-      {formatMib(used)} used, {formatMib(granted)} granted of {formatMib(room)}
+      {workerMemoryText(worker)}
     </span>
   );
 }
@@ -73,8 +94,8 @@ function cpusCell(worker: WorkerView): JSX.Element {
           ["outside", worker.outside_cpus],
         ]}
       />
-      {numberText(worker.granted_cpus)} granted of {worker.cpus}
-      {worker.gpus > 0 && `; ${worker.free_gpus} of ${worker.gpus} GPUs free`}
+      {workerCpusText(worker)}
+      {worker.gpus > 0 && `; GPUs free: ${workerFreeText(worker, "gpus")}`}
     </span>
   );
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { obstacleCounts } from "../../../src/core/capacity/obstacles.js";
+import { obstaclesOf } from "../../../src/core/capacity/obstacles.js";
 import { targetFinder } from "../../../src/core/capacity/targets.js";
 import { parseSnapshot } from "../../../src/input/snapshot.js";
 import { formatTime, parseTime } from "../../../src/input/time.js";
@@ -95,8 +95,7 @@ test("every node either has a slot or has one obstacle", () => {
     fc.property(nodes, amounts, fc.boolean(), (pairs, some, exclusive_node) => {
       const all = pairs.map(([flags, use]) => node(flags, use));
       const asked = { ...some, exclusive_node };
-      const obstacles = obstacleCounts(parseSnapshot(document(all)), request(asked));
-      const ruledOut = obstacles.reduce((sum, [, count]) => sum + count, 0);
+      const ruledOut = obstaclesOf(parseSnapshot(document(all)), request(asked)).length;
       expect(ruledOut + report(all, { asked }).free_fitting_nodes).toBe(all.length);
     }),
     RUNS,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { snapshotOfWorkers } from "../../../src/core/capacity/workers.js";
-import { freshReport, parseSnapshot } from "../../../src/input/snapshot.js";
-import { node, report, request } from "./builders.js";
+import { questionOfWorkers } from "../../../src/core/capacity/workers.js";
+import { freshReport } from "../../../src/input/snapshot.js";
+import { node, report } from "./builders.js";
 
 describe("the fit", () => {
   test("counts each state where it belongs, and names no node", () => {
@@ -178,6 +178,7 @@ describe("the input", () => {
 test("snug's own workers stand as nodes", () => {
   const worker = (name, changes = {}) => ({
     ...{ name, labels: { pool: ["main"], os: ["linux", "a b"] }, state: "ready", running: 1 },
+    pause: null,
     ...{ cpus: 8, free_cpus: 6, memory_mib: 4096, free_memory_mib: 4096, gpus: 2, free_gpus: 2 },
     ...changes,
   });
@@ -185,16 +186,20 @@ test("snug's own workers stand as nodes", () => {
     worker("a"),
     worker("overcommitted", { free_memory_mib: -5 }),
     worker("leaving", { state: "draining" }),
+    worker("pressed", { pause: "it is under memory pressure" }),
     worker("unlabelled", { labels: { pool: ["main"] } }),
     worker("elsewhere", { labels: { pool: ["other"] } }),
   ];
-  const asked = request({ host_target: "default", features: ["os:linux"], cpus: 2, memory_mib: 1 });
+  const amounts = { cpus: 2, memory_mib: 1, gpus: 0, gpu_type: null, max_slots_per_node: 2 };
+  const { snapshot, request: asked } = questionOfWorkers(
+    { workers, paused: false },
+    { ...amounts, exclusive_node: false, pool: "other", labels: ["os=a b|mac", "pool=main"] },
+    "1970-01-01T00:00:00Z",
+  );
   const options = { evaluatedAtMs: 0, maxAgeSeconds: 0, sha256: "" };
-  expect(
-    freshReport(parseSnapshot(snapshotOfWorkers(workers, "1970-01-01T00:00:00Z")), asked, options),
-  ).toMatchObject({
-    partition_target_nodes: 4,
-    queue_fitting_nodes: 2,
+  expect(freshReport(snapshot, asked, options)).toMatchObject({
+    partition_target_nodes: 5,
+    queue_fitting_nodes: 3,
     free_slots: 2,
     excluded: { "state:DRAIN": 1, features_unavailable_or_unknown: 1 },
   });

@@ -12,6 +12,8 @@ class Floor {
   now = 0;
   tenants = [];
   isDeadlocked = false;
+  /** Those that were ever paused or let go. */
+  readonly ruledOn = new Set();
   private readonly referee = new Referee();
   private runs = 0;
 
@@ -35,12 +37,15 @@ class Floor {
     for (let left = ms; left > 0; left -= 500) {
       const stepMs = Math.min(left, 500);
       this.now += stepMs;
-      for (const tenant of this.tenants) if (!tenant.isPaused) tenant.unpausedMs += stepMs;
+      for (const tenant of this.tenants)
+        if (!tenant.isPaused && !tenant.isFrozen) tenant.unpausedMs += stepMs;
       const { tenants, now } = this;
       const ruling = this.referee.rule(tenants, ROOM_MIB * MIB, now, ({ activity }) => activity);
       for (const { tenant, forRun } of ruling.pause)
         Object.assign(tenant, { isPaused: true, forRun });
       for (const tenant of ruling.resume) tenant.isPaused = false;
+      for (const tenant of [...ruling.resume, ...ruling.pause.map((one) => one.tenant)])
+        this.ruledOn.add(tenant);
       this.isDeadlocked = ruling.isDeadlocked;
     }
   }
@@ -105,6 +110,54 @@ test("attempts that begin safely and keep within their needs all end, with no ki
     }),
     SEEDED,
   );
+});
+
+describe("an attempt that is paused by hand", () => {
+  const timed = { expectedMs: 1000 };
+
+  test("is never let go or counted on, and those that can end beside it do, with no kill", () => {
+    const curve = fc.array(fc.integer({ min: 20, max: 1000 }), { minLength: 1, maxLength: 4 });
+    const frozenMib = fc.integer({ min: 1, max: 900 });
+    const curves = fc.array(curve, { minLength: 1, maxLength: 4 });
+    fc.assert(
+      fc.property(frozenMib, fc.boolean(), curves, (mib, isDeclared, curves) => {
+        const floor = new Floor();
+        // Its own need and runtime would put it first in the safe order.
+        const own = { ...timed, isFrozen: true, activity: "blocked" };
+        const frozen = isDeclared ? floor.declare(mib, mib, own) : floor.add(mib, mib, own);
+        for (const levels of curves)
+          floor.add(0, Math.max(...levels) * 1.05, { ...timed, levels: [...levels] });
+        for (let steps = 0; floor.tenants.length > 1; steps += 1) {
+          for (const tenant of floor.tenants.filter((one) => one !== frozen && !one.isPaused)) {
+            tenant.useBytes = Math.min(tenant.levels[0] * MIB, tenant.useBytes + 8 * MIB);
+            if (tenant.useBytes === tenant.levels[0] * MIB) tenant.levels.shift();
+          }
+          floor.tenants = floor.tenants.filter(({ levels }) => levels?.length !== 0);
+          floor.pass();
+          if (floor.isDeadlocked || steps > 2000) expect.fail(`stuck after ${steps} steps`);
+          if (floor.ruledOn.has(frozen)) expect.fail("the referee paused it or let it go");
+        }
+      }),
+      { ...SEEDED, numRuns: 100 },
+    );
+  });
+
+  test("keeps its whole declared grant for good, and nothing is killed for want of it", () => {
+    const floor = new Floor();
+    floor.declare(100, 1000, { isFrozen: true, activity: "blocked" });
+    const guessed = floor.add(100, 200);
+    expect(floor.grow(guessed, 1500)).toBeLessThan(1150);
+    floor.pass(60_000);
+    expect([guessed.isPaused, floor.isDeadlocked]).toEqual([true, false]);
+  });
+
+  test("does not put off the kill that others need, if it holds next to nothing", () => {
+    const floor = new Floor();
+    floor.add(2, 2, { isFrozen: true });
+    for (const tenant of [floor.add(900, 900), floor.add(900, 900)]) floor.grow(tenant, 2000);
+    floor.grow(floor.tenants[1], 2000);
+    expect(floor.isDeadlocked).toBe(true);
+  });
 });
 
 describe("growth", () => {

@@ -23,6 +23,11 @@ describe("a shortage", () => {
     expect(shortfallBytes([guess(700, 10), declared(400, 400)], 1000 * MIB, 0)).toBe(100 * MIB);
   });
 
+  test("takes a frozen attempt last, even after one that cannot be rerun", () => {
+    const users = [guess(600, 100, { isFrozen: true }), guess(500, 500, { rerunnable: false })];
+    expect(chooseVictims(users, 100 * MIB)).toEqual([users[1]]);
+  });
+
   test("is not a lone declared attempt in its margin, unless the host is in distress", () => {
     expect(shortfallBytes([declared(1200, 1000)], 1000 * MIB, 0)).toBe(0);
     expect(shortfallBytes([declared(1200, 1000)], 1000 * MIB, MIB)).toBe(MIB);

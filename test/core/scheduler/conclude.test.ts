@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { unfinishedReport } from "../../../src/core/scheduler/attempt.js";
 import { BUDGETS, RESTARTING } from "../../../src/core/scheduler/conclude.js";
-import { attemptEnded, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
+import { attemptEnded } from "../../../src/core/scheduler/lifecycle.js";
+import { cancelRun } from "../../../src/core/scheduler/steering.js";
 import { stateOf } from "../../../src/core/scheduler/run.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
 import { batchJobArgv } from "../../../src/core/tool-commands.js";
@@ -27,6 +28,13 @@ describe("an out-of-memory kill", () => {
     expect(run.attempts.map((attempt) => attempt.grant.memoryMib)).toEqual([2048, 8192]);
     expect(run.stage).toMatchObject({ state: "failed", exitCode: 137 });
     expect(run.message).toContain("the ceiling of the largest worker");
+  });
+
+  it("at a maximum that was its grant is not taken for growth", () => {
+    const world = new World(room(1, 8000));
+    const run = world.submit({ memory: "auto..100M" });
+    world.kill(run, "limit", 104);
+    expect([grant(run).memoryMib, run.attempts[0]!.result!.grownToMib]).toEqual([100, null]);
   });
 
   it("reaches the ceiling although use outside snug has crept up", () => {

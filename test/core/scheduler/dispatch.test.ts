@@ -120,7 +120,7 @@ describe("waiting", () => {
   it("on a job's cap leaves other jobs free, and names the cap", () => {
     const world = new World(room(8, 8000));
     const downloads = [1, 2, 3].map(() => world.submit({ job: "download", max_running: 2 }));
-    expect(world.why(downloads[2])).toBe("its job has 2 running, and --max-running is 2");
+    expect(world.why(downloads[2])).toBe("its job has 2 running, and --max-running or -j allows 2");
     expect(stateOf(world.submit({ job: "other" }))).toBe("running");
   });
 

@@ -7,7 +7,7 @@ import { forecastMemory } from "../../../src/core/sizing/forecast.js";
 import { grant, room, World } from "./world.js";
 
 const pausing = (cpus = 32, memoryMib = 2048) =>
-  new World(room(cpus, memoryMib, { canPause: true }));
+  new World(room(cpus, memoryMib, { canPause: true, canFreeze: true }));
 const paused = (totalMs, isPaused = true) => ({
   pauses: { count: 1, totalMs, isPaused, latest: [] },
 });
@@ -58,6 +58,15 @@ describe("a job's forecast", () => {
 });
 
 describe("learned runs", () => {
+  test("do not count on the end of one that is paused by hand, but overlap beside it", () => {
+    const world = taught(pausing(), 10, 30);
+    const frozen = world.submit();
+    world.pause(frozen);
+    world.use(frozen, 300, { pauses: { ...paused(1).pauses, latest: [{ byHand: true }] } });
+    // Its need of 844 MB leaves 1204: one at its peak, and one at its usual 350.
+    expect(flood(world).begun()).toHaveLength(2);
+  });
+
   test("overlap while one of them can still reach its peak, and keep their whole grants", () => {
     const world = taught(pausing(), 10, 30);
     const { runs, begun } = flood(world);

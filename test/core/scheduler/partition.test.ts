@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { attemptBegan, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
+import { attemptBegan } from "../../../src/core/scheduler/lifecycle.js";
+import { cancelRun } from "../../../src/core/scheduler/steering.js";
 import {
   MEASURING_MIB,
   partitionRoom,

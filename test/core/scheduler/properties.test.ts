@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { RESTARTING } from "../../../src/core/scheduler/conclude.js";
 import { explain } from "../../../src/core/scheduler/explain.js";
-import { cancelRun } from "../../../src/core/scheduler/lifecycle.js";
+import { cancelRun } from "../../../src/core/scheduler/steering.js";
 import { hasEnded, stateOf } from "../../../src/core/scheduler/run.js";
 import { grant, room, World } from "./world.js";
 
@@ -22,6 +22,7 @@ const options = fc.record(
     max_running: fc.integer({ min: 1, max: 3 }),
     retries: fc.integer({ min: 0, max: 2 }),
     strict: fc.boolean(),
+    batch: fc.constantFrom(1, 2),
   },
   { requiredKeys: ["job"] },
 );
@@ -57,10 +58,10 @@ function checkPromises(world) {
     const unfinished = run.attempts.filter((attempt) => attempt.result === null);
     expect(unfinished).toHaveLength(stateOf(run) === "running" ? 1 : 0);
     if (stateOf(run) !== "waiting") continue;
-    expect(world.why(run)).toMatch(/\d/);
     // The explanation agrees with the decision: a head that could start has started.
-    const isHead = world.state.lanes.laneOf(run).window[0] === run;
-    if (isHead) expect(explain(world.state, run, world.now).kind).not.toBe("turn");
+    if (world.state.lanes.laneOf(run).window[0] !== run) continue;
+    expect(explain(world.state, run, world.now).kind).not.toBe("turn");
+    expect(world.why(run)).toMatch(/\d/);
   }
 }
 
@@ -80,7 +81,8 @@ it("keeps its promises after every event, and ends every run", () => {
 });
 
 it("starts a blocked run once those older than it have ended, whatever arrives after it", () => {
-  const equal = options.map((given) => ({ ...given, priority: 0, max_running: undefined }));
+  const alike = { priority: 0, max_running: undefined, batch: null };
+  const equal = options.map((given) => ({ ...given, ...alike }));
   fc.assert(
     fc.property(
       fc.array(equal),

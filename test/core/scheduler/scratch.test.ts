@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { drainWorker } from "../../../src/core/scheduler/fleet.js";
-import { attemptWaits, cancelRun } from "../../../src/core/scheduler/lifecycle.js";
+import { attemptWaits } from "../../../src/core/scheduler/lifecycle.js";
+import { cancelRun } from "../../../src/core/scheduler/steering.js";
 import { stateOf, type Run } from "../../../src/core/scheduler/run.js";
 import { scratchAnswered } from "../../../src/core/scheduler/scratch.js";
 import { room, World } from "./world.js";

@@ -27,6 +27,7 @@ const options = fc.record(
     priority: fc.integer({ min: -1, max: 1 }),
     timeout_ms: fc.integer({ min: 1, max: 5000 }),
     strict: fc.boolean(),
+    batch: fc.nat(60).map((id) => (id < 20 ? id + 1 : null)),
   },
   { requiredKeys: ["job"] },
 );

@@ -13,7 +13,15 @@ import {
   attemptSampled,
   enqueue,
 } from "../../../src/core/scheduler/lifecycle.js";
-import { newRun, READY, stateOf, type Job, type Run } from "../../../src/core/scheduler/run.js";
+import { holdRun, releaseRun } from "../../../src/core/scheduler/steering.js";
+import {
+  newRun,
+  READY,
+  stateOf,
+  type Batch,
+  type Job,
+  type Run,
+} from "../../../src/core/scheduler/run.js";
 import { newState } from "../../../src/core/scheduler/state.js";
 import { EMPTY_HISTORY } from "../../../src/core/sizing/history.js";
 import { MIB } from "../../../src/core/units.js";
@@ -33,6 +41,7 @@ export class World {
   readonly cancelAlls: unknown[] = [];
   readonly queueWrites: string[] = [];
   private readonly jobs = new Map<string, Job>();
+  private readonly numbered: Batch[] = [];
   private readonly ignore = () => {};
   readonly state = newState({
     runChanged: this.ignore,
@@ -43,6 +52,7 @@ export class World {
     queueChanged: (id) => this.queueWrites.push(id),
     workerChanged: this.ignore,
     stop: this.ignore,
+    freeze: this.ignore,
     settled: this.ignore,
     start: (run) => this.started.push(run.id),
     cancelAll: (which) => this.cancelAlls.push(which),
@@ -67,7 +77,7 @@ export class World {
     return worker;
   }
 
-  /** Takes a submission's options, and its `job`, `parent`, `output` and `batch`. */
+  /** Takes a submission's options, and its `job`, `parent`, `output` and `batch`, or the id of that. */
   add({ job = "job", parent, output, batch = null, argv = ["true"], ...options } = {}) {
     const settings = settingsOf({ options, parent, output, cwd: "/", commands: [] });
     const blank = { id: job, project: "", name: job, history: EMPTY_HISTORY, running: 0 };
@@ -76,7 +86,7 @@ export class World {
       id: this.runs.length + 1,
       job: this.jobs.get(job)!,
       spec: { id: "", settings, environment: { id: "", variables: {} } },
-      batch,
+      batch: typeof batch === "number" ? this.batchOf(batch) : batch,
       argv,
       inputBytes: null,
       submittedAt: this.now,
@@ -87,6 +97,10 @@ export class World {
     this.runs.push(run);
     enqueue(this.state, run);
     return run;
+  }
+
+  private batchOf(id: number) {
+    return (this.numbered[id] ??= { id, maxFailures: null, failures: 0 });
   }
 
   submit(options = {}) {
@@ -132,6 +146,17 @@ export class World {
       { id: run.attempts.at(-1)!.id, memoryBytes: mib * MIB, ...rest },
       this.now,
     );
+    this.dispatch();
+  }
+
+  pause(run: Run) {
+    holdRun(this.state, run, { ...run.spec, settings: { ...run.spec.settings, held: true } });
+    this.dispatch();
+  }
+
+  resume(run: Run) {
+    const spec = { ...run.spec, settings: { ...run.spec.settings, held: undefined } };
+    releaseRun(this.state, run, spec, { comesAfterOthers: false });
     this.dispatch();
   }
 

@@ -8,7 +8,7 @@ import { isRunning } from "../../../src/system/process-identity.js";
 import { assertExited, until, type Case, type Rig } from "../rig.js";
 
 const HOUR_MS = 3600 * 1000;
-const WHY = { usedMib: 7, forRun: 3 };
+const WHY = { forRun: 3 };
 const WAITER = "hog 0 60000 --until go";
 const WITH_ESCAPEE = `setsid sh -c 'echo $$ > escapee; exec ${WAITER}' & echo $$ > main; wait`;
 
@@ -214,6 +214,30 @@ export const pausing: Case[] = [
       assert.equal(lapsed.isPaused, false);
       rig.write("go");
       assert.deepEqual((await rig.ended(id)).pauses, lapsed);
+    },
+  },
+  {
+    name: "freezes on an order that came before the start, and keeps that up with no worker",
+    guest: ["keeper", "node"],
+    async run(rig) {
+      const launch = rig.launch(`exec ${WAITER}`);
+      const { id } = launch;
+      rig.worker.setFrozen(id, true);
+      rig.worker.start(launch);
+      await until("a sample confirms it", () => rig.sampleOf(id)?.freeze === "held");
+      const { child, pauseOrder } = await rig.claim(id);
+      assert.equal(rig.sampleOf(id)!.pid, child!.pid);
+      assert.ok(pauseOrder!.leaseMs > 24 * 365 * HOUR_MS);
+      await rig.close();
+      rig.write("go");
+
+      (await rig.open()).adopt();
+      await rig.usesLater(id, 0);
+      await until("it stands still", () => isStill(rig, child!));
+      rig.worker.setFrozen(id, false);
+      const report = await rig.ended(id);
+      assertExited(report, 0);
+      assert.deepEqual([report.pauses!.count, report.pauses!.latest[0]!.byHand], [1, true]);
     },
   },
   {

@@ -53,11 +53,36 @@ export function connecting(open: OpenTab) {
     await tab.link("Runs").click();
     await tab.shows("No runs yet");
     await home.ok(["server", "stop"]);
-    await tab.shows(/The server is away[^]*No runs yet/);
+    await tab.shows(/The server is away[^]*No runs yet/, tab.page.locator("body"));
 
     await home.submit("--job", "after-restart", "--", "true");
     await tab.shows("after-restart");
     await expect.poll(() => tab.page.getByRole("alert").count()).toBe(0);
+  });
+
+  test("eight windows follow and cancel a run, and a page says when the dashboard is closed", async () => {
+    const home = await Home.withServer();
+    await home.submit("-c", "echo begun; sleep 600");
+    const { url, origin } = await linkOf(home);
+    const tab = await open(url);
+    await tab.shows("Jobs that waste most");
+    const windows = [tab.page];
+    while (windows.length < 8) windows.push(await tab.page.context().newPage());
+    const allShow = (text: string | RegExp) =>
+      Promise.all(windows.map((window) => tab.shows(text, window.getByRole("main"))));
+    await Promise.all(windows.map((window) => window.goto(`${origin}/#/runs/1`)));
+    await allShow("\nbegun\n");
+    for (const window of windows) expect(await window.evaluate("document.hidden")).toBe(false);
+    tab.page.once("dialog", (question) => question.accept());
+    await tab.button("Cancel").click();
+    await allShow(/Attempt 1\s+cancelled/);
+
+    await Promise.all(windows.splice(1).map((window) => window.close()));
+    await home.ok(["ui", "--close"]);
+    await tab.shows(/This dashboard was closed[^]*snug ui/);
+    await tab.page.waitForEvent("requestfailed");
+    await tab.page.waitForEvent("requestfailed");
+    expect(await tab.page.locator("body").innerText()).not.toMatch(/away/i);
   });
 
   test("a page gives its key to nothing else that takes the port", async () => {
@@ -66,7 +91,7 @@ export function connecting(open: OpenTab) {
     const tab = await open(url);
     await tab.shows("Jobs that waste most");
     await home.ok(["server", "stop"]);
-    await tab.shows("The server is away");
+    await tab.shows("The server is away", tab.page.getByRole("alert"));
     const heard: string[] = [];
     await otherSite(port, (incoming, outgoing) => {
       heard.push(JSON.stringify([incoming.url, incoming.headers]));

@@ -40,7 +40,7 @@ export function reading(open: OpenTab) {
     const facts = {
       "": /1\.46 GB granted of 2 GB[^]*align/,
       jobs: /align[^]*CPUs applied/,
-      "job?name=align": /64M memory[^]*Clamped[^]*after run 2 ran out[^]*20 more[^]*against input/,
+      "job?name=align": /64M memory[^]*cut to[^]*Run 2 ran out[^]*no raise[^]*against input/,
       runs: /waiting[^]*running[^]*failed/,
       "runs/2": /Attempt 1\s+out of memory/,
       "runs/3": /Receipt[^]*shard-01[^]*scratch[^]*hello\s+succeeded/,
@@ -56,8 +56,7 @@ export function reading(open: OpenTab) {
         await tab.visit(address);
         await tab.shows(fact);
         expect(await tab.violations(), address).toEqual([]);
-        const overflow = "document.documentElement.scrollWidth - innerWidth";
-        expect(await tab.page.evaluate(overflow), address).toBeLessThanOrEqual(0);
+        expect(await tab.clipped(), address).toEqual([]);
       }
     }
   });
@@ -94,10 +93,10 @@ export function reading(open: OpenTab) {
   test("the capacity form answers, and names a bad size", async () => {
     const tab = await open((await linkOf(await Home.withServer())).url);
     await tab.link("Capacity").click();
-    await tab.shows("room for 2 jobs");
+    await tab.shows("room for 2 runs");
     await tab.page.getByLabel("Labels").fill("disk=ssd");
     await tab.button("Check").click();
-    await tab.shows(/never[^]*not known to have disk=ssd/);
+    await tab.shows(/never[^]*lacks disk=ssd/);
     await tab.page.getByLabel("Memory").fill("4");
     await tab.button("Check").click();
     await tab.shows("give a unit, such as 4G");

@@ -15,11 +15,13 @@ export function steering(open: OpenTab) {
     await home.submit("--job", "train", "-c", script);
     await tab.shows(/1\s+running\s+train/);
     await tab.link("train").click();
-    await tab.shows("needs 1 more successful run", tab.card("Resources"));
+    await tab.shows("needs 1 successful run", tab.card("Resources"));
 
     await tab.link("run 1").click();
     await tab.shows("try 1", tab.card("Output of attempt 1"));
-    await tab.page.getByRole("img", { name: /Memory over time: at most 4\d MB of 1 GB/ }).waitFor();
+    await tab.page
+      .getByRole("img", { name: /Memory over time: at most 4\d MB, with 1 GB/ })
+      .waitFor();
     tab.page.once("dialog", (question) => question.accept());
     await tab.button("Cancel").click();
     await tab.shows(/Attempt 1\s+cancelled/);
@@ -37,18 +39,6 @@ export function steering(open: OpenTab) {
     await tab.visit("runs/1?attempt=1");
     await tab.shows("try 1", tab.card("Output of attempt 1"));
     await tab.page.getByRole("img", { name: "Memory over time" }).waitFor();
-  });
-
-  test("a log grows as it is written, and a flood shows only its end", async () => {
-    const home = await Home.withServer();
-    const script = "echo first; until [ -e go ]; do sleep 0.05; done; seq 1000000; sleep 80";
-    await home.submit("-c", script);
-    const tab = await open((await linkOf(home)).url);
-    await tab.visit("runs/1");
-    await tab.shows("first\n", tab.card("Output"));
-    home.write("go", "");
-    await tab.shows(/\n1000000\s+This is only the end/, tab.card("Output"));
-    expect((await tab.card("Output").innerText()).length).toBeLessThan(140_000);
   });
 
   test("runs are filtered, searched and paged by keyboard, at lasting addresses", async () => {
@@ -85,7 +75,7 @@ export function steering(open: OpenTab) {
 
     const bookmarked = await tab.page.context().newPage();
     await bookmarked.goto(tab.page.url());
-    await tab.shows(/7\s+failed/, bookmarked.getByRole("table"));
+    await tab.shows(/7\s+b1\s+failed/, bookmarked.getByRole("table"));
     expect(tab.page.url()).toMatch(/\/#\/runs\?state=failed$/);
   });
 
@@ -94,7 +84,7 @@ export function steering(open: OpenTab) {
     const tab = await open((await linkOf(home)).url);
     await home.ok(["pause"]);
     await tab.shows("The server is paused");
-    expect((await home.snug(["capacity", "--memory", "1M"])).stderr).toContain("is paused");
+    expect(await home.ok(["capacity", "--memory", "1M"])).toContain("is paused");
   });
 
   test("the card does not call memory applied that a script's --mem holds up", async () => {
@@ -104,16 +94,29 @@ export function steering(open: OpenTab) {
     const tab = await open((await linkOf(home)).url);
     await tab.visit("jobs");
     await tab.link("count").click();
-    await tab.shows(/at least 1 GB memory[^]*With --memory auto/, tab.card("Resources"));
+    await tab.shows(/at least 1 GB memory[^]*with --memory auto/, tab.card("Resources"));
   });
 
-  test("a read-only link offers no way to steer", async () => {
+  test("a read-only link offers no way to steer, and takes none from the owner", async () => {
     const home = await Home.withServer();
-    await home.submit("--", "sleep", "80");
-    const tab = await open((await linkOf(home, "--read-only")).url);
-    await tab.visit("runs/1");
-    await tab.shows("read-only", tab.page.getByRole("status"));
-    await tab.shows("sleep 80");
-    expect(await tab.main.getByRole("button").count()).toBe(0);
+    await home.ok(["map", "--detach", "-j", "1", "--", "sleep", ":::", "80", "80"]);
+    const [owner, reader] = [await linkOf(home), await linkOf(home, "--read-only")];
+    const tab = await open(reader.url);
+    const status = tab.page.getByRole("banner").getByRole("status");
+    await tab.shows("read-only", status);
+    await tab.page.reload();
+    await home.ok(["cancel", "1"]);
+    for (const address of ["runs/1", "runs/2", "batches/1", "runs"]) {
+      await tab.visit(address);
+      await tab.shows(address === "runs/2" ? "running" : "cancelled");
+      expect(await tab.main.locator("button:not(:text('Search'))").count(), address).toBe(0);
+    }
+
+    await tab.page.goto(owner.url);
+    await tab.shows(/^Live$/, status);
+    await tab.page.goto(reader.url);
+    await tab.shows("read-only", status);
+    await tab.page.reload();
+    await tab.shows(/^Live$/, status);
   });
 }

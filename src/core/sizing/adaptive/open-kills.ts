@@ -56,9 +56,16 @@ export function settleKills(
   });
 }
 
-/** The largest raise for a run with this input. Kills at much larger inputs do not count. */
+/** The kill with the largest raise for a run with this input. Those at much larger inputs do not count. */
+export function bearingKill(
+  kills: readonly OpenKill[],
+  inputBytes: number | null,
+): OpenKill | undefined {
+  return kills.find(
+    (kill) => inputBytes === null || inputBytes * RAISE_FACTOR >= (kill.inputBytes ?? 0),
+  );
+}
+
 export function openKillMib(kills: readonly OpenKill[], inputBytes: number | null): number | null {
-  const bears = (kill: OpenKill): boolean =>
-    inputBytes === null || inputBytes * RAISE_FACTOR >= (kill.inputBytes ?? 0);
-  return kills.find(bears)?.mib ?? null;
+  return bearingKill(kills, inputBytes)?.mib ?? null;
 }

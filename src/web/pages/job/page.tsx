@@ -25,7 +25,7 @@ export function JobPage({ name, project }: { name: string; project: string }): J
             <ResourcesCard {...resources} />
             {runs.length > 0 && (
               <Card title="Latest runs" aside={<a href={href("runs", filter)}>All its runs</a>}>
-                <RunTable runs={runs} />
+                <RunTable runs={runs} about="job" />
               </Card>
             )}
           </>

@@ -1,34 +1,52 @@
-/** What a job declares, what it was learned to need, and the runs behind that. */
+/** What a job last asked for, what it was learned to need, and the runs behind that. */
 import type { JSX } from "preact";
-import type { RaiseView, ResourcesView } from "../../../api/insight.js";
+import type { ResourcesView } from "../../../api/insight.js";
 import type { JobView } from "../../../api/views.js";
 import { shellQuote } from "../../../core/command-text.js";
 import { safeText } from "../../../core/safe-text.js";
 import { askedMemoryText } from "../../../core/sizing/guess.js";
 import { count, formatBytes, formatMib, MIB } from "../../../core/units.js";
+import {
+  askedRestText,
+  clampedText,
+  LAST_ASKED,
+  learnedOriginText,
+  learnedState,
+  learnedText,
+  raiseText,
+  unappliedText,
+} from "../../../wording/job.js";
 import { Chart, type Plot } from "../../charts/chart.js";
 import { bottomAxis, BYTES, colour, CORES, fromZero, leftAxis } from "../../charts/pieces.js";
 import { ShapeChart } from "../../charts/shape-chart.js";
 import { UseChart } from "../../charts/use-chart.js";
 import { attemptsText, memoryTimeText, percentText, sentence, UNKNOWN } from "../../format.js";
-import { Card, Empty, Stat } from "../../parts/layout.js";
+import { Card, Empty, Said, Stat } from "../../parts/layout.js";
 import { Badge, RunLink } from "../../parts/marks.js";
 
 export function ResourcesCard(resources: ResourcesView): JSX.Element {
-  const { job, raise, recent } = resources;
+  const { job, recent } = resources;
   const { learned } = job;
-  const unapplied = whyUnapplied(job);
-  const subject = resources.by_input.length > 0 ? "without a known input, memory" : "memory";
+  const subject = `${resources.by_input.length > 0 ? "without a known input, " : ""}the learned memory`;
+  const how = learned.memory_mb === null ? null : `${subject} is ${learned.source}`;
+  const clamped = clampedText(job);
+  const remarks = [how, clamped && `clamped: ${clamped}`, unappliedText(job)].filter(
+    (text) => text !== null,
+  );
   return (
     <Card title="Resources" aside={<Badge state={learnedState(job)} />}>
       <Requests {...resources} />
       <ul class="remarks">
-        {learned.memory_mb !== null && <li>{sentence(`${subject} is ${learned.source}`)}</li>}
-        {learned.clamped !== "" && <li>Clamped: {learned.clamped}.</li>}
-        {unapplied !== null && <li>{unapplied}</li>}
-        {raise !== null && <Raise {...raise} />}
+        {remarks.map((remark) => (
+          <li>
+            <Said text={sentence(remark)} />
+          </li>
+        ))}
+        <Raise job={job} />
         {learned.notes.map((note) => (
-          <li class="warn">{sentence(note)}</li>
+          <li class="warn">
+            <Said text={sentence(note)} />
+          </li>
         ))}
       </ul>
       {recent.length === 0 ? (
@@ -42,38 +60,15 @@ export function ResourcesCard(resources: ResourcesView): JSX.Element {
   );
 }
 
-export function learnedState(job: JobView): string {
-  const { learn, learned } = job;
-  if (learn && learned.memory_mb === null) return "learning";
-  if (!learned.applied) return "not applied";
-  return getsLearnedMemory(job) ? "applied" : "CPUs applied";
-}
-
-function getsLearnedMemory({ learned, memory, memory_guess: guess }: JobView): boolean {
-  const isHeldUp = guess !== null && guess.floor && guess.mib > (learned.memory_mb ?? 0);
-  return memory.startsWith("auto") && !isHeldUp;
-}
-
-function whyUnapplied(job: JobView): string | null {
-  const { learn, learned } = job;
-  if (!learn) return "Learning is off, so runs do not start with what was learned.";
-  if (learned.memory_mb === null || getsLearnedMemory(job)) return null;
-  return "Runs get the memory that is declared. With --memory auto they get what was learned.";
-}
-
-function Requests({ job, runs_needed: needed, baseline, totals }: ResourcesView): JSX.Element {
-  const { memory_mb: memoryMib, cpus, runs } = job.learned;
+function Requests({ job, baseline, totals }: ResourcesView): JSX.Element {
   const { granted_gib_hours: granted, unused_gib_hours: unused } = totals;
-  const cpusText = cpus === null ? "" : `, ${count(cpus, "CPU")}`;
   return (
     <dl class="stats">
-      <Stat label="Declared" value={`${askedMemoryText(job)} memory`}>
-        {job.cpus} CPUs, {job.sizing} sizing
+      <Stat label={LAST_ASKED} value={`${askedMemoryText(job)} memory`}>
+        {askedRestText(job)}
       </Stat>
-      <Stat label="Learned" value={memoryMib === null ? UNKNOWN : formatMib(memoryMib) + cpusText}>
-        {needed > 0
-          ? `needs ${count(needed, "more successful run")}`
-          : `from ${count(runs, "run")}`}
+      <Stat label="Learned" value={learnedText(job) ?? UNKNOWN}>
+        {learnedOriginText(job)}
       </Stat>
       <Stat label="Granted memory used" value={percentText(granted - unused, granted)}>
         {attemptsText(totals)}
@@ -87,12 +82,13 @@ function Requests({ job, runs_needed: needed, baseline, totals }: ResourcesView)
   );
 }
 
-function Raise(raise: RaiseView): JSX.Element {
+function Raise({ job }: { job: JobView }): JSX.Element | null {
+  const [text, run] = [raiseText(job), job.learned.raise?.run];
+  if (text === null || run === undefined) return null;
   return (
     <li class="warn">
-      Raised to {formatMib(raise.memory_mib)} after run <RunLink id={raise.run} /> ran out of
-      memory. The raise ends after {count(raise.successes_left, "more successful run")}
-      {raise.ends_with_run && ", or when that run shows what it needs"}.
+      Run <RunLink id={run} />
+      <Said text={text.slice(`run ${run}`.length)} />.
     </li>
   );
 }
@@ -108,7 +104,7 @@ function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Elem
         points={recent}
         peaks={recent.map((point) => point.peak_memory_bytes)}
         grants={recent.map((point) => inBytes(point.granted_memory_mib))}
-        learned={inBytes(learned.memory_mb)}
+        learned={inBytes(learned.unclamped_memory_mb)}
         marksKills
       />
       <UseChart
@@ -116,8 +112,8 @@ function Charts({ job: { learned }, recent, by_input }: ResourcesView): JSX.Elem
         unit={CORES}
         points={recent}
         peaks={recent.map((point) => point.peak_cpus)}
-        grants={recent.map((point) => point.granted_cpus)}
-        learned={learned.cpus}
+        grants={recent.map((point) => point.cpu_share)}
+        learned={learned.unclamped_cpus}
       />
       {by_input.length > 0 && <InputChart points={by_input} />}
       {shapeMib !== null && needMib !== null && (

@@ -1,19 +1,19 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import type { RunDetail } from "../../../api/insight.js";
 import type { RunView } from "../../../api/views.js";
 import { safeText } from "../../../core/safe-text.js";
-import { askedMemoryText } from "../../../core/sizing/guess.js";
-import { typedCommand } from "../../../core/tool-commands.js";
-import { count } from "../../../core/units.js";
+import { fellShort } from "../../../core/states.js";
+import * as words from "../../../wording/run.js";
 import { MemoryChart } from "../../charts/memory-chart.js";
-import { bytesText, sentence, timeText } from "../../format.js";
-import { useCell } from "../../live/cell.js";
-import { client, connection, maySteer, refresh } from "../../live/feed.js";
+import { bytesText, timeText } from "../../format.js";
+import { client } from "../../live/feed.js";
 import { useLive } from "../../live/use-live.js";
-import { Card, Facts, Loaded, Page, Problem } from "../../parts/layout.js";
+import { BatchLink } from "../../parts/batches.js";
+import { Card, Facts, Loaded, Page } from "../../parts/layout.js";
 import { Badge, JobLink, Labels, RunLink, toneOf } from "../../parts/marks.js";
-import { href, type Route } from "../../route.js";
+import { actionsOn, Steer } from "../../parts/steer.js";
+import { WhyText } from "../../parts/why.js";
+import type { Route } from "../../route.js";
 import { LogCard } from "./log-card.js";
 import { ReceiptCard } from "./receipt-card.js";
 import { Timeline } from "./timeline.js";
@@ -24,7 +24,11 @@ export function RunPage({ id, query }: { id: number } & Pick<Route, "query">): J
   const live = useLive(`run ${id}`, () => client.runDetail(id));
   const run = live.data?.run;
   return (
-    <Page title={`Run ${id}`} lead={run && <JobLink of={run} />} aside={run && <Steer run={run} />}>
+    <Page
+      title={`Run ${id}`}
+      lead={run && <JobLink of={run} />}
+      aside={run && <Controls run={run} />}
+    >
       <Loaded live={live}>{(detail) => <Body detail={detail} query={query} />}</Loaded>
     </Page>
   );
@@ -38,9 +42,9 @@ function Body({ detail, query }: { detail: RunDetail } & Pick<Route, "query">): 
   const logQuery = receipt === null ? query : { stream: "stderr", ...query };
   return (
     <>
-      <p class={`notice verdict ${toneOf(run.state)}`}>
-        <Badge state={why.state} />
-        <span>{safeText(why.text.replace(/^\w+: /, ""))}</span>
+      <p class={`notice verdict ${toneOf(words.shownState(run))}`}>
+        <Badge state={words.shownState(run)} />
+        <WhyText why={why} />
       </p>
       {chosen && attempt && (
         <>
@@ -53,9 +57,10 @@ function Body({ detail, query }: { detail: RunDetail } & Pick<Route, "query">): 
             )}
           </Card>
           <LogCard
-            runId={run.id}
-            attempt={chosen}
-            ended={attempt.outcome !== null}
+            key={attempt.number}
+            run={run}
+            attempt={attempt}
+            detail={chosen}
             query={logQuery}
           />
         </>
@@ -69,54 +74,40 @@ function Body({ detail, query }: { detail: RunDetail } & Pick<Route, "query">): 
 }
 
 function factsOf(run: RunView, sizing: string | null): Parameters<typeof Facts>[0]["facts"] {
-  const learned = run.request_runs ? ` from ${count(run.request_runs, "run")}` : "";
   const after = run.after.slice(0, LISTED_DEPENDENCIES).map((id) => <RunLink id={id} />);
+  const onEnd = words.onEndText(run);
   return {
-    Command: <code class="bare">{safeText(typedCommand(run.command))}</code>,
-    Directory: run.cwd,
+    Command: <code class="bare">{safeText(words.commandOf(run))}</code>,
+    Project: run.project,
+    Folder: run.cwd,
     Stdout: run.stdout_file,
     Stderr: run.stderr_file,
     Creates: run.creates.length > 0 && run.creates.join(", "),
-    "Asks for": `${askedMemoryText(run)} memory, ${run.cpus} CPUs${run.gpus > 0 ? `, ${run.gpus} GPUs` : ""}`,
-    Request:
-      sizing === null ? run.request_source && run.request_source + learned : sentence(sizing),
+    Request: words.askedText(run),
+    Sizing: sizing ?? words.requestSourceText(run),
     Input: run.input_bytes !== null && bytesText(run.input_bytes),
-    Requires: <Labels labels={run.labels} />,
+    Labels: <Labels labels={run.labels} />,
     Priority: run.priority !== 0 && run.priority,
-    Batch: run.batch && <a href={href("runs", { batch: run.batch.slice(1) })}>{run.batch}</a>,
+    Batch: run.batch && <BatchLink batch={run.batch} />,
     After: after.length > 0 && <span class="chips">{after}</span>,
     Parent: run.parent !== null && <RunLink id={run.parent} />,
+    "On end": onEnd !== null && <code class="bare">{safeText(onEnd)}</code>,
     Submitted: timeText(run.submitted_at),
     Ended: run.ended_at && timeText(run.ended_at),
-    "Exit status": run.exit_code,
+    Pid: run.attempts.at(-1)?.pid,
+    "Exit status": words.exitStatusText(run),
   };
 }
 
-/** Cancelling throws work away, so it asks first. A retry does not. */
-function Steer({ run }: { run: RunView }): JSX.Element | null {
-  const [problem, setProblem] = useState<string | null>(null);
-  const allowed = useCell(maySteer);
-  const away = useCell(connection) !== "live";
-  if (!allowed || run.state === "succeeded") return null;
-
-  const open = run.state === "waiting" || run.state === "running";
-  const steer = async (): Promise<void> => {
-    if (open && !confirm(`Cancel run ${run.id}?`)) return;
-    const selection = { runs: [run.id] };
-    try {
-      const { skipped } = await (open ? client.cancel(selection) : client.retry(selection));
-      setProblem(skipped[0]?.why ?? null);
-    } catch (error) {
-      setProblem((error as Error).message);
-    }
-    refresh();
-  };
+function Controls({ run }: { run: RunView }): JSX.Element {
+  const of = { runs: [run.id] };
+  const { pause, resume, cancel, retry } = actionsOn(of, `run ${run.id}`);
+  const ofOpen = [run.paused_by_hand ? resume : pause, cancel];
   return (
-    <div class="steer">
-      {problem !== null && <Problem message={problem} />}
-      <button class={open ? "danger" : "primary"} disabled={away} onClick={() => void steer()}>
-        {open ? "Cancel" : "Retry"}
-      </button>
-    </div>
+    <Steer
+      actions={run.ended_at === null ? ofOpen : fellShort(run.state) ? [retry] : []}
+      priority={run.state === "waiting" && { of, value: run.priority }}
+      state={`${words.shownState(run)} ${run.attempts.length}`}
+    />
   );
 }

@@ -1,11 +1,17 @@
 /** A run's attempts, each with its place in the time since the run was submitted. */
 import type { JSX } from "preact";
 import type { AttemptView, RunView } from "../../../api/views.js";
-import { pausesText } from "../../../core/pause-text.js";
-import { safeText } from "../../../core/safe-text.js";
 import { formatDuration } from "../../../core/units.js";
-import { attemptTimeText, numberText, peakText, sentence } from "../../format.js";
-import { Badge, toneOf } from "../../parts/marks.js";
+import {
+  attemptNotes,
+  cpusText,
+  elapsedText,
+  memoryText,
+  outcomeText,
+} from "../../../wording/run.js";
+import { sentence, UNKNOWN } from "../../format.js";
+import { Said } from "../../parts/layout.js";
+import { toneOf } from "../../parts/marks.js";
 import { Table, type Column } from "../../parts/table.js";
 import { href } from "../../route.js";
 
@@ -21,42 +27,43 @@ export function Timeline(props: { run: RunView; listed: number; chosen: number }
   );
   const columns: Column<AttemptView>[] = [
     { title: "Attempt", cell: link },
-    { title: "Outcome", cell: ({ outcome }) => <Badge state={outcome ?? "running"} /> },
+    { title: "Outcome", cell: outcomeCell },
     {
       title: `The ${formatDuration(spanMs)} since submission`,
       kind: "long",
       cell: (attempt) => <Span attempt={attempt} beginMs={beginMs} spanMs={spanMs} />,
     },
-    { title: "Time", kind: "number", cell: attemptTimeText },
-    {
-      title: "Peak memory",
-      kind: "number",
-      cell: peakText,
-    },
-    {
-      title: "Peak cores",
-      kind: "number",
-      cell: ({ peak_cpus: peak, cpu_share: granted }) =>
-        peak === null ? `${granted} granted` : `${numberText(peak)} of ${granted}`,
-    },
+    { title: "Time", kind: "number", cell: (attempt) => elapsedText(attempt) ?? UNKNOWN },
+    { title: "Memory", kind: "number", cell: (attempt) => memoryText(attempt, run) },
+    { title: "CPUs", kind: "number", cell: cpusText },
     { title: "Worker", cell: (attempt) => attempt.worker },
   ];
   return (
     <>
       <Table label="Attempts" columns={columns} rows={attempts} keyOf={({ number }) => number} />
       <ul class="remarks">
-        {attempts.flatMap(({ number, message, notices, pauses }) =>
-          [message ?? [], notices, pauses ? pausesText(pauses) : []]
-            .flat()
-            .map((text) => <li>{sentence(`attempt ${number}: ${safeText(text)}`)}</li>),
+        {attempts.flatMap((attempt) =>
+          attemptNotes(attempt, run).map((note) => (
+            <li>
+              <Said text={sentence(`attempt ${attempt.number}: ${note}`)} />
+            </li>
+          )),
         )}
       </ul>
     </>
   );
 }
 
+function outcomeCell(attempt: AttemptView): JSX.Element {
+  return <span class={`badge ${toneOfAttempt(attempt)}`}>{outcomeText(attempt)}</span>;
+}
+
+function toneOfAttempt(attempt: AttemptView): string {
+  return toneOf(attempt.outcome ?? outcomeText(attempt));
+}
+
 function Span(props: { attempt: AttemptView; beginMs: number; spanMs: number }): JSX.Element {
-  const { started_at, ended_at, outcome } = props.attempt;
+  const { started_at, ended_at } = props.attempt;
   const percent = (ms: number): string => `${(100 * Math.max(0, ms)) / props.spanMs}%`;
   const startMs = Date.parse(started_at);
   const place = {
@@ -65,7 +72,7 @@ function Span(props: { attempt: AttemptView; beginMs: number; spanMs: number }):
   };
   return (
     <span class="meter span" aria-hidden="true">
-      <i class={toneOf(outcome ?? "running")} style={place} />
+      <i class={toneOfAttempt(props.attempt)} style={place} />
     </span>
   );
 }

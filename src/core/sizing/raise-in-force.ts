@@ -1,0 +1,51 @@
+import { bearingKill } from "./adaptive/open-kills.js";
+import type { JobHistory } from "./history.js";
+import { LEARN_RUNS } from "./percentile.js";
+import { RAISE_FACTOR, type Raise, type RAISE_EFFECTS } from "./raise.js";
+import { leastMemoryMib, type SizingRules } from "./size-run.js";
+import { historyFor, suggest } from "./suggest.js";
+
+export interface RaiseInForce {
+  mib: number;
+  runId: number;
+  successesLeft: number;
+  /** It ends sooner if that run succeeds with a peak that explains the kill. */
+  endsWithRun: boolean;
+  /** Runs with a smaller input are not raised. */
+  leastInputBytes: number | null;
+  effect: (typeof RAISE_EFFECTS)[number];
+}
+
+/** The raise that the job's policy keeps for a run with this input, and what comes of it. */
+export function raiseInForce(
+  history: JobHistory,
+  rules: SizingRules,
+  inputBytes: number | null,
+): RaiseInForce | null {
+  const isAdaptive = rules.policy === "adaptive";
+  const kill = isAdaptive ? bearingKill(history.openKills, inputBytes) : undefined;
+  const raise = isAdaptive ? kill : history.raise;
+  if (!raise) return null;
+  return {
+    mib: raise.mib,
+    runId: raise.runId,
+    successesLeft: LEARN_RUNS - raise.laterSuccesses,
+    endsWithRun: isAdaptive,
+    leastInputBytes: kill?.inputBytes ? Math.ceil(kill.inputBytes / RAISE_FACTOR) : null,
+    effect: effectOf(raise, history, rules, inputBytes),
+  };
+}
+
+function effectOf(
+  { mib, runId }: Raise,
+  history: JobHistory,
+  rules: SizingRules,
+  inputBytes: number | null,
+): RaiseInForce["effect"] {
+  const killedWithMib = history.openKills.find((kill) => kill.runId === runId)?.grantedMib ?? 0;
+  if (mib <= killedWithMib) return mib === rules.memory.max ? "at_maximum" : "at_ceiling";
+  if (!rules.learn || rules.memory.kind !== "auto" || mib <= leastMemoryMib(rules)) return "unused";
+  const { basis } = suggest(historyFor(history, rules), rules.policy, inputBytes, rules.tuning);
+  if (basis.kind === "nothing") return "too_early";
+  return basis.kind === "raise" ? "raised" : "covered";
+}
