@@ -34,7 +34,15 @@ const PAGES: Record<string, Load> = {
   jobs: ({ client }) => client.jobs(),
   "a job": ({ client }) =>
     Promise.all([client.resources(job), client.searchRuns({ job: job.name, limit: 20 })]),
-  runs: ({ client }) => client.searchRuns(),
+  runs: ({ client }) =>
+    Promise.all([
+      client.searchRuns(),
+      client.call("GET /v1/search/counts", {}),
+      client.call("GET /v1/batches", {}),
+    ]),
+  "the count of a search": ({ client }) =>
+    client.call("GET /v1/search/counts", { text: "sample-4" }),
+  "a batch": ({ client }) => Promise.all([client.batch(2), client.searchRuns({ batch: 2 })]),
   "runs, halfway back": ({ client, runs }) => client.searchRuns({ before: runs / 2 }),
   "runs of a state": ({ client }) => client.searchRuns({ state: "failed" }),
   "runs of a job and a state": ({ client }) =>
@@ -96,6 +104,7 @@ function copyRuns(path: string, runs: number): void {
     );
     for (let shift = REAL_RUNS; shift < runs; shift += REAL_RUNS) copy.run(shift);
   }
+  database.exec(`update run_counts set runs = runs * ${runs / REAL_RUNS}`);
   database.exec(`update meta set value_json = '${runs}' where name = 'lastRunId'; commit`);
   database.close();
 }

@@ -24,6 +24,7 @@ const PARTS: Record<string, Part> = {
   slurm: () => import("./slurm.js"),
   growth: () => import("./growth.js"),
   dashboard: () => import("./dashboard.js"),
+  top: () => import("./top.js"),
 };
 
 function syncMs(bench: Bench): number {

@@ -100,7 +100,8 @@ class Scene {
 async function largeCalls(scene: Scene): Promise<void> {
   const map = `--job wide -- true ${scene.values(RUNS)}`;
   await scene.measure(`map --detach of ${grouped(RUNS)} values`, `snug map --detach ${map}`);
-  for (const call of ["show b1", "ls --json", "why b1", "queues", "cancel b1"]) {
+  const steering = ["update b1 --priority 1", "pause b1", "resume b1", "cancel b1"];
+  for (const call of ["show b1", "ls --json", "why b1", "queues", ...steering]) {
     await scene.measure(call, `snug ${call}`);
   }
   await scene.measure("wait b1", "snug wait b1", 1);
