@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { parseProcStat } from "./proc-stat.js";
 
 /** Names one process within one boot. A pid alone does not, because pids are reused. */
 export interface ProcessIdentity {
@@ -44,11 +45,9 @@ export function signalIfRunning(identity: ProcessIdentity, signal: NodeJS.Signal
 
 function startFromProc(pid: number): string | null {
   const stat = readOrNull(`/proc/${pid}/stat`);
-  if (stat === null) return null;
-  // The program's name comes before these fields, and may itself hold spaces and brackets.
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  const ended = fields[0] === "Z" || fields[0] === "X";
-  return ended ? null : (fields[19] ?? null);
+  if (!stat) return null;
+  const { state, field } = parseProcStat(stat);
+  return state === "Z" || state === "X" ? null : String(field(22));
 }
 
 function startFromPs(pid: number): string | null {

@@ -1,4 +1,5 @@
 /** Reads one process from Linux's /proc. */
+import { parseProcStat } from "../../system/proc-stat.js";
 import type { ProcessIdentity } from "../../system/process-identity.js";
 import { bytesAfter, numberAfter, readKernelFile } from "../kernel-files.js";
 
@@ -43,17 +44,14 @@ export function pageBytes(): number {
 export function readProcess(pid: number): ProcessReading | null {
   const stat = readKernelFile(`/proc/${pid}/stat`);
   if (!stat) return null;
-  // The name may itself hold spaces and brackets.
-  const nameEnd = stat.lastIndexOf(")");
-  const fields = stat.slice(nameEnd + 2).split(" ", 22);
-  const field = (numberInManual: number): number => Number(fields[numberInManual - 3]);
+  const { name, state, field } = parseProcStat(stat);
   return {
     pid,
-    start: fields[19] ?? "",
-    name: stat.slice(stat.indexOf("(") + 1, nameEnd),
+    start: String(field(22)),
+    name,
     parent: field(4),
     session: field(6),
-    zombie: fields[0] === "Z" && field(20) <= 1,
+    zombie: state === "Z" && field(20) <= 1,
     forkedOnly: (field(9) & FORKED_WITHOUT_EXEC) !== 0,
     residentBytes: field(24) * pageBytes(),
     virtualBytes: field(23),

@@ -1,4 +1,5 @@
 /** Holds the command's tree still for a pause, and lets it go on. native/hold.c has the same rules. */
+import { parseProcStat } from "../../system/proc-stat.js";
 import { signalIfRunning } from "../../system/process-identity.js";
 import { orNull } from "../../system/system-error.js";
 import type { CgroupRequest } from "../keepers/protocol.js";
@@ -72,7 +73,7 @@ export class Hold {
     if (this.isRefused) return this.refused();
     const giveUpAtMs = performance.now() + STOP_WAIT_MS;
     for (const member of members) {
-      if (stateOf(member.pid)?.toUpperCase() === "T") continue;
+      if (stateOf(member.pid).toUpperCase() === "T") continue;
       if (this.stopped.has(member.parent)) waitUntilStill(member.parent, giveUpAtMs);
       if (signalIfRunning(member, "SIGSTOP")) this.stopped.set(member.pid, member);
     }
@@ -86,10 +87,8 @@ function waitUntilStill(pid: number, giveUpAtMs: number): void {
   }
 }
 
-/** As in proc(5): R is running, T stopped, and t stopped by a tracer. */
-function stateOf(pid: number): string | undefined {
-  const stat = readKernelFile(`/proc/${pid}/stat`);
-  return stat?.[stat.lastIndexOf(")") + 2];
+function stateOf(pid: number): string {
+  return parseProcStat(readKernelFile(`/proc/${pid}/stat`) ?? "").state;
 }
 
 function parentsFirst(members: ProcessReading[]): ProcessReading[] {

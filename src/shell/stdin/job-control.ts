@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { textOrEmpty } from "../../system/files.js";
+import { parseProcStat } from "../../system/proc-stat.js";
 
 export const SUSPEND_KEY = 0x1a;
 
@@ -26,9 +27,9 @@ export function wouldStop(pid: number): boolean {
 }
 
 function standingOf(pid: number): { group: number; foreground: number; terminalMinor: number } {
-  const stat = textOrEmpty(`/proc/${pid}/stat`);
-  const [, , group, , device, foreground] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const { field } = parseProcStat(textOrEmpty(`/proc/${pid}/stat`));
+  const [group, device, foreground] = [field(5), field(7), field(8)];
   // The bits of a minor number lie on both sides of the major's.
-  const terminalMinor = (Number(device) & 0xff) | ((Number(device) >>> 12) & 0xfff00);
-  return { group: Number(group), foreground: Number(foreground), terminalMinor };
+  const terminalMinor = (device & 0xff) | ((device >>> 12) & 0xfff00);
+  return { group, foreground, terminalMinor };
 }

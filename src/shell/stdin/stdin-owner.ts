@@ -1,6 +1,7 @@
 /** Whose snug's standard input is. Reading what a `while read` loop also reads would end that loop. */
 import { readdirSync, readlinkSync, statSync, type Stats } from "node:fs";
 import { namesIn, textOrEmpty } from "../../system/files.js";
+import { parseProcStat } from "../../system/proc-stat.js";
 import { orNull } from "../../system/system-error.js";
 
 /** These programs start one command and wait, so they never read the input that they hand on. */
@@ -33,10 +34,9 @@ export function stdinOwner(input: Stats): StdinOwner {
 /** The parent's pid is 0 for the first process of a container. */
 function callerPid(): number {
   for (let pid = process.ppid; ;) {
-    const stat = textOrEmpty(`/proc/${pid}/stat`);
-    const [, name = "", parent] = /\((.*)\) \S (\d+)/s.exec(stat) ?? [];
+    const { name, field } = parseProcStat(textOrEmpty(`/proc/${pid}/stat`));
     if (!WRAPPERS.has(name)) return pid;
-    pid = Number(parent);
+    pid = field(4);
   }
 }
 
