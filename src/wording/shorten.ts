@@ -8,34 +8,72 @@ const ELLIPSIS = "…";
 const HEAD_SHARE = 1 / 3;
 /** No character worth showing takes more UTF-16 units for a column. It bounds the work on long texts. */
 const UNITS_PER_COLUMN = 4;
+/** Places this near each other, as the digits of one number are, are shown as one. */
+const NEAR = 4;
+/** A place that gets fewer columns than this says nothing. */
+const LEAST_COLUMNS = 6;
+/** Of the places at which a text parts from those on one side of it, the last so many count. */
+const MOST_FORKS = 16;
 
 /**
  * Each text that is too wide keeps its beginning and its end, where a map's value usually is. If
- * that would hide where it parts from the text most like it, the word there replaces the end.
+ * that would hide a place at which it parts from another, the words at those places replace the end.
  */
 export function shortenAll(texts: string[], width: number, measure: Measure = length): string[] {
   const isWide = (text: string): boolean =>
     text.length > width * UNITS_PER_COLUMN || measure(text) > width;
   const sorted = [...new Set(texts)].filter(isWide).sort();
+  const fromEarlier = forksFromEarlier(sorted);
+  const fromLater = forksFromEarlier(sorted.toReversed()).reverse();
   const short = new Map(
     sorted.map((text, index) => {
-      const alike = [sorted[index - 1], sorted[index + 1]].map((other) => shared(text, other));
-      return [text, shorten(text, Math.max(...alike), width, measure)];
+      const forks = [fromEarlier, fromLater].flatMap((side) => side[index] ?? []);
+      return [text, shorten(text, forks, width, measure)];
     }),
   );
   return texts.map((text) => short.get(text) ?? text);
 }
 
-function shorten(text: string, partsAt: number, width: number, measure: Measure): string {
+/** For each of these sorted texts, the offsets at which it parts from those before it. */
+function forksFromEarlier(sorted: string[]): number[][] {
+  let forks: number[] = [];
+  return sorted.map((text, index) => {
+    const at = shared(text, sorted[index - 1]);
+    return (forks = [...forks.filter((fork) => fork < at), at].slice(-MOST_FORKS));
+  });
+}
+
+function shorten(text: string, forks: number[], width: number, measure: Measure): string {
   const head = fit(text, "start", Math.floor(width * HEAD_SHARE), measure);
   const room = width - measure(head) - 1;
   const tail = fit(text, "end", room, measure);
-  if (partsAt < head.length || partsAt >= text.length - tail.length) return head + ELLIPSIS + tail;
-  const word = fit(text.slice(partsAt), "start", room - 1, measure).replace(/(?<=.) .*/s, "");
-  const upToWord = text.slice(0, partsAt) + word;
+  const later = forks.filter((at) => at >= head.length);
+  if (later.every((at) => at >= text.length - tail.length)) return head + ELLIPSIS + tail;
+
+  const places = placesOf(later).slice(-Math.max(1, Math.floor(room / LEAST_COLUMNS)));
+  let [shown, end] = [head, head.length];
+  for (const [index, { first, last }] of places.entries()) {
+    const share = Math.floor((width - 1 - measure(shown)) / (places.length - index)) - 1;
+    const onward = fit(text.slice(first), "start", share, measure);
+    const rest = onward.slice(last - first).replace(/(?<=.)[ /].*/s, "");
+    const upTo = Math.max(end, first + Math.min(onward.length, last - first + rest.length));
+    const piece = fit(text.slice(end, upTo), "end", share, measure);
+    shown += (piece.length < upTo - end ? ELLIPSIS : "") + piece;
+    end = upTo;
+  }
   const start = fit(text, "start", width - 1, measure);
-  if (start.length >= upToWord.length) return start + ELLIPSIS;
-  return head + ELLIPSIS + fit(upToWord, "end", room - 1, measure) + ELLIPSIS;
+  if (start.length >= end) return start + ELLIPSIS;
+  return end < text.length ? shown + ELLIPSIS : shown;
+}
+
+function placesOf(forks: number[]): { first: number; last: number }[] {
+  const places: { first: number; last: number }[] = [];
+  for (const at of forks.toSorted((a, b) => a - b)) {
+    const previous = places.at(-1);
+    if (previous !== undefined && at - previous.last <= NEAR) previous.last = at;
+    else places.push({ first: at, last: at });
+  }
+  return places;
 }
 
 /** As much of one side of the text as fits the width. */

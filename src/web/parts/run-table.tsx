@@ -19,6 +19,8 @@ import { Table, type Column } from "./table.js";
 
 /** About what its column holds in a wide window. In a narrower one it wraps. */
 const COMMAND_LENGTH = 56;
+/** The commands of a short list share this length. It has too few rows to show where they differ. */
+const LIST_LENGTH = 600;
 
 /** What the page is `about` is left out of each row. All the runs of a batch are of one job. */
 export function RunTable(props: { runs: RunView[]; about?: "job" | "batch" }): JSX.Element {
@@ -26,7 +28,7 @@ export function RunTable(props: { runs: RunView[]; about?: "job" | "batch" }): J
   const projects = projectNamesIfMixed(runs);
   const commands = shortenAll(
     runs.map((run) => safeText(commandOf(run))),
-    COMMAND_LENGTH,
+    Math.max(COMMAND_LENGTH, Math.floor(LIST_LENGTH / runs.length)),
   );
   const columns: Column<RunView>[] = [
     { title: "Run", cell: (run) => <RunLink id={run.id} /> },

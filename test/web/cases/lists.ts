@@ -31,6 +31,7 @@ export function lists(open: OpenTab) {
 
     await search(commands[3]!);
     await expect.poll(ids).toEqual(["117"]);
+    expect(await tab.page.locator("td code").innerText()).toContain("1117");
     await search("11");
     await expect.poll(async () => (await ids()).slice(0, 2)).toEqual(["11", "120"]);
 
