@@ -2,6 +2,7 @@
 import { pause as sleep } from "../../client/base-transport.js";
 import type { Client } from "../../client/client.js";
 import { ServerUnavailable } from "../../client/errors.js";
+import { restAfterLoads } from "../../client/rest.js";
 import { safeText } from "../../core/safe-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { paint } from "../../shell/output/terminal.js";
@@ -16,8 +17,6 @@ import { nameOf, runOf, type WorkRow } from "./rows.js";
 import { Screen, type Size } from "./screen.js";
 
 const PACE_MS = 1000;
-/** A server that is slow to answer gets this many times as long to itself. */
-const REST_FACTOR = 4;
 const PATIENCE_MS = 3000;
 const NOTICE_MS = 5000;
 const AWAY = "the server is away or busy; this is the last that it said";
@@ -88,6 +87,7 @@ class LiveView {
   }
 
   private async keepFresh(): Promise<never> {
+    const restAfter = restAfterLoads();
     for (let restMs = PACE_MS; ;) {
       if (!this.rest.signal.aborted) await sleep(restMs, this.rest.signal);
       this.rest = new AbortController();
@@ -100,9 +100,7 @@ class LiveView {
         trouble = error instanceof ServerUnavailable ? AWAY : errorMessage(error);
       }
       clearTimeout(patience);
-      const tookMs = performance.now() - began;
-      // The time for which a server was away says nothing of its speed.
-      restMs = tookMs > PATIENCE_MS ? PACE_MS : Math.max(PACE_MS, REST_FACTOR * tookMs);
+      restMs = Math.max(PACE_MS, restAfter(performance.now() - began));
       this.trouble = trouble;
       this.draw();
     }

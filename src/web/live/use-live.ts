@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { pause } from "../../client/base-transport.js";
 import { ApiError } from "../../client/errors.js";
+import { restAfterLoads } from "../../client/rest.js";
 import { revision } from "./feed.js";
 
 export interface Live<Data> {
@@ -9,11 +10,6 @@ export interface Live<Data> {
   refusal: ApiError | null;
 }
 
-/** After a load the page rests this many times as long, so that it never keeps a server busy. */
-const REST_FACTOR = 4;
-const LONGEST_REST_MS = 10_000;
-/** The quickest of this many loads counts, as a page that is busy drawing makes a cheap one slow. */
-const TIMED_LOADS = 3;
 const NOTHING = { data: null, refusal: null };
 
 /** A slow load may `preview` a part, which is shown only while there is no whole answer yet. */
@@ -36,7 +32,7 @@ async function keepLoading<Data>(
   signal: AbortSignal,
 ): Promise<void> {
   let answered = false;
-  let tookMs = [0];
+  const restAfter = restAfterLoads();
   const preview = (data: Data): void => {
     if (!answered && !signal.aborted) show({ data, refusal: null });
   };
@@ -49,8 +45,7 @@ async function keepLoading<Data>(
     );
     answered ||= live !== null;
     if (live !== null && !signal.aborted) show(live);
-    tookMs = [...tookMs, performance.now() - began].slice(-TIMED_LOADS);
-    await pause(Math.min(LONGEST_REST_MS, Math.min(...tookMs) * REST_FACTOR), signal);
+    await pause(restAfter(performance.now() - began), signal);
     if (revision.value === loaded && !signal.aborted) await nextRevision(signal);
   }
 }
