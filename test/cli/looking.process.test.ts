@@ -30,6 +30,9 @@ describe("ls", () => {
     await home.ok(["map", "--", "true", "x".repeat(90), ":::", "left", "right"]);
     const { stdout } = await onTerminal(home, "stty cols 64; NO_COLOR=1 snug ls").done;
     expect(stdout).toMatch(/^.{0,64}\r\n.{0,60}left\r\n.{0,59}right\r\n$/);
+    await home.snug(["run", "--retries", "2", "--", "false"]);
+    const crowded = await onTerminal(home, "stty cols 64; NO_COLOR=1 snug ls").done;
+    expect(crowded.stdout).toMatch(/^(.{0,64}\r\n){4}$/);
   });
 });
 
