@@ -1,5 +1,6 @@
 /** Which of the waiting runs will start before a given one. Turns make that an estimate. */
-import { expectedMs } from "./demand.js";
+import { capOf, countsAgainst, placesUnder } from "./cap.js";
+import { likelyMs } from "./demand.js";
 import { firstIndex } from "./heads.js";
 import { queueIdOf } from "./lane-key.js";
 import { sizeOf, type Lane } from "./lanes.js";
@@ -23,21 +24,19 @@ export interface Ahead {
 
 export type Rival = Stretch & { lane: Lane };
 
-/**
- * The lanes that compete with a run for its workers, and rank no lower. Runs that wait on
- * `--max-running` compete only with those of their own job.
- */
+/** The lanes that compete with a run for its workers or under its cap, and rank no lower. */
 export function rivalsOf(state: State, run: Run): Rival[] {
   const queueIds = new Set([queueIdOf(run)]);
   for (const worker of state.queues.workersWith(labelsOf(run))) {
     for (const { id } of state.queues.queuesOf(worker)) queueIds.add(id);
   }
+  const mayDelay = mayWaitFor(state, run);
   const rivals: Rival[] = [];
   for (const id of queueIds) {
     for (const lane of state.lanes.inQueue(id)) {
       const [head] = lane.window;
       if (head === undefined || compareRanks(head, run) > 0) continue;
-      if (head.job !== run.job && (isAtCap(head) || isAtCap(run))) continue;
+      if (!mayDelay(head) || !mayWaitFor(state, head)(run)) continue;
       const count = goesByAge(head, run) ? olderInWindow(lane, run) : sizeOf(lane);
       if (count > 0) rivals.push({ run: head, count, lane });
     }
@@ -78,8 +77,10 @@ export function aheadOfLast(state: State, next: Run): Ahead {
   return aheadOf(state, last, rivals);
 }
 
-export function isAtCap({ job, spec }: Run): boolean {
-  return job.running >= (spec.settings.maxRunning ?? Infinity);
+/** A run at its cap waits only for those that count against the cap. */
+export function mayWaitFor(state: State, run: Run): (other: Run) => boolean {
+  const cap = capOf(state, run);
+  return (other) => placesUnder(cap) > 0 || countsAgainst(cap, run, other);
 }
 
 export function countOf(stretches: Stretch[]): number {
@@ -94,7 +95,7 @@ export function countOf(stretches: Stretch[]): number {
 function turnsBefore(state: State, run: Run, own: number, other: Run, sharesRoom: boolean): number {
   const { turns } = state.lanes;
   const lead = (turns.placeOf(other).running - turns.placeOf(run).running) / 2;
-  const [ownMs, otherMs] = [expectedMs(run), expectedMs(other)];
+  const [ownMs, otherMs] = [likelyMs(run), likelyMs(other)];
   const pace = sharesRoom && ownMs && otherMs ? ownMs / otherMs : 1;
   const first = turns.compare(other, run) < 0 ? Math.max(1, Math.ceil(-lead)) : 0;
   return first + Math.round(Math.max(0, own - Math.max(0, Math.floor(lead))) * pace);

@@ -125,10 +125,14 @@ export function reachableMib(room: Room): number {
 }
 
 /** How long a run should take: as its job's history says, and no longer than its timeout. */
+export function likelyMs({ job, inputBytes, spec }: Run): number | null {
+  const learned = expectedRuntimeMs(job.history, inputBytes);
+  return learned === null ? null : Math.min(learned, spec.settings.timeoutMs ?? Infinity);
+}
+
+/** What dispatch counts on. With no history that is the timeout, which is no estimate to show. */
 export function expectedMs(run: Run): number | null {
-  const { timeoutMs } = run.spec.settings;
-  const learned = expectedRuntimeMs(run.job.history, run.inputBytes);
-  return learned === null ? timeoutMs : Math.min(learned, timeoutMs ?? Infinity);
+  return likelyMs(run) ?? run.spec.settings.timeoutMs;
 }
 
 /** The most CPUs for one run: what is declared, or else its part of them under `-j`. */

@@ -5,7 +5,7 @@ import { isEnd } from "../states.js";
 import { count, formatBytes, formatDuration, formatEstimate, formatMib } from "../units.js";
 import type { Ahead } from "./ahead.js";
 import type { Places, Resources } from "./attempt.js";
-import type { NoWorker, Reason } from "./explain.js";
+import type { NextToEnd, NoWorker, Reason } from "./explain.js";
 import type { Obstacle } from "./fit.js";
 import type { Overlap } from "./overlap.js";
 import { NONE } from "./resources.js";
@@ -63,7 +63,7 @@ export function describeObstacle(obstacle: Obstacle, worker: string): string {
     case "crowded":
       return `${worker} has ${obstacle.running} running, and ${describePlaces(obstacle)}`;
     case "job_cap":
-      return `its job has ${obstacle.running} running, and --max-running or -j allows ${obstacle.limit}`;
+      return `its ${obstacle.of} has ${obstacle.running} running, and --max-running or -j allows ${obstacle.limit}`;
     case "first_runs":
       return (
         `nothing is known of its job, so its runs start a few at a time, with room to grow: ${worker} has ` +
@@ -175,10 +175,11 @@ function describeOverlap(overlap: Overlap | undefined): string {
   );
 }
 
-function describeNextToEnd(next: { run: number; inMs: number | null } | null): string {
+function describeNextToEnd(next: NextToEnd | null): string {
   if (next === null) return "";
   if (next.inMs === null) return `; run ${next.run} is running there, with no estimate of its end`;
-  return `; next to end there: run ${next.run}, in ${formatEstimate(next.inMs)}`;
+  const when = `in ${formatEstimate(next.inMs)}${next.isTimeout ? " at the latest" : ""}`;
+  return `; next to end there: run ${next.run}, ${when}`;
 }
 
 /** What is needed and what there is, of only the resources that fall short. */

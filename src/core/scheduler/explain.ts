@@ -5,7 +5,7 @@ import { considerHolding, fit, headsFor, offerOf, type Obstacle } from "./fit.js
 import { byExpectedEnd } from "./reservation.js";
 import { labelsOf, type Run } from "./run.js";
 import type { State } from "./state.js";
-import type { WorkerState } from "./worker.js";
+import { unpausedMs, type Running, type WorkerState } from "./worker.js";
 
 /** No known worker has a run's labels. */
 export interface NoWorker {
@@ -22,8 +22,15 @@ type OnWorker = (Obstacle | { kind: "turn" }) & {
   worker: string;
   /** The worker is reserved for this run. */
   held: boolean;
-  nextToEnd: { run: number; inMs: number | null } | null;
+  nextToEnd: NextToEnd | null;
 };
+
+export interface NextToEnd {
+  run: number;
+  inMs: number | null;
+  /** That is when its `--timeout` ends it, and no earlier end is known. */
+  isTimeout: boolean;
+}
 
 /** Why a run waits. `turn` means that it fits, and the runs ahead of it are being started first. */
 export type Reason =
@@ -98,12 +105,17 @@ function explainOn(state: State, worker: WorkerState, run: Run, now: number): On
   const verdict = fit(run, offer);
   if (verdict.kind !== "now") considerHolding(run, verdict, offer);
   const next = byExpectedEnd(offer.occupancy)[0]?.[0];
-  const endsAt = next?.expectedEndAt ?? null;
-  const inMs = endsAt !== null && endsAt > now ? Math.round(endsAt - now) : null;
   return {
     ...(verdict.kind === "now" ? { kind: "turn" } : verdict),
     worker: worker.name,
     held: offer.reservation?.run.id === run.id,
-    nextToEnd: next ? { run: next.run.id, inMs } : null,
+    nextToEnd: next ? expectedEnd(next, now) : null,
   };
+}
+
+function expectedEnd(running: Running, now: number): NextToEnd {
+  const { run, expectedEndAt: endsAt } = running;
+  if (endsAt === null || endsAt <= now) return { run: run.id, inMs: null, isTimeout: false };
+  const isTimeout = Math.round(unpausedMs(running, endsAt)) === run.spec.settings.timeoutMs;
+  return { run: run.id, inMs: Math.round(endsAt - now), isTimeout };
 }

@@ -1,5 +1,6 @@
 /** The one decision behind both dispatch and `snug why`: can this run start on this worker now? */
 import type { Places, Resources, Room } from "./attempt.js";
+import { capOf, placesUnder, type Cap } from "./cap.js";
 import { demandOf, expectedMs } from "./demand.js";
 import type { Sieve } from "./heads.js";
 import { loadToStart, mayPause, type Load } from "./needs.js";
@@ -52,7 +53,7 @@ export type Obstacle =
   | { kind: "in_flight"; limit: number }
   /** The worker will leave before the run would end. */
   | { kind: "leaving"; leftMs: number; needMs: number }
-  | { kind: "job_cap"; limit: number; running: number }
+  | ({ kind: "job_cap" } & Cap)
   | { kind: "paused"; pause: NonNullable<Room["pause"]> }
   /** Only work outside snug can free enough. */
   | { kind: "outside_use"; need: Resources; usable: Resources; outside: Resources }
@@ -103,7 +104,7 @@ export function fit(run: Run, offer: Offer): Fit {
     neverFits(need, room, ancestorsMib) ??
     absence(run, offer) ??
     leaving(run, offer) ??
-    jobCap(run, ancestors) ??
+    jobCap(state, run, ancestors) ??
     pause(room);
   if (bar !== null) return bar;
   const load = loadToStart(run, room, need.memoryMib);
@@ -150,13 +151,12 @@ function spareThreads(
   free: Resources,
   offer: Offer,
 ): number | undefined {
-  const { rules, maxRunning } = run.spec.settings;
-  if (run.batch === null || rules.cpus.max !== null) return undefined;
+  if (run.batch === null || run.spec.settings.rules.cpus.max !== null) return undefined;
   const begun = [...offer.worker.running.values()].filter((one) => one.run.batch === run.batch);
   const cpus = begun.reduce((sum, { attempt }) => sum + attempt.grant.cpus, free.cpus);
   const beginning = Math.min(
     offer.state.lanes.countOfBatch(run),
-    (maxRunning ?? Infinity) - run.job.running,
+    placesUnder(capOf(offer.state, run)),
     Math.floor(Math.max(free.memoryMib, leftToOverlapMib(offer.worker, offer.now)) / eachMib),
   );
   return Math.floor(cpus / (begun.length + Math.max(1, beginning)));
@@ -170,7 +170,7 @@ function fitInQueue(run: Run, offer: Offer, queue: OwnQueue): Fit {
   if (request === null) {
     return { kind: "too_large", need: declaredNeed(settings), capacity: worker.room.capacity };
   }
-  const bar = absence(run, offer) ?? jobCap(run, []);
+  const bar = absence(run, offer) ?? jobCap(offer.state, run, []);
   if (bar !== null) return bar;
   const limit = queue.mostAttempts(settings);
   if (worker.running.size >= limit) return { kind: "in_flight", limit };
@@ -272,12 +272,9 @@ function leaving(run: Run, { worker, now }: Offer): Obstacle | null {
   return needMs < leftMs ? null : { kind: "leaving", leftMs, needMs };
 }
 
-/** Ancestors do not count against the cap, or a job that calls itself could never finish. */
-function jobCap(run: Run, ancestors: Running[]): Obstacle | null {
-  const limit = run.spec.settings.maxRunning;
-  if (limit === null) return null;
-  const running = run.job.running - ancestors.filter((other) => other.run.job === run.job).length;
-  return running < limit ? null : { kind: "job_cap", limit, running };
+function jobCap(state: State, run: Run, ancestors: Running[]): Obstacle | null {
+  const cap = capOf(state, run, ancestors);
+  return placesUnder(cap) > 0 ? null : { kind: "job_cap", ...cap };
 }
 
 function endsBefore(run: Run, { startsAt }: Reservation, now: number): boolean {

@@ -1,6 +1,7 @@
 /** Estimates of when runs will start and end. No decision rests on them. */
-import { aheadOfLast, countOf, isAtCap, type Ahead, type Stretch } from "./ahead.js";
-import { demandOf, expectedMs } from "./demand.js";
+import { aheadOfLast, countOf, mayWaitFor, type Ahead, type Stretch } from "./ahead.js";
+import { capOf, countsAgainst, type Cap } from "./cap.js";
+import { demandOf, likelyMs } from "./demand.js";
 import { explain, type Reason } from "./explain.js";
 import { usable } from "./resources.js";
 import { labelsOf, runtimeMsOf, type Run } from "./run.js";
@@ -30,7 +31,7 @@ export function batchLeftMs(state: State, batchId: number, now: number): number 
   const startMs =
     next && startsInMs(state, next, explain(state, next, now), aheadOfLast(state, next), now);
   if (next === undefined || typeof startMs !== "number") return atPaceMs(running, count, now);
-  const lastMs = startMs + (expectedMs(next) ?? NaN);
+  const lastMs = startMs + (likelyMs(next) ?? NaN);
   return known(running.reduce((ms, one) => Math.max(ms, leftMsOf(one, now)), lastMs));
 }
 
@@ -43,7 +44,7 @@ export function atPaceMs(running: Running[], waiting: number, now: number): numb
   let leftMs = 0;
   let longestLeftMs = 0;
   for (const one of running) {
-    totalMs += expectedMs(one.run) ?? NaN;
+    totalMs += likelyMs(one.run) ?? NaN;
     leftMs += leftMsOf(one, now);
     longestLeftMs = Math.max(longestLeftMs, leftMsOf(one, now));
   }
@@ -65,9 +66,10 @@ export function startsInMs(
   if (!("worker" in reason) || !ENDED_BY_ATTEMPTS.includes(reason.kind)) return null;
   const widthOf = widthsOn(state, reason);
   const workers = [...state.queues.workersWith(labelsOf(run))].filter(takesWork);
+  const mayDelay = mayWaitFor(state, run);
   const attempts = workers
     .flatMap((worker) => [...worker.running.values()])
-    .filter((one) => !isAtCap(run) || one.run.job === run.job)
+    .filter((one) => mayDelay(one.run))
     .map((one) => ({ width: widthOf(one.run), leftMs: leftMsOf(one, now) }));
   const ending = attempts
     .filter(({ leftMs }) => leftMs >= 0)
@@ -81,7 +83,7 @@ export function startsInMs(
     Math.max(
       untilFreedMs(ending, own, NaN),
       untilFreedMs(ending, ahead.count * mean.width + own, mean.durationMs),
-      underCapMs(run, ahead),
+      underCapMs(run, capOf(state, run), ahead),
     ),
   );
 }
@@ -103,10 +105,10 @@ function untilFreedMs(ending: Share[], wanted: number, turnMs: number): number {
   return enough;
 }
 
-/** The least time that the runs of its own job ahead of it take, however much room there is. */
-function underCapMs(run: Run, { stretches }: Ahead): number {
-  const own = countOf(stretches.filter((stretch) => stretch.run.job === run.job));
-  return Math.floor(own / (run.spec.settings.maxRunning ?? Infinity)) * (expectedMs(run) ?? 0);
+/** The least time that the runs ahead of it under its cap take, however much room there is. */
+function underCapMs(run: Run, cap: Cap, { stretches }: Ahead): number {
+  const own = countOf(stretches.filter((stretch) => countsAgainst(cap, run, stretch.run)));
+  return Math.floor(own / cap.limit) * (likelyMs(run) ?? 0);
 }
 
 /** The part of the worker that a run takes. Where only their number is limited, each takes all. */
@@ -134,7 +136,7 @@ function meanOf(
   const sample = stretches.toSorted((a, b) => b.count - a.count).slice(0, SAMPLED_LANES);
   let [width, timedWidth, work] = [0, 0, 0];
   for (const { run, count } of sample) {
-    const [together, durationMs] = [count * widthOf(run), expectedMs(run)];
+    const [together, durationMs] = [count * widthOf(run), likelyMs(run)];
     width += together;
     timedWidth += durationMs === null ? 0 : together;
     work += together * (durationMs ?? 0);
@@ -148,7 +150,7 @@ function meanOf(
  * is taken to need as long again as it is overdue.
  */
 function leftMsOf({ run, attempt, pauses }: Running, now: number): number {
-  const durationMs = run.spec.settings.held ? NaN : (expectedMs(run) ?? NaN);
+  const durationMs = run.spec.settings.held ? NaN : (likelyMs(run) ?? NaN);
   return Math.abs(durationMs - runtimeMsOf(attempt, { endedAt: now, pauses }));
 }
 

@@ -7,7 +7,8 @@ export const WAIT_REASONS = {
   dependencies: "a run that it comes [after](#dependencies) has yet to do what it waits for",
   held: "it was submitted with [`--hold`](sbatch.md#options), or [paused](operations.md#pausing) since",
   server_paused: "the server is [paused](operations.md#pausing)",
-  job_cap: "its job already has `--max-running` attempts running",
+  job_cap:
+    "its job or batch already has as many attempts running as `--max-running` or `-j` allows",
   first_runs:
     "the [first runs of its job](packing.md#a-first-batch) have yet to show what they use",
   turn: "other runs are starting first, though it fits",

@@ -1,6 +1,7 @@
 /** What `why` says of a run that is paused, by hand or for room. */
 import type { WhyView } from "../../api/views.js";
 import { presentCause, runsText } from "../../core/pause-text.js";
+import { countsAgainst, type Cap } from "../../core/scheduler/cap.js";
 import { needMibOf } from "../../core/scheduler/needs.js";
 import { usable } from "../../core/scheduler/resources.js";
 import type { Run } from "../../core/scheduler/run.js";
@@ -21,11 +22,13 @@ export function heldText(run: Run): string {
   return `it is held; ${remedyFor(run)} lets it start${forBatch(run)}`;
 }
 
-/** Frozen runs count against their job's cap, or a resume would exceed it. */
-export function frozenInCap({ running }: State, { job }: Run): string[] {
-  const frozen = [...running.values()].filter((one) => one.run.job === job && isFrozen(one));
+/** Frozen runs count against a cap, or a resume would exceed it. */
+export function frozenInCap({ running }: State, run: Run, cap: Cap): string[] {
+  const frozen = [...running.values()].filter(
+    (one) => countsAgainst(cap, run, one.run) && isFrozen(one),
+  );
   if (frozen.length === 0) return [];
-  const runs = runsText(frozen.map(({ run }) => run.id));
+  const runs = runsText(frozen.map((one) => one.run.id));
   return [`that counts ${runs}, paused by hand until \`snug resume\``];
 }
 

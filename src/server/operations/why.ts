@@ -68,7 +68,7 @@ export function why(parts: Parts, id: number): Promise<Answer> {
     const reason = await reasonFor(parts, run);
     const ahead = await countAhead(parts, run);
     const inMs = startsInMs(state, run, reason, ahead, Date.now());
-    const frozen = reason.kind === "job_cap" ? frozenInCap(state, run) : [];
+    const frozen = reason.kind === "job_cap" ? frozenInCap(state, run, reason) : [];
     const clauses = [
       ...frozen,
       ...describeOutlook(ahead, inMs),

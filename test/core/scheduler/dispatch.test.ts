@@ -102,7 +102,7 @@ describe("a reservation", () => {
     const large = world.submit({ job: "large", cpus: "2" });
     const slow = world.submit({ job: "slow", timeout_ms: 300_000 });
     expect(world.why(large)).toBe(
-      "needs 2 CPUs; w has 1 CPU free and is held for it; next to end there: run 1, in about 4 min",
+      "needs 2 CPUs; w has 1 CPU free and is held for it; next to end there: run 1, in about 4 min at the latest",
     );
     const quick = world.submit({ job: "quick", timeout_ms: 60_000 });
     expect([stateOf(slow), stateOf(quick)]).toEqual(["waiting", "running"]);

@@ -116,6 +116,52 @@ describe("turns", () => {
     expect(world.runUntilStarted(world.single("10"))).toBe(5000);
   });
 
+  const jobs = (most) => ({ at_once: most, max_running: most });
+
+  it("let a batch by whose -j is lower than that of an earlier one of its job", () => {
+    const world = new Timed(8);
+    world.learn("1000");
+    world.map(40, "1000", jobs(2));
+    const [first, second] = world.map(2, "1000", jobs(1));
+    expect(world.why(first)).toBe("its job has 2 running, and --max-running or -j allows 2");
+    expect([world.outlook(first).inMs, world.runUntilStarted(first)]).toEqual([1000, 1000]);
+    expect(world.why(second)).toBe("its batch has 1 running, and --max-running or -j allows 1");
+    expect([world.outlook(second).inMs, world.runUntilStarted(second)]).toEqual([1000, 1000]);
+  });
+
+  it("leave --max-running a limit on the whole job", () => {
+    const world = new Timed(8);
+    world.map(6, "1000", jobs(2));
+    expect(world.runUntilStarted(world.single("1000", { max_running: 1 }))).toBe(3000);
+  });
+
+  it("keep each batch within its -j, and their job within the largest", () => {
+    const batch = fc.record({ most: fc.integer({ min: 1, max: 5 }), endsBefore: fc.nat(5) });
+    const check = (batches) => {
+      const world = new Timed(32);
+      const largest = Math.max(...batches.map(({ most }) => most));
+      const endNext = () => {
+        const running = [...world.state.running.values()].map(({ run }) => run);
+        expect(running.length).toBeLessThanOrEqual(largest);
+        for (const { batch, spec } of running) {
+          const own = running.filter((run) => run.batch === batch);
+          expect(own.length).toBeLessThanOrEqual(spec.settings.atOnce);
+        }
+        world.endNext();
+      };
+      for (const [earlier, { most, endsBefore }] of batches.entries()) {
+        for (let left = endsBefore; left > 0 && world.state.running.size > 0; left--) endNext();
+        const startedBefore = world.started.length;
+        const [first] = world.map(12, "1000", jobs(most));
+        while (stateOf(first) === "waiting") endNext();
+        expect(world.started.indexOf(first.id) - startedBefore).toBeLessThanOrEqual(earlier);
+      }
+      while (world.state.running.size > 0) endNext();
+      expect(world.started.length).toBe(world.runs.length);
+    };
+    fc.assert(fc.property(fc.array(batch, { minLength: 1, maxLength: 4 }), check), { seed: 2026 });
+  });
+
   const party = fc.record({
     isBatch: fc.boolean(),
     length: fc.integer({ min: 1, max: 12 }),
@@ -166,6 +212,14 @@ describe("the outlook", () => {
     expect(world.outlook(capped[3])).toEqual({ ahead: 2, inMs: 1500 });
     for (const job of ["1000", "3000"]) world.single(job);
     expect(world.outlook(world.single("1000", { cpus: "4" }))).toEqual({ ahead: 0, inMs: 3000 });
+  });
+
+  it("does not take a new job's timeout for its runtime", () => {
+    const world = new Timed(2);
+    const runs = world.map(4, "3000", { timeout_ms: 4 * 3_600_000 });
+    expect(world.outlook(runs[2]).inMs).toBeNull();
+    expect(world.why(runs[2])).toContain("run 1, in about 4 h at the latest");
+    expect(world.timeLeft(runs)[0]).toBeNull();
   });
 
   it("does not count on the room of a long run, nor on the end of a frozen one", () => {
