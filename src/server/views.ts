@@ -226,6 +226,8 @@ export function workerView(worker: WorkerState): WorkerView {
     free_gpus: free.gpus ?? 0,
     granted_cpus: Math.ceil(grantedCpus),
     granted_memory_mib: granted.memoryMib,
+    granted_cpu_share: grantedCpus,
+    free_cpu_share: free.cpus,
     used_memory_mib: usedMibOf(worker),
     outside_cpus: outside.cpus,
     outside_memory_mib: outside.memoryMib,

@@ -38,3 +38,9 @@ export function timeLeftText({
   if (isPaused) return "paused";
   return ms === null ? null : `${formatEstimate(ms)} left`;
 }
+
+/** Null for the default. Single runs of a batch can be updated, so the others may have another. */
+export function batchPriorityText({ run, counts }: BatchView): string | null {
+  if (!run?.priority) return null;
+  return `${run.priority}${counts.waiting > 1 ? ", for its next run" : ""}`;
+}

@@ -24,6 +24,7 @@ export const PLAN_UNFINISHED = "the plan is unfinished; mend any cause, and resu
 export function phaseStateText(phase: Steps & Pick<PhaseView, "run">): string {
   const { run, finished_steps: finished } = phase;
   if (run === null) return finished === phase.steps ? "succeeded" : "no run kept";
+  if (run.paused_by_hand) return run.state === "waiting" ? "held" : "paused";
   if (run.state !== "cancelled" || run.started) return run.state;
   return finished ? "not resumed" : "not started";
 }

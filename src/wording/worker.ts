@@ -17,15 +17,16 @@ export function workerMemoryText(worker: WorkerView): string {
 /** `1 granted of 8`. */
 export function workerCpusText(worker: WorkerView): string {
   if (!isMachine(worker)) return partitionText(String(worker.cpus));
-  return `${worker.granted_cpus} granted of ${worker.cpus}`;
+  return `${worker.granted_cpu_share} granted of ${worker.cpus}`;
 }
 
 /** What is free of the whole, as `6 of 8`. Null for GPUs that it does not have. */
 export function workerFreeText(worker: WorkerView, of: "cpus" | "memory" | "gpus"): string | null {
-  const [free, whole] =
-    of === "memory"
-      ? [formatMib(worker.free_memory_mib), formatMib(worker.memory_mib)]
-      : [worker[`free_${of}`], worker[of]];
+  const [free, whole] = {
+    cpus: [worker.free_cpu_share, worker.cpus],
+    memory: [formatMib(worker.free_memory_mib), formatMib(worker.memory_mib)],
+    gpus: [worker.free_gpus, worker.gpus],
+  }[of];
   if (whole === 0) return null;
   return isMachine(worker) ? `${free} of ${whole}` : partitionText(String(whole));
 }

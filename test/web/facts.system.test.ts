@@ -214,6 +214,9 @@ describe.runIf(needProgram("chromium", "chromium"))("the dashboard's facts in Ch
     const tab = await open(home, "plans");
     await tab.shows(/prelude\s+running\s+1\s+1 of 2\s+gcc/);
     expect(await tab.main.innerText()).not.toContain("unfinished");
+    await home.ok(["pause", "1-2"]);
+    await tab.shows(/prelude\s+paused\s+1[^]*shard-01\s+held\s+2[^]*shard-02\s+waiting/);
+    await home.ok(["resume", "1-2"]);
     home.write("my site/go on", "");
     await tab.shows(/prelude\s+failed\s+1\s+1 of 2\s+gcc[^]*shard-01\s+not started\s+2\s+0 of 1/);
     expect(await tab.violations()).toEqual([]);

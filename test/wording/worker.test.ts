@@ -1,6 +1,11 @@
 import { expect, test } from "vitest";
 import type { WorkerView } from "../../src/api/views.js";
-import { workerFreeText, workerMemoryText, workerNote } from "../../src/wording/worker.js";
+import {
+  workerCpusText,
+  workerFreeText,
+  workerMemoryText,
+  workerNote,
+} from "../../src/wording/worker.js";
 
 const worker = (fields: Partial<WorkerView>) =>
   ({ name: "w", state: "ready", pause: null, memory_mib: 2048, ...fields }) as WorkerView;
@@ -21,4 +26,10 @@ test("a ready worker has a note only while it starts nothing", () => {
   expect(workerNote(worker({}))).toBeNull();
   const full = worker({ pause: "its state disk is full" });
   expect(workerNote(full)).toBe("worker w starts nothing while its state disk is full");
+});
+
+test("parts of a CPU are not rounded", () => {
+  const shared = worker({ cpus: 2, granted_cpu_share: 1.2, free_cpu_share: 0.8 });
+  expect(workerCpusText(shared)).toBe("1.2 granted of 2");
+  expect(workerFreeText(shared, "cpus")).toBe("0.8 of 2");
 });

@@ -352,6 +352,9 @@ export const worker = z.object({
   /** What its attempts were granted together, less the CPUs of frozen ones. Packed ones may have more memory than there is. */
   granted_cpus: number,
   granted_memory_mib: number,
+  /** `granted_cpus` and `free_cpus` before they are rounded to whole CPUs. */
+  granted_cpu_share: number,
+  free_cpu_share: number,
   /** What its attempts really use. */
   used_memory_mib: number,
   cpus: number,

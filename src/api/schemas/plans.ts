@@ -21,7 +21,10 @@ export const phase = z.object({
   placement: z.enum(PLACEMENTS).nullable(),
   decision: z.enum(DECISIONS).nullable(),
   /** Its latest run. */
-  run: run.pick({ id: true, state: true }).extend({ started: z.boolean() }).nullable(),
+  run: run
+    .pick({ id: true, state: true, paused_by_hand: true })
+    .extend({ started: z.boolean() })
+    .nullable(),
 });
 
 export const budget = z.object({

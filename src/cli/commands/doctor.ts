@@ -210,7 +210,7 @@ function describeRoom({ workers }: StatusView): Finding {
     return ok("the running server has no worker of its own; snug workers lists the others");
   }
   const room = `${count(own.cpus, "CPU")} and ${formatMib(own.memory_mib)}`;
-  const free = `${count(own.free_cpus, "CPU")} and ${formatMib(own.free_memory_mib)}`;
+  const free = `${count(own.free_cpu_share, "CPU")} and ${formatMib(own.free_memory_mib)}`;
   const detail = `the running server has ${room}, of which ${free} are free`;
   const note = workerNote(own);
   return note === null

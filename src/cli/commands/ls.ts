@@ -7,6 +7,7 @@ import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { addFilters, parseTarget, type Filters } from "../../shell/selection.js";
+import { SERVER_PAUSED } from "../../wording/worker.js";
 import { glanceAtRuns } from "../glance-at-runs.js";
 import { runTableLines } from "../text/run-table.js";
 
@@ -56,10 +57,8 @@ async function printTable(client: Client, filter: RunFilter): Promise<void> {
     return say(isFiltered ? "no runs match" : "no runs yet; start one with snug run -- COMMAND");
   }
   printLines(runTableLines(rows));
-  if (!isPartial) return;
-  const { running, waiting } = await client.status();
-  say(
-    `older runs are left out, so use --state or --limit; ` +
-      `in all, ${running} running and ${waiting} waiting`,
-  );
+  const { running, waiting, paused } = await client.status();
+  const inAll = `in all, ${running} running and ${waiting} waiting`;
+  if (isPartial) say(`older runs are left out, so use --state or --limit; ${inAll}`);
+  if (paused) say(SERVER_PAUSED);
 }

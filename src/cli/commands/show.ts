@@ -17,6 +17,7 @@ import { factLines, tableLines, type Cell, type Column } from "../../shell/outpu
 import {
   batchCountsText,
   batchEndedText,
+  batchPriorityText,
   prunedNotice,
   timeLeftText,
 } from "../../wording/batch.js";
@@ -114,7 +115,7 @@ function batchFacts(batch: BatchView, run: RunView): string[] {
     ["timeout", timeoutText(run)],
     ["at once", batch.at_once],
     ["on end", words.onEndText(run)],
-    ["priority", run.priority || null],
+    ["priority", batchPriorityText(batch)],
     ["submitted", timeText(run.submitted_at)],
   ]);
 }

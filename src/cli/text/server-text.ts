@@ -68,12 +68,12 @@ function fleetFacts(workers: WorkerView[]): Fact[] {
 }
 
 function roomFacts(workers: WorkerView[]): Fact[] {
-  const sum = (key: keyof WorkerView & `${string}${"cpus" | "_mib"}`): number =>
+  const sum = (key: keyof WorkerView & `${string}${"cpus" | "_share" | "_mib"}`): number =>
     workers.reduce((total, worker) => total + worker[key], 0);
   const outsideCpus = Number(sum("outside_cpus").toFixed(1));
   return [
     ["room", amountsText(sum("cpus"), sum("memory_mib"))],
-    ["free", amountsText(sum("free_cpus"), sum("free_memory_mib"))],
+    ["free", amountsText(Number(sum("free_cpu_share").toFixed(3)), sum("free_memory_mib"))],
     ["outside", amountsText(outsideCpus, sum("outside_memory_mib"))],
   ];
 }

@@ -74,7 +74,7 @@ function workerColumns(rows: RowOf<"worker">[], setting: Setting): Columns<"work
       align: "right",
       spare: 1,
     },
-    isWide && column("CPUS", (worker) => bar(worker.granted_cpus / worker.cpus)),
+    isWide && column("CPUS", (worker) => bar(worker.granted_cpu_share / worker.cpus)),
     isNarrow
       ? { ...column("FREE CPUS", (worker) => workerFreeText(worker, "cpus")), spare: 2 }
       : column(isWide ? "" : "CPUS", (worker) => workerCpusText(worker).padEnd(17)),

@@ -152,7 +152,7 @@ async function report(
 /** A run that was not seen to end stood behind a failure, and has been cancelled. */
 function runOfPhase(id: number, ended: Map<number, RunView>): PhaseView["run"] {
   const { state = "cancelled", attempts = [] } = ended.get(id) ?? {};
-  return { id, state, started: attempts.length > 0 };
+  return { id, state, paused_by_hand: false, started: attempts.length > 0 };
 }
 
 function sum(amounts: number[]): number {

@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import type { z } from "zod";
 import { DEFAULT_PLAN_WAIT_MS } from "../../api/defaults.js";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
-import { isAssigned, stateOf, type Run } from "../../core/scheduler/run.js";
+import { hasEnded, isAssigned, stateOf, type Run } from "../../core/scheduler/run.js";
 import { PLAN_FILE } from "../../plans/format/folder.js";
 import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan-file.js";
 import { progressPath, STANDING } from "../../plans/format/standing.js";
@@ -127,7 +127,12 @@ function phaseView(
     placement: phase.placement ?? null,
     decision: phase.storage?.decision ?? null,
     run: run
-      ? { id: run.id, state: stateOf(run), started: run.attempts.length > Number(isAssigned(run)) }
+      ? {
+          id: run.id,
+          state: stateOf(run),
+          paused_by_hand: run.spec.settings.held !== undefined && !hasEnded(run),
+          started: run.attempts.length > Number(isAssigned(run)),
+        }
       : null,
   };
 }

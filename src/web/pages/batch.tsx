@@ -5,6 +5,7 @@ import { count } from "../../core/units.js";
 import {
   batchCountsText,
   batchEndedText,
+  batchPriorityText,
   prunedNotice,
   timeLeftText,
 } from "../../wording/batch.js";
@@ -58,7 +59,7 @@ function Progress({ batch, why }: Progressed): JSX.Element {
     Runs: batchCountsText(batch),
     Time: timeLeftText(batch),
     "At once": batch.at_once !== null && `at most ${count(batch.at_once, "run")}`,
-    Priority: why !== null && batch.run?.priority !== 0 && batch.run?.priority,
+    Priority: why && batchPriorityText(batch),
     Next: why && (
       <span class="why">
         <RunLink id={why.id} />: <WhyText why={why} />

@@ -10,6 +10,7 @@ import { useLive } from "../live/use-live.js";
 import { Card, Empty, Loaded, Page, Problem } from "../parts/layout.js";
 import { Badge, Legend, Meter, RunLink } from "../parts/marks.js";
 import { Table, type Column } from "../parts/table.js";
+import { NoticeIfPaused } from "../parts/workers-card.js";
 
 const DECISIONS: Record<Decision, string> = {
   fits_observed_shared_budget: "it fits the shared budget",
@@ -32,6 +33,7 @@ export function PlansPage(): JSX.Element {
   const live = useLive("plans", () => client.plans());
   return (
     <Page title="Plans" lead="Builds cut into phases, each admitted against an inode budget.">
+      <NoticeIfPaused />
       <Loaded live={live}>
         {(plans) =>
           plans.length === 0 ? (

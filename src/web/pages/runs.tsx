@@ -4,6 +4,7 @@ import { useLive } from "../live/use-live.js";
 import { BatchTable } from "../parts/batches.js";
 import { Card, Page } from "../parts/layout.js";
 import { RunList } from "../parts/run-list.js";
+import { NoticeIfPaused } from "../parts/workers-card.js";
 import type { Route } from "../route.js";
 
 const LISTED_BATCHES = 20;
@@ -16,6 +17,7 @@ export function RunsPage({ query }: Pick<Route, "query">): JSX.Element {
   const more = batches.length > LISTED_BATCHES && `The oldest ${LISTED_BATCHES}`;
   return (
     <Page title="Runs">
+      <NoticeIfPaused />
       {batches.length > 0 && (
         <Card title="Open batches" aside={more && <span class="muted">{more}</span>}>
           <BatchTable batches={batches.slice(0, LISTED_BATCHES)} />

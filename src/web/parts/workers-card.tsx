@@ -8,6 +8,8 @@ import {
   workerMemoryText,
 } from "../../wording/worker.js";
 import { sentence } from "../format.js";
+import { client } from "../live/feed.js";
+import { useLive } from "../live/use-live.js";
 import { Card, Empty, Said } from "./layout.js";
 import { Badge, Legend, Meter } from "./marks.js";
 import { Table, type Column } from "./table.js";
@@ -26,6 +28,11 @@ export function PausedNotice(): JSX.Element {
       <Said text={sentence(SERVER_PAUSED)} />
     </p>
   );
+}
+
+/** For a page whose own data does not say whether the server is paused. */
+export function NoticeIfPaused(): JSX.Element | null {
+  return useLive("pause", () => client.overview()).data?.paused ? <PausedNotice /> : null;
 }
 
 export function NoWorkers(): JSX.Element {
@@ -90,7 +97,7 @@ function cpusCell(worker: WorkerView): JSX.Element {
       <Meter
         whole={worker.cpus}
         parts={[
-          ["granted", worker.granted_cpus],
+          ["granted", worker.granted_cpu_share],
           ["outside", worker.outside_cpus],
         ]}
       />

@@ -79,11 +79,17 @@ export function steering(open: OpenTab) {
     expect(tab.page.url()).toMatch(/\/#\/runs\?state=failed$/);
   });
 
-  test("the overview and snug capacity say that the server is paused", async () => {
+  test("the pages, snug ls and snug capacity say that the server is paused", async () => {
     const home = await Home.withServer();
     const tab = await open((await linkOf(home)).url);
     await home.ok(["pause"]);
     await tab.shows("The server is paused");
+    await home.ok(["submit", "--", "true"]);
+    for (const page of ["Runs", "Plans"]) {
+      await tab.visit(page.toLowerCase());
+      await tab.shows(new RegExp(`^${page}[^]*The server is paused`));
+    }
+    expect((await home.snug(["ls"])).stderr).toContain("the server is paused");
     expect(await home.ok(["capacity", "--memory", "1M"])).toContain("is paused");
   });
 

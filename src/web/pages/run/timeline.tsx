@@ -67,7 +67,8 @@ function Span(props: { attempt: AttemptView; beginMs: number; spanMs: number }):
   const percent = (ms: number): string => `${(100 * Math.max(0, ms)) / props.spanMs}%`;
   const startMs = Date.parse(started_at);
   const place = {
-    marginLeft: percent(startMs - props.beginMs),
+    // A bar is at least 3px wide, and a short last attempt must not lie past the end.
+    marginLeft: `min(${percent(startMs - props.beginMs)}, 100% - 3px)`,
     width: percent(timeOrNow(ended_at) - startMs),
   };
   return (
