@@ -59,6 +59,14 @@ describe("snug map", () => {
     expect((await home.shell("seq 120 | snug map false")).status).toBe(101);
   });
 
+  test("names the value that failed, though it is in the middle of a long command", async () => {
+    const home = await Home.withServer();
+    const padding = `: ${"x".repeat(80)}`;
+    const text = `${padding}; test -e {} || exit; ${padding}`;
+    const result = await home.snug(["map", "-c", text, ":::", ".", "missing.csv"]);
+    expect(result.stderr).toMatch(/run 2 of ".*missing\.csv…" failed/);
+  });
+
   test("stops after --max-failures", async () => {
     const home = await Home.withServer();
     const result = await home.shell("seq 30 | snug map --max-running 1 --max-failures 2 false");

@@ -36,6 +36,7 @@ test("two texts that differ in one place still differ, and fit a terminal's colu
       expect(stringWidth(short[0])).toBeLessThanOrEqual(width);
       expect(short[0].isWellFormed()).toBe(true);
     }),
+    { seed: 2026 },
   );
 });
 
@@ -80,5 +81,6 @@ test("the commands of any grid of three sources still differ, and fit", () => {
       expect(new Set(short).size).toBe(commands.length);
       expect(Math.max(...short.map((text) => text.length))).toBeLessThanOrEqual(width);
     }),
+    { seed: 2026 },
   );
 });

@@ -1,5 +1,6 @@
 import type { RunView } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
+import { typedCommand } from "../../core/tool-commands.js";
 import { count } from "../../core/units.js";
 import { commandOf, lostOutputNotice } from "../../wording/run.js";
 import { enclosingRun } from "../connect.js";
@@ -83,7 +84,8 @@ async function report(
 ): Promise<void> {
   const last = run.attempts.at(-1);
   for (const notice of unsaidOf(run)) output.say(notice);
-  if (run.state === "failed" || isWarned(run)) output.say(summaryOf(run, commandOf(run)));
+  if (run.state === "failed" || isWarned(run))
+    output.say(summaryOf(run, commandOf(run), siblingCommands(batch, run)));
   if (last?.output_lost) output.say(lostOutputNotice(run.id));
 
   const { jobLog } = batch;
@@ -97,4 +99,16 @@ async function report(
   );
   if (jobLog.isStdout) await output.write(STDOUT, Buffer.from(line));
   else jobLog.append(line);
+}
+
+/** A run parts from its neighbours at the last source's value, and from the ends at the first's. */
+function siblingCommands(batch: Submitted, { id }: RunView): string[] {
+  const { rows } = batch;
+  const siblings = [
+    rows.at(0),
+    rowOf(batch, id - 1),
+    rowOf(batch, id + 1),
+    rows.at(rows.count - 1),
+  ];
+  return siblings.flatMap((row) => (row ? typedCommand(batch.commandOf(row).argv) : []));
 }

@@ -21,10 +21,12 @@ const SUBJECT_WIDTH = 80;
 /** A large program's own code comes to less. */
 const NOTABLE_MAPPED_BYTES = 128 * MIB;
 
-/** `run 4 of "train" succeeded in 3m12s; peak 2.8 GB of 3.25 GB granted, 1.9 of 2 CPUs`. */
-export function summaryOf(run: RunView, subject = run.job): string {
-  // A map's value is mostly at the end of its command.
-  const name = `run ${run.id} of "${shortenAll([subject], SUBJECT_WIDTH).join("")}"`;
+/**
+ * `run 4 of "train" succeeded in 3m12s; peak 2.8 GB of 3.25 GB granted, 1.9 of 2 CPUs`.
+ * A long subject keeps what tells it from the `others`.
+ */
+export function summaryOf(run: RunView, subject = run.job, others: string[] = []): string {
+  const name = `run ${run.id} of "${shortenAll([subject, ...others], SUBJECT_WIDTH)[0]}"`;
   const last = run.attempts.at(-1);
   const ending = last === undefined || isEndedBetweenAttempts(run, last) ? null : last;
   if (ending === null) {
