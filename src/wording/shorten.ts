@@ -20,9 +20,7 @@ const MOST_FORKS = 16;
  * that would hide a place at which it parts from another, the words at those places replace the end.
  */
 export function shortenAll(texts: string[], width: number, measure: Measure = length): string[] {
-  const isWide = (text: string): boolean =>
-    text.length > width * UNITS_PER_COLUMN || measure(text) > width;
-  const sorted = [...new Set(texts)].filter(isWide).sort();
+  const sorted = [...new Set(texts)].filter((text) => isWide(text, width, measure)).sort();
   const fromEarlier = forksFromEarlier(sorted);
   const fromLater = forksFromEarlier(sorted.toReversed()).reverse();
   const short = new Map(
@@ -32,6 +30,18 @@ export function shortenAll(texts: string[], width: number, measure: Measure = le
     }),
   );
   return texts.map((text) => short.get(text) ?? text);
+}
+
+/** The same for one text of a list. The others are asked for only if it is too wide. */
+export function shortenAmong(text: string, others: () => string[], width: number): string {
+  if (!isWide(text, width, length)) return text;
+  const rivals = others().filter((other) => other !== text && isWide(other, width, length));
+  const forks = rivals.map((other) => shared(text, other));
+  return shorten(text, forks, width, length);
+}
+
+function isWide(text: string, width: number, measure: Measure): boolean {
+  return text.length > width * UNITS_PER_COLUMN || measure(text) > width;
 }
 
 /** For each of these sorted texts, the offsets at which it parts from those before it. */

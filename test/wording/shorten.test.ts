@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { shortenAll } from "../../src/wording/shorten.js";
+import { shortenAll, shortenAmong } from "../../src/wording/shorten.js";
 
 test("a text that fits is left alone, and a longer one keeps both ends", () => {
   expect(shortenAll(["true", "python train.py --epochs 10 --data a.csv"], 24)).toEqual([
@@ -79,6 +79,8 @@ test("the commands of any grid of three sources still differ, and fit", () => {
         width,
       );
       expect(new Set(short).size).toBe(commands.length);
+      const others = () => commands.map((command) => command + last);
+      expect(others().map((text) => shortenAmong(text, others, width))).toEqual(short);
       expect(Math.max(...short.map((text) => text.length))).toBeLessThanOrEqual(width);
     }),
     { seed: 2026 },

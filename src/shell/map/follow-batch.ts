@@ -85,7 +85,7 @@ async function report(
   const last = run.attempts.at(-1);
   for (const notice of unsaidOf(run)) output.say(notice);
   if (run.state === "failed" || isWarned(run))
-    output.say(summaryOf(run, commandOf(run), siblingCommands(batch, run)));
+    output.say(summaryOf(run, commandOf(run), () => siblingCommands(batch, run)));
   if (last?.output_lost) output.say(lostOutputNotice(run.id));
 
   const { jobLog } = batch;

@@ -4,7 +4,7 @@ import { pausesText } from "../../core/pause-text.js";
 import { rerunText } from "../../core/reruns.js";
 import { count, formatBytes, formatDuration, MIB } from "../../core/units.js";
 import * as words from "../../wording/run.js";
-import { shortenAll } from "../../wording/shorten.js";
+import { shortenAmong } from "../../wording/shorten.js";
 import type { Style } from "./terminal.js";
 
 export const STATE_STYLES: Record<words.ShownState, Style> = {
@@ -25,8 +25,8 @@ const NOTABLE_MAPPED_BYTES = 128 * MIB;
  * `run 4 of "train" succeeded in 3m12s; peak 2.8 GB of 3.25 GB granted, 1.9 of 2 CPUs`.
  * A long subject keeps what tells it from the `others`.
  */
-export function summaryOf(run: RunView, subject = run.job, others: string[] = []): string {
-  const name = `run ${run.id} of "${shortenAll([subject, ...others], SUBJECT_WIDTH)[0]}"`;
+export function summaryOf(run: RunView, subject = run.job, others = (): string[] => []): string {
+  const name = `run ${run.id} of "${shortenAmong(subject, others, SUBJECT_WIDTH)}"`;
   const last = run.attempts.at(-1);
   const ending = last === undefined || isEndedBetweenAttempts(run, last) ? null : last;
   if (ending === null) {
