@@ -4,14 +4,16 @@ import { basename, dirname } from "node:path";
 import type { z } from "zod";
 import { DEFAULT_PLAN_WAIT_MS } from "../../api/defaults.js";
 import type { InodeBudgetView, PhaseView, PlanView } from "../../api/plans.js";
-import { hasEnded, isAssigned, stateOf, type Run } from "../../core/scheduler/run.js";
+import type { RunView } from "../../api/views.js";
+import { stateOf, type Run } from "../../core/scheduler/run.js";
+import type { State } from "../../core/scheduler/state.js";
 import { PLAN_FILE } from "../../plans/format/folder.js";
 import { BUDGETED_PLAN, stagesOf, type PlanPhase } from "../../plans/format/plan-file.js";
 import { progressPath, STANDING } from "../../plans/format/standing.js";
 import { sha256 } from "../../system/sha256.js";
 import { resumeCommand } from "../../wording/plan.js";
 import type { Context } from "../context.js";
-import { timeText } from "../views.js";
+import { runView, timeText } from "../views.js";
 import {
   flagIn,
   jsonIn,
@@ -32,7 +34,10 @@ type Progress = Pick<PhaseView, "finished_steps" | "step">;
 type PhaseRun = PhaseRef & { run: Run };
 
 /** The latest plan at each path, the most recently submitted first. */
-export async function listPlans({ store }: Pick<Context, "store">): Promise<PlanView[]> {
+export async function listPlans({
+  engine,
+  store,
+}: Pick<Context, "engine" | "store">): Promise<PlanView[]> {
   const runs: PhaseRun[] = [];
   for (const jobId of await store.finder.jobIdsStartingWith(PLAN_JOB_PREFIX)) {
     const { ids } = await store.finder.page({ jobId, limit: RUNS_PER_JOB, scan: RUNS_PER_JOB });
@@ -51,12 +56,12 @@ export async function listPlans({ store }: Pick<Context, "store">): Promise<Plan
       ({ planPath, planSha256 }) =>
         planPath === newest.planPath && planSha256 === newest.planSha256,
     );
-    plans.push(await planView(newest, own));
+    plans.push(await planView(newest, own, engine.state));
   }
   return plans;
 }
 
-async function planView(newest: PhaseRun, runs: PhaseRun[]): Promise<PlanView> {
+async function planView(newest: PhaseRun, runs: PhaseRun[], state: State): Promise<PlanView> {
   const plan = await readPlan(newest);
   const known = {
     path: newest.planPath,
@@ -72,7 +77,7 @@ async function planView(newest: PhaseRun, runs: PhaseRun[]): Promise<PlanView> {
     for (const phase of stage) {
       const run = runs.find((one) => one.phase === phase.name)?.run;
       phases.push({
-        ...phaseView(phase, index + 1, run),
+        ...phaseView(phase, index + 1, run && runView(run, state)),
         ...(await progressOf(phase, run, newest)),
       });
     }
@@ -117,7 +122,7 @@ async function readPlan({ planPath, planSha256 }: PhaseRef): Promise<Plan | stri
 function phaseView(
   phase: PlanPhase,
   stage: number,
-  run: Run | undefined,
+  run: RunView | undefined,
 ): Omit<PhaseView, keyof Progress> {
   return {
     name: phase.name,
@@ -129,9 +134,9 @@ function phaseView(
     run: run
       ? {
           id: run.id,
-          state: stateOf(run),
-          paused_by_hand: run.spec.settings.held !== undefined && !hasEnded(run),
-          started: run.attempts.length > Number(isAssigned(run)),
+          state: run.state,
+          paused_by_hand: run.paused_by_hand,
+          started: run.attempts.length > 0,
         }
       : null,
   };
