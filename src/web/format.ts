@@ -1,6 +1,6 @@
 /** Figures as the pages write them. Unknown is a dash. */
 import type { TotalsView } from "../api/insight.js";
-import { formatBytes, formatDuration, formatMib } from "../core/units.js";
+import { formatBytes, formatDuration } from "../core/units.js";
 
 export const UNKNOWN = "–";
 
@@ -10,10 +10,6 @@ export function numberText(value: number | null): string {
 
 export function bytesText(bytes: number | null): string {
   return bytes === null ? UNKNOWN : formatBytes(bytes);
-}
-
-export function mibText(mib: number | null): string {
-  return mib === null ? UNKNOWN : formatMib(mib);
 }
 
 export function durationText(ms: number | null): string {

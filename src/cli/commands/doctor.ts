@@ -5,7 +5,7 @@ import type { StatusView } from "../../api/views.js";
 import { ServerSilent } from "../../client/errors.js";
 import { resolveServerConfig } from "../../config/server-config.js";
 import { settle } from "../../core/surroundings.js";
-import { count, formatBytes, formatMib, MIB } from "../../core/units.js";
+import { formatBytes, MIB } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
 import { diagnose } from "../../runner/diagnose.js";
 import { RESTART_REMEDY } from "../../runner/inheritance.js";
@@ -33,6 +33,7 @@ import {
 import { callerSurroundings } from "../../system/surroundings.js";
 import { systemCause } from "../../system/system-error.js";
 import { workerNote } from "../../wording/worker.js";
+import { amountsText } from "../text/server-text.js";
 
 interface Finding {
   /** `limited` works with less than it could; `broken` does not work. */
@@ -209,8 +210,8 @@ function describeRoom({ workers }: StatusView): Finding {
   if (own === undefined) {
     return ok("the running server has no worker of its own; snug workers lists the others");
   }
-  const room = `${count(own.cpus, "CPU")} and ${formatMib(own.memory_mib)}`;
-  const free = `${count(own.free_cpu_share, "CPU")} and ${formatMib(own.free_memory_mib)}`;
+  const room = amountsText(own.cpus, own.memory_mib);
+  const free = amountsText(own.free_cpu_share, own.free_memory_mib);
   const detail = `the running server has ${room}, of which ${free} are free`;
   const note = workerNote(own);
   return note === null

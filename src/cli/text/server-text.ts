@@ -78,6 +78,6 @@ function roomFacts(workers: WorkerView[]): Fact[] {
   ];
 }
 
-function amountsText(cpus: number, memoryMib: number): string {
+export function amountsText(cpus: number, memoryMib: number): string {
   return `${count(cpus, "CPU")} and ${formatMib(memoryMib)}`;
 }

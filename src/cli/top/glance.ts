@@ -64,8 +64,8 @@ export async function lookUp(client: Client, row: Row): Promise<Row | null> {
     const batch = batchOf(row);
     if (batch !== null) return { kind: "batch", batch: await client.batch(batch) };
     const run = await client.run(idOf(row));
-    if (run.state !== "waiting" && run.attempts.length > 0) return { kind: "running", run };
-    if (run.batch !== null) return { kind: "running", run };
+    const hasBegun = run.state !== "waiting" && run.attempts.length > 0;
+    if (hasBegun || run.batch !== null) return { kind: "running", run };
     return { kind: "waiting", run, count: 1, first_id: run.id, last_id: run.id, why: null };
   } catch (error) {
     if (errorCode(error) === "not_found") return null;
