@@ -2,6 +2,7 @@
 import { count, formatBytes, formatMib, MIB } from "../units.js";
 import type { MemoryEstimate, MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
+import { asFacts, type GivenFacts } from "./facts.js";
 import { guessInForce } from "./guess.js";
 import type { JobHistory } from "./history.js";
 import {
@@ -45,8 +46,9 @@ export interface LearnedDescription {
 export function describeLearned(
   history: JobHistory,
   rules: SizingRules,
-  inputBytes: number | null,
+  facts: GivenFacts,
 ): LearnedDescription {
+  const { inputBytes } = asFacts(facts);
   history = historyFor(history, rules);
   const suggestion = suggest(history, rules.policy, inputBytes, rules.tuning);
   const recommendation = clampToDeclared(suggestion, rules);

@@ -2,6 +2,7 @@
 import { MIB } from "../units.js";
 import { estimateMemory, type MemoryModel } from "./adaptive/memory-model.js";
 import { openKillMib } from "./adaptive/open-kills.js";
+import { asFacts, type GivenFacts } from "./facts.js";
 import type { JobHistory } from "./history.js";
 import { mean } from "./statistics.js";
 import { memoryModelOf, suggest } from "./suggest.js";
@@ -29,7 +30,8 @@ interface Fitted {
 const fits = new WeakMap<JobHistory, Fitted | null>();
 
 /** Null if no run of the job has been measured. */
-export function forecastMemory(history: JobHistory, inputBytes: number | null): Forecast | null {
+export function forecastMemory(history: JobHistory, facts: GivenFacts): Forecast | null {
+  const { inputBytes } = asFacts(facts);
   let fitted = fits.get(history);
   if (fitted === undefined) fits.set(history, (fitted = fitHistory(history)));
   if (fitted === null) return null;

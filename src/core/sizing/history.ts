@@ -2,6 +2,7 @@ import type { InodeLesson } from "../inodes/scratch.js";
 import { MIB } from "../units.js";
 import { sustainedCpus } from "./adaptive/cpus.js";
 import { openKill, retryMib, settleKills, type OpenKill } from "./adaptive/open-kills.js";
+import type { RunFacts } from "./facts.js";
 import { followedGrant, type GrantUse } from "./grant-following.js";
 import { LEARN_RUNS } from "./percentile.js";
 import { expireRaised, RAISE_FACTOR, raiseAfterKill, type Raise } from "./raise.js";
@@ -51,7 +52,7 @@ export interface JobHistory {
   readonly shapes?: readonly Shape[];
 }
 
-export interface Success {
+export interface Success extends RunFacts {
   /** Null for an imported run. */
   runId: number | null;
   peakMemoryBytes: number | null;
@@ -60,7 +61,6 @@ export interface Success {
   peakCpus: number | null;
   meanCpus: number | null;
   runtimeMs: number | null;
-  inputBytes: number | null;
   grantedMemoryMib: number | null;
   grantedCpus: number | null;
   shapeMib?: number[];
@@ -68,13 +68,12 @@ export interface Success {
   doubtful: boolean;
 }
 
-export interface Kill {
+export interface Kill extends RunFacts {
   runId: number;
   policy: SizingPolicy;
   grantedMemoryMib: number;
   /** The memory that the attempt was using when it was killed, if that was measured. */
   seenBytes: number | null;
-  inputBytes: number | null;
   /** How often this run was killed before. */
   earlierKills: number;
   /** The lesser of the declared maximum and the largest eligible worker. */

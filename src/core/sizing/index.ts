@@ -1,5 +1,6 @@
 export { ADAPTIVE_TUNING, type AdaptiveTuning } from "./adaptive/tuning.js";
 export { describeLearned, recommendationText, type LearnedDescription } from "./describe.js";
+export type { RunFacts } from "./facts.js";
 export * from "./history.js";
 export * from "./percentile.js";
 export * from "./raise.js";

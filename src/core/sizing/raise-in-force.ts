@@ -1,4 +1,5 @@
 import { bearingKill } from "./adaptive/open-kills.js";
+import { asFacts, type GivenFacts } from "./facts.js";
 import type { JobHistory } from "./history.js";
 import { LEARN_RUNS } from "./percentile.js";
 import { RAISE_FACTOR, type Raise, type RAISE_EFFECTS } from "./raise.js";
@@ -20,8 +21,9 @@ export interface RaiseInForce {
 export function raiseInForce(
   history: JobHistory,
   rules: SizingRules,
-  inputBytes: number | null,
+  facts: GivenFacts,
 ): RaiseInForce | null {
+  const { inputBytes } = asFacts(facts);
   const isAdaptive = rules.policy === "adaptive";
   const kill = isAdaptive ? bearingKill(history.openKills, inputBytes) : undefined;
   const raise = isAdaptive ? kill : history.raise;

@@ -1,5 +1,7 @@
+import type { RunFacts } from "./facts.js";
+
 /** What is kept of a successful run whose peak memory can be trusted. Null is not measured. */
-export interface Sample {
+export interface Sample extends RunFacts {
   peakMemoryBytes: number;
   /** Pages of mapped files, which are no part of that peak. Absent if there were few. */
   peakMappedBytes?: number;
@@ -7,7 +9,6 @@ export interface Sample {
   /** The cores that it kept busy, as opposed to touching in a burst. */
   sustainedCpus: number | null;
   runtimeMs: number | null;
-  inputBytes: number | null;
   grantedMemoryMib: number | null;
 }
 

@@ -1,4 +1,5 @@
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
+import { asFacts, type GivenFacts } from "./facts.js";
 import { guessInForce, type MemoryGuess } from "./guess.js";
 import type { JobHistory } from "./history.js";
 import type { Range, ResourceRequest, SizingPolicy } from "./request.js";
@@ -38,9 +39,10 @@ export interface SizedRun {
 export function sizeRun(
   history: JobHistory,
   rules: SizingRules,
-  inputBytes: number | null,
+  facts: GivenFacts,
   most: LargestGrant,
 ): SizedRun {
+  const { inputBytes } = asFacts(facts);
   const learned = suggest(historyFor(history, rules), rules.policy, inputBytes, rules.tuning);
   const { cpus, memoryMib, source, runs } = resolveRequest(rules, learned, rules.learn, most);
   const guessMib = guessInForce(rules)?.mib ?? null;
