@@ -16,6 +16,10 @@ export const HISTORY_LIMITS = {
   runs: 10_000_000,
   /** `import` and `replay` put runs in order of time, so they hold them all. */
   heldRuns: 2_000_000,
+  /** Failures that wait for a retry: names of tasks, tasks of one name, and attempts of one task. */
+  failedTasks: 50_000,
+  failedNamesakes: 256,
+  attempts: 20,
   /** Larger values are taken for damage. */
   memoryBytes: 64 * 1024 ** 4,
   runtimeSeconds: 3650 * 24 * 3600,

@@ -12,6 +12,7 @@ import { readSnakemakeLines, SNAKEMAKE } from "./formats/snakemake.js";
 import { TRACE } from "./formats/trace.js";
 import { HISTORY_LIMITS, limitText } from "./limits.js";
 import { isMeasuredSuccess, type ReadOptions, type RecordedRun, type Source } from "./record.js";
+import { Retries } from "./retries.js";
 import { SeenRuns } from "./seen-runs.js";
 import { readTable } from "./table/read-table.js";
 import { Tally } from "./tally.js";
@@ -29,6 +30,7 @@ export type RunTaker = (run: RecordedRun) => void;
 /** Reads files of any known format as one history. `tally` accounts for every row. */
 export class HistoryReader {
   private readonly seen = new SeenRuns();
+  private readonly retries = new Retries();
   private readonly jobNames = new Map<string, string>();
   private largestPeakBytes = 0;
 
@@ -101,6 +103,7 @@ export class HistoryReader {
     else tally.skip(run.outcome === "succeeded" ? "unmeasured" : run.outcome);
     this.largestPeakBytes = Math.max(this.largestPeakBytes, run.peakMemoryBytes ?? 0);
     run.job = job;
+    this.retries.link(run);
     this.take(run);
   }
 

@@ -6,6 +6,21 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   format: string;
   outcome: "succeeded" | Unsuccessful;
   peakMemoryBytes: number | null;
+  /** What it worked on: Nextflow's tag, or Snakemake's wildcards. It is read only with `times`. */
+  sample: string | null;
+  /** The name that all attempts at the same work share; null where the format has none. */
+  task: string | null;
+  /** From 1, where the record numbers attempts. */
+  attempt: number | null;
+  /** It is a later attempt, so its request may depend on how an earlier one ended. */
+  retried: boolean;
+  /** What its first attempt asked for; null for a retry whose first attempt is not in the files. */
+  firstRequestBytes: number | null;
+  /** The attempts before it, as far as the files hold them. */
+  earlierFailures: readonly Failure[];
+  /** As a shell gives it: 128 + n for signal n. It is read only for a run that did not succeed. */
+  exitCode: number | null;
+  timeLimitSeconds: number | null;
   requestedCpus: number | null;
   meanCpus: number | null;
   nodes: number;
@@ -25,6 +40,14 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
     fullestStep: number;
   };
 }
+
+/** What is kept of an attempt that did not succeed. */
+export type Failure = Pick<
+  RecordedRun,
+  "outcome" | "exitCode" | "requestedMemoryBytes" | "peakMemoryBytes" | "runtimeSeconds"
+>;
+
+export const NO_FAILURES: readonly Failure[] = [];
 
 export interface MeasuredRun extends RecordedRun {
   peakMemoryBytes: number;
@@ -51,7 +74,7 @@ export const SKIP_CAUSES = {
 export type SkipCause = keyof typeof SKIP_CAUSES;
 
 export interface ReadOptions {
-  /** Whether start and end times are wanted. Parsing them is a large part of reading a row. */
+  /** Whether start and end times, and samples, are wanted. Parsing them is a large part of reading a row. */
   times: boolean;
   decimal?: "point" | "comma";
   /** Where the rule is in a classic benchmark's path, such as `benchmarks/{rule}/{sample}.tsv`. */

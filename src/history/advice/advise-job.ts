@@ -27,7 +27,10 @@ export interface JobAdvice {
   /** What most runs asked for. */
   requestedBytes: number | null;
   requestedCpus: number | null;
+  requestedSeconds: number | null;
   memoryMib: number;
+  /** The advised time limit, in whole minutes; null where runtimes are not known. */
+  timeSeconds: number | null;
   cpus: number | null;
   usedGibHours: number | null;
   /** These three are over the runs whose request and runtime are known. */
@@ -65,7 +68,9 @@ export function adviseJob(usage: JobUsage): JobAdvice | null {
     maxPeakBytes,
     requestedBytes,
     requestedCpus: commonest(usage.cpuRequests),
+    requestedSeconds: null,
     memoryMib,
+    timeSeconds: null,
     cpus: usage.parallel ? null : cpusFor(usage.cpuNeeds),
     usedGibHours: gibHours(usage.usedByteSeconds),
     requestedGibHours: comparedHours(requestedByteSeconds),

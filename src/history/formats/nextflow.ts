@@ -1,4 +1,4 @@
-import type { RecordedRun, Source } from "../record.js";
+import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
 import {
@@ -15,6 +15,8 @@ const FIELDS = "hash,name,status,exit,cpus,memory,start,complete,realtime,%cpu,p
 const REMEDY = `put trace.fields = '${FIELDS}' in nextflow.config, and run with -with-trace`;
 /** 128 + SIGKILL, which is how the kernel and container engines end a task that is over its limit. */
 const KILLED_EXIT = 137;
+
+const TAG = / \((.*)\)$/s;
 
 const OUTCOMES = new Map<string, RecordedRun["outcome"]>([
   ["COMPLETED", "succeeded"],
@@ -45,6 +47,9 @@ function open(row: Row, source: Source): RowReader {
     hash: row.column("hash"),
     process: row.column("process"),
     name: row.column("name"),
+    tag: row.column("tag"),
+    attempt: row.column("attempt"),
+    limit: row.column("time"),
     status: row.column("status"),
     exit: row.column("exit"),
     submit: row.column("submit", "start"),
@@ -60,6 +65,10 @@ function open(row: Row, source: Source): RowReader {
     : "the trace has rss but no peak_rss, so peaks may be higher";
   noteGaps(row, source);
 
+  // In `name`, a task with no tag has its number instead, which the tag column leaves out.
+  const sampleOf = (name: string): string | null =>
+    (columns.tag === null ? TAG.exec(name)?.[1] : row.text(columns.tag)) || null;
+
   const take = (): void => {
     const status = row.text(columns.status).toUpperCase();
     const outcome = outcomeOf(status, row.text(columns.exit));
@@ -71,12 +80,23 @@ function open(row: Row, source: Source): RowReader {
     const hash = row.text(columns.hash);
     const runtimeSeconds = row.value(columns.runtime, durationInMs);
     const times = readTimes?.(runtimeSeconds);
+    const attempt = positive(row.value(columns.attempt, cpuCount));
+    const retried = (attempt ?? 1) > 1;
+    const requestedMemoryBytes = positive(row.value(columns.memory, memoryInBytes));
     source.run({
       format: "nextflow",
       job,
       outcome,
       inputBytes: null,
-      requestedMemoryBytes: positive(row.value(columns.memory, memoryInBytes)),
+      sample: source.options.times ? sampleOf(name) : null,
+      task: name || `${job} (${row.text(columns.tag)})`,
+      attempt,
+      retried,
+      firstRequestBytes: retried ? null : requestedMemoryBytes,
+      earlierFailures: NO_FAILURES,
+      exitCode: outcome === "succeeded" ? null : positive(Number(row.text(columns.exit))),
+      timeLimitSeconds: positive(row.value(columns.limit, durationInMs)),
+      requestedMemoryBytes,
       peakMemoryBytes: positive(peak),
       runtimeSeconds,
       startSeconds: times?.start ?? null,

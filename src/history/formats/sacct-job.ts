@@ -1,5 +1,5 @@
 import { hasUuid, workName } from "../../core/generated-names.js";
-import type { RecordedRun, Source } from "../record.js";
+import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
 import { positive } from "../table/values.js";
 
 export const SACCT_COMMAND =
@@ -12,6 +12,9 @@ export const SLURM_SAMPLE_SECONDS = 30;
 /** Steps that take less than this share of a job's time, like `srun mkdir`, are not its work. */
 const INCIDENTAL_STEPS = 0.05;
 
+const NEXTFLOW_TAG = /^nf-.+?_\((.+)\)$/s;
+const WILDCARDS = /^rule_.+?_wildcards_(.+)$/s;
+
 export type Outcome = RecordedRun["outcome"];
 
 /** A job's own row, which has its request. Totals are over all its nodes. */
@@ -20,6 +23,8 @@ export interface SacctJob {
   name: string;
   comment: string;
   outcome: Outcome;
+  exitCode: number | null;
+  timeLimitSeconds: number | null;
   nodes: number | null;
   totalMemoryBytes: number | null;
   totalCpus: number | null;
@@ -64,6 +69,11 @@ const STATES: [RegExp, Outcome][] = [
   [/^(PENDING|RUNNING|SUSPEND|REQUEUE|RESIZING|COMPLETI|CONFIGUR|STOPPED|R$|PD$)/i, "unfinished"],
 ];
 
+/** Slurm's status and signal as the one number that a shell would give; null for a clean end. */
+export function exitCodeOf(status: number | null, signal: number | null): number | null {
+  return signal !== null && signal > 0 ? 128 + signal : positive(status);
+}
+
 export function outcomeOfState(state: string): Outcome | null {
   if (state === "COMPLETED") return "succeeded";
   return STATES.find(([pattern]) => pattern.test(state))?.[1] ?? null;
@@ -95,6 +105,14 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     job: name,
     outcome,
     inputBytes: null,
+    sample: source.options.times ? sampleOf(job) : null,
+    task: taskOf(job),
+    attempt: null,
+    retried: false,
+    firstRequestBytes: perNode(job.totalMemoryBytes),
+    earlierFailures: NO_FAILURES,
+    exitCode: job.exitCode,
+    timeLimitSeconds: job.timeLimitSeconds,
     requestedMemoryBytes: perNode(job.totalMemoryBytes),
     peakMemoryBytes: positive(Math.round(peak)),
     runtimeSeconds: job.elapsedSeconds,
@@ -114,6 +132,16 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
       fullestStep: steps.reduce((most, step) => Math.max(most, fullness(step, nodes)), 0),
     },
   });
+}
+
+/** Only a workflow tool's names tell that two jobs are attempts at one task. */
+function taskOf({ name, comment }: SacctJob): string | null {
+  if (name.startsWith("nf-")) return name;
+  return comment.startsWith("rule_") && hasUuid(name) ? `${name} ${comment}` : null;
+}
+
+function sampleOf({ name, comment }: SacctJob): string | null {
+  return NEXTFLOW_TAG.exec(name)?.[1] ?? WILDCARDS.exec(comment)?.[1] ?? null;
 }
 
 /** What a job needed on one node, taking steps that ran at one time to have peaked together. */

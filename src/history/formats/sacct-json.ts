@@ -6,7 +6,13 @@ import { UnknownFormatError } from "../../input/lines.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
-import { outcomeOfState, reportJob, STANDARD_STEP, type SacctStep } from "./sacct-job.js";
+import {
+  exitCodeOf,
+  outcomeOfState,
+  reportJob,
+  STANDARD_STEP,
+  type SacctStep,
+} from "./sacct-job.js";
 
 const NOT_SACCT =
   "JSON, but neither sacct --json (a list of jobs with their steps) nor a Snakemake benchmark " +
@@ -79,6 +85,8 @@ function takeJob(job: unknown, source: Source): void {
     name: textAt(job, "name"),
     comment: textAt(job, "comment", "job"),
     outcome,
+    exitCode: exitOf(job),
+    timeLimitSeconds: limitOf(job),
     nodes: tres(allocated, "node") ?? numberAt(job, "allocation_nodes"),
     totalMemoryBytes: memoryMib === null ? null : memoryMib * MIB,
     totalCpus: tres(allocated, "cpu") ?? tres(requested, "cpu"),
@@ -113,6 +121,19 @@ function stepOf(step: unknown): SacctStep {
     cpuSeconds: cpuSecondsOf(step),
     span: STANDARD_STEP.test(textAt(step, "step", "name")) ? null : span,
   };
+}
+
+/** The signal's number moved to another key in 23.11. */
+function exitOf(owner: unknown): number | null {
+  const exit = at(owner, "exit_code");
+  const signal = numberAt(exit, "signal", "id") ?? numberAt(exit, "signal", "signal_id");
+  return exitCodeOf(numberAt(exit, "return_code"), signal);
+}
+
+/** Slurm writes "no limit" as a huge number of minutes. */
+function limitOf(job: unknown): number | null {
+  const seconds = (numberAt(job, "time", "limit") ?? 0) * 60;
+  return seconds > HISTORY_LIMITS.runtimeSeconds ? null : positive(seconds);
 }
 
 function cpuSecondsOf(owner: unknown): number | null {

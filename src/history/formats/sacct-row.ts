@@ -12,6 +12,7 @@ import {
   type ValueParser,
 } from "../table/values.js";
 import {
+  exitCodeOf,
   outcomeOfState,
   STANDARD_STEP,
   type Outcome,
@@ -44,6 +45,8 @@ export class SacctRow {
       start: row.column("Start"),
       end: row.column("End"),
       elapsed: row.column("ElapsedRaw", "Elapsed"),
+      limit: row.column("Timelimit"),
+      limitMinutes: row.column("TimelimitRaw"),
       totalCpu: row.column("TotalCPU"),
       userCpu: row.column("UserCPU"),
       systemCpu: row.column("SystemCPU"),
@@ -80,6 +83,8 @@ export class SacctRow {
       name: row.text(columns.name),
       comment: row.text(columns.comment),
       outcome,
+      exitCode: outcome === "succeeded" ? null : this.exitCode(),
+      timeLimitSeconds: this.timeLimitSeconds(),
       nodes,
       totalMemoryBytes:
         this.requestedBytes(nodes, totalCpus) ?? this.tres(columns.tres, "mem=", totalInMib),
@@ -120,6 +125,19 @@ export class SacctRow {
     const between = startSeconds === null || endSeconds === null ? null : endSeconds - startSeconds;
     const elapsedSeconds = positive(between ?? row.value(columns.elapsed, durationInWholeSeconds));
     return { startSeconds, elapsedSeconds: elapsedSeconds ?? 0 };
+  }
+
+  private exitCode(): number | null {
+    const [status, signal] = this.row.text(this.columns.exit).split(":").map(Number);
+    return exitCodeOf(status ?? null, signal ?? null);
+  }
+
+  /** Null for `UNLIMITED` and `Partition_Limit` too. */
+  private timeLimitSeconds(): number | null {
+    const { row, columns } = this;
+    if (!/^\d/.test(row.text(columns.limit ?? columns.limitMinutes))) return null;
+    if (columns.limit !== null) return positive(row.value(columns.limit, durationInWholeSeconds));
+    return positive((row.value(columns.limitMinutes, durationInWholeSeconds) ?? 0) * 60);
   }
 
   private nodes(): number | null {

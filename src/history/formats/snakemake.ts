@@ -3,7 +3,7 @@ import { MIB } from "../../core/units.js";
 import { isObject, parseJson } from "../../input/json-values.js";
 import { forEachLine } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
-import type { Source } from "../record.js";
+import { NO_FAILURES, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import { Row } from "../table/row.js";
 import {
@@ -23,6 +23,8 @@ const COLUMNS = [
 ];
 /** These cells hold a mapping, as Python or JSON writes it. */
 const MEMORY_RESOURCE = /["']mem_mb["']:\s*["']?(\d+(?:\.\d+)?)["']?\s*[,}]/;
+const RUNTIME_RESOURCE = /["']runtime["']:\s*["']?(\d{1,7})["']?\s*[,}]/;
+const WILDCARD = /["'](\w+)["']:\s*(?:'([^']*)'|"([^"]*)"|([^,}]*))/g;
 const INPUT_SIZE = /["']:\s*(\d[\d.e+-]*)\s*[,}]/g;
 
 export const SNAKEMAKE: TableFormat = {
@@ -66,12 +68,22 @@ function open(row: Row, source: Source): RowReader {
     // Both miss the processes that ended between samples, so the larger is nearer the truth.
     const load = row.value(columns.load, percentAsCpus) ?? 0;
     const meanCpus = Math.max(load, runtimeSeconds === null ? 0 : cpuTime / runtimeSeconds);
+    const resources = row.text(columns.resources);
+    const requestedMemoryBytes = requestedBytesOf(resources);
     source.run({
       format: "snakemake",
       job,
       outcome: "succeeded",
       inputBytes: inputBytesOf(row.text(columns.inputs)),
-      requestedMemoryBytes: requestedBytesOf(row.text(columns.resources)),
+      sample: source.options.times ? sampleOf(row.text(columns.wildcards)) : null,
+      task: null,
+      attempt: null,
+      retried: false,
+      firstRequestBytes: requestedMemoryBytes,
+      earlierFailures: NO_FAILURES,
+      exitCode: null,
+      timeLimitSeconds: positive(Number(RUNTIME_RESOURCE.exec(resources)?.[1]) * 60),
+      requestedMemoryBytes,
       peakMemoryBytes: positive(peak),
       runtimeSeconds,
       startSeconds: null,
@@ -92,6 +104,14 @@ function open(row: Row, source: Source): RowReader {
 function requestedBytesOf(resources: string): number | null {
   const mib = MEMORY_RESOURCE.exec(resources)?.[1];
   return mib === undefined ? null : positive(memoryInMib(mib, "point"));
+}
+
+/** `lane=1,sample=a`, whatever the order of the wildcards and the form of the file. */
+function sampleOf(wildcards: string): string | null {
+  const pairs = [...wildcards.matchAll(WILDCARD)].map(
+    ([, name, single, double, bare]) => `${name}=${single ?? double ?? bare}`,
+  );
+  return pairs.sort().join(",") || null;
 }
 
 function inputBytesOf(sizes: string): number | null {

@@ -1,4 +1,4 @@
-import type { Source } from "../record.js";
+import { NO_FAILURES, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
 import {
@@ -34,6 +34,8 @@ export const TRACE: TableFormat = {
 function open(row: Row, source: Source): RowReader {
   const columns = {
     job: row.column("job"),
+    sample: row.column("sample"),
+    attempt: row.column("attempt"),
     input: row.column("input_bytes"),
     memory: row.column("requested_memory_bytes"),
     peak: row.column("peak_memory_bytes"),
@@ -50,12 +52,23 @@ function open(row: Row, source: Source): RowReader {
     const inputBytes = row.value(columns.input, totalInBytes);
     const runtimeSeconds = row.value(columns.runtime, durationInSeconds);
     const startSeconds = row.value(columns.start, timeInSeconds);
+    const attempt = positive(row.value(columns.attempt, cpuCount));
+    const retried = (attempt ?? 1) > 1;
+    const requestedMemoryBytes = positive(row.value(columns.memory, memoryInBytes));
     source.run({
       format: "trace",
       job,
       outcome: "succeeded",
       inputBytes,
-      requestedMemoryBytes: positive(row.value(columns.memory, memoryInBytes)),
+      sample: source.options.times ? row.text(columns.sample) || null : null,
+      task: null,
+      attempt,
+      retried,
+      firstRequestBytes: retried ? null : requestedMemoryBytes,
+      earlierFailures: NO_FAILURES,
+      exitCode: null,
+      timeLimitSeconds: null,
+      requestedMemoryBytes,
       peakMemoryBytes,
       runtimeSeconds,
       startSeconds,
