@@ -1,8 +1,11 @@
 /** Workflow tools give each job in Slurm a name of its own. This finds the kind of work in it. */
 
+/** Snakemake 7 names a job for its rule. */
+const SNAKEJOB = /^snakejob\.(.+)\.\d+\.sh$/;
+
 /** What is left when the tool's counters are taken out, by tool. */
 const TOOL_NAMES = [
-  /^snakejob\.(.+)\.\d+\.sh$/, // Snakemake 7
+  SNAKEJOB,
   /^(nf-.+?)_\(/, // Nextflow
   /^(parsl\..+?)(?:\.block-\d+)?\.\d{9,}(?:\.\d+)?$/,
   /^toil_job_\d+_(.+)$/,
@@ -44,6 +47,11 @@ export function workName(name: string, comment: string): string | null {
     if (work !== undefined) return work;
   }
   return withoutStamps(name);
+}
+
+/** Whether `workName` gives a Snakemake rule's name. */
+export function isSnakemakeJob(name: string, comment: string): boolean {
+  return SNAKEJOB.test(name) || (RULE.test(comment) && hasUuid(name));
 }
 
 export function hasUuid(name: string): boolean {

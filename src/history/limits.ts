@@ -6,7 +6,9 @@ export const HISTORY_LIMITS = {
   /** Lines above the header, and lines of one row whose text has line breaks. */
   titleLines: 100,
   linesPerRow: 1000,
-  /** One job of `sacct --json`, with all its steps. */
+  /** What comes before the tasks in a Nextflow report, which is about 3 MB of scripts. */
+  pageLength: 64 * 1024 * 1024,
+  /** One job of `sacct --json` with all its steps, or one task of a Nextflow report. */
   jsonJobLength: 64 * 1024 * 1024,
   jsonDepth: 64,
   nameLength: LIMITS.nameLength,

@@ -6,12 +6,20 @@ import { asInputError, inputName, readChunks, STDIN } from "../input/bytes.js";
 import { UnknownFormatError } from "../input/lines.js";
 import { recordsText, startingWith } from "../input/records-text.js";
 import { NEXTFLOW } from "./formats/nextflow.js";
+import { PAGE_NAME, PAGE_START, readNextflowReport } from "./formats/nextflow-report.js";
+import { RuleNames } from "./formats/rule-name.js";
 import { readSacctJson } from "./formats/sacct-json.js";
 import { SACCT } from "./formats/sacct-text.js";
 import { readSnakemakeLines, SNAKEMAKE } from "./formats/snakemake.js";
 import { TRACE } from "./formats/trace.js";
 import { HISTORY_LIMITS, limitText } from "./limits.js";
-import { isMeasuredSuccess, type ReadOptions, type RecordedRun, type Source } from "./record.js";
+import {
+  isMeasuredSuccess,
+  type InputFile,
+  type ReadOptions,
+  type RecordedRun,
+  type Source,
+} from "./record.js";
 import { Retries } from "./retries.js";
 import { SeenRuns } from "./seen-runs.js";
 import { readTable } from "./table/read-table.js";
@@ -45,7 +53,9 @@ export class HistoryReader {
     const { tally } = this;
     const rowsBefore = tally.rows;
     const understoodBefore = tally.understood;
-    for (const files of paths.map(listFiles)) await this.readFiles(files);
+    const lists = paths.map((path) => reportsFirst(listFiles(path), (file) => file));
+    const rules = new RuleNames(lists.flat());
+    for (const files of reportsFirst(lists, ([file]) => file)) await this.readFiles(files, rules);
     const names = paths.length === 1 ? paths.join("") : count(paths.length, "file");
     if (tally.rows === rowsBefore) {
       throw new InputError(`${names}: no rows; give records of runs that have ended`);
@@ -55,11 +65,11 @@ export class HistoryReader {
     }
   }
 
-  private async readFiles(files: readonly InputFile[]): Promise<void> {
+  private async readFiles(files: readonly InputFile[], rules: RuleNames): Promise<void> {
     const refusals: Error[] = [];
     for (const file of files) {
       try {
-        await this.readFile(file);
+        await this.readFile(file, rules);
       } catch (error) {
         if (file.folder === null || !(error instanceof UnknownFormatError)) throw error;
         refusals.push(error);
@@ -72,11 +82,11 @@ export class HistoryReader {
     this.tally.note(text, text);
   }
 
-  private async readFile(file: InputFile): Promise<void> {
+  private async readFile(file: InputFile, rules: RuleNames): Promise<void> {
     const { tally } = this;
     const source: Source = {
       path: inputName(file.path),
-      folder: file.folder,
+      guessRule: () => rules.guess({ ...file, path: source.path }),
       options: this.options,
       run: (run) => this.takeRun(run, source.path),
       skip: (cause, example) => tally.skip(cause, example),
@@ -131,6 +141,7 @@ export class HistoryReader {
 async function readAnyFormat(text: AsyncGenerator<string>, source: Source): Promise<void> {
   const first = await text.next();
   const head = first.done === true ? "" : first.value;
+  if (PAGE_START.test(head)) return readNextflowReport(startingWith(head, text), source);
   // Only the text goes, so that lines keep their numbers.
   const json = head.replace(JSON_PREAMBLE, (lines) => lines.replace(/[^\n]/g, ""));
   if (!JSON_START.test(json)) return readTable(startingWith(head, text), TABLE_FORMATS, source);
@@ -139,10 +150,10 @@ async function readAnyFormat(text: AsyncGenerator<string>, source: Source): Prom
   return readSacctJson(pieces, source, json.trimStart().startsWith("["));
 }
 
-interface InputFile {
-  path: string;
-  /** The folder that the user named, if the file was found in one. */
-  folder: string | null;
+/** A run's first record is the one that counts, and a Nextflow report says more than its trace. */
+function reportsFirst<Item>(items: Item[], fileOf: (item: Item) => InputFile | undefined): Item[] {
+  const isPage = (item: Item): boolean => PAGE_NAME.test(fileOf(item)?.path ?? "");
+  return [...items.filter(isPage), ...items.filter((item) => !isPage(item))];
 }
 
 /** The file itself, or all files below a folder in order of name, but for hidden ones. */

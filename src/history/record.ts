@@ -4,6 +4,7 @@ import type { ReplayRow } from "../core/sizing/replay.js";
 export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   /** Such as `sacct`. It is part of an imported run's fingerprint, so it may never change. */
   format: string;
+  nameKind: NameKind;
   outcome: "succeeded" | Unsuccessful;
   peakMemoryBytes: number | null;
   /** What it worked on: Nextflow's tag, or Snakemake's wildcards. It is read only with `times`. */
@@ -28,6 +29,8 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   parallel: boolean;
   /** Values that are the same in every record of this run, whatever file it is in. */
   identity: (string | number | null)[];
+  /** Stands in for `identity` within one reading, where some records of the run are rounded. */
+  roundedIdentity?: RecordedRun["identity"];
   /** Whether a like record in the same file is this run again, rather than a twin of it. */
   unique: boolean;
   /** Why the advice for its job deserves a second look. */
@@ -48,6 +51,26 @@ export type Failure = Pick<
 >;
 
 export const NO_FAILURES: readonly Failure[] = [];
+
+/** What a job's name is the name of, which decides whose settings can use it. */
+export type NameKind =
+  /** A Nextflow process, with its workflows: `RNA:ALIGN`. */
+  | "process"
+  /** The same as Nextflow spells it for Slurm: `nf-RNA_ALIGN`. */
+  | "nextflow_job"
+  | "rule"
+  /** A guess at a Snakemake rule, from a benchmark's path. */
+  | "path"
+  /** A Slurm job's whole name. */
+  | "slurm_job"
+  /** What is left of a Slurm job's name without its dates, hashes and counters. */
+  | "stem"
+  /** A Slurm job's name that is nothing but those. */
+  | "stamp"
+  /** The start of a longer name. */
+  | "cut"
+  /** Whatever the author of a plain table meant. */
+  | "given";
 
 export interface MeasuredRun extends RecordedRun {
   peakMemoryBytes: number;
@@ -81,12 +104,18 @@ export interface ReadOptions {
   ruleFrom?: string;
 }
 
+export interface InputFile {
+  path: string;
+  /** The folder that the user named, if the file was found in one. */
+  folder: string | null;
+}
+
 /** One file being read, and where its reader reports what it finds. */
 export interface Source {
   /** As the user would name it. */
   path: string;
-  /** The folder that the user named, if the file was found in one. */
-  folder: string | null;
+  /** The Snakemake rule that its path suggests, beside the paths of the other files. */
+  guessRule(): string;
   options: ReadOptions;
   run(run: RecordedRun): void;
   /** `example` says where and why, for rows that the user may want to mend. */

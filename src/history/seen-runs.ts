@@ -33,7 +33,7 @@ export class SeenRuns {
 
   /** Records a run, and says whether it is yet to be counted. */
   add(run: RecordedRun): boolean {
-    this.hash(run.identity);
+    this.hash(run.roundedIdentity ?? run.identity);
     if (this.pending !== null && this.file === FIRST_FILE && !run.unique) {
       this.defer(this.pending);
       return true;

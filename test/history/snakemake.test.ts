@@ -38,12 +38,33 @@ test.each([
   ["benchmarks/align/s1.tsv", undefined],
   ["results/benchmarks/align/s1/lane2.txt", undefined],
   ["benchmarks/align.s1.benchmark.txt", undefined],
+  ["benchmarks/SRR1234.align.txt", undefined],
   ["align/s1.tsv", undefined],
   ["align_17.txt", undefined],
   ["benchmarks/s1.align.tsv", "{sample}.{rule}.tsv"],
 ])("finds the rule in %s", async (path, ruleFrom) => {
   const { runs } = await readPaths([folderOf({ [path]: CLASSIC })], { ruleFrom });
   expect(runs[0].job).toBe("align");
+});
+
+test.each([
+  ["tools' folders", "align/a kit/coverage/a kit/segment/a", "align kit/coverage kit/segment"],
+  ["numbered samples", "align/sample1/chr1 align/sample2/chr1", "align align"],
+  ["samples that differ in a number", "align/mouse_1/x align/mouse_2/x", "align align"],
+  ["a named sample among numbered ones", "align/liver/x align/s1/x", "align align"],
+  ["samples that another rule has too", "align/liver/chr1 sort/liver", "align sort"],
+  ["samples below tools", "kit/call/s1/x kit/filter/s1/x", "kit/call kit/filter"],
+  ["rules below samples", "s1/align s1/sort s2/s2.align", "align sort align"],
+  ["rules below a genome", "hg38/align/a hg38/sort/a", "align sort"],
+  ["rules with digits", "bowtie2/a k2/a step1/a step2/a", "bowtie2 k2 step1 step2"],
+  ["a word among numbers", "call_1 call_X call_stats_1 sort_all", "call call call_stats sort_all"],
+])("tells rules from wildcards: %s", async (_, paths, rules) => {
+  const files = paths.split(" ").map((path, at) => {
+    return [`benchmarks/${path}.txt`, lines("s\tmax_rss", `${at + 1}\t100`)];
+  });
+  const { runs } = await readPaths([folderOf(Object.fromEntries(files))]);
+  runs.sort((a, b) => a.runtimeSeconds! - b.runtimeSeconds!);
+  expect(runs.map(({ job }) => job).join(" ")).toBe(rules);
 });
 
 test("a pattern that does not fit is refused", async () => {

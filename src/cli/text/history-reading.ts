@@ -11,7 +11,7 @@ export function addReading(command: Command): Command {
   return command
     .argument(
       "<FILE...>",
-      "Nextflow traces, sacct output, Snakemake benchmarks or a folder of them; - for stdin",
+      "Nextflow reports or traces, sacct output, Snakemake benchmarks, or a folder; - for stdin",
     )
     .addOption(decimal.choices(["point", "comma"]))
     .option("--rule-from <PATTERN>", "where a benchmark's path has its rule: '{rule}/{sample}.tsv'")

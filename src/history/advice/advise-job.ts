@@ -3,6 +3,7 @@ import { CPU_PERCENTILE } from "../../core/sizing/percentile.js";
 import { MAX_CPUS, MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { BYTE_SECONDS_PER_GIB_HOUR, count, formatBytes, MIB } from "../../core/units.js";
 import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-job.js";
+import type { NameKind } from "../record.js";
 import { commonest, type JobUsage } from "./job-usage.js";
 
 /** Added to the largest peak, as shares of it. */
@@ -18,6 +19,7 @@ const LEAST_MIB = 64;
 /** The advice for one job. The hours are those of its recorded successful runs. */
 export interface JobAdvice {
   job: string;
+  nameKinds: ReadonlySet<NameKind>;
   runs: number;
   kills: number;
   /** In ascending order. */
@@ -61,6 +63,7 @@ export function adviseJob(usage: JobUsage): JobAdvice | null {
     gibHours(runs > 0 ? byteSeconds : null);
   return {
     job: usage.job,
+    nameKinds: usage.nameKinds,
     runs: peaksBytes.length,
     kills: usage.kills,
     peaksBytes,

@@ -20,6 +20,8 @@ export type Hours = Pick<
 export interface Advice {
   /** The most wasteful first; among those with no known request, the largest user first. */
   jobs: JobAdvice[];
+  /** The jobs of which no record says how much memory they need. */
+  unadvised: string[];
   total: Hours;
   tally: Tally;
 }
@@ -38,18 +40,18 @@ export async function advise(
   await reader.read(paths);
   const { tally } = reader;
   const jobs = [...usages.values()].flatMap((usage) => adviseJob(usage) ?? []).sort(byWaste);
-  noteGaps(usages, jobs, tally);
-  return { jobs, total: totalOf(jobs), tally };
+  const advised = new Set(jobs.map(({ job }) => job));
+  const unadvised = [...usages.keys()].filter((job) => !advised.has(job)).sort();
+  noteGaps(usages, unadvised, tally);
+  return { jobs, unadvised, total: totalOf(jobs), tally };
 }
 
 /** Says what the figures leave out. */
 function noteGaps(
   usages: ReadonlyMap<string, JobUsage>,
-  jobs: readonly JobAdvice[],
+  unadvised: readonly string[],
   tally: Tally,
 ): void {
-  const advised = new Set(jobs.map(({ job }) => job));
-  const unadvised = [...usages.keys()].filter((job) => !advised.has(job)).sort();
   if (unadvised.length > 0) {
     const text = `no advice for ${count(unadvised.length, "job")} with no measured success`;
     tally.note("unadvised", `${text}: ${someOf(unadvised)}`);

@@ -1,8 +1,9 @@
 import { CPU_SLACK } from "../../core/sizing/percentile.js";
-import { isMeasuredSuccess, type MeasuredRun, type RecordedRun } from "../record.js";
+import { isMeasuredSuccess, type MeasuredRun, type NameKind, type RecordedRun } from "../record.js";
 
 /** What advice needs to know of one job's runs: each peak, and else counts and sums. */
 export class JobUsage {
+  readonly nameKinds = new Set<NameKind>();
   readonly peaksBytes: number[] = [];
   /** How many successful runs kept each whole number of CPUs busy. */
   readonly cpuNeeds = new Map<number, number>();
@@ -27,6 +28,7 @@ export class JobUsage {
   constructor(readonly job: string) {}
 
   add(run: RecordedRun): void {
+    this.nameKinds.add(run.nameKind);
     if (isMeasuredSuccess(run)) {
       this.addSuccess(run);
     } else if (run.outcome === "out_of_memory") {

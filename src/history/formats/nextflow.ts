@@ -86,6 +86,7 @@ function open(row: Row, source: Source): RowReader {
     source.run({
       format: "nextflow",
       job,
+      nameKind: "process",
       outcome,
       inputBytes: null,
       sample: source.options.times ? sampleOf(name) : null,
@@ -109,6 +110,7 @@ function open(row: Row, source: Source): RowReader {
       identity: hash
         ? [job, hash, peak]
         : [name || job, row.text(columns.submit), peak, runtimeSeconds],
+      roundedIdentity: hash && peak ? [job, hash, inHumanUnits(peak)] : undefined,
       unique: hash !== "" && status === "CACHED",
       warning,
     });
@@ -128,6 +130,15 @@ function outcomeOf(status: string, exit: string): RecordedRun["outcome"] | null 
 function withoutTag(name: string): string {
   const tagAt = name.indexOf(" (");
   return tagAt < 0 ? name : name.slice(0, tagAt);
+}
+
+/** A size as the default trace has it: to a tenth of its unit, and a tie to the even tenth. */
+function inHumanUnits(bytes: number): number {
+  let unit = 1;
+  while (unit * 1024 <= bytes) unit *= 1024;
+  const tenths = (bytes * 10) / unit;
+  const rounded = tenths % 2 === 0.5 ? Math.floor(tenths) : Math.round(tenths);
+  return Math.round((rounded / 10) * unit);
 }
 
 type Times = { start: number | null; end: number | null };

@@ -1,6 +1,7 @@
 import { hasUuid, workName } from "../../core/generated-names.js";
 import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
 import { positive } from "../table/values.js";
+import { slurmNameKind } from "./slurm-name.js";
 
 export const SACCT_COMMAND =
   "sacct -P -S now-30days -o JobID,JobName,Comment,State,Start,End,Elapsed,TotalCPU," +
@@ -87,7 +88,8 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
   const cpuSeconds = positive(job.cpuSeconds) ?? positive(stepSeconds);
   const elapsed = positive(job.elapsedSeconds);
   const perNode = (total: number | null): number | null => positive((total ?? 0) / nodes);
-  const name = workName(job.name, job.comment) ?? job.name;
+  const work = workName(job.name, job.comment);
+  const name = work ?? job.name;
   const outcome = outcomeOf(job, steps, peak, nodes);
   if (peak > 0) {
     source.note(
@@ -103,6 +105,7 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
   source.run({
     format: "sacct",
     job: name,
+    nameKind: slurmNameKind(job.name, job.comment, work),
     outcome,
     inputBytes: null,
     sample: source.options.times ? sampleOf(job) : null,

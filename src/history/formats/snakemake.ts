@@ -73,6 +73,7 @@ function open(row: Row, source: Source): RowReader {
     source.run({
       format: "snakemake",
       job,
+      nameKind: job === pathRule && source.options.ruleFrom === undefined ? "path" : "rule",
       outcome: "succeeded",
       inputBytes: inputBytesOf(row.text(columns.inputs)),
       sample: source.options.times ? sampleOf(row.text(columns.wildcards)) : null,

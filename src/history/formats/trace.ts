@@ -58,6 +58,7 @@ function open(row: Row, source: Source): RowReader {
     source.run({
       format: "trace",
       job,
+      nameKind: "given",
       outcome: "succeeded",
       inputBytes,
       sample: source.options.times ? row.text(columns.sample) || null : null,

@@ -40,7 +40,7 @@ export async function recordedRuns(
   const runs = new Map<string, RecordedRun[]>();
   await readTable(Readable.from([answer.stdout]), [SACCT], {
     path: "sacct",
-    folder: null,
+    guessRule: () => "",
     options: { times: false, decimal: "point" },
     run(run) {
       const id = String(parseInt(run.slurm?.id ?? ""));
