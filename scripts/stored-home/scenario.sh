@@ -54,6 +54,7 @@ snug map --job slots --on-end 'echo "$SNUG_ENDED_STATE"' -- echo {} {%} ::: a
 # What jobs learn, in a project and outside one.
 echo data >input.txt
 snug map --job percentile --sizing percentile --input input.txt -- sleep {} ::: 0.3 0.3 0.3 0.3 0.3
+snug run --job counter -- wc -l input.txt
 snug map --job adaptive --max-failures 5 -- sleep {} ::: 0.3 0.3 0.3
 {
   printf 'name\tstatus\tmemory\trealtime\t%%cpu\tpeak_rss\n'

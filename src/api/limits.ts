@@ -30,6 +30,8 @@ export const LIMITS = {
   /** How often one command may hold `{%}`. */
   slotPlaces: 100,
   createdPaths: 100,
+  /** By which one run is told from others: the sizes of its files, its numbers and the like. */
+  amounts: 32,
   /** A client keeps this much of a pipe that is still open, for a rerun to read again. */
   replayedStdinBytes: 64 * 1024 * 1024,
   dependencies: 10_000,

@@ -200,6 +200,12 @@ export const ROUTES = {
     input: requests.jobQuery,
     answer: answers.job,
   },
+  "POST /v1/job/size": {
+    summary: "Show what a job has learned, as it bears on one command",
+    roles: LOOKERS,
+    input: requests.sizeRequest,
+    answer: answers.job,
+  },
   "POST /v1/forget": {
     summary: "Drop what a job has learned",
     roles: SUBMITTERS,

@@ -29,6 +29,7 @@ export type RetryRequest = z.infer<typeof requests.retryRequest>;
 export type SignalRequest = z.infer<typeof requests.signalRequest>;
 export type Changed = z.infer<typeof answers.changed>;
 export type WatchRequest = z.infer<typeof requests.watchRequest>;
+export type SizeRequest = z.infer<typeof requests.sizeRequest>;
 /** One successful run recorded by another tool. */
 export type ImportedRun = z.infer<typeof requests.importedRun>;
 export type ImportRequest = z.infer<typeof requests.importRequest>;

@@ -2,21 +2,25 @@
 import { LIMITS } from "../api/limits.js";
 import { commandText, type CommandLine } from "../core/command-text.js";
 import { InputError } from "../core/errors.js";
-import { knownProgram, lists, SHELLS, type Program } from "./programs.js";
+import {
+  ASSIGNMENT,
+  END_OF_COMMAND,
+  KEYWORD_BEFORE_COMMAND,
+  REDIRECTION,
+  SHELLS,
+  shellTokens,
+  TEXT_OPTION,
+} from "../core/shell-text.js";
+import { knownProgram, lists, type Program } from "./programs.js";
 
-const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const SUB_COMMAND = /^[A-Za-z][\w:.-]*$/;
-const SHELL_TOKEN =
-  /#.*|\d*[<>][<>&|]*|&>>?|[;&|()`\n]|(?:[^\s;&|()`<>'"\\]+|\\[^]|'[^']*'|"(?:\\[^]|[^"\\])*")+/g;
-const KEYWORDS_BEFORE_COMMAND = "if then elif else while until do ! {";
 const KEYWORDS_WITHOUT_COMMAND = "for case fi done esac } $";
 /** Commands that prepare for the work or report on it, and so name a job only if it has no other. */
 const INCIDENTAL =
   "cd set export source . module trap ulimit umask mkdir echo printf true : [ test exit wait";
 const NAMED_COMMANDS = 3;
-/** Bounds the work on a hostile command line. No real one nests or runs on so far. */
+/** Bounds the work on a hostile command line. No real one nests so far. */
 const MAX_DEPTH = 16;
-const READ_SHELL_LENGTH = 8192;
 
 /** The program's base name, plus its script or sub-command, seen through wrappers. */
 export function jobNameOf(command: CommandLine): string {
@@ -69,7 +73,7 @@ function nameOfScript(
 ): string {
   const [script] = operands;
   if (script === undefined || options.some((option) => lists(program.inline, option))) return name;
-  if (SHELLS.has(name) && options.some((option) => /^-[a-z]*c[a-z]*$/.test(option))) {
+  if (SHELLS.has(name) && options.some((option) => TEXT_OPTION.test(option))) {
     return nameOfText(script, depth + 1) ?? name;
   }
   if (/^py/.test(name) && options.includes("-m")) return nameOfWrapped(operands, depth) ?? name;
@@ -105,7 +109,7 @@ function splitOptions(
 
 /** Shell text is named for the first few commands that do its work: `sort + uniq`. */
 function nameOfText(text: string, depth: number): string | null {
-  const commands = simpleCommands(text.slice(0, READ_SHELL_LENGTH));
+  const commands = simpleCommands(text);
   const working = commands.filter(([program = ""]) => !lists(INCIDENTAL, program));
   const named = working.length > 0 ? working : commands.slice(0, 1);
   const names = new Set(named.map((words) => nameOfWords(words, depth)));
@@ -117,21 +121,21 @@ function simpleCommands(text: string): string[][] {
   const commands: string[][] = [];
   let words: string[] = [];
   let isRedirected = false;
-  const beforeHereDocument = text.replaceAll("\\\n", "").replace(/(<<.*)\n[^]*/, "$1");
-  for (const [token] of `${beforeHereDocument}\n`.matchAll(SHELL_TOKEN)) {
+  for (const token of [...shellTokens(text), "\n"]) {
     const isTarget = isRedirected;
-    isRedirected = /^(\d*[<>]|&>)/.test(token);
-    if (/^[;&|()`\n]$/.test(token)) {
+    isRedirected = REDIRECTION.test(token);
+    if (END_OF_COMMAND.test(token)) {
       if (words[0] && !lists(KEYWORDS_WITHOUT_COMMAND, words[0])) commands.push(words);
       words = [];
-    } else if (!isTarget && !isRedirected && !token.startsWith("#")) {
-      const isPrefix = ASSIGNMENT.test(token) || lists(KEYWORDS_BEFORE_COMMAND, token);
+    } else if (!isTarget && !isRedirected) {
+      const isPrefix = ASSIGNMENT.test(token) || KEYWORD_BEFORE_COMMAND.test(token);
       if (words.length > 0 || !isPrefix) words.push(unquote(token));
     }
   }
   return commands;
 }
 
+/** Unlike a shell, this keeps a backslash within double quotes. Stored names were made so. */
 function unquote(word: string): string {
   return word.replace(/\\([^])|'([^']*)'|"((?:\\[^]|[^"\\])*)"/g, "$1$2$3");
 }

@@ -1,4 +1,5 @@
 /** What snug knows of common programs, so that it can tell which work a command line does. */
+import { SHELLS } from "../core/shell-text.js";
 
 export interface Program {
   /**
@@ -17,8 +18,6 @@ export interface Program {
   /** Sub-commands whose next word names the work too, as in `npm run build`. */
   nested?: string;
 }
-
-export const SHELLS = new Set(["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"]);
 
 const PACKAGE_MANAGER: Program = {
   role: "tool",

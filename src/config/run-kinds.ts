@@ -48,3 +48,22 @@ export const runPath: kinds.Kind<string> = {
     return path.replace(/^~(?=\/|$)/, () => homedir());
   },
 };
+
+const INPUT_PATHS = 10_000;
+
+// A path that begins with `map`'s placeholder is only known once the value is, and
+// resolving one would fold `{//}` into `{/}`.
+const inputList = kinds.listOf(
+  kinds.path(LIMITS.pathLength, (typed) => /^\{[^{}]*\}|\/\/\}/.test(typed)),
+  INPUT_PATHS,
+);
+
+/** `false` says that there are none, so that none are looked for. A variable gives it as text. */
+export const inputPaths: kinds.Kind<string[]> = {
+  repeatable: true,
+  show: (paths) => paths.join(", ") || "false",
+  parse(raw, folder) {
+    if (raw === true) throw new InputError("give paths or false; leave it out to have them found");
+    return raw === false || raw === "false" ? [] : inputList.parse(raw, folder);
+  },
+};

@@ -16,13 +16,19 @@ import { commandLine } from "./command-line.js";
 import * as kinds from "./kinds.js";
 import { fallbacks, labels } from "./label-kinds.js";
 import { settingsFor } from "./option-settings.js";
-import { footprint, posixShell, runOrBatch, runPath, timeLimitOrAuto } from "./run-kinds.js";
+import {
+  footprint,
+  inputPaths,
+  posixShell,
+  runOrBatch,
+  runPath,
+  timeLimitOrAuto,
+} from "./run-kinds.js";
 import type { Setting, SettingTable, ValuesOf } from "./setting.js";
 import { SLURM_JOB_SETTINGS } from "./slurm-job-settings.js";
 
 /** Leaves room for the suffix that `map` gives each part of a large submission. */
 const KEY_LENGTH = LIMITS.nameLength - 12;
-const INPUT_PATHS = 10_000;
 
 const ROWS = {
   command: { kind: commandLine, flag: null, help: "the job's command" },
@@ -46,14 +52,10 @@ const ROWS = {
     help: "memory: 4G, 1G..8G, auto or auto..8G",
   },
   input: {
-    // A path that begins with `map`'s placeholder is only known once the value is, and
-    // resolving one would fold `{//}` into `{/}`.
-    kind: kinds.listOf(
-      kinds.path(LIMITS.pathLength, (typed) => /^\{[^{}]*\}|\/\/\}/.test(typed)),
-      INPUT_PATHS,
-    ),
+    kind: inputPaths,
     argument: "PATH",
     help: "a file or folder whose size predicts its needs",
+    emptyHelp: "do not measure the files that the command names",
   },
   ...SLURM_JOB_SETTINGS,
   on: {

@@ -10,6 +10,8 @@ export interface Setting<Value> {
   /** The flag, where it is not the key with dashes. Null for none. */
   flag?: string | null;
   short?: string;
+  /** For a list: the help of its `--no-` flag, which empties it. */
+  emptyHelp?: string;
   /** The heading under which help lists its flag, if not the first. */
   heading?: string;
   builtIn?: Value;

@@ -1,5 +1,6 @@
 /** Cuts a line into words, by its quotes and backslashes. Nothing in it is ever expanded. */
 import { InputError } from "../core/errors.js";
+import { unquote } from "../core/shell-text.js";
 
 interface Dialect {
   /** One word as it is written. */
@@ -10,12 +11,7 @@ interface Dialect {
 /** As a shell reads a line that has no operators. */
 const SHELL: Dialect = {
   word: /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'[^']*')+/y,
-  unquote: (word) =>
-    word.replace(
-      /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/g,
-      (_, escaped?: string, double?: string, single?: string) =>
-        escaped ?? double?.replace(/\\(["\\$`])/g, "$1") ?? single ?? "",
-    ),
+  unquote,
 };
 
 /** For sbatch, `#` starts a comment even within a word, and `\` escapes within any quotes. */

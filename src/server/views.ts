@@ -32,6 +32,7 @@ import {
 import type { State } from "../core/scheduler/state.js";
 import { isFrozen, pausesAt, type WorkerState } from "../core/scheduler/worker.js";
 import { describeLearned } from "../core/sizing/describe.js";
+import type { GivenFacts } from "../core/sizing/facts.js";
 import { forecastMemory } from "../core/sizing/forecast.js";
 import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
@@ -81,6 +82,7 @@ export function runView(run: Run, state: State): RunView {
     request_source: latest?.source ?? null,
     request_runs: latest?.source === "learned" ? latest.learnedRuns : null,
     input_bytes: run.inputBytes,
+    found_bytes: run.foundBytes ?? {},
     after: settings.after,
     blocked_by: run.stage.kind !== "blocked" ? null : settings.held ? "hold" : "dependencies",
     paused_by_hand: running ? isFrozen(running) : settings.held !== undefined && end === null,
@@ -158,10 +160,10 @@ export function pausesView(pauses: Pauses): AttemptPausesView {
   };
 }
 
-export function jobView(job: Job, rules: SizingRules, inputBytes: number | null = null): JobView {
-  const learned = describeLearned(job.history, rules, inputBytes);
-  const forecast = forecastMemory(job.history, inputBytes);
-  const raise = raiseInForce(job.history, rules, inputBytes);
+export function jobView(job: Job, rules: SizingRules, facts: GivenFacts = null): JobView {
+  const learned = describeLearned(job.history, rules, facts);
+  const forecast = forecastMemory(job.history, facts);
+  const raise = raiseInForce(job.history, rules, facts);
   const { inodeLessons } = job.history;
   return {
     job: job.name,
@@ -194,7 +196,7 @@ export function jobView(job: Job, rules: SizingRules, inputBytes: number | null 
         least_input_bytes: raise.leastInputBytes,
         effect: raise.effect,
       },
-      expected_runtime_ms: rounded(expectedRuntimeMs(job.history, inputBytes), 0),
+      expected_runtime_ms: rounded(expectedRuntimeMs(job.history, facts), 0),
       need_memory_mib: forecast?.needMib ?? null,
       shape_memory_mib: forecast?.shapeMib ?? null,
       scratch_inodes: inodeLessons ? scratchNeed(null, inodeLessons).wantInodes : null,

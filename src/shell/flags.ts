@@ -35,7 +35,8 @@ export function addFlags<Values>(
       if (row.heading !== undefined) option.helpGroup(row.heading);
       command.addOption(option.hideHelp(options.hidden || option.hidden));
       command.on(`option:${option.name()}`, (value: string | undefined) => {
-        given.set(row, [...(given.get(row) ?? []), value ?? String(!option.negate)]);
+        const texts = [...(given.get(row) ?? []), value ?? String(!option.negate)];
+        given.set(row, option.negate && row.kind.repeatable ? [] : texts);
         args.push(value === undefined ? `--${option.name()}` : `${flag}=${value}`);
       });
     }
@@ -73,16 +74,18 @@ export function parsePath(name: string, text: string): string {
 /** A switch has both forms, so that a flag can undo a file. Help lists the one that does something. */
 function optionsOf<Values>(row: Row<Values>, flag: string): Option[] {
   const names = row.short ? `${row.short}, ${flag}` : flag;
+  const opposite = `--no-${flag.slice(2)}`;
   if (row.argument === undefined) {
     return [
       new Option(names, row.help).hideHelp(row.builtIn === true),
-      new Option(`--no-${flag.slice(2)}`, row.help).hideHelp(row.builtIn !== true),
+      new Option(opposite, row.help).hideHelp(row.builtIn !== true),
     ];
   }
   let help = row.help;
   if (row.kind.repeatable) help += " (repeatable)";
   if (row.builtIn !== undefined) help += ` (${showValue(row.kind, row.builtIn)})`;
-  return [new Option(`${names} <${row.argument}>`, help)];
+  const option = new Option(`${names} <${row.argument}>`, help);
+  return row.emptyHelp === undefined ? [option] : [option, new Option(opposite, row.emptyHelp)];
 }
 
 function readFlag<Values>(row: Row<Values>, texts: string[]): Sourced<unknown> {

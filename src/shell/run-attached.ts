@@ -13,7 +13,7 @@ import { isRemarkable, summaryOf } from "./output/run-text.js";
 import type { Invocation } from "./submit/invocation.js";
 import { mentionReceipt } from "./submit/receipt-notices.js";
 import { foregroundInput } from "./submit/stdin.js";
-import { singleSubmission } from "./submit/submission.js";
+import { singleSubmission, withFoundFiles } from "./submit/submission.js";
 
 export async function runAttached(client: Client, invocation: Invocation): Promise<number> {
   const destination = new Destination();
@@ -25,7 +25,7 @@ export async function runAttached(client: Client, invocation: Invocation): Promi
   return attach(client, {
     terminal: destination.rawTerminal,
     async submit() {
-      const receipt = await client.submit(submission);
+      const receipt = await client.submit(withFoundFiles(invocation, submission));
       mentionReceipt(invocation, receipt);
       const id = receipt.first_id;
       return { id: String(id), name: `run ${id}`, selection: { runs: [id] } };

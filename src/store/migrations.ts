@@ -98,6 +98,7 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `alter table runs add column slot_places_json text`,
     `alter table attempts add column slot integer`,
   ],
+  () => [`alter table runs add column found_bytes_json text`],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

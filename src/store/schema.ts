@@ -21,6 +21,7 @@ export interface RunRow {
   argv_json: string;
   slot_places_json: string | null;
   input_bytes: number | null;
+  found_bytes_json: string | null;
   files_json: string | null;
   submitted_at: number;
   state: RunState;

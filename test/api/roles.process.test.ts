@@ -21,6 +21,7 @@ const ALLOWED: Record<string, string[]> = {
   "POST /v1/watch": LOOK,
   "GET /v1/jobs": LOOK,
   "GET /v1/job": LOOK,
+  "POST /v1/job/size": LOOK,
   "GET /v1/job/pruned": LOOK,
   "GET /v1/batches/:id": LOOK,
   "GET /v1/queues": LOOK,

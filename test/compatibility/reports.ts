@@ -6,7 +6,7 @@ const JOBS = ["adaptive", "percentile", "ALIGN", "raised", "unpack"];
 /** Sentences that are composed anew, and facts of the present moment or machine. */
 const PASSING_KEYS = new Set([
   ..."text source notes scratch_text oldest_wait_ms workers worker_names".split(" "),
-  ..."serving_workers serving_worker_names unavailable_workers".split(" "),
+  ..."serving_workers serving_worker_names unavailable_workers like_latest".split(" "),
 ]);
 
 /** Keyed by the command. `snug` runs one, and returns its stdout. */

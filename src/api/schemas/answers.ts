@@ -140,6 +140,8 @@ export const run = z.object({
   request_source: z.enum(["declared", "learned", "default"]).nullable(),
   request_runs: number.nullable(),
   input_bytes: number.nullable(),
+  /** The sizes of the files that its command named, by place: `file:--reads`, and `files:` for all. */
+  found_bytes: z.record(text, number),
   after: z.array(number),
   /** What keeps a waiting run out of the queue: a hold, or runs that it comes after. */
   blocked_by: z.enum(["hold", "dependencies"]).nullable(),
@@ -298,6 +300,8 @@ export const learned = z.object({
   /** The footprint that `--scratch` asks for, and how it was reached. */
   scratch_inodes: number.nullable(),
   scratch_text: text.nullable(),
+  /** The figure for a run like its latest. Only where one job is shown, and that figure is another. */
+  like_latest: z.object({ memory_mb: number, source: text }).optional(),
 });
 
 export const job = z.object({

@@ -3,8 +3,20 @@ import { z } from "zod";
 import { RUN_STATES } from "../../core/states.js";
 import { TOKEN_ROLES } from "../access.js";
 import { LIMITS } from "../limits.js";
-import { amount, graceMs, id, ids, name, path, project, request, sizing, text } from "./fields.js";
-import { jobRef, runOptions, signalOrder } from "./submission.js";
+import {
+  amount,
+  amountsOf,
+  graceMs,
+  id,
+  ids,
+  name,
+  path,
+  project,
+  request,
+  sizing,
+  text,
+} from "./fields.js";
+import { describedRun, jobRef, runOptions, signalOrder } from "./submission.js";
 
 export const selection = z.strictObject({ runs: ids, batches: ids, all: z.boolean() }).partial();
 
@@ -80,6 +92,10 @@ export const importedRun = z.strictObject({
   mean_cpus: figure.nullable(),
   runtime_ms: figure.nullable(),
   input_bytes: figure.nullable(),
+  /** What else was known before it began, by names such as `number:--batch` or `step:ALIGN`. */
+  amounts: amountsOf(["file", "files", "number", "request", "step"], bytes).optional(),
+  /** The same for two runs only if they had the same command line. */
+  line: text.min(1).max(64).optional(),
 });
 
 export const importRequest = z.strictObject({
@@ -146,6 +162,10 @@ export const jobQuery = jobRef.extend({
   learn: flag.optional(),
   input_bytes: queryAmount.optional(),
 });
+
+export const sizeRequest = jobQuery
+  .omit({ input_bytes: true })
+  .extend({ learn: z.boolean().optional(), ...describedRun.shape });
 
 /** A query as its caller gives it: with numbers and flags for their text, and defaults left out. */
 export type Given<Schema> = {

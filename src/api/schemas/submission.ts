@@ -12,7 +12,7 @@ import { formatBytes } from "../../core/units.js";
 import { LIMITS } from "../limits.js";
 import type { CustomKey, OptionTable, PlainOption, ValueOf } from "../option-table.js";
 import { RUN_OPTIONS, SLURM_OPTIONS, type RunOptions } from "../run-options.js";
-import { amount, id, ids, name, path, project, request, text } from "./fields.js";
+import { amount, amountsOf, id, ids, name, path, project, request, text } from "./fields.js";
 
 type SchemaFor<Type> = z.ZodType<Type, Type>;
 
@@ -138,6 +138,11 @@ export const runCommand = z
     stdin: path.optional(),
     /** The total size of its `--input` paths. */
     input_bytes: amount.optional(),
+    /**
+     * The sizes of the files that it names, each by its place in the command, as in `file:--reads` or
+     * `file:#2`. `files:` is the total of several.
+     */
+    found_bytes: amountsOf(["file", "files"], amount).optional(),
     /** Absolute paths that take a whole stream in place of the log. Each attempt writes them anew. */
     stdout: path.optional(),
     stderr: path.optional(),
@@ -173,6 +178,13 @@ const reader = z.strictObject({ boot: text.max(100), pid: id, start: text.max(10
 function optional<Type>(schema: SchemaFor<Type>): z.ZodOptional<SchemaFor<Type>> {
   return schema.optional();
 }
+
+/** A command that is only asked about, with those keys of a submission that bear on its size. */
+export const describedRun = z.strictObject({
+  command: runCommand,
+  cwd: path,
+  extra_env: variables.optional(),
+});
 
 export const submission = z
   .strictObject({

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
-import type { JobRef } from "../../api/submission.js";
+import type { Command as RunCommand, JobRef } from "../../api/submission.js";
 import type { JobView, LearnedView } from "../../api/views.js";
 import { blaming } from "../../config/blame.js";
 import { configuredJobs, resolveRunSettings, type Config } from "../../config/config.js";
 import { checkJobName } from "../../config/job-name.js";
+import { runFilesOf } from "../../config/run-options.js";
 import { RUN_SETTINGS, type RunSettings } from "../../config/run-settings.js";
 import { SCHEDULE_SETTINGS } from "../../config/schedule-settings.js";
 import { resolveServerConfig } from "../../config/server-config.js";
@@ -25,6 +26,7 @@ import { printJson, printLines, say } from "../../shell/output/print.js";
 import { factLines, tableLines, type Cell } from "../../shell/output/table.js";
 import { currentConfig, ignoredFileNotice } from "../../shell/project.js";
 import { InputSizer } from "../../shell/submit/input-size.js";
+import { fileFinderFor } from "../../shell/submit/submission.js";
 import { isKnownJob, unknownJobText } from "../../shell/unknown-job.js";
 import {
   askedRestText,
@@ -41,25 +43,40 @@ export function define(command: Command): void {
   addExamples(command.description("Show the configuration."), "snug config show train");
   const show = command
     .command("show")
-    .usage("[options] [JOB]")
+    .usage("[options] [JOB [-- COMMAND [ARG...]]]")
     .summary("show each setting and its source")
     .description(
       "Show each setting and its source; for a job, also what it learned. " +
+        "With a command, the figures are those that a run of it would get. " +
         "The options of snug run may be given, to see their effect.",
     )
     .argument("[JOB...]")
     .option("--json", "print JSON");
   const flags = addFlags(show, RUN_SETTINGS, { hidden: true });
-  addExamples(show, "snug config show", "snug config show train --sizing percentile");
+  addExamples(
+    show,
+    "snug config show",
+    "snug config show train --sizing percentile",
+    "snug config show sort -- sort small.txt",
+  );
   show.action(async (words: string[], options: { json?: boolean }) => {
-    const name =
-      words.length === 0 ? null : blaming("the job", () => checkJobName(words.join(" ")));
-    await showConfig(name, flags.read(), options.json === true);
+    const { job, argv } = splitCommand(words);
+    const name = job.length === 0 ? null : blaming("the job", () => checkJobName(job.join(" ")));
+    await showConfig(name, argv, flags.read(), options.json === true);
   });
+}
+
+/** With no word before it, `--` only lets a job's name begin with a dash. */
+function splitCommand(words: string[]): { job: string[]; argv: string[] } {
+  const dashes = process.argv.indexOf("--");
+  const before = words.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
+  const at = before > 0 ? before : words.length;
+  return { job: words.slice(0, at), argv: words.slice(at) };
 }
 
 async function showConfig(
   name: string | null,
+  argv: string[],
   flags: Layer<RunSettings>,
   asJson: boolean,
 ): Promise<void> {
@@ -68,7 +85,7 @@ async function showConfig(
   if (ignoredFile !== null) say(ignoredFileNotice(ignoredFile));
   const settings = resolveRunSettings(config, name, flags);
   const server = await resolveServerConfig({}, process.env);
-  const view = name === null ? null : await jobView({ project, name }, settings, config);
+  const view = name === null ? null : await jobView({ project, name }, argv, settings, config);
   const timing = config.files.map((file) => file.jobs.get(name ?? "")).find((job) => job?.schedule);
   const files = config.files.map(({ path }) => path);
   if (asJson) {
@@ -98,15 +115,28 @@ async function showConfig(
 /** Settings that nothing here gives are taken from the job's latest submission. */
 async function jobView(
   job: JobRef,
+  argv: string[],
   settings: Layer<RunSettings>,
   config: Config,
 ): Promise<JobView> {
   const client = connect();
-  const { cpus, memory, sizing, learn, input = [], cwd } = valuesOf(settings);
+  const values = valuesOf(settings);
+  const { cpus, memory, sizing, learn, input = [], cwd = currentFolder() } = values;
   // A file's inputs may not exist yet, or hold a placeholder. One given as a flag must exist.
-  const sizer = new InputSizer(cwd ?? currentFolder(), settings.input?.source !== "flag");
-  const options = { cpus, memory, sizing, learn, input_bytes: sizer.totalBytes(input) };
-  const [view, known] = await Promise.all([client.job(job, options), client.jobs()]);
+  const sizer = new InputSizer(cwd, settings.input?.source !== "flag");
+  const inputBytes = sizer.totalBytes(input);
+  const options = { cpus, memory, sizing, learn };
+  const asking =
+    argv.length === 0
+      ? client.job(job, { ...options, input_bytes: inputBytes })
+      : client.callRepeatably("POST /v1/job/size", {
+          ...job,
+          ...options,
+          command: { ...measuredCommand(argv, values, cwd), input_bytes: inputBytes },
+          cwd,
+          extra_env: values.env,
+        });
+  const [view, known] = await Promise.all([asking, client.jobs()]);
   const configured = configuredJobs(config);
   if (!isKnownJob(job, known) && !configured.includes(job.name)) {
     say(unknownJobText(job, known, configured));
@@ -114,13 +144,25 @@ async function jobView(
   return view;
 }
 
+function measuredCommand(argv: string[], settings: Partial<RunSettings>, cwd: string): RunCommand {
+  const stdin = settings.stdin === "-" ? undefined : settings.stdin;
+  const command = { argv, stdin, ...runFilesOf(settings, cwd) };
+  const finder = fileFinderFor({ settings }, { cwd, options: settings });
+  return { ...command, found_bytes: finder?.bytesOf(command) };
+}
+
 function learnedFacts(job: JobView): [string, Cell][] {
   const { learned } = job;
+  const { like_latest: latest } = learned;
   const figures = learnedText(job);
   const origin = learnedOriginText(job);
   return [
     ["learned", figures === null ? origin : `${figures}, ${origin}`],
     ["how", figures === null ? null : learned.source],
+    [
+      "latest",
+      latest ? `${formatMib(latest.memory_mb)} for a run like it: ${latest.source}` : null,
+    ],
     ["under", `${askedMemoryText(job)} memory, ${askedRestText(job)}`],
     ["clamped", clampedText(job)],
     ["status", [learnedState(job), unappliedText(job)].filter(Boolean).join("; ")],

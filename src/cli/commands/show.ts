@@ -139,6 +139,7 @@ function runFacts(run: RunView, reason: string | null): string[] {
     ["labels", labelsText(run.labels) === "pool=default" ? null : labelsText(run.labels)],
     ["gpus", run.attempts.at(-1)?.granted_gpus.join(", ") || null],
     ["input", bytesCell(run.input_bytes)],
+    ["files", words.foundFilesText(run)],
     ["priority", run.priority || null],
     ["after", run.after.join(", ") || null],
     ["parent", run.parent],

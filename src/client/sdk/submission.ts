@@ -9,6 +9,7 @@ import { posixShell } from "../../config/run-kinds.js";
 import { runFilesOf, runOptionsOf } from "../../config/run-options.js";
 import { valuesOf } from "../../config/setting.js";
 import { argvOf, SHELL } from "../../core/command-text.js";
+import { FileFinder } from "../../system/file-finder.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 
 /** What is left out comes from snug.toml, as for `snug submit`, or is built in. */
@@ -30,7 +31,7 @@ export interface SubmitOptions extends Omit<RunOptions, "cpus"> {
   stderr?: string;
   /** Paths that are removed before a rerun, if an earlier attempt made them. */
   creates?: string[];
-  /** The size of its input, which predicts its needs. */
+  /** The size of its input, which predicts its needs. Without it, the files that it names are measured. */
   input_bytes?: number;
   /** Runs that must succeed first. */
   after?: number[];
@@ -71,10 +72,14 @@ export async function submissionOf(
   );
   const files = runFilesOf({ ...settings, ...defined({ stdout, stderr, creates }) }, cwd);
   const extraEnv = { ...settings.env, ...env };
+  const argv = argvOf(command, shell);
+  const runOptions = { ...runOptionsOf(settings), ...defined({ ...rest, cpus: cpus?.toString() }) };
+  const findsFiles = input_bytes === undefined && settings.input?.length !== 0 && !after?.length;
+  const finder = findsFiles ? new FileFinder({ cwd, options: runOptions }) : null;
   return {
     job: { project: config.project.folder, name },
-    commands: [{ argv: argvOf(command, shell), input_bytes, ...files }],
-    options: { ...runOptionsOf(settings), ...defined({ ...rest, cpus: cpus?.toString() }) },
+    commands: [{ argv, input_bytes, found_bytes: finder?.bytesOf({ argv, ...files }), ...files }],
+    options: runOptions,
     cwd,
     env: local ? { ...(process.env as Record<string, string>), PWD: cwd, ...extraEnv } : undefined,
     extra_env: extraEnv,

@@ -9,6 +9,7 @@ import { count, formatDuration, formatMib, MIB, SECOND_MS } from "../units.js";
 import type { AttemptReport, MemoryKill, Room } from "./attempt.js";
 import { reachableMib } from "./demand.js";
 import { ceilingMib, inWholeCpus } from "./resources.js";
+import { factsOf } from "./run-facts.js";
 import type { Attempt, AttemptResult, Run, RunEnd, Spent } from "./run.js";
 import { kindFor, kindOf, mayGrow } from "./worker-kind.js";
 
@@ -172,6 +173,7 @@ function learnFrom(run: Run, attempt: Attempt, report: Ended): JobHistory {
   const { holdsToGrant } = kindFor(run.spec.settings, run.choice);
   const saturated = holdsToGrant && (usage.peakCpus ?? 0) >= cpus * SATURATED_SHARE;
   return recordSuccess(run.job.history, {
+    ...factsOf(run),
     runId: run.id,
     peakMemoryBytes: usage.peakMemoryBytes,
     peakMappedBytes: usage.peakMappedBytes,
@@ -179,7 +181,6 @@ function learnFrom(run: Run, attempt: Attempt, report: Ended): JobHistory {
     meanCpus: saturated ? Math.max(cpus, meanCpus ?? 0) : meanCpus,
     // How long a run went on before it was stopped says nothing of the next.
     runtimeMs: report.ending.kind === "exited" ? runtimeMs : null,
-    inputBytes: run.inputBytes,
     grantedMemoryMib: attempt.grant.memoryMib,
     grantedCpus: cpus,
     shapeMib: report.course && shapeOf(report.course, runtimeMs),
@@ -209,11 +210,11 @@ function findMemoryKill(
   }
 
   const lesson = recordKill(run.job.history, {
+    ...factsOf(run),
     runId: run.id,
     policy,
     grantedMemoryMib: grantedMib,
     seenBytes: seenBytes && seenBytes + ((coversMapped && report.usage.peakMappedBytes) || 0),
-    inputBytes: run.inputBytes,
     earlierKills: run.spent.memoryKills,
     capMib: Math.min(memory.max ?? Infinity, ceilingMib(room)),
     declaredMemory: memory,

@@ -6,6 +6,7 @@ import { MIB } from "../units.js";
 import type { Resources, Room } from "./attempt.js";
 import { leastLoadMib } from "./needs.js";
 import { ceilingMib, declaredNeed, usable } from "./resources.js";
+import { factsOf } from "./run-facts.js";
 import type { RequestSource, Run } from "./run.js";
 import { mayGrow } from "./worker-kind.js";
 import type { Largest } from "./worker.js";
@@ -45,7 +46,7 @@ export function demandOf(
   const roomiest = ancestorsMib === null ? largest.memory.room : room;
   const mostMib = Math.max(1, ceilingMib(roomiest) - (ancestorsMib ?? 0));
   const size = (cpusFrom: Room): SizedRun =>
-    sizeRun(run.job.history, rules, run.inputBytes, {
+    sizeRun(run.job.history, rules, factsOf(run), {
       cpus: usable(cpusFrom).cpus,
       memoryMib: mostMib,
     });
@@ -92,7 +93,7 @@ export interface Want {
 export function wantOf(run: Run): Want {
   const { rules, strict, atOnce } = run.spec.settings;
   const unbounded = { cpus: Infinity, memoryMib: Infinity };
-  const sized = sizeRun(run.job.history, rules, run.inputBytes, unbounded);
+  const sized = sizeRun(run.job.history, rules, factsOf(run), unbounded);
   // Under `-j` the cap depends on the worker, and may be next to nothing.
   const cpuCap = rules.cpus.max ?? (atOnce === undefined ? Infinity : 0);
   const sizedMib = (sized.memoryMib?.min ?? 0) - (cpuCap < 1 ? PADDING_MIB : 0);
@@ -125,8 +126,9 @@ export function reachableMib(room: Room): number {
 }
 
 /** How long a run should take: as its job's history says, and no longer than its timeout. */
-export function likelyMs({ job, inputBytes, spec }: Run): number | null {
-  const learned = expectedRuntimeMs(job.history, inputBytes);
+export function likelyMs(run: Run): number | null {
+  const { job, spec } = run;
+  const learned = expectedRuntimeMs(job.history, factsOf(run));
   return learned === null ? null : Math.min(learned, spec.settings.timeoutMs ?? Infinity);
 }
 

@@ -1,6 +1,7 @@
 import { scratchKey } from "../inodes/scratch.js";
 import { labelsId } from "../queues/hash.js";
 import { cpusText, memoryText } from "../sizing/request.js";
+import { MIB } from "../units.js";
 import { labelsOf, type Run, type Spec } from "./run.js";
 import { kindFor } from "./worker-kind.js";
 
@@ -11,7 +12,7 @@ const specKeys = new WeakMap<Spec, string>();
  * count within a factor of two, so that a large run hides no small one behind it.
  */
 export function laneKey(run: Run): string {
-  const sizes = `${sizeClass(run.inputBytes ?? 0)},${sizeClass(run.floorMib)}`;
+  const sizes = `${inputClass(run)},${sizeClass(run.floorMib)}`;
   const batch = run.batch === null ? "" : `,b${run.batch.id}`;
   return `${queueIdOf(run)},${run.job.id},${specKey(run.spec)},${sizes}${batch}`;
 }
@@ -22,6 +23,18 @@ export function queueIdOf(run: Pick<Run, "spec" | "choice">): string {
 
 export function queueIdOfLane(key: string): string {
   return key.slice(0, key.indexOf(","));
+}
+
+/**
+ * Files that were only found may have nothing to do with the run's memory, and each lane has its
+ * cost. So they count only where memory is learned, from a megabyte up, and within a factor of four.
+ */
+function inputClass({ inputBytes, foundBytes, spec }: Run): number {
+  if (inputBytes !== null) return sizeClass(inputBytes);
+  const { memory, policy, learn } = spec.settings.rules;
+  if (!foundBytes || memory.kind !== "auto" || policy !== "adaptive" || !learn) return 0;
+  const bytes = Math.max(...Object.values(foundBytes));
+  return bytes < MIB ? 0 : 2 * Math.ceil(sizeClass(bytes) / 2);
 }
 
 function sizeClass(amount: number): number {

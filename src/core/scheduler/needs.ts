@@ -7,6 +7,7 @@ import { guessInForce } from "../sizing/guess.js";
 import { mean } from "../sizing/statistics.js";
 import type { PauseTerms, Room } from "./attempt.js";
 import { ceilingMib } from "./resources.js";
+import { factsOf } from "./run-facts.js";
 import type { Run } from "./run.js";
 import { mayGrow } from "./worker-kind.js";
 import type { Running } from "./worker.js";
@@ -91,7 +92,7 @@ function learnedNeedMib(run: Run, grantMib: number): number {
 }
 
 function forecastOf(run: Run): Forecast | null {
-  return run.spec.settings.rules.learn ? forecastMemory(run.job.history, run.inputBytes) : null;
+  return run.spec.settings.rules.learn ? forecastMemory(run.job.history, factsOf(run)) : null;
 }
 
 function flat(mib: number): Load {

@@ -7,6 +7,7 @@ import { sizeRun } from "../sizing/size-run.js";
 import type { Partition, Resources, Room } from "./attempt.js";
 import { maxTimeFor, withinLimits } from "./job-limits.js";
 import { covers, declaredNeed, most, NONE } from "./resources.js";
+import { factsOf } from "./run-facts.js";
 import type { Run } from "./run.js";
 import type { Settings } from "./settings.js";
 import { longestRuntimeMs, TIME_FACTOR } from "./time-limit.js";
@@ -90,7 +91,7 @@ export function partitionRequest(run: Run, partition: Partition): Sized | null {
   const nodes = nodesFor(partition, settings);
   if (nodes.length === 0) return null;
   const largest = nodes.reduce(most);
-  const sized = sizeRun(run.job.history, rules, run.inputBytes, largest);
+  const sized = sizeRun(run.job.history, rules, factsOf(run), largest);
 
   const knownCpus = rules.cpus.kind === "range" ? rules.cpus.max : sized.cpus?.min;
   const wantedCpus = Math.min(Math.ceil(knownCpus ?? rules.cpus.max ?? 1), largest.cpus);

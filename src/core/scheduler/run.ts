@@ -1,5 +1,6 @@
 import type { ScratchUse } from "../inodes/scratch.js";
 import type { Labels } from "../queues/labels.js";
+import type { Amounts } from "../sizing/facts.js";
 import type { JobHistory } from "../sizing/history.js";
 import type { SizingRules } from "../sizing/size-run.js";
 import type { EndState, Outcome, RunState } from "../states.js";
@@ -120,6 +121,8 @@ export interface Run {
   readonly argv: string[];
   readonly slotPlaces?: SlotPlace[];
   readonly inputBytes: number | null;
+  /** The sizes of the files that its command named when it was submitted. */
+  readonly foundBytes?: Amounts;
   readonly files?: RunFiles;
   readonly submittedAt: number;
   spec: Spec;
@@ -187,6 +190,7 @@ export type NewRun = Pick<
   | "argv"
   | "slotPlaces"
   | "inputBytes"
+  | "foundBytes"
   | "files"
   | "submittedAt"
   | "spec"
@@ -202,6 +206,7 @@ export function newRun(given: NewRun): Run {
     argv: given.argv,
     slotPlaces: given.slotPlaces,
     inputBytes: given.inputBytes,
+    foundBytes: given.foundBytes,
     files: given.files,
     submittedAt: given.submittedAt,
     spec: given.spec,

@@ -8,6 +8,7 @@ import { checkJobName } from "../../config/job-name.js";
 import type { RunSettings } from "../../config/run-settings.js";
 import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
+import type { Amounts } from "../../core/sizing/facts.js";
 import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
 import { STDIN } from "../../input/bytes.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
@@ -16,6 +17,7 @@ import { unsaidOf } from "../../shell/output/notices.js";
 import { print, say } from "../../shell/output/print.js";
 import { blockedNotice, isRemarkable, summaryOf } from "../../shell/output/run-text.js";
 import { warnOfLogout } from "../../shell/submit/detached.js";
+import { fileFinderFor } from "../../shell/submit/submission.js";
 import { asksForDirect } from "../direct/arguments.js";
 import {
   addToolFlags,
@@ -32,11 +34,18 @@ import { batchJobName } from "./job-name.js";
 import { launcherOf } from "./launcher.js";
 import { nextflowTaskOf } from "./nextflow.js";
 import { Options, requestOf, type BatchRequest } from "./request.js";
-import { readScript, wrappedScript, type Script } from "./script.js";
+import { readScript, scriptArgv, wrappedScript, type Script } from "./script.js";
 import { applySlurmOptions } from "./slurm-options.js";
 import { SBATCH_HELP } from "./usage.js";
 import { clusterVersionLine, VERSION_LINE } from "./version.js";
 import { isWorkerScript } from "./worker-script.js";
+
+interface Launch {
+  launcher: string;
+  args: string[];
+  awaiting: Awaiting;
+  foundBytes: Amounts | undefined;
+}
 
 /** Behind a shim the tool makes its own retries, so snug starts nothing again unless asked to. */
 export async function sbatch(args: string[], { isShim }: { isShim: boolean }): Promise<number> {
@@ -85,10 +94,17 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     ...detailsOf(request),
     isWorker: isWorkerScript(options, script.text) || undefined,
   };
+  const scriptArgs = operands.slice(1);
+  // Nextflow has named a task's inputs, and the rest of its script is Nextflow's own.
+  const finder = task === null ? fileFinderFor(invocation, base) : null;
   const launch = {
     launcher: launcherOf(script, request, options, isOnSlurm),
-    args: operands.slice(1),
+    args: scriptArgs,
     awaiting,
+    foundBytes: finder?.bytesOf({
+      argv: scriptArgv(script, scriptArgs),
+      stdin: request.files.input,
+    }),
   };
   const submission = batchSubmission(base, request, label, launch);
   const isTest = options.last("test-only") !== undefined;
@@ -151,7 +167,7 @@ function batchSubmission(
   base: Submission,
   { array, exports, isHeld, cancelIfStuck, warning }: BatchRequest,
   label: JobLabel,
-  { launcher, args, awaiting }: { launcher: string; args: string[]; awaiting: Awaiting },
+  { launcher, args, awaiting, foundBytes }: Launch,
 ): Submission {
   const variables = launcherVariables(launcher);
   const tasks = array?.indexes.map((index, position) => ({ index, position })) ?? [null];
@@ -161,6 +177,7 @@ function batchSubmission(
     commands: tasks.map((task) => ({
       ...base.commands[0],
       argv: batchJobArgv(Object.keys(variables), { ...label, task }, args),
+      found_bytes: foundBytes,
       after: task ? awaiting.byIndex.get(task.index) : undefined,
     })),
     env: exports.all ? base.env : undefined,

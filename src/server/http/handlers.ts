@@ -17,7 +17,7 @@ import { tailOffset } from "../logs/tail.js";
 import { backup } from "../operations/backup.js";
 import { listQueues, listWorkers, setPaused, steerWorker } from "../operations/fleet.js";
 import { hold, pauseRuns, release, resumeRuns } from "../operations/hold.js";
-import { forget, importRuns, showJob } from "../operations/jobs.js";
+import { forget, importRuns, showJob, sizeCommand } from "../operations/jobs.js";
 import { listEnded, listJobs, listPruned, listRuns } from "../operations/list.js";
 import { listBatches, listWaiting, showBatch } from "../operations/progress.js";
 import { signalRuns } from "../operations/signal.js";
@@ -100,6 +100,7 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
     "GET /v1/jobs": () => listJobs(context),
     "GET /v1/job/pruned": ({ input }) => listPruned(context, input),
     "GET /v1/job": ({ input }) => showJob(context, input, input),
+    "POST /v1/job/size": ({ input }) => sizeCommand(context, input),
     "POST /v1/forget": ({ input }) => forget(context, input),
     "POST /v1/import": ({ input }) => importRuns(context, input),
 

@@ -5,9 +5,13 @@ import type {
   ImportResult,
   JobRef,
   RunOptions,
+  SizeRequest,
 } from "../../api/submission.js";
 import type { JobView } from "../../api/views.js";
 import { setHistory } from "../../core/scheduler/lifecycle.js";
+import { factsOf } from "../../core/scheduler/run-facts.js";
+import { newRun, READY, type Job } from "../../core/scheduler/run.js";
+import { describeLearned } from "../../core/sizing/describe.js";
 import {
   learnedRuns,
   recordDeclared,
@@ -18,7 +22,7 @@ import type { Baseline } from "../../core/sizing/totals.js";
 import { MIB } from "../../core/units.js";
 import type { Context } from "../context.js";
 import { Refusal } from "../refusal.js";
-import { rulesWith } from "../submit/settings.js";
+import { rulesWith, settingsOf } from "../submit/settings.js";
 import { jobView } from "../views.js";
 
 type Parts = Pick<Context, "engine" | "store" | "disk">;
@@ -31,11 +35,46 @@ export async function showJob(
   ref: JobRef,
   options: RunOptions & { input_bytes?: number },
 ): Promise<JobView> {
-  const job = await parts.store.catalog.jobNamed(ref.project, ref.name);
+  const job = await jobUnder(parts, ref, options);
+  const view = jobView(job, job.rules, options.input_bytes);
+  const latest = job.history.samples.at(-1);
+  if (latest === undefined || options.input_bytes !== undefined) return view;
+  const { memoryMib, source } = describeLearned(job.history, job.rules, latest);
+  if (memoryMib !== null && memoryMib !== view.learned.memory_mb) {
+    view.learned.like_latest = { memory_mb: memoryMib, source };
+  }
+  return view;
+}
+
+/** The job's figures for a run that is made only to be looked at. */
+export async function sizeCommand(parts: Parts, request: SizeRequest): Promise<JobView> {
+  const { command, cwd, extra_env } = request;
+  const job = await jobUnder(parts, request, request);
+  const submitted = settingsOf({ job: request, commands: [command], cwd, extra_env });
+  const settings = { ...submitted, rules: job.rules };
+  const spec = { id: "", settings, environment: { id: "", variables: {} } };
+  const run = newRun({
+    id: 0,
+    job,
+    spec,
+    batch: null,
+    submittedAt: 0,
+    choice: 0,
+    stage: READY,
+    argv: command.argv,
+    inputBytes: command.input_bytes ?? null,
+    foundBytes: command.found_bytes,
+    files: command,
+  });
+  return jobView(job, job.rules, factsOf(run));
+}
+
+/** A copy of the job, as a submission with these options would leave it. */
+async function jobUnder({ store }: Parts, ref: JobRef, options: RunOptions): Promise<Job> {
+  const job = await store.catalog.jobNamed(ref.project, ref.name);
   const rules = rulesWith(job.rules, options);
   // A submission that declares other memory would drop the raises.
-  const history = recordDeclared(job.history, rules.memory);
-  return jobView({ ...job, history }, rules, options.input_bytes);
+  return { ...job, rules, history: recordDeclared(job.history, rules.memory) };
 }
 
 export function forget({ engine, store }: Parts, ref: JobRef): Promise<{ runs_forgotten: number }> {
@@ -108,6 +147,8 @@ function successOf(run: ImportedRun): Success {
     meanCpus: run.mean_cpus,
     runtimeMs: run.runtime_ms,
     inputBytes: run.input_bytes,
+    amounts: run.amounts,
+    line: run.line,
     grantedMemoryMib: null,
     grantedCpus: null,
     doubtful: false,

@@ -7,6 +7,7 @@ import { amounts, describeOutlook, describeReason } from "../../core/scheduler/d
 import { explain, type Reason } from "../../core/scheduler/explain.js";
 import { startsInMs } from "../../core/scheduler/outlook.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
+import { factsOf } from "../../core/scheduler/run-facts.js";
 import {
   isBlocked,
   runtimeMsOf,
@@ -171,7 +172,7 @@ function describeRequestNow(run: Run): string {
     return `it asks for at least ${formatMib(run.floorMib)}, because it ran out of memory`;
   }
   if (rules.memory.kind === "range") return "its memory is as declared";
-  const learned = describeLearned(run.job.history, rules, run.inputBytes);
+  const learned = describeLearned(run.job.history, rules, factsOf(run));
   const { guess } = rules;
   if (guess?.floor && guess.mib >= (learned.memoryMib ?? 0)) {
     return `it asks for ${formatMib(guess.mib)} as submitted, which only --memory auto lowers`;

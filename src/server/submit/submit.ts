@@ -98,6 +98,7 @@ export async function takeIn(
       argv,
       slotPlaces,
       inputBytes,
+      foundBytes: command.found_bytes,
       files,
     });
   });

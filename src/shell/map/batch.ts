@@ -10,6 +10,7 @@ import { InputSizer } from "../submit/input-size.js";
 import {
   checkArguments,
   environmentBytes,
+  fileFinderFor,
   waitsForOthers,
   type Shared,
 } from "../submit/submission.js";
@@ -65,8 +66,14 @@ export function prepareBatch(commands: Commands, shared: Shared, rows: Rows): Ba
     part.commands += 1;
     part.bytes += bytes;
   }
+  // No check depends on the files that are found, so only a command that is sent looks for them.
+  const finder = fileFinderFor(invocation, shared);
   const commandsBetween = (start: number, end: number): Command[] =>
-    Array.from({ length: end - start }, (_, offset) => commandOf(rows.at(start + offset)));
+    Array.from({ length: end - start }, (_, offset) => {
+      const command = commandOf(rows.at(start + offset));
+      command.found_bytes = finder?.bytesOf(command);
+      return command;
+    });
   return {
     shared,
     rows,

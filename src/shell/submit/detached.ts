@@ -4,12 +4,13 @@ import { print, printJson, say } from "../output/print.js";
 import type { Invocation } from "./invocation.js";
 import { mentionReceipt } from "./receipt-notices.js";
 import { mentionUnreadStdin } from "./stdin.js";
-import { singleSubmission } from "./submission.js";
+import { singleSubmission, withFoundFiles } from "./submission.js";
 
 /** Queues one run, and prints its id alone. */
 export async function submitDetached(invocation: Invocation, asJson: boolean): Promise<void> {
   const client = connect();
-  const receipt = await client.submit(await singleSubmission(client, invocation, "kept"));
+  const submission = await singleSubmission(client, invocation, "kept");
+  const receipt = await client.submit(withFoundFiles(invocation, submission));
   mentionUnreadStdin(invocation);
   mentionReceipt(invocation, receipt);
   warnOfLogout();

@@ -8,6 +8,7 @@ import { runFilesOf, runOptionsOf } from "../../config/run-options.js";
 import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
 import { formatBytes } from "../../core/units.js";
+import { FileFinder, type SharedPlaces } from "../../system/file-finder.js";
 import { bootId, identify } from "../../system/process-identity.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { orNull, systemCause } from "../../system/system-error.js";
@@ -66,7 +67,26 @@ export async function singleSubmission(
   return { ...shared, commands: [command], stdin: await prepareStdin(client, invocation) };
 }
 
-export function waitsForOthers(invocation: Invocation): boolean {
+/** Null if the inputs were declared, or if an awaited run may yet write them anew. */
+export function fileFinderFor(
+  invocation: Pick<Invocation, "settings">,
+  shared: SharedPlaces,
+): FileFinder | null {
+  const isWanted = invocation.settings.input === undefined && !waitsForOthers(invocation);
+  return isWanted ? new FileFinder(shared) : null;
+}
+
+/** Gives the one command of a submission the sizes of its files. Its input must be settled by now. */
+export function withFoundFiles(invocation: Invocation, submission: Submission): Submission {
+  const finder = fileFinderFor(invocation, submission);
+  const commands = submission.commands.map((command) => ({
+    ...command,
+    found_bytes: finder?.bytesOf(command),
+  }));
+  return { ...submission, commands };
+}
+
+export function waitsForOthers(invocation: Pick<Invocation, "settings">): boolean {
   return (invocation.settings.after ?? []).length > 0;
 }
 

@@ -86,6 +86,7 @@ function factsOf(run: RunView, sizing: string | null): Parameters<typeof Facts>[
     Request: words.askedText(run),
     Sizing: sizing ?? words.requestSourceText(run),
     Input: run.input_bytes !== null && bytesText(run.input_bytes),
+    Files: words.foundFilesText(run),
     Labels: <Labels labels={run.labels} />,
     Priority: run.priority !== 0 && run.priority,
     Batch: run.batch && <BatchLink batch={run.batch} />,

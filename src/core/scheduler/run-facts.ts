@@ -1,0 +1,57 @@
+/** What a run's command says of it before it starts. Sizing tells a job's runs apart by this. */
+import { placedWords } from "../placed-words.js";
+import { shortDigest } from "../queues/hash.js";
+import { amountName, type RunFacts } from "../sizing/facts.js";
+import { readBatchJob } from "../tool-commands.js";
+import { MIB } from "../units.js";
+import { cwdOf, stdinOf, type Run } from "./run.js";
+import type { Settings } from "./settings.js";
+
+const MOST_NUMBERS = 8;
+const NUMBER = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:([kmgt])(?:i?b)?)?$/i;
+const NUMBER_LENGTH = 32;
+
+const known = new WeakMap<Run, RunFacts>();
+const variableDigests = new WeakMap<Settings, string>();
+
+/** Made when first needed. A run always gives the same object, as sizing keeps its figures by that. */
+export function factsOf(run: Run): RunFacts {
+  let facts = known.get(run);
+  if (facts === undefined) known.set(run, (facts = readFacts(run)));
+  return facts;
+}
+
+function readFacts(run: Run): RunFacts {
+  const { argv, inputBytes } = run;
+  const { settings } = run.spec;
+  const job = readBatchJob(argv);
+  const amounts = { ...run.foundBytes, ...numbersOf(job ? [job.label.name, ...job.args] : argv) };
+  const { guess } = settings.rules;
+  if (guess) amounts[amountName("request")] = guess.mib * MIB;
+  const line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
+  return Object.keys(amounts).length === 0 ? { inputBytes, line } : { inputBytes, amounts, line };
+}
+
+function numbersOf(argv: string[]): Record<string, number> {
+  const numbers = placedWords(argv).flatMap(({ place, text, isOutput }): [string, number][] => {
+    const value = isOutput ? NaN : numberOf(text);
+    return value <= Number.MAX_SAFE_INTEGER ? [[amountName("number", place), value]] : [];
+  });
+  return Object.fromEntries(numbers.slice(0, MOST_NUMBERS));
+}
+
+/** Units are binary, as in snug's own sizes. NaN for any other word. */
+function numberOf(text: string): number {
+  const [, digits, unit = " "] = (text.length <= NUMBER_LENGTH && NUMBER.exec(text)) || [];
+  return Number(digits) * 1024 ** " kmgt".indexOf(unit.toLowerCase());
+}
+
+/** `--env` is part of a command line, and a batch job's whole script travels in those variables. */
+function variablesDigest(settings: Readonly<Settings>): string {
+  let digest = variableDigests.get(settings);
+  if (digest === undefined) {
+    digest = shortDigest(settings.extraEnv);
+    variableDigests.set(settings, digest);
+  }
+  return digest;
+}
