@@ -41,6 +41,7 @@ export class HistoryReader {
   private readonly retries = new Retries();
   private readonly jobNames = new Map<string, string>();
   private largestPeakBytes = 0;
+  private hasReport = false;
 
   constructor(
     private readonly options: ReadOptions,
@@ -90,7 +91,10 @@ export class HistoryReader {
       options: this.options,
       run: (run) => this.takeRun(run, source.path),
       skip: (cause, example) => tally.skip(cause, example),
-      note: (topic, text) => tally.note(topic, text),
+      note: (topic, text) => {
+        // A trace need not have the requests that the report beside it has.
+        if (topic !== "no memory" || !this.hasReport) tally.note(topic, text);
+      },
     };
     this.largestPeakBytes = 0;
     await readAnyFormat(recordsText(readChunks(file.path), source.path, source.note), source);
@@ -112,9 +116,19 @@ export class HistoryReader {
     if (isMeasuredSuccess(run)) tally.use();
     else tally.skip(run.outcome === "succeeded" ? "unmeasured" : run.outcome);
     this.largestPeakBytes = Math.max(this.largestPeakBytes, run.peakMemoryBytes ?? 0);
+    if (run.format === "nextflow" && run.peakMemoryBytes !== null) this.checkHash(run, path);
     run.job = job;
     this.retries.link(run);
     this.take(run);
+  }
+
+  /** Only its hash shows that a task in a trace is one that a report gave. */
+  private checkHash(run: RecordedRun, path: string): void {
+    if (run.roundedIdentity !== undefined) this.hasReport ||= PAGE_NAME.test(path);
+    else if (this.hasReport) {
+      const fault = `${path} has no hash column, so tasks that a report also holds count twice`;
+      this.tally.note("no hash", `${fault}; give only the report`);
+    }
   }
 
   /** Null, with the row counted as left out, for a name that no job can have. */

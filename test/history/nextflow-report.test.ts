@@ -97,12 +97,19 @@ test.each([
 ])("beside a trace in %s units, each task counts once, from the report", async (_, trace) => {
   const folder = folderOf({ "a-trace.txt": trace, "report.html": REPORT, "time.html": TIMELINE });
   for (const paths of [[folder], [join(folder, "a-trace.txt"), join(folder, "report.html")]]) {
-    const { runs, skipped } = await readPaths(paths);
+    const { runs, skipped, notes } = await readPaths(paths);
+    expect(notes).not.toContain("does not say what memory");
     expect(runs).toMatchObject(
       PEAKS.map((peakMemoryBytes) => ({ peakMemoryBytes, requestedMemoryBytes: 8 * GIB })),
     );
     expect(skipped).toEqual({ repeated: 2 });
   }
+});
+
+test("a trace whose tasks cannot be told from the report's is pointed out", async () => {
+  const trace = lines("name,peak_rss", "RNA:ALIGN (a),1.2 GB");
+  const { notes } = await readPaths([folderOf({ "report.html": REPORT, "trace.txt": trace })]);
+  expect(notes).toContain("trace.txt has no hash column");
 });
 
 test("a report imports nothing new after its default trace", async () => {

@@ -22,7 +22,7 @@ const GIVE_REPORT = "give the report that Nextflow wrote for -with-report, or it
 /** Pages without a trace, by words near their start. */
 const OTHER_PAGES: [words: string, fault: string][] = [
   ["Memory advice from snug", "snug's own report, which holds no runs; give the records behind it"],
-  ["Processes execution timeline", `Nextflow's timeline; ${GIVE_REPORT}`],
+  ["Processes execution timeline", "Nextflow's timeline, not its report or its trace"],
   [
     "Nextflow Workflow Report",
     "a Nextflow report that was cut off, or saved without its scripts; give the file as Nextflow wrote it",
