@@ -1,5 +1,6 @@
-import { bin, range, ticks } from "d3-array";
+import { bin, range, sum, ticks } from "d3-array";
 import { html } from "hono/html";
+import { clamp } from "../../core/clamp.js";
 import { MIB } from "../../core/units.js";
 import type { JobAdvice } from "../advice/advise-job.js";
 import { hoursText, sizeText } from "../advice/figures.js";
@@ -10,31 +11,40 @@ export type Markup = ReturnType<typeof html>;
 const PLOT = { width: 320, height: 104, side: 14, top: 6, base: 84 };
 const BINS = 48;
 
-/** A job's whole bar in GiB-hours: what it requested, or else what it used. */
-export function barHours(job: JobAdvice): number {
-  return job.requestedGibHours ?? job.usedGibHours ?? 0;
+/** The parts of a job's bar in GiB-hours. Up to `added`, they are what it requested. */
+function barParts(job: JobAdvice): Record<"used" | "spare" | "saved" | "added", number> {
+  const wasted = job.wastedGibHours ?? 0;
+  const saving = job.savedGibHours ?? 0;
+  const saved = clamp(saving, 0, wasted);
+  const used = (job.requestedGibHours ?? job.usedGibHours ?? 0) - wasted;
+  return { used, spare: wasted - saved, saved, added: Math.max(-saving, 0) };
 }
 
-/** One bar, cut into what was used, the headroom that the advice keeps, and what it saves. */
+export function barHours(job: JobAdvice): number {
+  return sum(Object.values(barParts(job)));
+}
+
 export function hoursBar(job: JobAdvice, longestHours: number): Markup {
-  const wasted = job.wastedGibHours ?? 0;
-  const saved = Math.min(Math.max(job.savedGibHours ?? 0, 0), wasted);
-  const used = barHours(job) - wasted;
   const percent = (hours: number): string => `${((100 * hours) / longestHours).toFixed(2)}%`;
-  const part = (kind: string, from: number, hours: number): Markup =>
-    html`<rect class="${kind}" x="${percent(from)}" width="${percent(hours)}" height="16" />`;
-  const label = `${hoursText(used)} GiB-h used, ${hoursText(saved)} saved`;
-  return html`<svg height="16" role="img" aria-label="${label}">
-    ${part("used", 0, used)} ${part("spare", used, wasted - saved)}
-    ${part("saved", used + wasted - saved, saved)}
-  </svg>`;
+  const parts = Object.entries(barParts(job)).filter(([, hours]) => hours > 0);
+  const rectangles = parts.map(([kind, hours], at) => {
+    const from = sum(parts.slice(0, at), ([, earlier]) => earlier);
+    return html`<rect
+      class="${kind}"
+      x="${percent(from)}"
+      width="${percent(hours)}"
+      height="16"
+    />`;
+  });
+  const label = parts.map(([kind, hours]) => `${hoursText(hours)} GiB-h ${kind}`).join(", ");
+  return html`<svg height="16" role="img" aria-label="${label}">${rectangles}</svg>`;
 }
 
 /** A histogram of a job's peaks, with lines at the request and at the advice. */
 export function peaksPlot(job: JobAdvice): Markup {
   const { width, height, side, top, base } = PLOT;
   const advisedBytes = job.memoryMib * MIB;
-  const endBytes = 1.03 * Math.max(advisedBytes, job.requestedBytes ?? 0);
+  const endBytes = 1.03 * Math.max(advisedBytes, job.requestedBytes ?? 0, job.maxPeakBytes ?? 0);
   const x = (bytes: number): number => round(side + ((width - 2 * side) * bytes) / endBytes);
   const edges = range(1, BINS).map((index) => (index * endBytes) / BINS);
   const bins = bin().domain([0, endBytes]).thresholds(edges)(job.peaksBytes);
@@ -66,7 +76,7 @@ export function peaksPlot(job: JobAdvice): Markup {
   return html`<svg viewBox="0 0 ${width} ${height}" role="img" aria-label="${label}">
     <line x1="${side}" x2="${width - side}" y1="${base + 1}" y2="${base + 1}" />
     ${columns} ${labels} ${marker("advised", advisedBytes)}
-    ${job.requestedBytes === null ? "" : marker("saved", job.requestedBytes)}
+    ${job.requestedBytes === null ? "" : marker("requested", job.requestedBytes)}
   </svg>`;
 }
 

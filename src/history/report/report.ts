@@ -1,5 +1,5 @@
 import { html, raw } from "hono/html";
-import { count, formatMib } from "../../core/units.js";
+import { count, formatDuration, formatMib } from "../../core/units.js";
 import type { JobAdvice } from "../advice/advise-job.js";
 import { savedShare, someOf, warningLines, type Advice } from "../advice/advise.js";
 import { cpusText, headline, hoursText, shareText, sizeText } from "../advice/figures.js";
@@ -9,6 +9,16 @@ import { STYLE } from "./style.js";
 const BARS = 15;
 const PLOTS = 18;
 const TABLE_ROWS = 2000;
+/** Each colour or stroke means one thing throughout the page. */
+const KEYS = {
+  used: "Used",
+  spare: "Headroom that the advice keeps",
+  saved: "Saved by the advice",
+  added: "Added by the advice",
+  advised: "Advised",
+  requested: "Requested",
+};
+type Key = keyof typeof KEYS;
 const HEADINGS = [
   "Job",
   "Runs",
@@ -17,6 +27,7 @@ const HEADINGS = [
   "Largest peak",
   "Advised",
   "CPUs",
+  "Time limit",
   "Wasted GiB-h",
   "Saved GiB-h",
 ];
@@ -63,7 +74,7 @@ function tiles({ total }: Advice): Markup {
   return html`<dl class="tiles">
     ${tile("Requested", total.requestedGibHours)} ${tile("Used", total.usedGibHours)}
     ${tile("Wasted", total.wastedGibHours)}
-    ${tile(saving, total.savedGibHours, (share ?? 0) > 0 ? "good" : "")}
+    ${tile(saving, total.savedGibHours, share === null ? "" : share < 0 ? "added" : "saved")}
   </dl>`;
 }
 
@@ -73,23 +84,49 @@ function bars(jobs: readonly JobAdvice[]): Markup {
   const longestHours = Math.max(...shown.map(barHours));
   const rows = shown.map(
     (job) =>
-      html`<tr>
-        <td>${jobName(job)}</td>
-        <td>${hoursBar(job, longestHours)}</td>
-        <td>${hoursText(barHours(job))} GiB-h</td>
-      </tr>`,
+      html`<li>
+        <div>${jobName(job)}</div>
+        ${hoursBar(job, longestHours)}
+        <div class="figures">${barFigures(job)}</div>
+        ${foldedWarnings(job)}
+      </li>`,
   );
-  return html`<h2>Where the memory goes</h2>
-    <p class="faint">
-      <span class="key used">Used</span
-      ><span class="key spare">Headroom that the advice keeps</span>
-      <span class="key saved">Saved by the advice</span>
-    </p>
-    <div class="card scroll">
-      <table class="bars">
-        ${rows}
-      </table>
-    </div>`;
+  const keys: Key[] = ["used"];
+  if (shown.some((job) => job.requestedGibHours !== null)) keys.push("spare", "saved");
+  if (shown.some((job) => (job.savedGibHours ?? 0) < 0)) keys.push("added");
+  return html`<h2>Where the memory goes${firstOf(BARS, jobs)}</h2>
+    <p class="faint">A GiB-h is 1 GB of memory held for an hour.</p>
+    ${legend(keys)}
+    <ul class="card bars">
+      ${rows}
+    </ul>`;
+}
+
+function barFigures({ requestedGibHours, usedGibHours, savedGibHours }: JobAdvice): Markup {
+  if (requestedGibHours === null) return html`${hoursText(usedGibHours)} GiB-h used`;
+  const saving = savedGibHours ?? 0;
+  const change = saving < 0 ? "added" : "saved";
+  return html`${hoursText(requestedGibHours)} GiB-h requested,
+    <b class="${change}">${hoursText(Math.abs(saving))} ${change}</b>`;
+}
+
+function legend(keys: readonly Key[]): Markup {
+  return html`<p class="legend">
+    ${keys.map((key) => html`<span class="key ${key}">${KEYS[key]}</span>`)}
+  </p>`;
+}
+
+function warningTexts({ warnings }: JobAdvice): Markup[] {
+  return warnings.map((warning) => html`<p class="alert">Warning: ${warning}</p>`);
+}
+
+/** Many jobs may share one long warning, which would crowd the plots out. */
+function foldedWarnings(job: JobAdvice): Markup {
+  if (job.warnings.length === 0) return html``;
+  return html`<details>
+    <summary class="alert">${count(job.warnings.length, "warning")}</summary>
+    ${warningTexts(job)}
+  </details>`;
 }
 
 function plots(jobs: readonly JobAdvice[]): Markup {
@@ -101,14 +138,12 @@ function plots(jobs: readonly JobAdvice[]): Markup {
       <p class="faint">
         ${count(job.runs, "run")}; ${requested}${formatMib(job.memoryMib)} advised
       </p>
-      ${peaksPlot(job)}
+      ${peaksPlot(job)} ${foldedWarnings(job)}
     </div>`;
   });
   return html`<h2>How high runs peak${firstOf(PLOTS, jobs)}</h2>
-    <p class="faint">
-      <span class="key used">Runs, by peak memory</span><span class="key advised">Advised</span>
-      <span class="key saved">Requested</span>
-    </p>
+    <p class="faint">A column's height is the number of runs that peaked at that size.</p>
+    ${legend(["used", "advised", "requested"])}
     <div class="plots">${cards}</div>`;
 }
 
@@ -121,21 +156,25 @@ function table(jobs: readonly JobAdvice[]): Markup {
       sizeText(job.maxPeakBytes),
       html`<b>${formatMib(job.memoryMib)}</b>`,
       cpusText(job.requestedCpus, job.cpus),
+      timeText(job),
       hoursText(job.wastedGibHours),
       hoursText(job.savedGibHours),
     ];
-    const warnings = job.warnings.map((warning) => html`<p class="alert">${warning}</p>`);
-    return html`<tr>
-      <td>${jobName(job)}${warnings}</td>
-      ${figures.map((figure) => html`<td>${figure}</td>`)}
+    const warnings = html`<tr class="warnings">
+      <td colspan="${HEADINGS.length}">${warningTexts(job)}</td>
     </tr>`;
+    return html`<tr>
+        <td>${jobName(job)}</td>
+        ${figures.map((figure) => html`<td>${figure}</td>`)}
+      </tr>
+      ${job.warnings.length > 0 ? warnings : ""}`;
   });
   return html`<h2>Every job${firstOf(TABLE_ROWS, jobs)}</h2>
     <p class="faint">
       The advice covers the largest recorded peak, with a margin. For settings to paste, run
       <code>snug advise --emit</code> with nextflow, snakemake, sbatch or toml.
     </p>
-    <div class="card scroll">
+    <div class="card scroll" tabindex="0">
       <table>
         <tr>
           ${HEADINGS.map((heading) => html`<th scope="col">${heading}</th>`)}
@@ -145,9 +184,15 @@ function table(jobs: readonly JobAdvice[]): Markup {
     </div>`;
 }
 
+function timeText({ requestedSeconds, timeSeconds }: JobAdvice): string {
+  if (timeSeconds === null) return "-";
+  const shown = new Set([requestedSeconds ?? timeSeconds, timeSeconds]);
+  return [...shown].map((seconds) => formatDuration(seconds * 1000)).join(" → ");
+}
+
 function remarks({ jobs, tally }: Advice): Markup {
   const skipped = tally.skipped.length > 0 ? [tally.skippedText()] : [];
-  const lines = [...skipped, ...tally.notes, ...warningLines(jobs.slice(0, PLOTS))];
+  const lines = [...skipped, ...tally.notes, ...warningLines(jobs.slice(TABLE_ROWS))];
   if (lines.length === 0) return html``;
   return html`<h2>About the records</h2>
     <ul>
