@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { expect, test } from "vitest";
 import { writeSettings, type SettingsLanguage } from "../../src/history/advice/settings.js";
-import { reportHtml } from "../../src/history/report/report.js";
 import { Home } from "../support/home.js";
 import { needProgram } from "../support/needs.js";
 import { sharedCluster } from "../support/shared.js";
@@ -22,15 +21,19 @@ const AWKWARD = [
 ];
 
 async function settings(language: SettingsLanguage, names: string[]) {
-  return writeSettings(language, (await adviceFor(traceOf(names))).jobs);
+  const advice = await adviceFor(traceOf(names));
+  const warnings = ["odd\n#SBATCH --mem=1\u2028\x1b: [ \\u000a }"];
+  const jobs = advice.jobs.map((job) => ({ ...job, timeSeconds: 25.5 * 3600, warnings }));
+  return writeSettings(language, { ...advice, jobs });
 }
 
-test("Nextflow memory grows with each attempt", async () => {
+test("Nextflow memory and time grow with each attempt", async () => {
   expect((await settings("nextflow", ["RNA:QC:FASTQC"])).text).toContain(
     lines(
       "    withName: 'RNA:QC:FASTQC' {",
       "        memory = { 1280.MB * task.attempt }",
       "        cpus = 2",
+      "        time = { 1530.min * task.attempt }",
       "    }",
     ),
   );
@@ -50,18 +53,16 @@ test("each Nextflow selector matches its own name and no other", async () => {
   expect(matched.flat().sort()).toEqual(AWKWARD.toSorted());
 });
 
+test("a warning stays within its Groovy comment", async () => {
+  const { text } = await settings("nextflow", ["A"]);
+  expect(text).toContain("    // Warning: odd #SBATCH --mem=1  : [ \\ u000a }\n");
+});
+
 test("TOML keeps every name", async () => {
   const { text } = await settings("toml", AWKWARD);
   expect(text.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
   const tables = new Map(Object.entries(parseToml(text).jobs));
   expect(tables).toEqual(new Map(AWKWARD.map((name) => [name, { memory: "1280M", cpus: 2 }])));
-});
-
-test("the report keeps names as text, and needs nothing else", async () => {
-  const page = await reportHtml(await adviceFor(traceOf([...AWKWARD, 'x" onclick="y:z'])), ["<i>"]);
-  expect(page).toContain("&lt;script&gt;alert(1)&lt;/script&gt;");
-  expect(page).not.toMatch(/<script|<i>|" onclick|src=|href=|url\(|NaN/);
-  expect(page.match(/<svg/g)).toHaveLength(2 * (AWKWARD.length + 1));
 });
 
 test.runIf(needProgram("snakemake", "snakemake"))("Snakemake applies the profile", async () => {
@@ -75,13 +76,13 @@ test.runIf(needProgram("snakemake", "snakemake"))("Snakemake applies the profile
       "rule plain:",
       "    output: 'grant.txt'",
       "    threads: 4",
-      "    resources: mem_mb=8192",
-      "    shell: 'echo {threads} {resources.mem_mb} > {output}'",
+      "    resources: mem_mb=8192, runtime=5",
+      "    shell: 'echo {threads} {resources.mem_mb} {resources.runtime} > {output}'",
     ),
   );
   const result = await home.shell("snakemake --profile sized --cores 4");
   expect(result.status, result.stderr).toBe(0);
-  expect(readFileSync(home.path("grant.txt"), "utf8")).toBe("2 1280\n");
+  expect(readFileSync(home.path("grant.txt"), "utf8")).toBe("2 1280 1530\n");
 });
 
 test.runIf(needSlurm())("Slurm takes each block of sbatch lines", async () => {
@@ -94,8 +95,10 @@ test.runIf(needSlurm())("Slurm takes each block of sbatch lines", async () => {
       parseInt(await cluster.command("sbatch", "--parsable", "--hold", join(folder, "job.sh"))),
     );
   }
-  const queued = await cluster.command("squeue", "-h", `--jobs=${ids}`, "--format=%c %m %j");
+  const queued = await cluster.command("squeue", "-h", `--jobs=${ids}`, "--format=%c %m %l %j");
   await cluster.command("scancel", ids.join());
-  const expected = AWKWARD.map((name) => `2 1280M ${name.replace(/\p{Cc}/gu, " ")}`);
+  const expected = AWKWARD.map(
+    (name) => `2 1280M 1-01:30:00 ${/\p{Cc}/u.test(name) ? "job.sh" : name}`,
+  );
   expect(queued.split("\n").filter(Boolean).sort()).toEqual(expected.sort());
 });

@@ -3,7 +3,7 @@ import { Option, type Command } from "commander";
 import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { parseSizeBytes } from "../../core/sizing/request.js";
-import { advise, someOf, warningLines, type Advice } from "../../history/advice/advise.js";
+import { advise, warningLines, type Advice } from "../../history/advice/advise.js";
 import { headline } from "../../history/advice/figures.js";
 import { adviceJson } from "../../history/advice/json.js";
 import {
@@ -29,7 +29,9 @@ const WARNINGS_SHOWN = 10;
 export function define(command: Command): void {
   const emit = new Option("--emit <LANGUAGE>", "print the advice as settings");
   command
-    .description("Suggest each job's memory and CPUs from other tools' records. It stores nothing.")
+    .description(
+      "Suggest each job's memory, CPUs and time from other tools' records. It stores nothing.",
+    )
     .addOption(emit.choices(SETTINGS_LANGUAGES).conflicts("json"))
     .option("--html <FILE>", "also write a report with plots, as one file")
     .option("--requested <SIZE>", "what runs asked for, where their records do not say");
@@ -100,12 +102,12 @@ async function writeReport(file: string, advice: Advice, paths: readonly string[
 }
 
 function printSettings(language: SettingsLanguage, advice: Advice): void {
-  const { text, omitted } = writeSettings(language, advice.jobs);
-  const problem = `${language} settings cannot name ${someOf(omitted)}`;
-  if (omitted.length === advice.jobs.length)
-    throw new InputError(`${problem}; give another --emit`);
+  const { text, omitted, remarks } = writeSettings(language, advice);
+  if (omitted.length === advice.jobs.length) {
+    throw new InputError(`${remarks.join("; ")}; that leaves nothing to write`);
+  }
   print(text);
-  if (omitted.length > 0) say(`${problem}, which they leave out`);
+  remarks.forEach(say);
 }
 
 function sayRemarks({ jobs, tally, total }: Advice): void {
