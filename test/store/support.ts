@@ -93,6 +93,7 @@ export async function waitingRun(store: Store, id: number, given = {}) {
     batch,
     argv: ["echo", "it's", "😀"],
     inputBytes: 5 * 2 ** 40,
+    foundBytes: { "file:--reads": 2 ** 40 },
     submittedAt: 1_800_000_000_000,
     choice: 0,
     stage: blocked ? BLOCKED : READY,

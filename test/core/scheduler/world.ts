@@ -78,7 +78,7 @@ export class World {
   }
 
   /** Takes a submission's options, and its `job`, `parent`, `output` and `batch`, or the id of that. */
-  add({ job = "job", parent, output, batch = null, argv = ["true"], ...options } = {}) {
+  add({ job = "job", parent, output, batch = null, argv = ["true"], foundBytes, ...options } = {}) {
     const settings = settingsOf({ options, parent, output, cwd: "/", commands: [] });
     const blank = { id: job, project: "", name: job, history: EMPTY_HISTORY, running: 0 };
     if (!this.jobs.has(job)) this.jobs.set(job, { ...blank, rules: settings.rules });
@@ -89,6 +89,7 @@ export class World {
       batch: typeof batch === "number" ? this.batchOf(batch) : batch,
       argv,
       inputBytes: null,
+      foundBytes,
       submittedAt: this.now,
       choice: 0,
       stage: READY,
