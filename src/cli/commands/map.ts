@@ -76,7 +76,7 @@ export function define(command: Command): void {
   const invocationOf = addRunOptions(command, ["tty"]);
   addExamples(
     command,
-    "snug map --input {} -- gzip -k {} ::: data/*.csv",
+    "snug map -- gzip -k {} ::: data/*.csv",
     "find . -name '*.log' -print0 | snug map -0 -c 'grep -c ERROR {} > {.}.count'",
     "snug map -k -- python train.py --rate {1} --seed {2} ::: 0.1 0.01 ::: 1 2 3",
     "snug map --tag --colsep , --header : -- align {reads} {genome} :::: samples.csv",
