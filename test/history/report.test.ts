@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { headline } from "../../src/history/advice/figures.js";
 import { reportHtml } from "../../src/history/report/report.js";
 import { adviceFor, GIB, lines, traceOf } from "./records.js";
 
@@ -53,4 +54,12 @@ test("a job's warning is at its bar, its plot and its row, which has its time li
     "Warning: unsure",
     expect.stringMatching(/^b /),
   ]);
+});
+
+test("a raise can be more than the whole request", async () => {
+  const table = lines(
+    "job,requested_memory_bytes,peak_memory_bytes,runtime_seconds",
+    "a,1G,4G,3600",
+  );
+  expect(headline(await adviceFor(table))).toContain("adds 4.0 GiB-h (400%)");
 });

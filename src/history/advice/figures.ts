@@ -16,9 +16,10 @@ export function hoursText(gibHours: number | null): string {
   return gibHours.toFixed(1).replace(/\B(?=(\d{3})+\.)/g, ",");
 }
 
-/** Rounding never makes it 100%, which would read as asking for nothing. */
+/** Rounding never makes a saving 100%, which would read as asking for nothing. */
 export function shareText(share: number | null): string {
-  return share === null ? UNKNOWN : `${Math.min(Math.round(share * 100), 99)}%`;
+  if (share === null) return UNKNOWN;
+  return `${Math.min(Math.round(share * 100), share < 1 ? 99 : Infinity)}%`;
 }
 
 /** `8 → 4`, or the one figure where only one is known or they are the same. */
