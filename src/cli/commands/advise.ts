@@ -38,7 +38,7 @@ export function define(command: Command): void {
   addReading(command);
   addExamples(
     command,
-    "snug advise trace.txt --html report.html",
+    "snug advise results/pipeline_info --html advice.html",
     "snug advise trace.txt --emit nextflow > sized.config",
     "sacct -P -S now-30days -o JobID,JobName,State,Elapsed,TotalCPU,AllocTRES,NTasks,MaxRSS |",
     "  snug advise -",
@@ -87,7 +87,7 @@ function refuseToOverwrite(report: string, paths: readonly string[]): void {
   if (target === null) return;
   if (!/\.html?$/i.test(report) || paths.map(identity).includes(target)) {
     throw new InputError(
-      `--html ${report}: that would overwrite another kind of file; give a name such as report.html`,
+      `--html ${report}: that would overwrite another kind of file; give a name such as advice.html`,
     );
   }
 }

@@ -17,7 +17,7 @@ h1 { margin: 0; font-size: 28px; }
 h2 { margin: 36px 0 4px; font-size: 19px; }
 h3 { margin: 0; font-size: 14px; overflow-wrap: anywhere; }
 p { margin: 4px 0 12px; }
-li, code { overflow-wrap: anywhere; }
+p, li { overflow-wrap: anywhere; }
 .faint, th, dt { color: var(--faint); }
 .scope { display: block; color: var(--faint); font-size: 11px; font-weight: 400; line-height: 1.2;
   /* Right to left, so that the start, which many jobs share, is what gets cut. */
