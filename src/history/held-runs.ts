@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ImportedRun } from "../api/submission.js";
 import type { ReplayRow } from "../core/sizing/replay.js";
-import { SLURM_SAMPLE_SECONDS } from "./formats/sacct-job.js";
+import { SLURM_SAMPLE_SECONDS } from "./formats/sacct-steps.js";
 import { HISTORY_LIMITS } from "./limits.js";
 import { HistoryReader } from "./reader.js";
 import { isMeasuredSuccess, type MeasuredRun, type ReadOptions } from "./record.js";

@@ -22,6 +22,8 @@ export const HISTORY_LIMITS = {
   failedTasks: 50_000,
   failedNamesakes: 256,
   attempts: 20,
+  /** Damaged rows that wait for the job which they name. Any more count against every job. */
+  lostRows: 1000,
   /** Larger values are taken for damage. */
   memoryBytes: 64 * 1024 ** 4,
   runtimeSeconds: 3650 * 24 * 3600,

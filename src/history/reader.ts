@@ -16,8 +16,10 @@ import { HISTORY_LIMITS, limitText } from "./limits.js";
 import {
   isMeasuredSuccess,
   type InputFile,
+  type LostRun,
   type ReadOptions,
   type RecordedRun,
+  type SkipCause,
   type Source,
 } from "./record.js";
 import { Retries } from "./retries.js";
@@ -31,6 +33,15 @@ const JSON_PREAMBLE = /^(\s*(```|#|\/\/).*\n)+/;
 const JSON_START = /^\s*(\{\s*["}]|\[\s*[[{\]])/;
 /** Less than any process has, so peaks below it were not written in bytes. */
 const LEAST_LIKELY_PEAK_BYTES = 100_000;
+
+const LOSSES: Partial<Record<SkipCause, LostRun["reason"]>> = {
+  unreadable: "damaged",
+  malformed: "damaged",
+  unnamed: "damaged",
+  cut_off: "cut_off",
+  orphan_step: "orphan",
+  unfinished: "unfinished",
+};
 
 /** Gets each run that has ended once, successful or not. */
 export type RunTaker = (run: RecordedRun) => void;
@@ -47,6 +58,7 @@ export class HistoryReader {
     private readonly options: ReadOptions,
     private readonly take: RunTaker,
     readonly tally = new Tally(),
+    private readonly lose: (lost: LostRun) => void = () => {},
   ) {}
 
   /** Each path is a file, a folder of files, or `-` for standard input. */
@@ -90,7 +102,7 @@ export class HistoryReader {
       guessRule: () => rules.guess({ ...file, path: source.path }),
       options: this.options,
       run: (run) => this.takeRun(run, source.path),
-      skip: (cause, example) => tally.skip(cause, example),
+      skip: (cause, example, lost) => this.skip(cause, source.path, example, lost),
       note: (topic, text) => {
         // A trace need not have the requests that the report beside it has.
         if (topic !== "no memory" || !this.hasReport) tally.note(topic, text);
@@ -107,11 +119,24 @@ export class HistoryReader {
 
   private takeRun(run: RecordedRun, path: string): void {
     const { tally } = this;
-    if (run.job === "") return tally.skip("unnamed");
-    const job = this.jobNames.get(run.job) ?? this.addJob(run.job, path);
-    if (job === null) return;
+    const { peakMemoryBytes: peakBytes, runtimeSeconds } = run;
+    if (run.job === "") {
+      const needBytes = run.outcome === "succeeded" ? peakBytes : null;
+      return this.skip("unnamed", path, undefined, { peakBytes: needBytes, runtimeSeconds });
+    }
+    const job = this.jobNamed(run.job, path);
+    if (job === null) {
+      const fault = `a zero byte or more than ${HISTORY_LIMITS.nameLength} characters`;
+      return this.skip("unreadable", path, `${path}: a name with ${fault}`);
+    }
     // A run that has not ended must not hide a later record of its end.
-    if (run.outcome === "unfinished") return tally.skip("unfinished");
+    if (run.outcome === "unfinished") {
+      return this.skip("unfinished", path, undefined, {
+        job,
+        peakBytes: peakBytes ?? 0,
+        runtimeSeconds,
+      });
+    }
     if (!this.seen.add(run)) return tally.skip("repeated");
     if (isMeasuredSuccess(run)) tally.use();
     else tally.skip(run.outcome === "succeeded" ? "unmeasured" : run.outcome);
@@ -131,13 +156,24 @@ export class HistoryReader {
     }
   }
 
-  /** Null, with the row counted as left out, for a name that no job can have. */
-  private addJob(name: string, path: string): string | null {
-    if (name.length > HISTORY_LIMITS.nameLength || name.includes("\0")) {
-      const fault = `a zero byte or more than ${HISTORY_LIMITS.nameLength} characters`;
-      this.tally.skip("unreadable", `${path}: a name with ${fault}`);
-      return null;
-    }
+  private skip(
+    cause: SkipCause,
+    path: string,
+    example?: string,
+    lost: Partial<LostRun> | null = {},
+  ): void {
+    this.tally.skip(cause, example);
+    const reason = LOSSES[cause];
+    if (reason === undefined || lost === null) return;
+    const job = lost.job ? this.jobNamed(lost.job, path) : null;
+    this.lose({ ...lost, reason: lost.reason ?? reason, job: job ?? undefined });
+  }
+
+  /** Null for a name that no job can have. */
+  private jobNamed(name: string, path: string): string | null {
+    const known = this.jobNames.get(name);
+    if (known !== undefined) return known;
+    if (name.length > HISTORY_LIMITS.nameLength || name.includes("\0")) return null;
     if (this.jobNames.size >= HISTORY_LIMITS.jobs) {
       throw new InputError(
         `${path}: more than ${limitText(HISTORY_LIMITS.jobs)} job names; ` +

@@ -47,7 +47,7 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
 /** What is kept of an attempt that did not succeed. */
 export type Failure = Pick<
   RecordedRun,
-  "outcome" | "exitCode" | "requestedMemoryBytes" | "peakMemoryBytes" | "runtimeSeconds"
+  "outcome" | "exitCode" | "requestedMemoryBytes" | "peakMemoryBytes" | "runtimeSeconds" | "warning"
 >;
 
 export const NO_FAILURES: readonly Failure[] = [];
@@ -96,6 +96,17 @@ export const SKIP_CAUSES = {
 
 export type SkipCause = keyof typeof SKIP_CAUSES;
 
+/** A row that was left out though it may be a run, with what is still known of it. */
+export interface LostRun {
+  /** `narrow` is a field that sacct cut to its column's width. */
+  reason: "narrow" | "damaged" | "cut_off" | "orphan" | "unfinished";
+  job?: string;
+  /** Where the job is not known: texts in the row, of which one may be its name. */
+  mentions?: string[];
+  peakBytes?: number | null;
+  runtimeSeconds?: number | null;
+}
+
 export interface ReadOptions {
   /** Whether start and end times, and samples, are wanted. Parsing them is a large part of reading a row. */
   times: boolean;
@@ -118,8 +129,11 @@ export interface Source {
   guessRule(): string;
   options: ReadOptions;
   run(run: RecordedRun): void;
-  /** `example` says where and why, for rows that the user may want to mend. */
-  skip(cause: SkipCause, example?: string): void;
+  /**
+   * `example` says where and why, for rows that the user may want to mend. A row that was not
+   * understood may be a run of any job, unless `lost` says more, or is null for text that is no run.
+   */
+  skip(cause: SkipCause, example?: string, lost?: Partial<LostRun> | null): void;
   /** Something the user should know. Only the first note on each topic is kept. */
   note: (topic: string, text: string) => void;
 }

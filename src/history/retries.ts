@@ -68,6 +68,6 @@ function takeEarlier(tasks: OpenTask[], run: RecordedRun): OpenTask | null {
 }
 
 function failureOf(run: RecordedRun): Failure {
-  const { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes, runtimeSeconds } = run;
-  return { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes, runtimeSeconds };
+  const { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes, runtimeSeconds, warning } = run;
+  return { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes, runtimeSeconds, warning };
 }

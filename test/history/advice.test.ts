@@ -9,7 +9,7 @@ const HEADER = "name,status,exit,memory,realtime,peak_rss";
 
 test("orders jobs by waste, and sums what the advice saves", async () => {
   const advice = await adviceFor(fixture("nextflow.txt"));
-  expect(advice.jobs.map(({ job }) => job)).toEqual(["RNA:ALIGN", "RNA:SORT", "RNA:REPORT"]);
+  expect(advice.jobs.map(({ job }) => job)).toEqual(["RNA:ALIGN", "RNA:REPORT", "RNA:SORT"]);
   expect(advice.jobs[0]).toMatchObject({
     runs: 2,
     maxPeakBytes: 7.5 * GIB,
@@ -20,7 +20,9 @@ test("orders jobs by waste, and sums what the advice saves", async () => {
     wastedGibHours: 76.5,
     savedGibHours: 66,
   });
-  expect(headline(advice)).toContain("The advice saves 66.4 GiB-h (68%).");
+  expect(headline(advice)).toContain(
+    "The advice saves 65.4 GiB-h (67%). Retries cost another 1.2 GiB-h, of which it prevents 1.2.",
+  );
 });
 
 test("the advice covers every peak, however old, without doubling the largest", async () => {

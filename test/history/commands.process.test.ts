@@ -14,10 +14,17 @@ const GROWING = lines(
 test("advise prints a table and the saving, with no server and nothing stored", async () => {
   const home = new Home();
   const { stdout, stderr } = await home.snug(["advise", TRACE]);
-  expect(stdout).toMatch(/^RNA:ALIGN +2 +32 GB +7.5 GB +10 GB +8 → 4 +76.5 +69%$/m);
-  expect(stdout).toContain("The advice saves 66.4 GiB-h (68%).");
+  expect(stdout).toMatch(/^RNA:ALIGN +2 +32 GB +7.5 GB +10 GB +8 → 4 +5h +76.5 +69% +-$/m);
+  expect(stdout).not.toContain("!");
+  expect(stdout).toContain("The advice saves 65.4 GiB-h (67%).");
   expect(stderr).toBe("snug: left out 2 rows: 1 failed, 1 ran out of memory\n");
   expect(existsSync(home.env.SNUG_HOME!)).toBe(false);
+});
+
+test("the table marks a job that has a warning", async () => {
+  const { stdout, stderr } = await new Home().snug(["advise", fixturePath("other-exit-code.txt")]);
+  expect(stdout).toMatch(/^ASM +5 +16 GB +3 GB +! 32 GB .*\n\n! marks a job with a warning/m);
+  expect(stderr).toContain("ASM: a run failed at 32 GB as if out of memory");
 });
 
 test("advise --json reads gzip from stdin", async () => {

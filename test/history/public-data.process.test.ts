@@ -11,7 +11,7 @@ const path = (name: string) => join(DATA!, name);
 describe.runIf(DATA !== null)("public records", () => {
   test.each([
     ["history/nextflow-human-units.txt", 852, { out_of_memory: 12 }],
-    ["history/nextflow-raw-units.txt", 244, { failed: 8, unmeasured: 3 }],
+    ["history/nextflow-raw-units.txt", 244, { timed_out: 7, failed: 1, unmeasured: 3 }],
     [
       "history/sacct-P-mixed.txt",
       49,
@@ -40,6 +40,11 @@ describe.runIf(DATA !== null)("public records", () => {
       "nextflow-raw-units.txt",
       "NFCORE_SAREK:SAREK:PREPARE_GENOME:UNZIP_GC",
       { maxPeakBytes: 2_777_088, requestedBytes: GIB },
+    ],
+    [
+      "nextflow-raw-units.txt",
+      "NFCORE_SAREK:SAREK:BAM_VARIANT_CALLING_SOMATIC_ALL:BAM_VARIANT_CALLING_CNVKIT:CNVKIT_BATCH",
+      { requestedBytes: 12 * GIB, memoryMib: 14 * 1024, timeSeconds: 16 * 3600, warnings: [] },
     ],
     [
       "sacct-P-small.txt",

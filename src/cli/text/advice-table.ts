@@ -1,32 +1,61 @@
 import { formatMib } from "../../core/units.js";
 import type { JobAdvice } from "../../history/advice/advise-job.js";
 import { savedShare } from "../../history/advice/advise.js";
-import { cpusText, hoursText, shareText, sizeText } from "../../history/advice/figures.js";
-import { tableLines, type Cell, type Column } from "../../shell/output/table.js";
+import {
+  cpusText,
+  hoursText,
+  shareText,
+  sizeText,
+  timeText,
+} from "../../history/advice/figures.js";
+import { tableLines, type Cell, type Column, type ColumnOf } from "../../shell/output/table.js";
 import { outputColumns } from "../../shell/output/terminal.js";
 
-const FIGURES: { title: string; cell(job: JobAdvice): Cell }[] = [
+const WARNED = "!";
+
+const FIGURES: ColumnOf<JobAdvice>[] = [
   { title: "RUNS", cell: (job) => job.runs },
   { title: "REQUESTED", cell: (job) => sizeText(job.requestedBytes) },
   { title: "MAX USED", cell: (job) => sizeText(job.maxPeakBytes) },
-  { title: "ADVISED", cell: (job) => ({ text: formatMib(job.memoryMib), style: "bold" }) },
+  { title: "ADVISED", cell: advisedCell },
   { title: "CPUS", cell: (job) => cpusText(job.requestedCpus, job.cpus) },
-  { title: "WASTED GiB-h", cell: (job) => hoursText(job.wastedGibHours) },
+  { title: "TIME", cell: (job) => timeText(job.requestedSeconds, job.timeSeconds) },
+  { title: "WASTED GiB-h", spare: 2, cell: (job) => hoursText(job.wastedGibHours) },
   { title: "SAVING", cell: (job) => shareText(savedShare(job)) },
 ];
 
+const RETRIES: ColumnOf<JobAdvice> = {
+  title: "RETRIES GiB-h",
+  spare: 1,
+  cell: (job) => (job.retriedRuns === 0 ? null : hoursText(job.retryGibHours)),
+};
+
 export function adviceTable(jobs: readonly JobAdvice[]): string[] {
+  const figures = jobs.some((job) => job.retryGibHours) ? [...FIGURES, RETRIES] : FIGURES;
   const columns: Column[] = [
     { title: "JOB", shrinks: true },
-    ...FIGURES.map(({ title }): Column => ({ title, align: "right" })),
+    ...figures.map(({ title, spare }): Column => ({ title, spare, align: "right" })),
   ];
   const names = jobs.map(({ job }) => job);
   const shown = outputColumns() === Infinity ? names : withoutScopes(names);
   const rows = jobs.map((job, index) => [
     shown[index] ?? job.job,
-    ...FIGURES.map((figure) => figure.cell(job)),
+    ...figures.map((figure) => figure.cell(job)),
   ]);
-  return tableLines(columns, rows);
+  const lines = tableLines(columns, rows);
+  if (jobs.every((job) => job.warnings.length === 0)) return lines;
+  return [
+    ...lines,
+    "",
+    `${WARNED} marks a job with a warning. Read it before you apply the advice.`,
+  ];
+}
+
+function advisedCell({ memoryMib, warnings }: JobAdvice): Cell {
+  const size = formatMib(memoryMib);
+  return warnings.length === 0
+    ? { text: size, style: "bold" }
+    : { text: `${WARNED} ${size}`, style: "yellow" };
 }
 
 /**

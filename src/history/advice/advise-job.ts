@@ -1,10 +1,12 @@
 import { clamp } from "../../core/clamp.js";
 import { CPU_PERCENTILE } from "../../core/sizing/percentile.js";
 import { MAX_CPUS, MAX_MEMORY_MIB } from "../../core/sizing/request.js";
-import { BYTE_SECONDS_PER_GIB_HOUR, count, formatBytes, MIB } from "../../core/units.js";
-import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-job.js";
+import { BYTE_SECONDS_PER_GIB_HOUR, count, MIB } from "../../core/units.js";
+import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-steps.js";
 import type { NameKind } from "../record.js";
+import { advisedSeconds } from "./advise-time.js";
 import { commonest, type JobUsage } from "./job-usage.js";
+import type { LostRuns } from "./lost-runs.js";
 
 /** Added to the largest peak, as shares of it. */
 const MARGIN = 0.15;
@@ -22,11 +24,14 @@ export interface JobAdvice {
   nameKinds: ReadonlySet<NameKind>;
   runs: number;
   kills: number;
+  /** Those of `runs` that were a later attempt. */
+  retriedRuns: number;
   /** In ascending order. */
   peaksBytes: Float64Array;
   medianPeakBytes: number | null;
   maxPeakBytes: number | null;
-  /** What most runs asked for. */
+  maxRuntimeSeconds: number | null;
+  /** What most first attempts asked for. */
   requestedBytes: number | null;
   requestedCpus: number | null;
   requestedSeconds: number | null;
@@ -35,29 +40,39 @@ export interface JobAdvice {
   timeSeconds: number | null;
   cpus: number | null;
   usedGibHours: number | null;
-  /** These three are over the runs whose request and runtime are known. */
+  /** These three are over the runs whose first request and runtime are known. */
   requestedGibHours: number | null;
   wastedGibHours: number | null;
   /** Negative where the advice is above the request. */
   savedGibHours: number | null;
+  /** What failed attempts and their retries' larger requests cost beside those hours. */
+  retryGibHours: number | null;
+  /** The part of that which the advice would have prevented. */
+  retrySavedGibHours: number | null;
+  /** They hold no text of the user's, since they go into the comments of settings. */
   warnings: string[];
 }
 
 /** Null where no record says how much memory the job needs. */
-export function adviseJob(usage: JobUsage): JobAdvice | null {
+export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
+  const { failures, retries } = usage;
   const peaksBytes = new Float64Array(usage.peaksBytes).sort();
   const maxPeakBytes = peaksBytes.at(-1) ?? null;
-  if (maxPeakBytes === null && usage.killedAtBytes === null) return null;
+  if (maxPeakBytes === null && failures.killedAtBytes === null) return null;
   const requestedBytes = commonest(usage.memoryRequests);
-  const memoryMib = Math.min(
+  const neededMib = Math.min(
     advisedMib({
       runs: peaksBytes.length,
       maxPeakBytes: maxPeakBytes ?? 0,
       sparselySampled: usage.sparselySampled,
-      killedAtBytes: usage.killedAtBytes ?? 0,
+      killedAtBytes: failures.killedAtBytes ?? 0,
     }),
     provenMib(usage, requestedBytes, maxPeakBytes ?? 0) ?? Infinity,
   );
+  const heldMib = Math.min(Math.ceil(failures.likelyKilledAtBytes / MIB), MAX_MEMORY_MIB);
+  const memoryMib = Math.max(neededMib, heldMib);
+  const cpus = usage.parallel ? null : cpusFor(usage.cpuNeeds);
+  const timeSeconds = advisedSeconds(usage, cpus);
   const { runs, seconds, requestedByteSeconds, wastedByteSeconds } = usage.compared;
   const comparedHours = (byteSeconds: number): number | null =>
     gibHours(runs > 0 ? byteSeconds : null);
@@ -65,21 +80,31 @@ export function adviseJob(usage: JobUsage): JobAdvice | null {
     job: usage.job,
     nameKinds: usage.nameKinds,
     runs: peaksBytes.length,
-    kills: usage.kills,
+    kills: failures.kills,
+    retriedRuns: retries.runs,
     peaksBytes,
     medianPeakBytes: peaksBytes[Math.ceil(peaksBytes.length / 2) - 1] ?? null,
     maxPeakBytes,
+    maxRuntimeSeconds: usage.longestSuccessSeconds,
     requestedBytes,
     requestedCpus: commonest(usage.cpuRequests),
-    requestedSeconds: null,
+    requestedSeconds: commonest(usage.timeRequests),
     memoryMib,
-    timeSeconds: null,
-    cpus: usage.parallel ? null : cpusFor(usage.cpuNeeds),
+    timeSeconds,
+    cpus,
     usedGibHours: gibHours(usage.usedByteSeconds),
     requestedGibHours: comparedHours(requestedByteSeconds),
     wastedGibHours: comparedHours(wastedByteSeconds),
     savedGibHours: comparedHours(requestedByteSeconds - memoryMib * MIB * seconds),
-    warnings: [...usage.warnings, ...ownWarnings(usage, maxPeakBytes ?? 0, memoryMib)],
+    retryGibHours: comparedHours(retries.byteSeconds),
+    retrySavedGibHours: comparedHours(retries.preventableByteSeconds),
+    warnings: [
+      ...usage.warnings,
+      ...samplingWarnings(usage, memoryMib),
+      ...failures.memoryWarnings(maxPeakBytes ?? 0, memoryMib * MIB),
+      ...failures.timeWarnings(usage.longestSuccessSeconds ?? 0),
+      ...lost.warnings(usage.job, maxPeakBytes ?? 0, timeSeconds),
+    ],
   };
 }
 
@@ -106,7 +131,9 @@ function provenMib(
   requestedBytes: number | null,
   maxPeakBytes: number,
 ): number | null {
-  if (requestedBytes === null || usage.kills > 0 || usage.sparselySampled) return null;
+  const { kills, killedAtBytes } = usage.failures;
+  if (requestedBytes === null || kills > 0 || killedAtBytes !== null) return null;
+  if (usage.sparselySampled) return null;
   return requestedBytes >= maxPeakBytes * (1 + MARGIN) ? Math.ceil(requestedBytes / MIB) : null;
 }
 
@@ -127,26 +154,16 @@ function cpusFor(runsByNeed: ReadonlyMap<number, number>): number | null {
   return null;
 }
 
-function ownWarnings(usage: JobUsage, maxPeakBytes: number, memoryMib: number): string[] {
-  const { kills, killedAtBytes, failedPeakBytes } = usage;
+function samplingWarnings(usage: JobUsage, memoryMib: number): string[] {
   const warnings: string[] = [];
   if ((usage.longestSlurmSeconds ?? Infinity) <= SLURM_SAMPLE_SECONDS) {
     warnings.push(
       `no run lasted over ${SLURM_SAMPLE_SECONDS} s, Slurm's usual time between samples, so the peak may be far too low`,
     );
   }
-  if (kills > 0 && killedAtBytes === null) {
-    warnings.push(`${count(kills, "run")} ran out of memory at a size that was not recorded`);
-  }
-  if (killedAtBytes !== null && killedAtBytes > maxPeakBytes) {
-    const size = formatBytes(killedAtBytes);
+  if (usage.unmeasured.atMostBytes > memoryMib * MIB) {
     warnings.push(
-      `a run ran out of memory at ${size} and none succeeded with more, so the advice is a guess`,
-    );
-  }
-  if (failedPeakBytes !== null && failedPeakBytes > memoryMib * MIB) {
-    warnings.push(
-      `a run that did not succeed used ${formatBytes(failedPeakBytes)}, which is above the advice`,
+      `${count(usage.unmeasured.runs, "run")} succeeded with no peak recorded, and may have needed more than the advice`,
     );
   }
   return warnings;

@@ -2,10 +2,12 @@ import { stripVTControlCharacters } from "node:util";
 import { known } from "../../core/sizing/statistics.js";
 import { count } from "../../core/units.js";
 import { HistoryReader } from "../reader.js";
-import type { ReadOptions } from "../record.js";
-import type { Tally } from "../tally.js";
+import { isMeasuredSuccess, type ReadOptions, type RecordedRun } from "../record.js";
+import { Tally } from "../tally.js";
 import { adviseJob, type JobAdvice } from "./advise-job.js";
+import { doubtAbout } from "./doubtful-peak.js";
 import { JobUsage } from "./job-usage.js";
+import { LostRuns } from "./lost-runs.js";
 
 export interface AdviceOptions extends Omit<ReadOptions, "times"> {
   /** Stands in for the request of runs whose record has none. */
@@ -14,7 +16,12 @@ export interface AdviceOptions extends Omit<ReadOptions, "times"> {
 
 export type Hours = Pick<
   JobAdvice,
-  "usedGibHours" | "requestedGibHours" | "wastedGibHours" | "savedGibHours"
+  | "usedGibHours"
+  | "requestedGibHours"
+  | "wastedGibHours"
+  | "savedGibHours"
+  | "retryGibHours"
+  | "retrySavedGibHours"
 >;
 
 export interface Advice {
@@ -31,19 +38,35 @@ export async function advise(
   options: AdviceOptions = {},
 ): Promise<Advice> {
   const usages = new Map<string, JobUsage>();
-  const reader = new HistoryReader({ ...options, times: false }, (run) => {
+  const lost = new LostRuns();
+  const tally = new Tally();
+  const take = (run: RecordedRun): void => {
     let usage = usages.get(run.job);
     if (usage === undefined) usages.set(run.job, (usage = new JobUsage(run.job)));
-    run.requestedMemoryBytes ??= options.requestedBytes ?? null;
+    // A request that the user only guesses is no reason to doubt a peak.
+    const doubt = isMeasuredSuccess(run) ? doubtAbout(run) : null;
+    if (doubt !== null) usage.warnings.add(doubt);
+    if (options.requestedBytes !== undefined) assumeRequest(run, options.requestedBytes);
     usage.add(run);
-  });
+  };
+  const reader = new HistoryReader({ ...options, times: false }, take, tally, (run) =>
+    lost.add(run),
+  );
   await reader.read(paths);
-  const { tally } = reader;
-  const jobs = [...usages.values()].flatMap((usage) => adviseJob(usage) ?? []).sort(byWaste);
+  lost.decide((name) => usages.has(name));
+  const jobs = [...usages.values()].flatMap((usage) => adviseJob(usage, lost) ?? []).sort(byWaste);
   const advised = new Set(jobs.map(({ job }) => job));
-  const unadvised = [...usages.keys()].filter((job) => !advised.has(job)).sort();
+  const unadvised = [...new Set([...usages.keys(), ...lost.jobs])]
+    .filter((job) => !advised.has(job))
+    .sort();
   noteGaps(usages, unadvised, tally);
   return { jobs, unadvised, total: totalOf(jobs), tally };
+}
+
+function assumeRequest(run: RecordedRun, bytes: number): void {
+  run.requestedMemoryBytes ??= bytes;
+  run.firstRequestBytes ??= bytes;
+  for (const failure of run.earlierFailures) failure.requestedMemoryBytes ??= bytes;
 }
 
 /** Says what the figures leave out. */
@@ -61,7 +84,7 @@ function noteGaps(
     const runs = count(tally.runs - compared, "run");
     tally.note(
       "uncompared",
-      `the waste and the saving leave out ${runs} with no request or no runtime`,
+      `the waste and the saving leave out ${runs} with no first request or no runtime`,
     );
   }
   const alike = findLookAlikes(usages.keys());
@@ -112,6 +135,8 @@ function totalOf(jobs: readonly JobAdvice[]): Hours {
     requestedGibHours: sum("requestedGibHours"),
     wastedGibHours: sum("wastedGibHours"),
     savedGibHours: sum("savedGibHours"),
+    retryGibHours: sum("retryGibHours"),
+    retrySavedGibHours: sum("retrySavedGibHours"),
   };
 }
 

@@ -29,7 +29,21 @@ export function cpusText(requested: number | null, advised: number | null): stri
   return `${Number(requested.toFixed(1))} → ${advised}`;
 }
 
-/** The whole of the advice in two sentences. */
+/** `4h → 13h`, or the one limit where only the advised one is known or they are the same. */
+export function timeText(requested: number | null, advised: number | null): string {
+  if (advised === null) return UNKNOWN;
+  if (requested === null || requested === advised) return limitText(advised);
+  return `${limitText(requested)} → ${limitText(advised)}`;
+}
+
+/** `45m`, `4h` or `1h30m`. */
+function limitText(seconds: number): string {
+  const minutes = Math.ceil(seconds / 60);
+  const hours = minutes < 60 ? "" : `${Math.floor(minutes / 60)}h`;
+  return minutes % 60 === 0 ? hours : `${hours}${minutes % 60}m`;
+}
+
+/** The whole of the advice in two sentences, and a third if there were retries. */
 export function headline({ jobs, total, tally }: Advice): string {
   if (tally.runs === 0) return "No measured run succeeded, so the saving is unknown.";
   const runs = `${count(tally.runs, "run")} of ${count(jobs.length, "job")}`;
@@ -42,7 +56,10 @@ export function headline({ jobs, total, tally }: Advice): string {
   }
   const past = `${runs} requested ${hoursText(requestedGibHours)} GiB-h and left ${hoursText(wastedGibHours)} unused.`;
   const change = `${hoursText(Math.abs(savedGibHours))} GiB-h (${shareText(Math.abs(share))})`;
-  return share >= 0
-    ? `${past} The advice saves ${change}.`
-    : `${past} The advice adds ${change}, to keep runs clear of their limits.`;
+  const effect =
+    share >= 0 ? `saves ${change}` : `adds ${change}, to keep runs clear of their limits`;
+  const retries = total.retryGibHours
+    ? ` Retries cost another ${hoursText(total.retryGibHours)} GiB-h, of which it prevents ${hoursText(total.retrySavedGibHours)}.`
+    : "";
+  return `${past} The advice ${effect}.${retries}`;
 }

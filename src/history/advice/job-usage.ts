@@ -1,5 +1,8 @@
 import { CPU_SLACK } from "../../core/sizing/percentile.js";
 import { isMeasuredSuccess, type MeasuredRun, type NameKind, type RecordedRun } from "../record.js";
+import { larger } from "../table/values.js";
+import { isBrief } from "./doubtful-peak.js";
+import { Failures } from "./failures.js";
 
 /** What advice needs to know of one job's runs: each peak, and else counts and sums. */
 export class JobUsage {
@@ -8,18 +11,26 @@ export class JobUsage {
   /** How many successful runs kept each whole number of CPUs busy. */
   readonly cpuNeeds = new Map<number, number>();
   readonly warnings = new Set<string>();
-  /** How many successful runs made each request. */
+  /** How many first attempts made each request. */
   readonly memoryRequests = new Map<number, number>();
   readonly cpuRequests = new Map<number, number>();
+  readonly timeRequests = new Map<number, number>();
+  readonly failures = new Failures();
   /** Peak × runtime, over the successful runs with a runtime; null if there is none. */
   usedByteSeconds: number | null = null;
-  /** Sums over those of them whose request is known too, so that they can be compared. */
+  /** Sums over those of them whose first request is known too, so that they can be compared. */
   readonly compared = { runs: 0, seconds: 0, requestedByteSeconds: 0, wastedByteSeconds: 0 };
-  kills = 0;
-  /** The most that a killed run is known to have needed; null if no record says. */
-  killedAtBytes: number | null = null;
-  /** The highest peak of a run that ended badly for another reason. */
-  failedPeakBytes: number | null = null;
+  /** Of the successes that were retries: what they cost beyond one attempt at the first request. */
+  readonly retries = { runs: 0, byteSeconds: 0, preventableByteSeconds: 0 };
+  /** The successes that lasted but have no peak, and the most that their requests allowed them. */
+  readonly unmeasured = { runs: 0, atMostBytes: 0 };
+  /** The longest run however it ended, and the longest success. */
+  longestSeconds = 0;
+  longestSuccessSeconds: number | null = null;
+  hasUntimedRun = false;
+  /** The most CPUs that a success had, and the most CPU time that one used. */
+  mostCpus = 0;
+  mostCpuSeconds = 0;
   /** The longest successful run that Slurm measured. */
   longestSlurmSeconds: number | null = null;
   sparselySampled = false;
@@ -29,37 +40,61 @@ export class JobUsage {
 
   add(run: RecordedRun): void {
     this.nameKinds.add(run.nameKind);
-    if (isMeasuredSuccess(run)) {
-      this.addSuccess(run);
-    } else if (run.outcome === "out_of_memory") {
-      this.kills += 1;
-      const neededBytes = larger(run.requestedMemoryBytes, run.peakMemoryBytes);
-      this.killedAtBytes = larger(this.killedAtBytes, neededBytes);
-    } else {
-      this.failedPeakBytes = larger(this.failedPeakBytes, run.peakMemoryBytes);
+    this.longestSeconds = Math.max(this.longestSeconds, run.runtimeSeconds ?? 0);
+    // A job that was cancelled as it waited says nothing of what its runs ask for.
+    if (!run.retried && run.outcome !== "cancelled") {
+      countOne(this.memoryRequests, run.requestedMemoryBytes);
+      countOne(this.cpuRequests, run.requestedCpus);
+      countOne(this.timeRequests, run.timeLimitSeconds);
     }
+    if (run.outcome !== "succeeded") return this.failures.add(run);
+    this.addRuntime(run);
+    if (isMeasuredSuccess(run)) return this.addMeasured(run);
+    if (isBrief(run.runtimeSeconds)) return;
+    const { unmeasured } = this;
+    unmeasured.runs += 1;
+    unmeasured.atMostBytes = Math.max(unmeasured.atMostBytes, run.requestedMemoryBytes ?? Infinity);
   }
 
-  private addSuccess(run: MeasuredRun): void {
-    const { peakMemoryBytes, requestedMemoryBytes, runtimeSeconds } = run;
+  private addRuntime({ runtimeSeconds, meanCpus, requestedCpus }: RecordedRun): void {
+    if (runtimeSeconds === null) this.hasUntimedRun = true;
+    this.longestSuccessSeconds = larger(this.longestSuccessSeconds, runtimeSeconds);
+    this.mostCpus = Math.max(this.mostCpus, requestedCpus ?? Infinity);
+    this.mostCpuSeconds = Math.max(this.mostCpuSeconds, (meanCpus ?? 0) * (runtimeSeconds ?? 0));
+  }
+
+  private addMeasured(run: MeasuredRun): void {
+    const { peakMemoryBytes, firstRequestBytes, runtimeSeconds } = run;
     this.peaksBytes.push(peakMemoryBytes);
     if (run.meanCpus !== null) countOne(this.cpuNeeds, Math.ceil(run.meanCpus - CPU_SLACK));
     if (run.warning !== null) this.warnings.add(run.warning);
     if (run.format === "snakemake") this.sparselySampled = true;
     if (run.parallel) this.parallel = true;
-    countOne(this.memoryRequests, requestedMemoryBytes);
-    countOne(this.cpuRequests, run.requestedCpus);
+    if (run.retried) this.addRetry(run);
     if (runtimeSeconds === null) return;
     if (run.format === "sacct")
       this.longestSlurmSeconds = larger(this.longestSlurmSeconds, runtimeSeconds);
     const seconds = runtimeSeconds * run.nodes;
     this.usedByteSeconds = (this.usedByteSeconds ?? 0) + peakMemoryBytes * seconds;
-    if (requestedMemoryBytes === null) return;
+    if (firstRequestBytes === null) return;
     this.compared.runs += 1;
     this.compared.seconds += seconds;
-    this.compared.requestedByteSeconds += requestedMemoryBytes * seconds;
-    this.compared.wastedByteSeconds +=
-      Math.max(0, requestedMemoryBytes - peakMemoryBytes) * seconds;
+    this.compared.requestedByteSeconds += firstRequestBytes * seconds;
+    this.compared.wastedByteSeconds += Math.max(0, firstRequestBytes - peakMemoryBytes) * seconds;
+  }
+
+  private addRetry(run: MeasuredRun): void {
+    const { earlierFailures, requestedMemoryBytes, firstRequestBytes } = run;
+    const raiseBytes = (requestedMemoryBytes ?? 0) - (firstRequestBytes ?? Infinity);
+    let byteSeconds = Math.max(0, raiseBytes) * (run.runtimeSeconds ?? 0);
+    let isPreventable = earlierFailures.length > 0;
+    for (const failure of earlierFailures) {
+      byteSeconds += (failure.requestedMemoryBytes ?? 0) * (failure.runtimeSeconds ?? 0);
+      if (!this.failures.explain(failure, run)) isPreventable = false;
+    }
+    this.retries.runs += 1;
+    this.retries.byteSeconds += byteSeconds * run.nodes;
+    if (isPreventable) this.retries.preventableByteSeconds += byteSeconds * run.nodes;
   }
 }
 
@@ -75,8 +110,4 @@ export function commonest(counts: ReadonlyMap<number, number>): number | null {
 
 function countOne(counts: Map<number, number>, value: number | null): void {
   if (value !== null) counts.set(value, (counts.get(value) ?? 0) + 1);
-}
-
-function larger(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? (a ?? b) : Math.max(a, b);
 }

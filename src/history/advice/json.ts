@@ -13,6 +13,10 @@ export function adviceJson({ jobs, total, tally }: Advice): object {
       cpus: job.cpus,
       requested_memory_bytes: job.requestedBytes === null ? null : Math.round(job.requestedBytes),
       requested_cpus: job.requestedCpus,
+      max_runtime_seconds: job.maxRuntimeSeconds,
+      time_seconds: job.timeSeconds,
+      requested_time_seconds: job.requestedSeconds,
+      retried_runs: job.retriedRuns,
       out_of_memory_runs: job.kills,
       ...hoursJson(job),
       warnings: job.warnings,
@@ -35,5 +39,7 @@ function hoursJson(hours: Hours): object {
     used_gib_hours: rounded(hours.usedGibHours),
     wasted_gib_hours: rounded(hours.wastedGibHours),
     saved_gib_hours: rounded(hours.savedGibHours),
+    retry_gib_hours: rounded(hours.retryGibHours),
+    retry_saved_gib_hours: rounded(hours.retrySavedGibHours),
   };
 }

@@ -1,6 +1,7 @@
+import { KILLED_EXIT, ranToLimit } from "../endings.js";
 import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
-import type { Row } from "../table/row.js";
+import { LACKS_DIGITS, type Row } from "../table/row.js";
 import {
   cpuCount,
   durationInMs,
@@ -11,11 +12,11 @@ import {
 } from "../table/values.js";
 
 const NUMERIC = ["memory", "peak_rss", "rss", "peak_vmem", "%cpu", "realtime", "duration"];
-const FIELDS = "hash,name,status,exit,cpus,memory,start,complete,realtime,%cpu,peak_rss";
+const FIELDS =
+  "hash,name,tag,status,exit,attempt,cpus,memory,time,start,complete,realtime,%cpu,peak_rss";
 const REMEDY = `put trace.fields = '${FIELDS}' in nextflow.config, and run with -with-trace`;
-/** 128 + SIGKILL, which is how the kernel and container engines end a task that is over its limit. */
-const KILLED_EXIT = 137;
-
+/** Nextflow reads the two from different counters, and may round them. */
+const RSS_SLACK = 1.1;
 const TAG = / \((.*)\)$/s;
 
 const OUTCOMES = new Map<string, RecordedRun["outcome"]>([
@@ -36,6 +37,7 @@ export const NEXTFLOW: TableFormat = {
     ["peak_rss", "rss"],
   ],
   remedy: REMEDY,
+  peaks: ["peak_rss", "rss"],
   numeric: NUMERIC,
   freeText: { name: /^\S+ \(.*\)$/s, script: /\n/ },
   multiline: ["script", "env"],
@@ -55,39 +57,53 @@ function open(row: Row, source: Source): RowReader {
     submit: row.column("submit", "start"),
     memory: row.column("memory"),
     peak: row.column("peak_rss", "rss"),
+    rss: row.column("peak_rss") && row.column("rss"),
     runtime: row.column("realtime", "duration"),
     cpus: row.column("cpus"),
     load: row.column("%cpu"),
   };
   const readTimes = source.options.times ? timesReader(row) : null;
-  const warning = row.column("peak_rss")
-    ? null
-    : "the trace has rss but no peak_rss, so peaks may be higher";
+  const hasPeaks = row.column("peak_rss") !== null;
+  const hasRealtime = row.column("realtime") !== null;
   noteGaps(row, source);
 
   // In `name`, a task with no tag has its number instead, which the tag column leaves out.
   const sampleOf = (name: string): string | null =>
     (columns.tag === null ? TAG.exec(name)?.[1] : row.text(columns.tag)) || null;
 
+  const warningFor = (peak: number | null): string | null => {
+    if (!hasPeaks)
+      return "the trace has rss but no peak_rss, so peaks may be higher; add peak_rss to trace.fields";
+    if (row.mayLackDigits) return LACKS_DIGITS;
+    const rss = row.value(columns.rss, memoryInBytes) ?? 0;
+    return rss > (peak ?? Infinity) * RSS_SLACK
+      ? "a task's peak_rss is below its rss, which cannot be true, so the advice may be too low"
+      : null;
+  };
+
   const take = (): void => {
-    const status = row.text(columns.status).toUpperCase();
-    const outcome = outcomeOf(status, row.text(columns.exit));
-    if (outcome === null) return row.reject(columns.status);
-    const peak = row.strict(columns.peak, memoryInBytes);
-    if (Number.isNaN(peak)) return row.reject(columns.peak);
     const name = row.text(columns.name);
     const job = row.text(columns.process) || withoutTag(name);
+    const status = row.text(columns.status).toUpperCase();
+    const outcome = outcomeOf(status, row.text(columns.exit));
+    if (outcome === null) return row.reject(columns.status, job);
+    const peak = row.strict(columns.peak, memoryInBytes);
+    if (Number.isNaN(peak)) return row.reject(columns.peak, job);
     const hash = row.text(columns.hash);
     const runtimeSeconds = row.value(columns.runtime, durationInMs);
     const times = readTimes?.(runtimeSeconds);
     const attempt = positive(row.value(columns.attempt, cpuCount));
     const retried = (attempt ?? 1) > 1;
     const requestedMemoryBytes = positive(row.value(columns.memory, memoryInBytes));
+    const timeLimitSeconds = positive(row.value(columns.limit, durationInMs));
+    // Exit codes do not tell: sites end a task at its time limit with 137, 140 or 143.
+    const hasFailed = outcome === "failed" || outcome === "out_of_memory";
+    const isTimeOut = hasFailed && hasRealtime && ranToLimit(runtimeSeconds, timeLimitSeconds);
     source.run({
       format: "nextflow",
       job,
       nameKind: "process",
-      outcome,
+      outcome: isTimeOut ? "timed_out" : outcome,
       inputBytes: null,
       sample: source.options.times ? sampleOf(name) : null,
       task: name || `${job} (${row.text(columns.tag)})`,
@@ -96,7 +112,7 @@ function open(row: Row, source: Source): RowReader {
       firstRequestBytes: retried ? null : requestedMemoryBytes,
       earlierFailures: NO_FAILURES,
       exitCode: outcome === "succeeded" ? null : positive(Number(row.text(columns.exit))),
-      timeLimitSeconds: positive(row.value(columns.limit, durationInMs)),
+      timeLimitSeconds,
       requestedMemoryBytes,
       peakMemoryBytes: positive(peak),
       runtimeSeconds,
@@ -112,10 +128,10 @@ function open(row: Row, source: Source): RowReader {
         : [name || job, row.text(columns.submit), peak, runtimeSeconds],
       roundedIdentity: hash && peak ? [job, hash, inHumanUnits(peak)] : undefined,
       unique: hash !== "" && status === "CACHED",
-      warning,
+      warning: warningFor(peak),
     });
   };
-  return { take };
+  return { take, identify: (cells) => ({ mentions: cells.map(withoutTag) }) };
 }
 
 function outcomeOf(status: string, exit: string): RecordedRun["outcome"] | null {

@@ -1,28 +1,31 @@
 import { hasUuid, workName } from "../../core/generated-names.js";
-import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
+import { KILLED_EXIT, ranToLimit } from "../endings.js";
+import { NO_FAILURES, type Source } from "../record.js";
 import { positive } from "../table/values.js";
+import {
+  fullness,
+  peakBytes,
+  sampledSeconds,
+  stepsWarning,
+  type Outcome,
+  type SacctStep,
+} from "./sacct-steps.js";
 import { slurmNameKind } from "./slurm-name.js";
 
 export const SACCT_COMMAND =
-  "sacct -P -S now-30days -o JobID,JobName,Comment,State,Start,End,Elapsed,TotalCPU," +
-  "ReqMem,AllocTRES,NTasks,MaxRSS,TRESUsageInTot";
-
-/** The default of Slurm's JobAcctGatherFrequency. */
-export const SLURM_SAMPLE_SECONDS = 30;
-
-/** Steps that take less than this share of a job's time, like `srun mkdir`, are not its work. */
-const INCIDENTAL_STEPS = 0.05;
+  "sacct -P -S now-30days -o JobID,JobName,Comment,State,ExitCode,Start,End,Elapsed," +
+  "Timelimit,TotalCPU,ReqMem,AllocTRES,NTasks,MaxRSS,TRESUsageInTot";
 
 const NEXTFLOW_TAG = /^nf-.+?_\((.+)\)$/s;
 const WILDCARDS = /^rule_.+?_wildcards_(.+)$/s;
-
-export type Outcome = RecordedRun["outcome"];
 
 /** A job's own row, which has its request. Totals are over all its nodes. */
 export interface SacctJob {
   id: string;
   name: string;
   comment: string;
+  /** The fixed-width form cut its name. */
+  isCut: boolean;
   outcome: Outcome;
   exitCode: number | null;
   timeLimitSeconds: number | null;
@@ -35,31 +38,6 @@ export interface SacctJob {
   endSeconds: number | null;
 }
 
-/** A step's row, which has the usage. */
-export interface SacctStep {
-  outcome: Outcome | null;
-  nodes: number | null;
-  tasks: number | null;
-  /** The peak of its largest task. */
-  maxBytes: number | null;
-  /** The sum of its tasks' peaks. */
-  totalBytes: number | null;
-  /** What it was given on all its nodes, which under `--mem-per-cpu` may be a part of its job's. */
-  grantedBytes: number | null;
-  cpuSeconds: number | null;
-  /** Null for `batch` and `extern`, which last as long as the job. */
-  span: StepSpan | null;
-}
-
-/** When a step of `srun` ran. */
-export interface StepSpan {
-  startSeconds: number | null;
-  elapsedSeconds: number;
-}
-
-/** These steps' names say nothing about the work, and they run beside all others. */
-export const STANDARD_STEP = /^(batch|extern|interactive)$/;
-
 /** By their first letters, since the default width cuts `OUT_OF_MEMORY` to `OUT_OF_ME+`. */
 const STATES: [RegExp, Outcome][] = [
   [/^(COMPLETED|CD$)/i, "succeeded"],
@@ -69,11 +47,6 @@ const STATES: [RegExp, Outcome][] = [
   [/^(FAILED|NODE_FAIL|BOOT_FAIL|LAUNCH_F|SPECIAL_E|F$|NF$)/i, "failed"],
   [/^(PENDING|RUNNING|SUSPEND|REQUEUE|RESIZING|COMPLETI|CONFIGUR|STOPPED|R$|PD$)/i, "unfinished"],
 ];
-
-/** Slurm's status and signal as the one number that a shell would give; null for a clean end. */
-export function exitCodeOf(status: number | null, signal: number | null): number | null {
-  return signal !== null && signal > 0 ? 128 + signal : positive(status);
-}
 
 export function outcomeOfState(state: string): Outcome | null {
   if (state === "COMPLETED") return "succeeded";
@@ -114,7 +87,7 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     retried: false,
     firstRequestBytes: perNode(job.totalMemoryBytes),
     earlierFailures: NO_FAILURES,
-    exitCode: job.exitCode,
+    exitCode: exitCodeOf(job, steps),
     timeLimitSeconds: job.timeLimitSeconds,
     requestedMemoryBytes: perNode(job.totalMemoryBytes),
     peakMemoryBytes: positive(Math.round(peak)),
@@ -128,13 +101,24 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     // Ids wrap around, and differ by cluster. Times would differ by the zone of the dump.
     identity: [job.id, name, job.elapsedSeconds],
     unique: true,
-    warning: warningFor(name, steps, nodes),
+    warning: stepsWarning(steps, nodes, peak, elapsed) ?? warningFor(job, name, nodes),
     slurm: {
       id: job.id,
-      sampledSeconds: sampledSeconds(job, steps),
+      sampledSeconds: sampledSeconds(steps, job.elapsedSeconds ?? 0),
       fullestStep: steps.reduce((most, step) => Math.max(most, fullness(step, nodes)), 0),
     },
   });
+}
+
+/** The job's name as a run has it. */
+export function jobName(name: string, comment: string): string {
+  return workName(name, comment) ?? name;
+}
+
+/** A script whose step was killed may pass on a code of its own. */
+function exitCodeOf(job: SacctJob, steps: readonly SacctStep[]): number | null {
+  if (job.outcome === "succeeded") return null;
+  return steps.some((step) => step.exitCode === KILLED_EXIT) ? KILLED_EXIT : job.exitCode;
 }
 
 /** Only a workflow tool's names tell that two jobs are attempts at one task. */
@@ -145,61 +129,6 @@ function taskOf({ name, comment }: SacctJob): string | null {
 
 function sampleOf({ name, comment }: SacctJob): string | null {
   return NEXTFLOW_TAG.exec(name)?.[1] ?? WILDCARDS.exec(comment)?.[1] ?? null;
-}
-
-/** What a job needed on one node, taking steps that ran at one time to have peaked together. */
-function peakBytes(steps: readonly SacctStep[], nodes: number, jobSeconds: number | null): number {
-  let throughout = 0;
-  let most = 0;
-  let byteSeconds = 0;
-  const changes: [atSeconds: number, bytes: number][] = [];
-  for (const step of steps) {
-    const bytes = nodeBytes(step, nodes);
-    if (step.span === null) {
-      throughout += bytes;
-      continue;
-    }
-    most = Math.max(most, bytes);
-    const { startSeconds, elapsedSeconds } = step.span;
-    // Steps on fewer nodes than the job has are taken to be spread over them all.
-    const share = (bytes * Math.min(stepNodes(step, nodes), nodes)) / nodes;
-    byteSeconds += share * elapsedSeconds;
-    if (startSeconds === null || elapsedSeconds === 0) continue;
-    changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
-  }
-  // A step that ends in the second in which another starts did not run beside it.
-  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
-  let together = 0;
-  for (const [, bytes] of changes) most = Math.max(most, (together += bytes));
-  // Where starts are missing, steps that together lasted longer than their job still show an overlap.
-  return throughout + Math.max(most, byteSeconds / (jobSeconds ?? Infinity));
-}
-
-/** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */
-function sampledSeconds(job: SacctJob, steps: readonly SacctStep[]): number {
-  const lengths = steps.flatMap(({ span }) => span?.elapsedSeconds || []).sort((a, b) => a - b);
-  const inSteps = lengths.reduce((sum, seconds) => sum + seconds, 0);
-  const elapsed = job.elapsedSeconds ?? 0;
-  if (inSteps < elapsed * INCIDENTAL_STEPS) return elapsed;
-  let halfLeft = inSteps / 2;
-  return lengths.find((seconds) => (halfLeft -= seconds) <= 0) ?? elapsed;
-}
-
-function stepNodes(step: SacctStep, jobNodes: number): number {
-  return positive(step.nodes) ?? Math.min(jobNodes, step.tasks ?? jobNodes);
-}
-
-/** What a step needed on one node. */
-function nodeBytes(step: SacctStep, jobNodes: number): number {
-  const largest = step.maxBytes ?? 0;
-  const nodes = stepNodes(step, jobNodes);
-  if (step.totalBytes !== null) return Math.max(largest, step.totalBytes / Math.max(nodes, 1));
-  return largest * Math.ceil((positive(step.tasks) ?? 1) / Math.max(nodes, 1));
-}
-
-/** The share of its own memory that a step used. */
-function fullness(step: SacctStep, jobNodes: number): number {
-  return (nodeBytes(step, jobNodes) * stepNodes(step, jobNodes)) / (step.grantedBytes ?? Infinity);
 }
 
 /** A script can outlive a step that was killed, and end as failed or even as completed. */
@@ -217,17 +146,19 @@ function outcomeOf(
     (step) => step.outcome === "cancelled" && (over || fullness(step, nodes) > 1),
   );
   const endedItself = job.outcome === "failed" || job.outcome === "succeeded";
-  return endedItself && killed ? "out_of_memory" : job.outcome;
+  if (endedItself && killed) return "out_of_memory";
+  // A script that Slurm warns of its time limit, as Nextflow's are, fails just before it.
+  const isTimeOut =
+    job.outcome === "failed" && ranToLimit(job.elapsedSeconds, job.timeLimitSeconds);
+  return isTimeOut ? "timed_out" : job.outcome;
 }
 
-function warningFor(name: string, steps: readonly SacctStep[], nodes: number): string | null {
+function warningFor(job: SacctJob, name: string, nodes: number): string | null {
+  if (job.isCut) {
+    return "sacct cut this name to fit its column, so it may stand for unlike jobs; run sacct with -P";
+  }
   if (hasUuid(name)) {
     return "Snakemake gives all its rules this one name; add Comment to sacct's -o to tell them apart";
-  }
-  const uncounted = (step: SacctStep): boolean =>
-    positive(step.maxBytes) !== null && step.tasks === null && step.totalBytes === null;
-  if (steps.some(uncounted)) {
-    return "MaxRSS is one task's peak, so a job of several tasks needs more; add NTasks and TRESUsageInTot to sacct's -o";
   }
   return nodes > 1
     ? "the figures are for one node, and hold only if tasks are spread evenly"

@@ -3,16 +3,12 @@ import { InputError } from "../../core/errors.js";
 import { MIB } from "../../core/units.js";
 import { at, listAt, numberAt, textAt } from "../../input/json-values.js";
 import { UnknownFormatError } from "../../input/lines.js";
+import { slurmExitCode } from "../endings.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
-import {
-  exitCodeOf,
-  outcomeOfState,
-  reportJob,
-  STANDARD_STEP,
-  type SacctStep,
-} from "./sacct-job.js";
+import { jobName, outcomeOfState, reportJob } from "./sacct-job.js";
+import { STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
 
 const NOT_SACCT =
   "JSON, but neither sacct --json (a list of jobs with their steps) nor a Snakemake benchmark " +
@@ -65,16 +61,20 @@ export async function readSacctJson(
 
 function takeJob(job: unknown, source: Source): void {
   const id = jobId(job);
+  const name = textAt(job, "name");
+  const comment = textAt(job, "comment", "job");
+  const reject = (fault: string): void =>
+    source.skip("unreadable", `${source.path}: job ${id} has ${fault}`, {
+      job: jobName(name, comment),
+    });
   const state = textAt(job, "state", "current");
   const outcome = outcomeOfState(state);
-  if (outcome === null) {
-    return source.skip("unreadable", `${source.path}: job ${id} has the state "${state}"`);
-  }
+  if (outcome === null) return reject(`the state "${state}"`);
   const steps = listAt(job, "steps").map(stepOf);
   const elapsedSeconds = numberAt(job, "time", "elapsed");
   const tooLarge = steps.some((step) => (step.maxBytes ?? 0) > HISTORY_LIMITS.memoryBytes);
   if (tooLarge || (elapsedSeconds ?? 0) > HISTORY_LIMITS.runtimeSeconds) {
-    return source.skip("unreadable", `${source.path}: job ${id} has an impossible peak or runtime`);
+    return reject("an impossible peak or runtime");
   }
   const requested = listAt(job, "tres", "requested");
   const allocated = listAt(job, "tres", "allocated");
@@ -82,8 +82,9 @@ function takeJob(job: unknown, source: Source): void {
   const memoryMib = tres(requested, "mem") ?? tres(allocated, "mem");
   const whole = {
     id,
-    name: textAt(job, "name"),
-    comment: textAt(job, "comment", "job"),
+    name,
+    comment,
+    isCut: false,
     outcome,
     exitCode: exitOf(job),
     timeLimitSeconds: limitOf(job),
@@ -111,15 +112,19 @@ function stepOf(step: unknown): SacctStep {
     startSeconds: positive(numberAt(step, "time", "start")),
     elapsedSeconds: numberAt(step, "time", "elapsed") ?? 0,
   };
+  const name = textAt(step, "step", "name");
   return {
+    name: name || "unnamed",
     outcome: outcomeOfState(textAt(step, "state")),
+    exitCode: exitOf(step),
     nodes: numberAt(step, "nodes", "count"),
     tasks: positive(numberAt(step, "tasks", "count")),
     maxBytes: tres(listAt(step, "tres", "requested", "max"), "mem"),
     totalBytes: tres(listAt(step, "tres", "requested", "total"), "mem"),
     grantedBytes: positive((tres(listAt(step, "tres", "allocated"), "mem") ?? 0) * MIB),
     cpuSeconds: cpuSecondsOf(step),
-    span: STANDARD_STEP.test(textAt(step, "step", "name")) ? null : span,
+    span: STANDARD_STEP.test(name) ? null : span,
+    mayLackDigits: false,
   };
 }
 
@@ -127,7 +132,7 @@ function stepOf(step: unknown): SacctStep {
 function exitOf(owner: unknown): number | null {
   const exit = at(owner, "exit_code");
   const signal = numberAt(exit, "signal", "id") ?? numberAt(exit, "signal", "signal_id");
-  return exitCodeOf(numberAt(exit, "return_code"), signal);
+  return slurmExitCode(numberAt(exit, "return_code"), signal);
 }
 
 /** Slurm writes "no limit" as a huge number of minutes. */

@@ -1,3 +1,4 @@
+import { slurmExitCode } from "../endings.js";
 import type { Source } from "../record.js";
 import type { Column, Row } from "../table/row.js";
 import {
@@ -11,15 +12,11 @@ import {
   totalInMib,
   type ValueParser,
 } from "../table/values.js";
-import {
-  exitCodeOf,
-  outcomeOfState,
-  STANDARD_STEP,
-  type Outcome,
-  type SacctJob,
-  type SacctStep,
-  type StepSpan,
-} from "./sacct-job.js";
+import { jobName, outcomeOfState, type SacctJob } from "./sacct-job.js";
+import { STANDARD_STEP, type Outcome, type SacctStep, type StepSpan } from "./sacct-steps.js";
+
+/** A cut leaves a column's width of text, and the narrowest default is 10. `g++` is a name. */
+const CUT_NAME = /^.{6,}[^+]\+$/s;
 
 /** Slurm shortens large counts too: 2K nodes are 2048. */
 const slurmCount: ValueParser = (text, mark) =>
@@ -69,6 +66,10 @@ export class SacctRow {
     return /^(0+:0+)?$/.test(row.text(columns.exit)) ? "succeeded" : "failed";
   }
 
+  jobName(): string {
+    return jobName(this.row.text(this.columns.name), this.row.text(this.columns.comment));
+  }
+
   job(id: string, outcome: Outcome): SacctJob {
     const { row, columns } = this;
     const nodes = this.nodes();
@@ -82,6 +83,7 @@ export class SacctRow {
       id,
       name: row.text(columns.name),
       comment: row.text(columns.comment),
+      isCut: CUT_NAME.test(row.text(columns.name)),
       outcome,
       exitCode: outcome === "succeeded" ? null : this.exitCode(),
       timeLimitSeconds: this.timeLimitSeconds(),
@@ -101,8 +103,11 @@ export class SacctRow {
     const { row, columns } = this;
     const tasks = row.value(columns.tasks, slurmCount);
     const meanBytes = tasks === null ? null : row.value(columns.meanRss, memoryInBytes);
+    const outcome = this.outcome();
     return {
-      outcome: this.outcome(),
+      name,
+      outcome,
+      exitCode: outcome === "succeeded" ? null : this.exitCode(),
       nodes: this.nodes(),
       tasks,
       maxBytes:
@@ -114,6 +119,7 @@ export class SacctRow {
       grantedBytes: this.tres(columns.tres, "mem=", totalInMib),
       cpuSeconds: this.cpuSeconds(),
       span: STANDARD_STEP.test(name) ? null : this.span(name),
+      mayLackDigits: row.mayLackDigits,
     };
   }
 
@@ -129,7 +135,7 @@ export class SacctRow {
 
   private exitCode(): number | null {
     const [status, signal] = this.row.text(this.columns.exit).split(":").map(Number);
-    return exitCodeOf(status ?? null, signal ?? null);
+    return slurmExitCode(status ?? null, signal ?? null);
   }
 
   /** Null for `UNLIMITED` and `Partition_Limit` too. */

@@ -1,14 +1,9 @@
-import type { Source } from "../record.js";
+import type { LostRun, Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
-import {
-  reportJob,
-  SACCT_COMMAND,
-  STANDARD_STEP,
-  type SacctJob,
-  type SacctStep,
-} from "./sacct-job.js";
+import { jobName, reportJob, SACCT_COMMAND, type SacctJob } from "./sacct-job.js";
 import { SacctRow } from "./sacct-row.js";
+import { peakBytes, STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
 
 /** A job waits for its steps until at least this many other jobs have been seen. */
 const OPEN_JOBS = 5000;
@@ -26,6 +21,7 @@ export const SACCT: TableFormat = {
   ],
   needs: [["JobID", "JobIDRaw"], ["JobName"], ["MaxRSS", "TRESUsageInTot", "TRESUsageInMax"]],
   remedy: `run: ${SACCT_COMMAND}`,
+  peaks: ["MaxRSS", "TRESUsageInTot", "TRESUsageInMax"],
   numeric: NUMERIC,
   freeText: {
     JobName: WITH_PIPE,
@@ -41,6 +37,8 @@ interface Group {
   /** What a step's row says of its job, for dumps that were filtered down to steps. */
   standIn: SacctJob | null;
   steps: Map<string, SacctStep>;
+  /** The longest step that came before any row of its job. */
+  longestSeconds: number;
   /** One of its rows could not be read and was counted so. The others might understate its peak. */
   spoiled: boolean;
 }
@@ -53,6 +51,8 @@ class SacctReader implements RowReader {
   /** A job's steps nearly always follow it, which spares most rows a search. */
   private latest: { id: string; group: Group } | null = null;
   private sawJobRow = false;
+  /** The latest row that is not known to be a step's. */
+  private latestJob: Pick<SacctJob, "id" | "name" | "comment"> | null = null;
 
   constructor(
     private readonly row: Row,
@@ -77,13 +77,34 @@ class SacctReader implements RowReader {
   take(): void {
     const { row, cells } = this;
     const [, id, step] = JOB_ID.exec(row.text(cells.columns.id)) ?? [];
-    if (id === undefined) return row.reject(cells.columns.id);
+    if (id === undefined) return this.rejectId();
     if (step === undefined) this.takeJob(id);
     else this.takeStep(id, step);
   }
 
+  identify(cells: string[]): Pick<LostRun, "job" | "mentions"> {
+    const { columns } = this.cells;
+    const [, id = "", step] = JOB_ID.exec(cells[columns.id?.index ?? 0] ?? "") ?? [];
+    if (step !== undefined) return { job: nameOf(this.findGroup(id)?.job) };
+    const comment = cells[columns.comment?.index ?? -1] ?? "";
+    return { mentions: cells.map((cell) => jobName(cell, comment)) };
+  }
+
   end(): void {
     for (const group of [...this.older.values(), ...this.newer.values()]) this.report(group);
+  }
+
+  /** Ids that are cut cannot join steps to their job, but sacct prints a job just above its steps. */
+  private rejectId(): void {
+    const { row, latestJob } = this;
+    const { columns } = this.cells;
+    if (!row.isCut(columns.id)) return row.reject(columns.id);
+    const id = row.text(columns.id).slice(0, -1);
+    if (row.text(columns.maxRss) === "" && !STANDARD_STEP.test(row.text(columns.name))) {
+      this.latestJob = { id, name: row.text(columns.name), comment: row.text(columns.comment) };
+      return row.reject(columns.id, nameOf(this.latestJob));
+    }
+    row.reject(columns.id, latestJob?.id.startsWith(id) ? nameOf(latestJob) : undefined);
   }
 
   private takeJob(id: string): void {
@@ -98,10 +119,10 @@ class SacctReader implements RowReader {
     const outcome = cells.outcome();
     if (outcome === null) {
       group.spoiled = true;
-      return row.reject(cells.columns.state);
+      return row.reject(cells.columns.state, cells.jobName());
     }
-    group.job = cells.job(id, outcome);
-    if (group.job.name.endsWith("+")) {
+    group.job = this.latestJob = cells.job(id, outcome);
+    if (group.job.isCut) {
       const cut = `${row.describe(cells.columns.name)}, which looks cut short`;
       source.note(
         "cut name",
@@ -109,32 +130,39 @@ class SacctReader implements RowReader {
       );
     }
     // Tools that merge a job's rows put its usage on this one.
-    if (row.text(cells.columns.maxRss) !== "") this.addStep(group, "");
+    if (row.text(cells.columns.maxRss) !== "") this.addStep(group, "", "");
   }
 
   private takeStep(id: string, step: string): void {
     const group = this.group(id);
     // A step's id that was cut short may stand for several steps.
-    const key = step.endsWith("+") ? `${step}${group.steps.size}` : step;
+    const isCut = step.endsWith("+");
+    const key = isCut ? `${step}${group.steps.size}` : step;
     if (group.steps.has(key)) return this.source.skip("repeated");
-    this.addStep(group, key);
-    if (group.job !== null || group.standIn !== null) return;
+    const title = isCut ? this.row.text(this.cells.columns.name) : "";
+    this.addStep(group, key, STANDARD_STEP.test(title) ? title : key);
+    if (group.job !== null) return;
     const standIn = this.cells.job(id, this.cells.outcome() ?? "failed");
-    if (!STANDARD_STEP.test(standIn.name)) group.standIn = standIn;
+    group.longestSeconds = Math.max(group.longestSeconds, standIn.elapsedSeconds ?? 0);
+    if (!STANDARD_STEP.test(standIn.name)) group.standIn ??= standIn;
   }
 
-  private addStep(group: Group, key: string): void {
-    const step = this.cells.step(key);
+  private addStep(group: Group, key: string, name: string): void {
+    const step = this.cells.step(name);
     if (!Number.isNaN(step.maxBytes)) return void group.steps.set(key, step);
-    if (!group.spoiled) this.row.reject(this.cells.columns.maxRss);
+    if (!group.spoiled) this.row.reject(this.cells.columns.maxRss, nameOf(group.job));
     group.spoiled = true;
   }
 
   private group(id: string): Group {
     if (this.latest?.id !== id) {
-      this.latest = { id, group: this.newer.get(id) ?? this.older.get(id) ?? this.addGroup(id) };
+      this.latest = { id, group: this.findGroup(id) ?? this.addGroup(id) };
     }
     return this.latest.group;
+  }
+
+  private findGroup(id: string): Group | undefined {
+    return this.newer.get(id) ?? this.older.get(id);
   }
 
   private addGroup(id: string): Group {
@@ -147,11 +175,13 @@ class SacctReader implements RowReader {
     return group;
   }
 
-  private report({ job, standIn, steps, spoiled }: Group): void {
+  private report({ job, standIn, steps, longestSeconds, spoiled }: Group): void {
     if (spoiled) return;
     const { source } = this;
     if (job !== null) return reportJob(job, [...steps.values()], source);
-    if (standIn === null || this.sawJobRow) return source.skip("orphan_step");
+    if (standIn === null || this.sawJobRow) {
+      return source.skip("orphan_step", undefined, needsOf([...steps.values()], longestSeconds));
+    }
     source.note(
       "only steps",
       `${source.path} has steps but not their jobs, so names and states are the steps'`,
@@ -160,6 +190,24 @@ class SacctReader implements RowReader {
   }
 }
 
+function nameOf(job: Pick<SacctJob, "name" | "comment"> | null | undefined): string | undefined {
+  return job ? jobName(job.name, job.comment) : undefined;
+}
+
+/** The most that the job of these steps needed. Its memory is unknown unless they all succeeded. */
+function needsOf(steps: readonly SacctStep[], longestSeconds: number): Partial<LostRun> {
+  const sum = (amount: (step: SacctStep) => number): number =>
+    steps.reduce((total, step) => total + amount(step), 0);
+  const endedWell = steps.every(({ outcome }) => outcome === "succeeded");
+  return {
+    peakBytes: endedWell ? sum((step) => peakBytes([step], 1, null)) : null,
+    runtimeSeconds: Math.max(
+      longestSeconds,
+      sum((step) => step.span?.elapsedSeconds ?? 0),
+    ),
+  };
+}
+
 function emptyGroup(): Group {
-  return { job: null, standIn: null, steps: new Map(), spoiled: false };
+  return { job: null, standIn: null, steps: new Map(), longestSeconds: 0, spoiled: false };
 }

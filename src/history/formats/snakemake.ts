@@ -5,7 +5,7 @@ import { forEachLine } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import { NO_FAILURES, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
-import { Row } from "../table/row.js";
+import { LACKS_DIGITS, Row } from "../table/row.js";
 import {
   cpuCount,
   cpuSeconds,
@@ -25,6 +25,7 @@ const COLUMNS = [
 const MEMORY_RESOURCE = /["']mem_mb["']:\s*["']?(\d+(?:\.\d+)?)["']?\s*[,}]/;
 const RUNTIME_RESOURCE = /["']runtime["']:\s*["']?(\d{1,7})["']?\s*[,}]/;
 const WILDCARD = /["'](\w+)["']:\s*(?:'([^']*)'|"([^"]*)"|([^,}]*))/g;
+const RULE_KEY = /"rule_name":\s*"(\w+)"/;
 const INPUT_SIZE = /["']:\s*(\d[\d.e+-]*)\s*[,}]/g;
 
 export const SNAKEMAKE: TableFormat = {
@@ -32,6 +33,7 @@ export const SNAKEMAKE: TableFormat = {
   columns: COLUMNS,
   needs: [["max_rss"]],
   remedy: "give the rule a benchmark: directive, and run Snakemake with psutil installed",
+  peaks: ["max_rss"],
   numeric: NUMERIC,
   open,
 };
@@ -50,6 +52,7 @@ function open(row: Row, source: Source): RowReader {
   };
   const fileName = basename(source.path, ".gz");
   let pathRule: string | undefined;
+  const ruleOfPath = (): string => (pathRule ??= ruleFromPath(source));
   source.note(
     "sampled",
     "Snakemake samples memory only every 30 s after a job's start, so it can miss a peak",
@@ -61,8 +64,8 @@ function open(row: Row, source: Source): RowReader {
 
   const take = (): void => {
     const peak = row.strict(columns.peak, memoryInMib);
-    if (Number.isNaN(peak)) return row.reject(columns.peak);
-    const job = row.text(columns.rule) || (pathRule ??= ruleFromPath(source));
+    const job = row.text(columns.rule) || ruleOfPath();
+    if (Number.isNaN(peak)) return row.reject(columns.peak, job);
     const runtimeSeconds = positive(row.value(columns.runtime, durationInSeconds));
     const cpuTime = row.value(columns.cpuTime, cpuSeconds) ?? 0;
     // Both miss the processes that ended between samples, so the larger is nearer the truth.
@@ -95,10 +98,13 @@ function open(row: Row, source: Source): RowReader {
       parallel: false,
       identity: [job, row.text(columns.wildcards) || fileName, peak, runtimeSeconds],
       unique: false,
-      warning: null,
+      warning: row.mayLackDigits ? LACKS_DIGITS : null,
     });
   };
-  return { take };
+  return {
+    take,
+    identify: (cells) => (columns.rule === null ? { job: ruleOfPath() } : { mentions: cells }),
+  };
 }
 
 /** Snakemake hands `mem_mb` to a scheduler as MiB. */
@@ -134,7 +140,9 @@ export async function readSnakemakeLines(
     const record = parseJson(text);
     if (!isObject(record)) {
       const example = `${source.path}:${line.number}: not a JSON object`;
-      return source.skip(line.open ? "cut_off" : "malformed", example);
+      return source.skip(line.open ? "cut_off" : "malformed", example, {
+        job: RULE_KEY.exec(text)?.[1],
+      });
     }
     row.line = { ...line, open: false };
     row.cells = COLUMNS.map((key) => cellText(record[key]));

@@ -1,6 +1,6 @@
 import { NO_FAILURES, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
-import type { Row } from "../table/row.js";
+import { LACKS_DIGITS, type Row } from "../table/row.js";
 import {
   cpuCount,
   durationInSeconds,
@@ -27,6 +27,7 @@ export const TRACE: TableFormat = {
   columns: ["job", ...NUMERIC],
   needs: [["job"], ["peak_memory_bytes"]],
   remedy: "give each run's name under job, and its peak under peak_memory_bytes",
+  peaks: ["peak_memory_bytes"],
   numeric: NUMERIC,
   open,
 };
@@ -47,8 +48,8 @@ function open(row: Row, source: Source): RowReader {
   };
   const take = (): void => {
     const peakMemoryBytes = row.strict(columns.peak, memoryInBytes);
-    if (Number.isNaN(peakMemoryBytes)) return row.reject(columns.peak);
     const job = row.text(columns.job);
+    if (Number.isNaN(peakMemoryBytes)) return row.reject(columns.peak, job);
     const inputBytes = row.value(columns.input, totalInBytes);
     const runtimeSeconds = row.value(columns.runtime, durationInSeconds);
     const startSeconds = row.value(columns.start, timeInSeconds);
@@ -80,8 +81,8 @@ function open(row: Row, source: Source): RowReader {
       parallel: false,
       identity: [job, inputBytes, peakMemoryBytes, runtimeSeconds, startSeconds],
       unique: false,
-      warning: null,
+      warning: row.mayLackDigits ? LACKS_DIGITS : null,
     });
   };
-  return { take };
+  return { take, identify: (cells) => ({ mentions: cells }) };
 }

@@ -11,6 +11,7 @@ import { MAX_VALUE_LENGTH } from "./values.js";
 /** How many rows are held back to learn the decimal mark from. */
 const SAMPLE_ROWS = 500;
 const TOTAL = /^\W*(grand )?totals?\W*$/i;
+const TWO_NUMBERS = /\d\s+\S*\d/;
 
 /** The lines under one header: it makes rows of them, and counts those that are none. */
 export class Body {
@@ -22,7 +23,7 @@ export class Body {
   /** A row headed "Total". It is a spreadsheet's sum if it is the last, and the only such row. */
   private total: { line: Line; cells: Cells } | null = null;
   private totals = 0;
-  private sample: { line: Line; cells: string[] }[] | null = [];
+  private sample: { line: Line; cells: string[]; fits: boolean }[] | null = [];
   /** The lines so far of a row that may go on. */
   private begun: Line[] = [];
   private withinQuotes = false;
@@ -92,15 +93,21 @@ export class Body {
 
   private takeCells(line: Line, found: string[]): void {
     const cells = this.fitted(found);
-    if (cells === null) {
-      const width = this.header.names.length;
-      const example = `${this.source.path}:${line.number}: ${found.length} of ${width} cells`;
-      this.source.skip(line.open && found.length < width ? "cut_off" : "malformed", example);
-    } else if (this.sample === null) {
-      this.deliver(line, cells);
-    } else if (this.sample.push({ line, cells }) >= SAMPLE_ROWS) {
-      this.releaseSample();
-    }
+    if (this.sample === null) return cells ? this.deliver(line, cells) : this.drop(line, found);
+    // A row that does not fit waits too, since the rows before it may tell whose it is.
+    const rows = this.sample.push({ line, cells: cells ?? found, fits: cells !== null });
+    if (rows >= SAMPLE_ROWS) this.releaseSample();
+  }
+
+  private drop(line: Line, cells: string[]): void {
+    const width = this.header.names.length;
+    const isShort = cells.length < width;
+    const example = `${this.source.path}:${line.number}: ${cells.length} of ${width} cells`;
+    const isRemark = cells.length === 1 && !line.open && !TWO_NUMBERS.test(line.text);
+    // The last cell of a short row may be the start of a longer name.
+    const whole = (isShort ? cells.slice(0, -1) : cells).map((cell) => cell.trim());
+    const lost = isRemark ? null : this.reader.identify(whole);
+    this.source.skip(line.open && isShort ? "cut_off" : "malformed", example, lost);
   }
 
   /** The cells, one to a column; or null if there is no telling which is which. */
@@ -130,10 +137,14 @@ export class Body {
     this.sample = null;
     const columns = header.format.numeric.map((name) => indexOfColumn(header, name));
     const numbers = sample
+      .filter(({ fits }) => fits)
       .flatMap(({ cells }) => columns.map((index) => cells[index] ?? ""))
       .filter((cell) => cell.length <= MAX_VALUE_LENGTH);
     this.row.mark = this.source.options.decimal ?? inferDecimalMark(numbers);
-    for (const { line, cells } of sample) this.deliver(line, cells);
+    for (const { line, cells, fits } of sample) {
+      if (fits) this.deliver(line, cells);
+      else this.drop(line, cells);
+    }
   }
 
   private deliver(line: Line, cells: Cells): void {
@@ -150,12 +161,20 @@ export class Body {
   private read(line: Line, cells: Cells): void {
     this.row.line = line;
     this.row.cells = cells;
+    this.row.mayLackDigits = line.open && this.endsInBarePeak(cells);
     this.reader.take();
     if (!line.open) return;
     const last = this.row.used.find((column) => column.index === cells.length - 1);
     if (last === undefined || this.row.text(last) === "") return;
     const text = `${this.row.describe(last)} and no line break follows, so it may be cut off`;
     this.source.note("last value", text);
+  }
+
+  private endsInBarePeak(cells: Cells): boolean {
+    const { header } = this;
+    const last = cells.length - 1;
+    const isPeak = header.format.peaks.some((name) => indexOfColumn(header, name) === last);
+    return isPeak && /[\d.,]$/.test(cells.at(last) ?? "");
   }
 }
 

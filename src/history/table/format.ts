@@ -1,4 +1,4 @@
-import type { Source } from "../record.js";
+import type { LostRun, Source } from "../record.js";
 import type { Row } from "./row.js";
 
 /** What one tool's tables look like. Column names match whatever their case and punctuation. */
@@ -11,6 +11,8 @@ export interface TableFormat {
   needs: readonly (readonly string[])[];
   /** How to record a file that has them. */
   remedy: string;
+  /** Columns that a run's peak is taken from. */
+  peaks: readonly string[];
   /** Columns of numbers, which show the file's decimal mark. */
   numeric: readonly string[];
   /** Columns in which the tool writes a separator unquoted, with what their whole text is like. */
@@ -23,5 +25,7 @@ export interface TableFormat {
 
 export interface RowReader {
   take(): void;
+  /** What can be told of a row whose cells do not fit the columns. */
+  identify(cells: string[]): Pick<LostRun, "job" | "mentions">;
   end?(): void;
 }

@@ -1,7 +1,7 @@
 import { InputError } from "../../core/errors.js";
 import type { Line } from "../../input/lines.js";
 import { AmbiguousNumber, type DecimalMark } from "../../input/numbers.js";
-import type { Source } from "../record.js";
+import type { LostRun, Source } from "../record.js";
 import type { Cells } from "./cells.js";
 import { MAX_VALUE_LENGTH, type ValueParser } from "./values.js";
 
@@ -15,6 +15,9 @@ export interface Column {
 const UNKNOWN = /^(-+|[–—?]|#?n\/?a|<na>|nan|null|none|unknown|invalid|\\N)$/i;
 const SHOWN_LENGTH = 40;
 
+export const LACKS_DIGITS =
+  "a file ends in this job's peak with no line break, so the peak may be cut short; if it is whole, add the line break";
+
 export function columnKey(name: string): string {
   return name.toLowerCase().replace(/[^a-z0-9%]/g, "");
 }
@@ -24,6 +27,8 @@ export class Row {
   cells: Cells = [];
   line: Line = { text: "", number: 0, open: false };
   mark: DecimalMark | null = null;
+  /** It ends the file in a peak with no line break, so digits of that peak may be missing. */
+  mayLackDigits = false;
   /** The columns that the format's reader has looked up. */
   readonly used: Column[] = [];
 
@@ -75,14 +80,21 @@ export class Row {
   value(column: Column | null, parse: ValueParser): number | null {
     const value = this.strict(column, parse);
     if (!Number.isNaN(value)) return value;
-    const text = `${this.describe(column)}, which snug cannot read; such values count as unknown`;
+    const remedy = this.isCut(column) ? "; sacct -P prints them whole" : "";
+    const text = `${this.describe(column)}, which snug cannot read; such values count as unknown${remedy}`;
     this.source.note(`unreadable ${column?.name}`, text);
     return null;
   }
 
   /** Leaves the row out, because of a value that the run cannot do without. */
-  reject(column: Column | null): void {
-    this.source.skip(this.line.open ? "cut_off" : "unreadable", this.describe(column));
+  reject(column: Column | null, job?: string): void {
+    const lost: Partial<LostRun> = this.isCut(column) ? { job, reason: "narrow" } : { job };
+    this.source.skip(this.line.open ? "cut_off" : "unreadable", this.describe(column), lost);
+  }
+
+  /** sacct ends a value that is wider than its column with `+`. */
+  isCut(column: Column | null): boolean {
+    return this.text(column).endsWith("+");
   }
 
   describe(column: Column | null): string {

@@ -84,6 +84,11 @@ export function positive(value: number | null): number | null {
   return value !== null && value > 0 ? value : null;
 }
 
+/** The larger of those that are known. */
+export function larger(a: number | null, b: number | null): number | null {
+  return a === null || b === null ? (a ?? b) : Math.max(a, b);
+}
+
 /** A small fraction of bytes is a size that has lost its unit. */
 function wholeBytes(text: string, mark: DecimalMark | null): number {
   const value = parseCount(text, mark);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { MINUTE_MS, SECOND_MS } from "../../core/units.js";
 import { VERSION } from "../../core/version.js";
-import { SLURM_SAMPLE_SECONDS } from "../../history/formats/sacct-job.js";
+import { SLURM_SAMPLE_SECONDS } from "../../history/formats/sacct-steps.js";
 import { limitsIn, readAccounts, type Accounts, type Charged } from "../../slurm/account-limits.js";
 import { cached } from "../../slurm/cache.js";
 import { collect, type Cluster } from "../../slurm/collect.js";

@@ -1,0 +1,132 @@
+/** What the steps of a Slurm job say about its memory, and what they leave in doubt. */
+import { KILLED_EXIT } from "../endings.js";
+import type { RecordedRun } from "../record.js";
+import { LACKS_DIGITS } from "../table/row.js";
+import { positive } from "../table/values.js";
+
+/** The default of Slurm's JobAcctGatherFrequency. */
+export const SLURM_SAMPLE_SECONDS = 30;
+
+/** Steps that take less than this share of a job's time, like `srun mkdir`, are not its work. */
+const INCIDENTAL_STEPS = 0.05;
+
+/** The advice's least margin covers an overlap that adds no more than this. */
+const HARMLESS_OVERLAP = 1.1;
+
+export type Outcome = RecordedRun["outcome"];
+
+/** A step's row, which has the usage. */
+export interface SacctStep {
+  /** Such as `batch` or `0`. It is empty for the usage on a job's own row. */
+  name: string;
+  outcome: Outcome | null;
+  exitCode: number | null;
+  nodes: number | null;
+  tasks: number | null;
+  /** The peak of its largest task. */
+  maxBytes: number | null;
+  /** The sum of its tasks' peaks. */
+  totalBytes: number | null;
+  /** What it was given on all its nodes, which under `--mem-per-cpu` may be a part of its job's. */
+  grantedBytes: number | null;
+  cpuSeconds: number | null;
+  /** Null for `batch` and `extern`, which last as long as the job. */
+  span: StepSpan | null;
+  mayLackDigits: boolean;
+}
+
+/** When a step of `srun` ran. */
+export interface StepSpan {
+  startSeconds: number | null;
+  elapsedSeconds: number;
+}
+
+/** These steps' names say nothing about the work, and they run beside all others. */
+export const STANDARD_STEP = /^(batch|extern|interactive)$/;
+
+/** What a job needed on one node, taking steps that ran at one time to have peaked together. */
+export function peakBytes(
+  steps: readonly SacctStep[],
+  nodes: number,
+  jobSeconds: number | null,
+): number {
+  let throughout = 0;
+  let most = 0;
+  let byteSeconds = 0;
+  const changes: [atSeconds: number, bytes: number][] = [];
+  for (const step of steps) {
+    const bytes = nodeBytes(step, nodes);
+    if (step.span === null) {
+      throughout += bytes;
+      continue;
+    }
+    most = Math.max(most, bytes);
+    const { startSeconds, elapsedSeconds } = step.span;
+    // Steps on fewer nodes than the job has are taken to be spread over them all.
+    const share = (bytes * Math.min(stepNodes(step, nodes), nodes)) / nodes;
+    byteSeconds += share * elapsedSeconds;
+    if (startSeconds === null || elapsedSeconds === 0) continue;
+    changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
+  }
+  // A step that ends in the second in which another starts did not run beside it.
+  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  let together = 0;
+  for (const [, bytes] of changes) most = Math.max(most, (together += bytes));
+  // Where starts are missing, steps that together lasted longer than their job still show an overlap.
+  return throughout + Math.max(most, byteSeconds / (jobSeconds ?? Infinity));
+}
+
+/** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */
+export function sampledSeconds(steps: readonly SacctStep[], elapsed: number): number {
+  const lengths = steps.flatMap(({ span }) => span?.elapsedSeconds || []).sort((a, b) => a - b);
+  const inSteps = lengths.reduce((sum, seconds) => sum + seconds, 0);
+  if (inSteps < elapsed * INCIDENTAL_STEPS) return elapsed;
+  let halfLeft = inSteps / 2;
+  return lengths.find((seconds) => (halfLeft -= seconds) <= 0) ?? elapsed;
+}
+
+function stepNodes(step: SacctStep, jobNodes: number): number {
+  return positive(step.nodes) ?? Math.min(jobNodes, step.tasks ?? jobNodes);
+}
+
+/** What a step needed on one node. */
+function nodeBytes(step: SacctStep, jobNodes: number): number {
+  const largest = step.maxBytes ?? 0;
+  const nodes = stepNodes(step, jobNodes);
+  if (step.totalBytes !== null) return Math.max(largest, step.totalBytes / Math.max(nodes, 1));
+  return largest * Math.ceil((positive(step.tasks) ?? 1) / Math.max(nodes, 1));
+}
+
+/** The share of its own memory that a step used. */
+export function fullness(step: SacctStep, jobNodes: number): number {
+  return (nodeBytes(step, jobNodes) * stepNodes(step, jobNodes)) / (step.grantedBytes ?? Infinity);
+}
+
+/** Why a job may have needed more than `peak`, its `peakBytes`; or null. */
+export function stepsWarning(
+  steps: readonly SacctStep[],
+  nodes: number,
+  peak: number,
+  jobSeconds: number | null,
+): string | null {
+  const isMeasured = (step: SacctStep): boolean => nodeBytes(step, nodes) > 0;
+  if (steps.some((step) => isMeasured(step) && step.tasks === null && step.totalBytes === null)) {
+    return "MaxRSS is one task's peak, so a job of several tasks needs more; add NTasks and TRESUsageInTot to sacct's -o";
+  }
+  if (steps.some((step) => step.mayLackDigits)) return LACKS_DIGITS;
+  if (steps.some((step) => step.exitCode === KILLED_EXIT)) {
+    return "a job succeeded though one of its steps was killed, perhaps for memory, so the advice may be too low";
+  }
+  const work = steps.filter((step) => step.name !== "extern");
+  const isLong = ({ span }: SacctStep): boolean =>
+    (span?.elapsedSeconds ?? jobSeconds ?? 0) > SLURM_SAMPLE_SECONDS;
+  if (work.length === 0 || work.some((step) => isLong(step) && !isMeasured(step))) {
+    return "a step of a run has no peak, so the advice may be too low";
+  }
+  const isUndated = (step: SacctStep): boolean =>
+    step.name !== "" && step.span?.startSeconds === null;
+  const allAtOnce = steps.reduce((sum, step) => sum + nodeBytes(step, nodes), 0);
+  return steps.some(isUndated) && allAtOnce > peak * HARMLESS_OVERLAP
+    ? "a job needs more if its steps ran at one time, which the record does not say; add Start to sacct's -o"
+    : null;
+}
