@@ -7,6 +7,7 @@ import { larger } from "../table/values.js";
 const NEARLY_FULL = 0.75;
 /** A run that fails by itself this soon has a fault in its command or its input. */
 const FALSE_START_SECONDS = 30;
+const UNKNOWN_SIZE = "at a size that was not recorded; give it with --requested";
 
 /** How strongly a failure that is not recorded as a lack of memory suggests one. */
 type Suspicion = "likely" | "possible";
@@ -74,7 +75,7 @@ export class Failures {
     const { kills, killedAtBytes, likelyKilledAtBytes, peakBytes } = this;
     const warnings: string[] = [];
     if (kills > 0 && killedAtBytes === null) {
-      warnings.push(`${count(kills, "run")} ran out of memory at a size that was not recorded`);
+      warnings.push(`${count(kills, "run")} ran out of memory ${UNKNOWN_SIZE}`);
     }
     if (killedAtBytes !== null && killedAtBytes > maxPeakBytes) {
       warnings.push(
@@ -87,7 +88,7 @@ export class Failures {
       );
     }
     if (this.suspects.likely.has(null)) {
-      warnings.push("a run failed as if out of memory, at a size that was not recorded");
+      warnings.push(`a run failed as if out of memory ${UNKNOWN_SIZE}`);
     }
     if ([...this.suspects.possible.keys()].some((bytes) => (bytes ?? Infinity) > advisedBytes)) {
       warnings.push(
