@@ -16,7 +16,8 @@ const READ_LENGTH = 8192;
 /** The tokens as they are written, less comments, up to the text of the first here-document. */
 export function shellTokens(text: string): string[] {
   const joined = text.slice(0, READ_LENGTH).replaceAll("\\\n", "");
-  const tokens = joined.replace(/(<<.*)\n[^]*/, "$1").match(TOKEN) ?? [];
+  const end = joined.includes("<<") ? joined.indexOf("\n", joined.indexOf("<<")) : -1;
+  const tokens = (end < 0 ? joined : joined.slice(0, end)).match(TOKEN) ?? [];
   return tokens.filter((token) => !token.startsWith("#"));
 }
 
