@@ -1,5 +1,6 @@
 /** The commands that snug wraps other tools' scripts in, and how a listing shows them. */
-import { commandLineOf, commandText } from "./command-text.js";
+import { argvOf, commandLineOf, commandText, shellQuote } from "./command-text.js";
+import { SHELLS, unquote } from "./shell-text.js";
 
 /** A batch job's launcher travels in variables that begin with this. */
 export const LAUNCHER_VARIABLE = "SNUG_SBATCH_";
@@ -89,6 +90,27 @@ function detailsOf(json: string): JobDetails {
   } catch {
     return {};
   }
+}
+
+const BEFORE_SCRIPT = "snug_file=$snug_folder/slurm_script\nprintf %s ";
+
+/** The lines by which a launcher writes its batch script to `$snug_file`. */
+export function savingScript(text: string): string {
+  return `${BEFORE_SCRIPT}${shellQuote(text)} >"$snug_file" && chmod 700 "$snug_file" || exit 125`;
+}
+
+/** The inverse of `savingScript`, as far as the launcher's first variable holds the script. */
+export function savedScript(variables: Readonly<Record<string, string>>): string {
+  const [, rest = ""] = (variables[`${LAUNCHER_VARIABLE}0`] ?? "").split(BEFORE_SCRIPT, 2);
+  // The variable may end within the quotes.
+  return unquote(/^(?:'[^']*'|\\')*/.exec(`${rest}'`)?.[0] ?? "");
+}
+
+/** A command that names what a batch script does: its arguments, and for a shell also its text. */
+export function scriptArgv(text: string, args: string[]): string[] {
+  const [firstLine = ""] = text.split("\n", 1);
+  const isShell = firstLine.split(/[\s/]/).some((word) => SHELLS.has(word));
+  return [...(isShell ? argvOf(text) : []), "script", ...args];
 }
 
 export function jobScriptArgv(path: string): string[] {

@@ -2,7 +2,7 @@
 import { placedWords } from "../placed-words.js";
 import { shortDigest } from "../queues/hash.js";
 import { amountName, type RunFacts } from "../sizing/facts.js";
-import { readBatchJob } from "../tool-commands.js";
+import { readBatchJob, savedScript, scriptArgv } from "../tool-commands.js";
 import { MIB } from "../units.js";
 import { cwdOf, stdinOf, type Run } from "./run.js";
 import type { Settings } from "./settings.js";
@@ -24,12 +24,18 @@ export function factsOf(run: Run): RunFacts {
 function readFacts(run: Run): RunFacts {
   const { argv, inputBytes } = run;
   const { settings } = run.spec;
-  const job = readBatchJob(argv);
-  const amounts = { ...run.foundBytes, ...numbersOf(job ? [job.label.name, ...job.args] : argv) };
+  const amounts = { ...run.foundBytes, ...numbersOf(ownArgv(argv, settings)) };
   const { guess } = settings.rules;
   if (guess) amounts[amountName("request")] = guess.mib * MIB;
   const line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
   return Object.keys(amounts).length === 0 ? { inputBytes, line } : { inputBytes, amounts, line };
+}
+
+/** A batch job's script stands for the launcher around it. Nextflow's script is only another wrapper. */
+function ownArgv(argv: string[], { extraEnv }: Readonly<Settings>): string[] {
+  const job = readBatchJob(argv);
+  if (job === null) return argv;
+  return job.label.origin === "nextflow" ? [] : scriptArgv(savedScript(extraEnv), job.args);
 }
 
 function numbersOf(argv: string[]): Record<string, number> {

@@ -1,6 +1,6 @@
 /** The shell text that gives a batch script what it expects of Slurm, and then becomes the script. */
 import { shellQuote } from "../../core/command-text.js";
-import { BATCH_VARIABLES, READ_LABEL } from "../../core/tool-commands.js";
+import { BATCH_VARIABLES, READ_LABEL, savingScript } from "../../core/tool-commands.js";
 import { SHIMS_MARKER } from "../../system/shims.js";
 import { BEGIN_SHELL, EXEC_WITH_KEPT, KEEP_VARIABLES, programWords } from "../shell-environment.js";
 import { defaultOutput, NO_INDEX, partsOf } from "../../core/batch-files.js";
@@ -71,8 +71,7 @@ export function launcherOf(
     READ_LABEL,
     "snug_host=$(uname -n) snug_user=$(id -un 2>/dev/null)",
     FIND_FOLDER,
-    "snug_file=$snug_folder/slurm_script",
-    `printf %s ${shellQuote(script.text)} >"$snug_file" && chmod 700 "$snug_file" || exit 125`,
+    savingScript(script.text),
     `set -- ${interpreter} "$snug_file" "$@"`,
     ...variableLines(request, options, isOnSlurm),
     KEEP_VARIABLES,

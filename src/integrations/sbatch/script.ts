@@ -2,9 +2,7 @@
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { blaming, excerpt } from "../../config/blame.js";
-import { argvOf } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
-import { SHELLS } from "../../core/shell-text.js";
 import { inputName, readBounded, STDIN } from "../../input/bytes.js";
 import { exactText } from "../../input/exact-text.js";
 import { SBATCH, wordsOf } from "../../input/words.js";
@@ -43,12 +41,6 @@ export function wrappedScript(command: string): Script {
     directives: [],
     notices: [],
   };
-}
-
-/** A command that names what the script does: its arguments, and for a shell also its text. */
-export function scriptArgv({ name, text, interpreter }: Script, args: string[]): string[] {
-  const isShell = interpreter.some((word) => SHELLS.has(basename(word)));
-  return isShell ? [...argvOf(text), name, ...args] : [name, ...args];
 }
 
 /** Directives end at the first command, and nothing in them is expanded. */

@@ -9,7 +9,7 @@ import type { RunSettings } from "../../config/run-settings.js";
 import type { Layer } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import type { Amounts } from "../../core/sizing/facts.js";
-import { batchJobArgv, type JobLabel } from "../../core/tool-commands.js";
+import { batchJobArgv, scriptArgv, type JobLabel } from "../../core/tool-commands.js";
 import { STDIN } from "../../input/bytes.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
 import { currentFolder, refuseBinaryArguments } from "../../shell/encoding.js";
@@ -34,7 +34,7 @@ import { batchJobName } from "./job-name.js";
 import { launcherOf } from "./launcher.js";
 import { nextflowTaskOf } from "./nextflow.js";
 import { Options, requestOf, type BatchRequest } from "./request.js";
-import { readScript, scriptArgv, wrappedScript, type Script } from "./script.js";
+import { readScript, wrappedScript, type Script } from "./script.js";
 import { applySlurmOptions } from "./slurm-options.js";
 import { SBATCH_HELP } from "./usage.js";
 import { clusterVersionLine, VERSION_LINE } from "./version.js";
@@ -102,7 +102,7 @@ export async function sbatch(args: string[], { isShim }: { isShim: boolean }): P
     args: scriptArgs,
     awaiting,
     foundBytes: finder?.bytesOf({
-      argv: scriptArgv(script, scriptArgs),
+      argv: scriptArgv(script.text, scriptArgs),
       stdin: request.files.input,
     }),
   };

@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
 import { laneKey } from "../../../src/core/scheduler/lane-key.js";
 import { factsOf } from "../../../src/core/scheduler/run-facts.js";
-import { batchJobArgv } from "../../../src/core/tool-commands.js";
+import { batchJobArgv, savingScript } from "../../../src/core/tool-commands.js";
 import { MIB } from "../../../src/core/units.js";
+import { launcherVariables } from "../../../src/integrations/sbatch/job-command.js";
 import { room, World } from "./world.js";
 
 const amountsOf = (options: object) => factsOf(new World().add(options)).amounts;
@@ -27,10 +28,20 @@ it("lists files, then numbers, then the request, and gives one object for one ru
   expect(Object.keys(amountsOf({ argv: ["sum", ..."1234567890"] })!)).toHaveLength(8);
 });
 
-it("takes a batch job's numbers from its script's arguments", () => {
+it("takes a batch job's numbers from its script's arguments and its shell text", () => {
   const label = { origin: "sbatch", name: "7", partition: "1", task: null } as const;
   const argv = batchJobArgv(["SNUG_SBATCH_0"], label, ["32"]);
-  expect(amountsOf({ argv })).toEqual({ "number:#1": 32 });
+  const run = new World().add({ argv });
+  const amountsWith = (script: string) => {
+    const extraEnv = launcherVariables(`set -- 1\n${savingScript(script)}\nexit 2`);
+    return factsOf({ ...run, spec: { ...run.spec, settings: { ...run.spec.settings, extraEnv } } })
+      .amounts;
+  };
+  const text = "#SBATCH -c 4\ntrain --batch '64'\n";
+  const both = { "number:#1": 32, "number:--batch": 64 };
+  expect(amountsWith(`#!/usr/bin/env bash\n${text}`)).toEqual(both);
+  expect(amountsWith(`#!/bin/sh\n${text}${"# long\n".repeat(10_000)}`)).toEqual(both);
+  expect(amountsWith(`#!/usr/bin/python3\n${text}`)).toEqual({ "number:#1": 32 });
 });
 
 it("has the same line only for the same arguments, folder, input and variables", () => {
