@@ -50,7 +50,7 @@ test("a job's warning is at its bar, its plot and its row, which has its time li
   expect(texts(page, "li")[0]).toMatch(/^a .* Warning: unsure$/);
   expect(texts(page, "details")).toHaveLength(2);
   expect(texts(page, "tr").slice(1)).toEqual([
-    expect.stringMatching(/^a .* 2h\w* → 1h30m /),
+    expect.stringMatching(/^a .* 2h → 1h30m /),
     "Warning: unsure",
     expect.stringMatching(/^b /),
   ]);

@@ -1,8 +1,8 @@
 import { html, raw } from "hono/html";
-import { count, formatDuration, formatMib } from "../../core/units.js";
+import { count, formatMib } from "../../core/units.js";
 import type { JobAdvice } from "../advice/advise-job.js";
 import { savedShare, someOf, warningLines, type Advice } from "../advice/advise.js";
-import { cpusText, headline, hoursText, shareText, sizeText } from "../advice/figures.js";
+import { cpusText, headline, hoursText, shareText, sizeText, timeText } from "../advice/figures.js";
 import { barHours, hoursBar, peaksPlot, type Markup } from "./plots.js";
 import { STYLE } from "./style.js";
 
@@ -30,6 +30,7 @@ const HEADINGS = [
   "Time limit",
   "Wasted GiB-h",
   "Saved GiB-h",
+  "Retries GiB-h",
 ];
 
 /** One page that needs no other file, no network and no script. */
@@ -156,9 +157,10 @@ function table(jobs: readonly JobAdvice[]): Markup {
       sizeText(job.maxPeakBytes),
       html`<b>${formatMib(job.memoryMib)}</b>`,
       cpusText(job.requestedCpus, job.cpus),
-      timeText(job),
+      timeText(job.requestedSeconds, job.timeSeconds),
       hoursText(job.wastedGibHours),
       hoursText(job.savedGibHours),
+      hoursText(job.retryGibHours || null),
     ];
     const warnings = html`<tr class="warnings">
       <td colspan="${HEADINGS.length}">${warningTexts(job)}</td>
@@ -182,12 +184,6 @@ function table(jobs: readonly JobAdvice[]): Markup {
         ${rows}
       </table>
     </div>`;
-}
-
-function timeText({ requestedSeconds, timeSeconds }: JobAdvice): string {
-  if (timeSeconds === null) return "-";
-  const shown = new Set([requestedSeconds ?? timeSeconds, timeSeconds]);
-  return [...shown].map((seconds) => formatDuration(seconds * 1000)).join(" → ");
 }
 
 function remarks({ jobs, tally }: Advice): Markup {

@@ -36,7 +36,7 @@ summary { cursor: pointer; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px; }
 th, td { padding: 5px 8px; text-align: right; white-space: nowrap; }
-th { font-weight: 500; }
+th { font-weight: 500; white-space: normal; vertical-align: bottom; }
 td { border-top: 1px solid var(--line); }
 th:first-child, td:first-child { width: 34%; text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 160px; }
 .warnings td:first-child { border: 0; padding-top: 0; }
