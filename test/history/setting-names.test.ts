@@ -54,6 +54,12 @@ test("a selector gives another process none of its figures", async () => {
   expect(directivesFor("RNA:ALIGN", text)).toEqual({ memory: 5120 });
 });
 
+test("a selector that cannot set the time leaves the CPUs alone", async () => {
+  const rows = ["ALIGN,1 GB,200%,1h", "RNA:ALIGN,4 GB,200%,-"];
+  const { text } = await emit("nextflow", lines("name,peak_rss,%cpu,realtime", ...rows));
+  expect(directivesFor("ALIGN", text)).toEqual({ memory: 1280 });
+});
+
 test("a selector that would reach a process with no advice is left out", async () => {
   const records = trace("ALIGN,COMPLETED,1 GB,-", "RNA:ALIGN,FAILED,-,-");
   expect(await emit("nextflow", records)).toMatchObject({
@@ -79,6 +85,8 @@ test.each([
   [UUID, "nextflow snakemake toml", false],
   ["fit_2026-03-04", "nextflow", false],
   ["nf-core-run.sh", "nextflow snakemake", true],
+  [`${UUID}|rule_alig+`, "nextflow snakemake toml", false],
+  ["g++", "nextflow snakemake", true],
   ["align", "nextflow", true],
 ])("the Slurm job %s is left out for: %s", async (name, languages, isNamed) => {
   const advice = await adviceFor(sacct(name));

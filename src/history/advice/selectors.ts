@@ -30,11 +30,13 @@ export function forSharedSelectors(
       reached.some((other) => other[key] === null)
         ? null
         : Math.max(...twins.map((twin) => twin[key] ?? 0));
+    const timeSeconds = largest("timeSeconds");
     safe.push({
       ...job,
       memoryMib: Math.max(...twins.map((twin) => twin.memoryMib)),
-      cpus: largest("cpus"),
-      timeSeconds: largest("timeSeconds"),
+      // With fewer CPUs, a run may need the time that was advised with them.
+      cpus: timeSeconds === null && job.timeSeconds !== null ? null : largest("cpus"),
+      timeSeconds,
     });
   }
   // Nextflow does not mind the order, but a reader takes the later selector to win.

@@ -78,7 +78,7 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
   source.run({
     format: "sacct",
     job: name,
-    nameKind: slurmNameKind(job.name, job.comment, work),
+    nameKind: slurmNameKind(job, work),
     outcome,
     inputBytes: null,
     sample: source.options.times ? sampleOf(job) : null,

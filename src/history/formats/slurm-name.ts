@@ -1,4 +1,4 @@
-import { isSnakemakeJob } from "../../core/generated-names.js";
+import { hasUuid, isSnakemakeJob } from "../../core/generated-names.js";
 import type { NameKind } from "../record.js";
 
 export const NEXTFLOW_PREFIX = "nf-";
@@ -8,9 +8,13 @@ const NEXTFLOW_NAME_LENGTH = 256;
 const NEXTFLOW_JOB = /^nf-(?:.+_\(|\w+$)/;
 
 /** What `work`, the name that `workName` found in a Slurm job's name and comment, is the name of. */
-export function slurmNameKind(name: string, comment: string, work: string | null): NameKind {
+export function slurmNameKind(
+  { name, comment, isCut }: { name: string; comment: string; isCut: boolean },
+  work: string | null,
+): NameKind {
   if (work === null) return "stamp";
-  if (work.endsWith("+")) return "cut";
+  // A cut in a tag or in wildcards leaves the work's name whole, and a comment can be cut too.
+  if (work.endsWith("+") && (isCut || hasUuid(name))) return "cut";
   if (NEXTFLOW_JOB.test(name)) {
     if (name.startsWith(`${work}_(`)) return "nextflow_job";
     if (name.length >= NEXTFLOW_NAME_LENGTH) return "cut";
