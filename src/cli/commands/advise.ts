@@ -40,8 +40,8 @@ export function define(command: Command): void {
     command,
     "snug advise results/pipeline_info --html advice.html",
     "snug advise trace.txt --emit nextflow > sized.config",
-    "sacct -P -S now-30days -o JobID,JobName,State,Elapsed,TotalCPU,AllocTRES,NTasks,MaxRSS |",
-    "  snug advise -",
+    "columns=JobID,JobName,State,ExitCode,Start,Elapsed,Timelimit,TotalCPU,AllocTRES,NTasks,MaxRSS",
+    "sacct -P -S now-30days -o $columns | snug advise -",
   );
   command.action(run);
 }
