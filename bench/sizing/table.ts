@@ -3,7 +3,7 @@ import { replay, summarizeReplays } from "../../src/core/sizing/index.js";
 import { publicTraces } from "./traces.js";
 
 const POLICIES = ["requested", "percentile", "adaptive"] as const;
-const traces = publicTraces();
+const traces = await publicTraces();
 
 function printRow(cells: (string | number)[]): void {
   console.log(`| ${cells.join(" | ")} |`);

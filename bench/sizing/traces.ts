@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { readdirSync } from "node:fs";
+import { join, parse } from "node:path";
 import type { ReplayRow } from "../../src/core/sizing/index.js";
+import { readReplayRows } from "../../src/history/held-runs.js";
+import { Tally } from "../../src/history/tally.js";
 
 export interface Trace {
   name: string;
@@ -9,42 +11,20 @@ export interface Trace {
   rows: ReplayRow[];
 }
 
-/** Every `SOURCE-WORKFLOW.csv` in a folder. */
-export function readTraces(folder: string): Trace[] {
-  const files = readdirSync(folder).filter((file) => file.endsWith(".csv"));
-  return files.sort().map((file) => {
-    const name = basename(file, ".csv");
-    return { name, workflow: name.split("-")[1] ?? name, rows: readRows(join(folder, file)) };
-  });
+/** Every file in a folder. Each is named `SOURCE-WORKFLOW`, in any format that `snug replay` reads. */
+export function readTraces(folder: string): Promise<Trace[]> {
+  const read = async (file: string): Promise<Trace> => {
+    const { name } = parse(file);
+    const rows = await readReplayRows(join(folder, file), {}, new Tally());
+    return { name, workflow: name.split("-")[1] ?? name, rows };
+  };
+  return Promise.all(readdirSync(folder).sort().map(read));
 }
 
 /** The traces under `SNUG_TEST_DATA`, for a script that cannot go on without them. */
-export function publicTraces(): Trace[] {
+export function publicTraces(): Promise<Trace[]> {
   const folder = process.env.SNUG_TEST_DATA;
   if (folder) return readTraces(join(folder, "traces"));
   console.error("set SNUG_TEST_DATA to a folder that holds traces/");
   process.exit(2);
-}
-
-function readRows(path: string): ReplayRow[] {
-  const [header = "", ...lines] = readFileSync(path, "utf8").trim().split(/\r?\n/);
-  const columns = header.split(",");
-  return lines.map((line) => {
-    const cells = line.split(",");
-    const number = (column: string): number | null => {
-      const cell = cells[columns.indexOf(column)];
-      return cell ? Number(cell) : null;
-    };
-    const peakMemoryBytes = number("peak_memory_bytes");
-    if (peakMemoryBytes === null) throw new Error(`${path}: no peak in the row ${line}`);
-    return {
-      job: cells[columns.indexOf("job")] ?? "",
-      inputBytes: number("input_bytes"),
-      requestedMemoryBytes: number("requested_memory_bytes"),
-      peakMemoryBytes,
-      runtimeSeconds: number("runtime_seconds"),
-      startSeconds: number("start_seconds"),
-      endSeconds: number("end_seconds"),
-    };
-  });
 }

@@ -1,5 +1,6 @@
 // Chooses the adaptive policy's constants, and judges that choice on workflows it did not see:
-// SNUG_TEST_DATA=FOLDER npx tsx bench/sizing/tune.ts
+// SNUG_TEST_DATA=FOLDER npx tsx bench/sizing/tune.ts [SAVED]
+// SAVED is a folder of the same workflows' traces as their owners saved them. They are only judged.
 import {
   ADAPTIVE_TUNING,
   replay,
@@ -8,14 +9,14 @@ import {
   type ReplayOptions,
   type ReplayTotals,
 } from "../../src/core/sizing/index.js";
-import { publicTraces, type Trace } from "./traces.js";
+import { publicTraces, readTraces, type Trace } from "./traces.js";
 
-/** Two thirds of the 1.5% that the policy aims to stay under, to leave room for other workflows. */
+/** In either order. The policy aims at 1% in order and 1.3% concurrent on workflows it has not seen. */
 const MOST_KILLED = 0.01;
 
-const GRID: AdaptiveTuning[] = [12, 16, 24, 32].flatMap((killCost) =>
+const GRID: AdaptiveTuning[] = [8, 12, 16, 24].flatMap((killCost) =>
   [1, 1.5, 2].flatMap((priorRuns) =>
-    [0.7, 1, 1.3].flatMap((tailWidth) =>
+    [1, 1.25, 1.5].flatMap((tailWidth) =>
       [1.2, 1.4].map((inputAdvantage) => ({ killCost, priorRuns, tailWidth, inputAdvantage })),
     ),
   ),
@@ -80,20 +81,28 @@ function report(label: string, scores: Score[], tuning?: AdaptiveTuning): void {
   console.log(label.padEnd(18), figures.join("; "), tuning ? JSON.stringify(tuning) : "");
 }
 
-const traces = publicTraces().map((trace) => ({
-  ...trace,
-  percentile: replayBothWays(trace, { policy: "percentile" }),
-  requested: replayBothWays(trace, { policy: "requested" }),
-}));
+function withBaselines(trace: Trace): Trace & Omit<Score, "result"> {
+  return {
+    ...trace,
+    percentile: replayBothWays(trace, { policy: "percentile" }),
+    requested: replayBothWays(trace, { policy: "requested" }),
+  };
+}
+
+function scoreOf(trace: Trace & Omit<Score, "result">, tuning: AdaptiveTuning): Score {
+  return { ...trace, result: replayBothWays(trace, { policy: "adaptive", tuning }) };
+}
+
+/** As a plain table would hold it: no samples, and no telling a first request from a retry's. */
+function withoutFacts<T extends Trace>(trace: T): T {
+  const rows = trace.rows.map((row) => ({ ...row, sample: null, firstRequestBytes: undefined }));
+  return { ...trace, rows };
+}
+
+const traces = (await publicTraces()).map(withBaselines);
 
 function tryTuning(tuning: AdaptiveTuning): Trial {
-  const scores = traces.map((trace) => ({
-    workflow: trace.workflow,
-    result: replayBothWays(trace, { policy: "adaptive", tuning }),
-    percentile: trace.percentile,
-    requested: trace.requested,
-  }));
-  return { tuning, scores };
+  return { tuning, scores: traces.map((trace) => scoreOf(trace, tuning)) };
 }
 
 const trials = GRID.map(tryTuning);
@@ -107,3 +116,14 @@ report("all held out", heldOutScores);
 const best = choose(trials, null);
 report("chosen on all", best.scores, best.tuning);
 report("shipped", tryTuning(ADAPTIVE_TUNING).scores, ADAPTIVE_TUNING);
+
+const [savedFolder] = process.argv.slice(2);
+if (savedFolder !== undefined) {
+  const saved = (await readTraces(savedFolder)).map(withBaselines);
+  const sets = { "with facts": saved, without: saved.map(withoutFacts) };
+  for (const [label, set] of Object.entries(sets)) {
+    const scores = set.map((trace) => scoreOf(trace, choose(trials, trace.workflow).tuning));
+    for (const score of scores) report(`${score.workflow} ${label}`, [score]);
+    report(`saved, ${label}`, scores);
+  }
+}

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { ImportedRun } from "../api/submission.js";
+import { REQUEST } from "../core/sizing/facts.js";
 import type { ReplayRow } from "../core/sizing/replay.js";
 import { SLURM_SAMPLE_SECONDS } from "./formats/sacct-steps.js";
 import { HISTORY_LIMITS } from "./limits.js";
@@ -15,11 +16,18 @@ export function readReplayRows(path: string, options: Options, tally: Tally): Pr
     job: run.job,
     inputBytes: run.inputBytes,
     requestedMemoryBytes: run.requestedMemoryBytes,
+    firstRequestBytes: firstRequestOf(run),
+    sample: run.sample,
     peakMemoryBytes: run.peakMemoryBytes,
     runtimeSeconds: run.runtimeSeconds,
     startSeconds: run.startSeconds,
     endSeconds: run.endSeconds,
   }));
+}
+
+/** Undefined where a record has neither attempts nor failed rows by which to tell a retry. */
+function firstRequestOf(run: MeasuredRun): number | null | undefined {
+  return run.format === "trace" && run.attempt === null ? undefined : run.firstRequestBytes;
 }
 
 /** The successful measured runs, oldest first where all have a date, and else as they came. */
@@ -58,6 +66,7 @@ function fingerprintOf(run: MeasuredRun, twins: Map<string, number>): string {
 }
 
 function importedRun(run: MeasuredRun, fingerprint: string): ImportedRun {
+  const requestBytes = firstRequestOf(run);
   return {
     fingerprint,
     job: run.job,
@@ -66,6 +75,7 @@ function importedRun(run: MeasuredRun, fingerprint: string): ImportedRun {
     mean_cpus: run.meanCpus,
     runtime_ms: run.runtimeSeconds === null ? null : Math.round(run.runtimeSeconds * 1000),
     input_bytes: run.inputBytes,
+    amounts: requestBytes ? { [REQUEST]: requestBytes } : undefined,
   };
 }
 

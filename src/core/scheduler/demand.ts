@@ -43,13 +43,17 @@ export function demandOf(
   ancestorsMib: number | null,
 ): Demand {
   const { rules, strict, gpus } = run.spec.settings;
+  const { history, running } = run.job;
   const roomiest = ancestorsMib === null ? largest.memory.room : room;
   const mostMib = Math.max(1, ceilingMib(roomiest) - (ancestorsMib ?? 0));
   const size = (cpusFrom: Room): SizedRun =>
-    sizeRun(run.job.history, rules, factsOf(run), {
-      cpus: usable(cpusFrom).cpus,
-      memoryMib: mostMib,
-    });
+    sizeRun(
+      history,
+      rules,
+      factsOf(run),
+      { cpus: usable(cpusFrom).cpus, memoryMib: mostMib },
+      running,
+    );
   let sized = size(largest.cpus.room);
 
   const cpuCap = cpuCapOf(run, room, largest);

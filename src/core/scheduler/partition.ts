@@ -91,7 +91,7 @@ export function partitionRequest(run: Run, partition: Partition): Sized | null {
   const nodes = nodesFor(partition, settings);
   if (nodes.length === 0) return null;
   const largest = nodes.reduce(most);
-  const sized = sizeRun(run.job.history, rules, factsOf(run), largest);
+  const sized = sizeRun(run.job.history, rules, factsOf(run), largest, run.job.running);
 
   const knownCpus = rules.cpus.kind === "range" ? rules.cpus.max : sized.cpus?.min;
   const wantedCpus = Math.min(Math.ceil(knownCpus ?? rules.cpus.max ?? 1), largest.cpus);

@@ -1,7 +1,6 @@
 /** The sentences that say what a job has learned, shared by the commands and the dashboard. */
-import { count, formatBytes, formatMib, MIB } from "../units.js";
-import type { MemoryEstimate, MemoryModel } from "./adaptive/memory-model.js";
-import { openKillMib } from "./adaptive/open-kills.js";
+import { count, formatMib, MIB } from "../units.js";
+import { estimateText } from "./adaptive/estimate-text.js";
 import { asFacts, type GivenFacts } from "./facts.js";
 import { guessInForce } from "./guess.js";
 import type { JobHistory } from "./history.js";
@@ -47,13 +46,13 @@ export function describeLearned(
   history: JobHistory,
   rules: SizingRules,
   facts: GivenFacts,
+  beside = 0,
 ): LearnedDescription {
-  const { inputBytes } = asFacts(facts);
   history = historyFor(history, rules);
-  const suggestion = suggest(history, rules.policy, inputBytes, rules.tuning);
+  const suggestion = suggest(history, rules, asFacts(facts), beside);
   const recommendation = clampToDeclared(suggestion, rules);
   const { runs, cpuRuns, memoryMib, cpus } = recommendation;
-  const source = sourceText(suggestion, rules.policy, inputBytes);
+  const source = sourceText(suggestion, rules.policy);
   const asked =
     (rules.memory.kind === "auto" && memoryMib !== null && memoryMib >= floorMibOf(rules)) ||
     (rules.cpus.kind === "auto" && cpus !== null);
@@ -69,7 +68,7 @@ export function describeLearned(
     unclamped: { memoryMib: suggestion.memoryMib, cpus: suggestion.cpus },
     applied: asked && rules.learn,
     notes: [...wasteNotes(history, suggestion, rules), ...measurementNotes(history, rules)],
-    raisedMib: adaptive ? openKillMib(history.openKills, inputBytes) : (history.raise?.mib ?? null),
+    raisedMib: (adaptive ? suggestion.kill : history.raise)?.mib ?? null,
   };
 }
 
@@ -105,11 +104,7 @@ function clampedText({ clamped }: Recommendation): string {
   return [...clause("memory", clamped.memory), ...clause("CPUs", clamped.cpus)].join(", ");
 }
 
-function sourceText(
-  { basis, runs }: ReasonedSuggestion,
-  policy: SizingPolicy,
-  inputBytes: number | null,
-): string {
+function sourceText({ basis, runs }: ReasonedSuggestion, policy: SizingPolicy): string {
   switch (basis.kind) {
     case "nothing":
       return missingText(runs, policy === "adaptive" ? 1 : MIN_RUNS);
@@ -125,28 +120,8 @@ function sourceText(
     case "doubtful":
       return `${MEMORY_MARGIN} × a recent peak, because snug may have measured that peak too low`;
     case "model":
-      return modelText(basis.model, basis.estimate, inputBytes);
+      return estimateText(basis.model, basis.estimate);
   }
-}
-
-function modelText(
-  model: MemoryModel,
-  estimate: MemoryEstimate,
-  inputBytes: number | null,
-): string {
-  const input = inputBytes === null ? "this input" : `an input of ${formatBytes(inputBytes)}`;
-  if (estimate.basis !== "peaks") {
-    const curve = estimate.basis === "line" ? "a line" : "a curve";
-    const runs = count(model.inputs?.runs ?? model.runs, "run");
-    const unseen = estimate.unseenInput ? " (larger than any so far)" : "";
-    return `predicted for ${input}${unseen} by ${curve} fitted to the inputs and peaks of ${runs}, plus headroom`;
-  }
-  const peak = model.runs === 1 ? "the peak of 1 run" : `the largest peak of ${model.runs} runs`;
-  const headroom = formatMib(Math.ceil(estimate.mib) - model.largestPeakMib);
-  const spread =
-    model.runs < MIN_RUNS ? "because there are few runs to go by" : "for how the peaks vary";
-  const reason = estimate.unseenInput ? `because ${input} is larger than any so far` : spread;
-  return `${peak} (${formatMib(model.largestPeakMib)}) plus ${headroom} of headroom ${reason}`;
 }
 
 /** A job that declares 8 GB and uses 300 MB still gets 8 GB, so these notes point out the waste. */

@@ -4,26 +4,43 @@ export interface RunFacts {
   inputBytes: number | null;
   /** Other amounts that its memory may follow, by `amountName`. Absent if there are none. */
   amounts?: Amounts;
-  /** The same for two runs only if they are the same command line. */
+  /** The same for two runs only if they are the same command line, or work on the same sample. */
   line?: string;
 }
 
 export type Amounts = Readonly<Record<string, number>>;
 
 /**
- * | Kind      | Its place                                      | Its amount                   |
- * | --------- | ---------------------------------------------- | ---------------------------- |
- * | `file`    | A flag such as `--reads`, or `#2` for argument 2 | That file's bytes          |
- * | `files`   | None                                           | The bytes of all named files |
- * | `number`  | As for a file                                  | That number                  |
- * | `request` | None                                           | The bytes first asked for    |
- * | `step`    | Another job                                    | Its peak bytes on the sample |
+ * - `input`: the bytes of the declared inputs, which are kept in `inputBytes`.
+ * - `file`: the bytes of the file at a place in the command, such as `--reads` or `#2`.
+ * - `files`: the bytes of all the files that the command names.
+ * - `number`: the number at a place in the command.
+ * - `request`: the bytes that its first attempt asked another tool for.
+ * - `step`, `took`: another job's peak in bytes, and its runtime in ms, on the same sample.
  */
-export type AmountKind = "file" | "files" | "number" | "request" | "step";
+export type AmountKind = "input" | "file" | "files" | "number" | "request" | "step" | "took";
 
 /** Such as `file:--reads` or `request:`. These names are stored. */
 export function amountName(kind: AmountKind, place = ""): string {
   return `${kind}:${place}`;
+}
+
+export const INPUT = amountName("input");
+export const REQUEST = amountName("request");
+
+/** The inverse of `amountName`. An imported name may be of any kind. */
+export function amountParts(name: string): { kind: string; place: string } {
+  const colon = name.indexOf(":");
+  return { kind: name.slice(0, colon), place: name.slice(colon + 1) };
+}
+
+export function amountOf(facts: RunFacts, name: string): number | null {
+  return name === INPUT ? facts.inputBytes : (facts.amounts?.[name] ?? null);
+}
+
+/** The amounts that a run has, the declared input first. */
+export function amountNames({ inputBytes, amounts = {} }: RunFacts): string[] {
+  return inputBytes === null ? Object.keys(amounts) : [INPUT, ...Object.keys(amounts)];
 }
 
 /** An input size alone stands for the facts of a run of which no more is known. */

@@ -1,4 +1,6 @@
 import { MIB } from "../units.js";
+import { isSameWork } from "./adaptive/repeats.js";
+import { amountNames, amountOf, INPUT } from "./facts.js";
 import type { Sample } from "./sample.js";
 import { fitLine } from "./statistics.js";
 
@@ -13,6 +15,9 @@ const KEEP_TOLERANCE = 0.05;
 /** What a runtime may use beside the part that it sizes from the grant. */
 const OVERHEAD_MIB = 64;
 const INPUT_CORRELATION = 0.9;
+/** An amount that nobody declared, such as a counter, may rise with the grant by chance. */
+const FOUND_CORRELATION = 0.98;
+const FOUND_RUNS = 3;
 
 /**
  * One run of a job that follows its grant: it uses, say, 800 MiB of 1000 and then 1600 of 2000.
@@ -42,7 +47,7 @@ export function followedGrant(held: GrantUse | null, samples: readonly Sample[])
     streak.length > 2 ? span >= GRANT_SPAN : samples.length === 2 && span >= FIRST_GRANT_SPAN;
   if (!enough) return null;
   const slope = (most.peakMib - least.peakMib) / (most.grantedMib - least.grantedMib);
-  if (slope < MIN_SLOPE || inputExplains(samples.slice(-streak.length))) return null;
+  if (slope < MIN_SLOPE || factsExplain(samples, streak.length)) return null;
   return streak.length === samples.length ? useOf(samples[0]) : most;
 }
 
@@ -70,10 +75,27 @@ function inProportion(a: GrantUse, b: GrantUse, tolerance: number): boolean {
   return surplusMib >= -slackMib && surplusMib <= slackMib + OVERHEAD_MIB * (1 - ratio);
 }
 
-/** A job that is sized well by its input also uses a steady share of unlike grants. */
-function inputExplains(samples: readonly Sample[]): boolean {
-  const points = samples.flatMap(({ inputBytes, peakMemoryBytes }) =>
-    inputBytes === null ? [] : [{ x: Math.log1p(inputBytes), y: Math.log1p(peakMemoryBytes) }],
-  );
-  return points.length > 0 && fitLine(points).correlation >= INPUT_CORRELATION;
+/** A job that is sized well by its facts also uses a steady share of unlike grants. */
+function factsExplain(samples: readonly Sample[], streakRuns: number): boolean {
+  const streak = samples.slice(-streakRuns);
+  const names = new Set(streak.flatMap(amountNames));
+  return [...names].some((name) => follows(streak, name)) || streak.every(repeatsItsPeak);
+
+  function repeatsItsPeak(run: Sample): boolean {
+    const first = samples.find((other) => isSameWork(other, run));
+    if (first === undefined || first === run) return false;
+    const apartBytes = Math.abs(first.peakMemoryBytes - run.peakMemoryBytes);
+    return apartBytes <= KEEP_TOLERANCE * run.peakMemoryBytes;
+  }
+}
+
+function follows(samples: readonly Sample[], name: string): boolean {
+  const points = samples.flatMap((sample) => {
+    const x = amountOf(sample, name);
+    return x === null ? [] : [{ x, y: sample.peakMemoryBytes }];
+  });
+  if (points.length < (name === INPUT ? 1 : FOUND_RUNS)) return false;
+  const logs = points.map(({ x, y }) => ({ x: Math.log1p(x), y: Math.log1p(y) }));
+  const correlation = Math.max(fitLine(points).correlation, fitLine(logs).correlation);
+  return correlation >= (name === INPUT ? INPUT_CORRELATION : FOUND_CORRELATION);
 }

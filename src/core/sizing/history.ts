@@ -22,9 +22,8 @@ export interface Doubt {
 }
 
 /** One run's mean use in each twentieth of its runtime. */
-export interface Shape {
+export interface Shape extends RunFacts {
   mib: number[];
-  inputBytes: number | null;
 }
 
 const KEPT_SHAPES = 10;
@@ -46,6 +45,8 @@ export interface JobHistory {
   /** The declared memory at the last kill. */
   readonly raisedUnder: ResourceRequest | null;
   readonly followedGrant: GrantUse | null;
+  /** How many samples there have ever been. Absent until one is no longer kept. */
+  readonly measuredRuns?: number;
   /** Absent until a run has had `--scratch`. */
   readonly inodeLessons?: readonly InodeLesson[];
   /** Absent until a run has been long enough to have one. */
@@ -94,7 +95,8 @@ export const EMPTY_HISTORY: JobHistory = Object.freeze({
 export function recordSuccess(history: JobHistory, run: Success): JobHistory {
   const peakBytes = measurement(run.peakMemoryBytes);
   const runtimeMs = measurement(run.runtimeMs);
-  const inputBytes = measurement(run.inputBytes);
+  const facts = keptFacts(run);
+  const { inputBytes } = facts;
   const next = { ...history };
   if (runtimeMs !== null) {
     next.timings = appendBounded(history.timings, { runtimeMs, inputBytes }, LEARN_RUNS);
@@ -115,13 +117,14 @@ export function recordSuccess(history: JobHistory, run: Success): JobHistory {
     peakCpus: measurement(run.peakCpus),
     sustainedCpus: measurement(sustainedCpus(run)),
     runtimeMs,
-    inputBytes,
     grantedMemoryMib: measurement(run.grantedMemoryMib),
+    ...facts,
   };
   if (run.peakMappedBytes) sample.peakMappedBytes = run.peakMappedBytes;
   next.samples = appendBounded(history.samples, sample, ADAPTIVE_RUNS);
+  if (history.samples.length === ADAPTIVE_RUNS) next.measuredRuns = measuredRuns(history) + 1;
   if (run.shapeMib) {
-    const shape = { mib: run.shapeMib, inputBytes };
+    const shape = { mib: run.shapeMib, ...facts };
     next.shapes = appendBounded(history.shapes ?? [], shape, KEPT_SHAPES);
   }
   next.followedGrant = followedGrant(history.followedGrant, next.samples);
@@ -141,8 +144,7 @@ export function recordKill(
   const capped = (mib: number): number => Math.min(Math.ceil(mib), capMib);
   const percentileMib = capped(Math.max(grantedMib * RAISE_FACTOR, (kill.seenBytes ?? 0) / MIB));
   const adaptiveMib = capped(retryMib(history.samples, kill));
-  const inputBytes = measurement(kill.inputBytes);
-  const opened = { mib: adaptiveMib, runId, laterSuccesses: 0, grantedMib, inputBytes };
+  const opened = { mib: adaptiveMib, runId, laterSuccesses: 0, grantedMib, ...keptFacts(kill) };
   return {
     history: {
       ...history,
@@ -169,6 +171,23 @@ export function recentPeaksBytes(history: JobHistory): number[] {
 /** How many trusted peaks are kept: at most `ADAPTIVE_RUNS`. */
 export function learnedRuns(history: JobHistory): number {
   return history.samples.length;
+}
+
+/** How many trusted peaks there have been, kept or not. */
+export function measuredRuns(history: JobHistory): number {
+  return history.measuredRuns ?? history.samples.length;
+}
+
+/** The facts alone, and only what JSON can store of them. */
+function keptFacts({ inputBytes, amounts = {}, line }: RunFacts): RunFacts {
+  const facts: RunFacts = { inputBytes: measurement(inputBytes) };
+  const entries = Object.entries(amounts).flatMap(([name, given]): [string, number][] => {
+    const amount = measurement(given);
+    return amount === null ? [] : [[name, amount]];
+  });
+  if (entries.length > 0) facts.amounts = Object.fromEntries(entries);
+  if (line !== undefined) facts.line = line;
+  return facts;
 }
 
 /** Adds a doubt, and drops any that a larger and no older one makes useless. At most 20 remain. */

@@ -1,10 +1,9 @@
-import { bearingKill } from "./adaptive/open-kills.js";
 import { asFacts, type GivenFacts } from "./facts.js";
 import type { JobHistory } from "./history.js";
 import { LEARN_RUNS } from "./percentile.js";
 import { RAISE_FACTOR, type Raise, type RAISE_EFFECTS } from "./raise.js";
 import { leastMemoryMib, type SizingRules } from "./size-run.js";
-import { historyFor, suggest } from "./suggest.js";
+import { historyFor, suggest, type Basis } from "./suggest.js";
 
 export interface RaiseInForce {
   mib: number;
@@ -17,15 +16,14 @@ export interface RaiseInForce {
   effect: (typeof RAISE_EFFECTS)[number];
 }
 
-/** The raise that the job's policy keeps for a run with this input, and what comes of it. */
+/** The raise that the job's policy keeps for a run with these facts, and what comes of it. */
 export function raiseInForce(
   history: JobHistory,
   rules: SizingRules,
   facts: GivenFacts,
 ): RaiseInForce | null {
-  const { inputBytes } = asFacts(facts);
+  const { basis, kill } = suggest(historyFor(history, rules), rules, asFacts(facts));
   const isAdaptive = rules.policy === "adaptive";
-  const kill = isAdaptive ? bearingKill(history.openKills, inputBytes) : undefined;
   const raise = isAdaptive ? kill : history.raise;
   if (!raise) return null;
   return {
@@ -34,7 +32,7 @@ export function raiseInForce(
     successesLeft: LEARN_RUNS - raise.laterSuccesses,
     endsWithRun: isAdaptive,
     leastInputBytes: kill?.inputBytes ? Math.ceil(kill.inputBytes / RAISE_FACTOR) : null,
-    effect: effectOf(raise, history, rules, inputBytes),
+    effect: effectOf(raise, history, rules, basis),
   };
 }
 
@@ -42,12 +40,11 @@ function effectOf(
   { mib, runId }: Raise,
   history: JobHistory,
   rules: SizingRules,
-  inputBytes: number | null,
+  basis: Basis,
 ): RaiseInForce["effect"] {
   const killedWithMib = history.openKills.find((kill) => kill.runId === runId)?.grantedMib ?? 0;
   if (mib <= killedWithMib) return mib === rules.memory.max ? "at_maximum" : "at_ceiling";
   if (!rules.learn || rules.memory.kind !== "auto" || mib <= leastMemoryMib(rules)) return "unused";
-  const { basis } = suggest(historyFor(history, rules), rules.policy, inputBytes, rules.tuning);
   if (basis.kind === "nothing") return "too_early";
   return basis.kind === "raise" ? "raised" : "covered";
 }

@@ -1,8 +1,10 @@
 import { clamp } from "../clamp.js";
 import { BYTE_SECONDS_PER_GIB_HOUR, MIB } from "../units.js";
 import type { AdaptiveTuning } from "./adaptive/tuning.js";
+import { REQUEST, type RunFacts } from "./facts.js";
 import { EMPTY_HISTORY, recordKill, recordSuccess, type JobHistory, type Kill } from "./history.js";
 import { AUTO, type SizingPolicy } from "./request.js";
+import { SampleSteps } from "./sample-steps.js";
 import { sizeRun, type SizingRules } from "./size-run.js";
 import { mean } from "./statistics.js";
 
@@ -18,6 +20,13 @@ export interface ReplayRow {
   job: string;
   inputBytes: number | null;
   requestedMemoryBytes: number | null;
+  /**
+   * What its first attempt asked for; null for a retry whose first attempt is unknown. Absent where
+   * the record cannot tell a retry, whose request gives away that the run was killed.
+   */
+  firstRequestBytes?: number | null;
+  /** What it worked on, by a name that the workflow's other steps use too. */
+  sample?: string | null;
   peakMemoryBytes: number;
   /** A row with no runtime is still learned from and can be killed, but adds no GiB-hours. */
   runtimeSeconds: number | null;
@@ -48,11 +57,28 @@ export interface ReplayResult {
   allocationsMib: number[][];
 }
 
-interface Replayed {
+interface Scheduled {
   row: ReplayRow;
   rowIndex: number;
+  start: number;
+  end: number;
+}
+
+interface ReplayedJob {
+  history: JobHistory;
+  running: number;
+  /** The least that any of its rows so far asked for, which is the least likely to be a retry's. */
+  leastRequestBytes: number | null;
+}
+
+interface Replayed {
+  row: ReplayRow;
   /** Its place in the order of starts. */
   runId: number;
+  job: ReplayedJob;
+  facts: RunFacts;
+  /** What it gets while nothing is learned. */
+  requestedMib: number;
 }
 
 interface Outcome extends Replayed {
@@ -80,8 +106,31 @@ export function replay(rows: readonly ReplayRow[], options: ReplayOptions): Repl
     wastedGibHours: 0,
     allocationsMib: rows.map(() => []),
   };
-  for (const runs of runsByJob(rows, byTime)) {
-    for (const outcome of replayJob(runs, rules, byTime)) account(result, outcome);
+  const starts = schedule(rows, byTime);
+  const ends = starts.toSorted((a, b) => a.end - b.end).values();
+  const jobs = new Map<string, ReplayedJob>();
+  const steps = new SampleSteps();
+  const running = new Map<Scheduled, Outcome>();
+  let ending = ends.next().value;
+  for (const [place, run] of starts.entries()) {
+    for (; ending !== undefined && ending.end <= run.start; ending = ends.next().value) {
+      const ended = running.get(ending);
+      // A run of no length that is yet to start.
+      if (ended === undefined) break;
+      running.delete(ending);
+      learnFrom(ended, steps);
+    }
+    const { row } = run;
+    const job = jobs.get(row.job) ?? {
+      history: EMPTY_HISTORY,
+      running: 0,
+      leastRequestBytes: null,
+    };
+    jobs.set(row.job, job);
+    const outcome = attempt(rules, begin(row, place + 1, job, steps));
+    job.running += 1;
+    if (rules.learn) running.set(run, outcome);
+    account(result, run.rowIndex, outcome);
   }
   return result;
 }
@@ -90,87 +139,90 @@ function hasTimes(row: ReplayRow): boolean {
   return row.startSeconds !== null && row.endSeconds !== null;
 }
 
-function runsByJob(rows: readonly ReplayRow[], byTime: boolean): Iterable<Replayed[]> {
-  const ordered = rows.map((row, rowIndex) => ({ row, rowIndex }));
-  if (byTime) ordered.sort((a, b) => (a.row.startSeconds ?? 0) - (b.row.startSeconds ?? 0));
-  const jobs = new Map<string, Replayed[]>();
-  ordered.forEach(({ row, rowIndex }, place) => {
-    const runs = jobs.get(row.job) ?? [];
-    runs.push({ row, rowIndex, runId: place + 1 });
-    jobs.set(row.job, runs);
+/** The rows in order of start. Unless they go by time, each ends as the next one starts. */
+function schedule(rows: readonly ReplayRow[], byTime: boolean): Scheduled[] {
+  const runs = rows.map((row, rowIndex) => {
+    const start = byTime ? (row.startSeconds ?? 0) : rowIndex;
+    return { row, rowIndex, start, end: byTime ? Math.max(start, row.endSeconds ?? 0) : start };
   });
-  return jobs.values();
+  return runs.sort((a, b) => a.start - b.start);
 }
 
-function* replayJob(
-  runs: readonly Replayed[],
-  rules: SizingRules,
-  byTime: boolean,
-): Iterable<Outcome> {
-  const endOf = (run: Replayed): number => (byTime ? (run.row.endSeconds ?? 0) : run.runId);
-  const startOf = (run: Replayed): number => (byTime ? (run.row.startSeconds ?? 0) : run.runId);
-  let history = EMPTY_HISTORY;
-  /** Started and not yet learned from, the next to end last. */
-  const running: Outcome[] = [];
-  for (const run of runs) {
-    for (let next = running.at(-1); next && endOf(next) <= startOf(run); next = running.at(-1)) {
-      history = learnFrom(history, next);
-      running.pop();
-    }
-    const outcome = attempt(history, rules, run);
-    const place = running.findLastIndex((other) => endOf(other) > endOf(run)) + 1;
-    if (rules.learn) running.splice(place, 0, outcome);
-    yield outcome;
+/** Gathers what is known of a run as it starts. */
+function begin(row: ReplayRow, runId: number, job: ReplayedJob, steps: SampleSteps): Replayed {
+  const { inputBytes, requestedMemoryBytes, firstRequestBytes, sample = null } = row;
+  const requestBytes = firstRequestBytes ?? job.leastRequestBytes;
+  const amounts = {
+    ...(requestBytes === null ? {} : { [REQUEST]: requestBytes }),
+    ...(sample === null ? {} : steps.amountsFor(sample, row.job)),
+  };
+  const isRetry = firstRequestBytes === null;
+  const ownBytes = firstRequestBytes ?? requestedMemoryBytes;
+  const startBytes = isRetry ? (requestBytes ?? ownBytes) : ownBytes;
+  if (ownBytes !== null && !isRetry) {
+    job.leastRequestBytes = Math.min(ownBytes, job.leastRequestBytes ?? Infinity);
   }
+  const requestedMib = startBytes === null ? REPLAY_DEFAULT_MIB : Math.ceil(startBytes / MIB);
+  return {
+    row,
+    runId,
+    job,
+    facts: { inputBytes, amounts, line: sample ?? undefined },
+    requestedMib,
+  };
 }
 
 /** A run's attempts. Its retries see its own kills, which other runs see only once it ends. */
-function attempt(historyAtStart: JobHistory, rules: SizingRules, run: Replayed): Outcome {
-  const { row, rowIndex, runId } = run;
-  const requestedMib = Math.ceil((row.requestedMemoryBytes ?? REPLAY_DEFAULT_MIB * MIB) / MIB);
+function attempt(rules: SizingRules, run: Replayed): Outcome {
+  const { row, runId, job, facts, requestedMib } = run;
   const kills: Kill[] = [];
-  let history = historyAtStart;
+  let { history } = job;
   let floorMib = 1;
   for (;;) {
-    const learnedMib = sizeRun(history, rules, row.inputBytes, LARGEST_GRANT).memoryMib?.min;
+    const learnedMib = sizeRun(history, rules, facts, LARGEST_GRANT, job.running).memoryMib?.min;
     const grantedMib = clamp(learnedMib ?? requestedMib, floorMib, REPLAY_CAP_MIB);
     if (row.peakMemoryBytes <= grantedMib * MIB) {
-      return { row, rowIndex, runId, kills, fittingMib: grantedMib };
+      return { ...run, kills, fittingMib: grantedMib };
     }
     const kill: Kill = {
       runId,
       policy: rules.policy,
       grantedMemoryMib: grantedMib,
       seenBytes: null,
-      inputBytes: row.inputBytes,
+      ...facts,
       earlierKills: kills.length,
       capMib: REPLAY_CAP_MIB,
       declaredMemory: AUTO,
     };
     kills.push(kill);
-    if (grantedMib >= REPLAY_CAP_MIB) return { row, rowIndex, runId, kills, fittingMib: null };
+    if (grantedMib >= REPLAY_CAP_MIB) return { ...run, kills, fittingMib: null };
     ({ history, floorMib } = recordKill(history, kill));
   }
 }
 
-function learnFrom(before: JobHistory, outcome: Outcome): JobHistory {
-  const { row, runId, kills, fittingMib } = outcome;
-  const history = kills.reduce((soFar, kill) => recordKill(soFar, kill).history, before);
-  if (fittingMib === null) return history;
-  return recordSuccess(history, {
+function learnFrom(outcome: Outcome, steps: SampleSteps): void {
+  const { row, runId, job, facts, kills, fittingMib } = outcome;
+  job.running -= 1;
+  for (const kill of kills) job.history = recordKill(job.history, kill).history;
+  if (fittingMib === null) return;
+  const runtimeMs = row.runtimeSeconds === null ? null : row.runtimeSeconds * 1000;
+  if (row.sample)
+    steps.record(row.sample, { job: row.job, peakBytes: row.peakMemoryBytes, runtimeMs });
+  job.history = recordSuccess(job.history, {
     runId,
     peakMemoryBytes: row.peakMemoryBytes,
     peakCpus: null,
     meanCpus: null,
-    runtimeMs: row.runtimeSeconds === null ? null : row.runtimeSeconds * 1000,
-    inputBytes: row.inputBytes,
+    runtimeMs,
+    ...facts,
     grantedMemoryMib: fittingMib,
     grantedCpus: null,
     doubtful: false,
   });
 }
 
-function account(result: ReplayResult, { row, rowIndex, kills, fittingMib }: Outcome): void {
+function account(result: ReplayResult, rowIndex: number, outcome: Outcome): void {
+  const { row, kills, fittingMib } = outcome;
   const gibHoursPerByte = (row.runtimeSeconds ?? 0) / BYTE_SECONDS_PER_GIB_HOUR;
   const allocationsMib = kills.map((kill) => kill.grantedMemoryMib);
   if (fittingMib !== null) allocationsMib.push(fittingMib);

@@ -35,15 +35,18 @@ export interface SizedRun {
   runs: number;
 }
 
-/** The request that a run would start with now. Repeated calls with one history hit a cache. */
+/**
+ * The request that a run would start with now, `beside` so many runs of its job that are under way.
+ * It is least beside none. Repeated calls with one history fit it only once.
+ */
 export function sizeRun(
   history: JobHistory,
   rules: SizingRules,
   facts: GivenFacts,
   most: LargestGrant,
+  beside = 0,
 ): SizedRun {
-  const { inputBytes } = asFacts(facts);
-  const learned = suggest(historyFor(history, rules), rules.policy, inputBytes, rules.tuning);
+  const learned = suggest(historyFor(history, rules), rules, asFacts(facts), beside);
   const { cpus, memoryMib, source, runs } = resolveRequest(rules, learned, rules.learn, most);
   const guessMib = guessInForce(rules)?.mib ?? null;
   if (guessMib === null || (memoryMib !== null && memoryMib.min >= leastMemoryMib(rules))) {

@@ -6,9 +6,10 @@ import {
   type MemoryEstimate,
   type MemoryModel,
 } from "./adaptive/memory-model.js";
-import { openKillMib } from "./adaptive/open-kills.js";
+import { bearingKill, type OpenKill } from "./adaptive/open-kills.js";
 import { ADAPTIVE_TUNING, type AdaptiveTuning } from "./adaptive/tuning.js";
-import type { JobHistory } from "./history.js";
+import type { RunFacts } from "./facts.js";
+import { measuredRuns, type JobHistory } from "./history.js";
 import { LEARN_RUNS, MEMORY_MARGIN, suggestByPercentile, type Suggestion } from "./percentile.js";
 import type { SizingPolicy } from "./request.js";
 
@@ -20,6 +21,8 @@ export type Basis =
 /** The grant and its explanation are both made from this value, so they cannot disagree. */
 export interface ReasonedSuggestion extends Suggestion {
   basis: Basis;
+  /** Under the adaptive policy, the open kill that bears on the run, whether or not it decides. */
+  kill?: OpenKill | null;
 }
 
 interface AdaptiveFit {
@@ -48,15 +51,15 @@ export function historyFor(history: JobHistory, rules: { coversMapped?: boolean 
   return covered;
 }
 
-/** What a policy suggests for a run with this input, before any declared range is applied. */
+/** What a policy suggests for a run that starts beside so many others, before any declared range. */
 export function suggest(
   history: JobHistory,
-  policy: SizingPolicy,
-  inputBytes: number | null,
-  tuning = ADAPTIVE_TUNING,
+  { policy, tuning = ADAPTIVE_TUNING }: { policy: SizingPolicy; tuning?: AdaptiveTuning },
+  facts: RunFacts,
+  beside = 0,
 ): ReasonedSuggestion {
   const suggestion =
-    policy === "adaptive" ? byAdaptive(history, inputBytes, tuning) : byPercentile(history);
+    policy === "adaptive" ? byAdaptive(history, tuning, facts, beside) : byPercentile(history);
   const doubtfulMib = Math.ceil(((history.doubts[0]?.peakBytes ?? 0) / MIB) * MEMORY_MARGIN);
   const { memoryMib, basis } = suggestion;
   const exceeded = memoryMib !== null && basis.kind !== "held" && doubtfulMib > memoryMib;
@@ -83,29 +86,41 @@ function byPercentile(history: JobHistory): ReasonedSuggestion {
 
 function byAdaptive(
   history: JobHistory,
-  inputBytes: number | null,
   tuning: AdaptiveTuning,
+  facts: RunFacts,
+  beside: number,
 ): ReasonedSuggestion {
   const { model, cpus, cpuRuns } = adaptiveFit(history, tuning);
-  const runs = model?.runs ?? 0;
-  const { memoryMib, basis } = memoryFromRuns(history, model, inputBytes);
-  const raisedMib = openKillMib(history.openKills, inputBytes);
-  if (raisedMib !== null && raisedMib > (memoryMib ?? 0)) {
-    return { runs, cpuRuns, memoryMib: raisedMib, cpus, raised: true, basis: { kind: "raise" } };
+  const runs = model?.samples.length ?? 0;
+  const { memoryMib, basis } = memoryFromRuns(history, model, facts, beside);
+  const fact = basis.kind === "model" ? basis.estimate.fact : null;
+  const follows = fact?.kind === "amount" ? fact.trend.name : undefined;
+  const kill = bearingKill(history.openKills, facts, follows);
+  if (kill !== null && kill.mib > (memoryMib ?? 0)) {
+    return {
+      runs,
+      cpuRuns,
+      memoryMib: kill.mib,
+      cpus,
+      raised: true,
+      basis: { kind: "raise" },
+      kill,
+    };
   }
-  return { runs, cpuRuns, memoryMib, cpus, raised: false, basis };
+  return { runs, cpuRuns, memoryMib, cpus, raised: false, basis, kill };
 }
 
 function memoryFromRuns(
   history: JobHistory,
   model: MemoryModel | null,
-  inputBytes: number | null,
+  facts: RunFacts,
+  beside: number,
 ): { memoryMib: number | null; basis: Basis } {
   if (model === null) return { memoryMib: null, basis: { kind: "nothing" } };
   if (history.followedGrant !== null) {
     return { memoryMib: history.followedGrant.grantedMib, basis: { kind: "held" } };
   }
-  const estimate = estimateMemory(model, inputBytes);
+  const estimate = estimateMemory(model, facts, beside / (beside + measuredRuns(history)));
   return { memoryMib: Math.ceil(estimate.mib), basis: { kind: "model", model, estimate } };
 }
 

@@ -172,7 +172,7 @@ function describeRequestNow(run: Run): string {
     return `it asks for at least ${formatMib(run.floorMib)}, because it ran out of memory`;
   }
   if (rules.memory.kind === "range") return "its memory is as declared";
-  const learned = describeLearned(run.job.history, rules, factsOf(run));
+  const learned = describeLearned(run.job.history, rules, factsOf(run), run.job.running);
   const { guess } = rules;
   if (guess?.floor && guess.mib >= (learned.memoryMib ?? 0)) {
     return `it asks for ${formatMib(guess.mib)} as submitted, which only --memory auto lowers`;

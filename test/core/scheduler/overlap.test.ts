@@ -36,7 +36,7 @@ describe("a job's forecast", () => {
       forecastMemory(taught(pausing(), runs).runs[0].job.history, null);
     expect(forecastAfter(2)).toEqual({ needMib: 940, shapeMib: null });
     expect(forecastAfter(10)).toEqual({
-      needMib: 835,
+      needMib: 831,
       shapeMib: [...Array(18).fill(300), 800, 800],
     });
   });
@@ -131,7 +131,7 @@ describe("learned runs", () => {
     const world = taught();
     const { runs } = flood(world, {}, 4);
     world.kill(runs[3], "shortage", 400);
-    expect(world.why(runs[3])).toContain("at its usual 835 MB");
+    expect(world.why(runs[3])).toContain("at its usual 831 MB");
   });
 
   test("can start a child although all of them wait for one", () => {

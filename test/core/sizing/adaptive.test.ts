@@ -1,14 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { expectedRuntimeMs, parseMemory } from "../../../src/core/sizing/index.js";
+import { expectedRuntimeMs, parseMemory, sizeRun } from "../../../src/core/sizing/index.js";
 import { MIB } from "../../../src/core/units.js";
-import { Job } from "./builders.js";
+import { expectWithin, Job, ROOMY } from "./builders.js";
 
 const HOUR_MS = 3_600_000;
-
-function expectWithin(value, least, most) {
-  expect(value).toBeGreaterThanOrEqual(least);
-  expect(value).toBeLessThanOrEqual(most);
-}
 
 function jobWithInputs(inputsMib, peakOf) {
   const job = new Job("adaptive");
@@ -38,10 +33,35 @@ describe("memory", () => {
     expectWithin(new Job("adaptive").repeat(50, peakMib).memoryMib(), 32, 64);
   });
 
-  test("lets go of one unusual run after 20 more", () => {
-    const job = new Job("adaptive").repeat(5, 500).succeed(4000);
-    expectWithin(job.repeat(19, 500).memoryMib(), 4000, 8200);
+  test("covers a new, larger peak at once, and leaves it out once it proves rare", () => {
+    const job = new Job("adaptive").repeat(20, 500).succeed(4000);
+    expectWithin(job.memoryMib(), 4000, 8200);
     expectWithin(job.succeed(500).memoryMib(), 500, 600);
+    expect(job.describe().source).toContain("leaves out 1 rare run of up to 3.91 GB");
+  });
+
+  test("covers large peaks that are common, or whose runs are most of the work", () => {
+    const common = new Job("adaptive");
+    for (let week = 0; week < 7; week++) common.succeed(4000).repeat(6, 500);
+    expect(common.memoryMib()).toBeGreaterThan(4000);
+    const long = new Job("adaptive").repeat(10, 500).succeed(4000, { runtimeMs: 10 * HOUR_MS });
+    expect(long.repeat(10, 500).memoryMib()).toBeGreaterThan(4000);
+  });
+
+  test("follows a need that has fallen, after 20 runs", () => {
+    const job = new Job("adaptive").repeat(20, 4000);
+    expectWithin(job.repeat(19, 500).memoryMib(), 4000, 4400);
+    expectWithin(job.succeed(500).memoryMib(), 500, 600);
+  });
+
+  test("has more headroom while most runs that began have not ended, if peaks differ", () => {
+    const beside = (job, runs) => sizeRun(job.history, job.rules, null, ROOMY, runs).memoryMib.min;
+    const uneven = new Job("adaptive").repeat(3, 4000).repeat(2, 6000);
+    expect(beside(uneven, 45)).toBeGreaterThan(beside(uneven, 0) + 2000);
+    for (let round = 0; round < 200; round++) uneven.repeat(3, 4000).repeat(2, 6000);
+    expect(beside(uneven, 45)).toBeLessThan(beside(uneven, 0) + 20);
+    const even = new Job("adaptive").repeat(5, 6000);
+    expect(beside(even, 45)).toBe(beside(even, 0));
   });
 });
 
@@ -88,7 +108,7 @@ describe("a kill", () => {
   test("that its run's peak does not explain lasts for 20 later runs", () => {
     const job = new Job("adaptive").repeat(10, 900);
     job.kill(1000);
-    expect(job.succeed(900, { runId: 11 }).repeat(19, 900).memoryMib()).toBe(1500);
+    expect(job.succeed(900, { runId: 11 }).repeat(19, 900).memoryMib()).toBe(1250);
     expect(job.succeed(900).memoryMib()).toBeLessThan(1000);
   });
 

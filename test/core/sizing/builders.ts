@@ -1,3 +1,4 @@
+import { expect } from "vitest";
 import {
   AUTO,
   describeLearned,
@@ -10,7 +11,15 @@ import { MIB } from "../../../src/core/units.js";
 
 export const ROOMY = { cpus: 64, memoryMib: 128 * 1024 };
 
-const bytes = (mib) => (mib === null ? null : Math.round(mib * MIB));
+export function expectWithin(value, least, most) {
+  expect(value).toBeGreaterThanOrEqual(least);
+  expect(value).toBeLessThanOrEqual(most);
+}
+
+export const bytes = (mib) => (mib === null ? null : Math.round(mib * MIB));
+/** A run's facts, or only the size of its input. */
+const factsOf = (given) =>
+  given?.constructor === Object ? { inputBytes: null, ...given } : bytes(given);
 
 /** One job under one policy, driven as the scheduler drives it. Sizes are in MiB. */
 export class Job {
@@ -60,16 +69,16 @@ export class Job {
     return floorMib;
   }
 
-  size(inputMib = null, most = ROOMY) {
-    return sizeRun(this.history, this.rules, bytes(inputMib), most);
+  size(given = null, most = ROOMY) {
+    return sizeRun(this.history, this.rules, factsOf(given), most);
   }
 
-  memoryMib(inputMib = null) {
-    return this.size(inputMib).memoryMib?.min ?? null;
+  memoryMib(given = null) {
+    return this.size(given).memoryMib?.min ?? null;
   }
 
-  describe(inputMib = null) {
-    return describeLearned(this.history, this.rules, bytes(inputMib));
+  describe(given = null) {
+    return describeLearned(this.history, this.rules, factsOf(given));
   }
 }
 

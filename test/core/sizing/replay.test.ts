@@ -65,10 +65,9 @@ test("files count alike: waste by geometric mean, kills by plain mean", () => {
 });
 
 const folder = publicData("traces");
+const traces = folder === null ? [] : await readTraces(folder);
 
 describe.skipIf(folder === null)("on public workflow traces", () => {
-  const traces = folder === null ? [] : readTraces(folder);
-
   test.each([
     ["sizey-eager", "5097.1", "1105.8", 7],
     ["sizey-methylseq", "19253.4", "4096.6", 9],
@@ -83,16 +82,19 @@ describe.skipIf(folder === null)("on public workflow traces", () => {
   });
 
   test.each([
-    [0.5, false],
-    [0.6, true],
-  ])("the adaptive policy wastes under %d of that (concurrent: %s)", (mostWaste, concurrent) => {
-    const { wasteRatio, killedShare } = summarizeReplays(
-      traces.map(({ rows }) => ({
-        result: run(rows, "adaptive", concurrent),
-        baseline: run(rows, "percentile", concurrent),
-      })),
-    );
-    expect(wasteRatio).toBeLessThanOrEqual(mostWaste);
-    expect(killedShare).toBeLessThanOrEqual(0.015);
-  });
+    [0.42, false, 0.01],
+    [0.52, true, 0.013],
+  ])(
+    "the adaptive policy wastes under %d of that (concurrent: %s)",
+    (mostWaste, concurrent, mostKilled) => {
+      const { wasteRatio, killedShare } = summarizeReplays(
+        traces.map(({ rows }) => ({
+          result: run(rows, "adaptive", concurrent),
+          baseline: run(rows, "percentile", concurrent),
+        })),
+      );
+      expect(wasteRatio).toBeLessThanOrEqual(mostWaste);
+      expect(killedShare).toBeLessThanOrEqual(mostKilled);
+    },
+  );
 });

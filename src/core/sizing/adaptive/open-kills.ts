@@ -1,6 +1,8 @@
 import { clamp } from "../../clamp.js";
 import { MIB } from "../../units.js";
+import { amountOf, INPUT, REQUEST, type RunFacts } from "../facts.js";
 import { expireRaised, RAISE_FACTOR, type Raise } from "../raise.js";
+import type { ResourceRequest } from "../request.js";
 import type { Sample } from "../sample.js";
 
 const MAX_OPEN_KILLS = 8;
@@ -8,28 +10,42 @@ const MAX_GROWTH = 4;
 /** A run that was stopped while growing needs more than it was seen to. */
 const SEEN_MARGIN = 1.25;
 const PEAK_MARGIN = 1.1;
+/** A figure that was learned from this many runs is seldom far too low, so it grows by less. */
+const SETTLED_RUNS = 10;
+const SETTLED_GROWTH = 1.25;
 
 /**
  * An out-of-memory kill whose run has not succeeded yet, so its true need is unknown. Meanwhile the
  * job's other runs get at least as much memory as the killed run's retry.
  */
-export interface OpenKill extends Raise {
+export interface OpenKill extends Raise, RunFacts {
   grantedMib: number;
-  inputBytes: number | null;
 }
 
-/** What a killed run should get next: 1.5 times its grant, then twice, then four times. */
-export function retryMib(
-  samples: readonly Sample[],
-  kill: { grantedMemoryMib: number; seenBytes: number | null; earlierKills: number },
-): number {
-  const growth = clamp(2 ** kill.earlierKills, RAISE_FACTOR, MAX_GROWTH);
+interface Killed extends RunFacts {
+  grantedMemoryMib: number;
+  seenBytes: number | null;
+  earlierKills: number;
+  declaredMemory: ResourceRequest;
+}
+
+/**
+ * What a killed run should get next: 1.5 times its grant, then twice, then four times. On its way
+ * up it tries what its user asked for, which was enough before snug lowered it.
+ */
+export function retryMib(samples: readonly Sample[], kill: Killed): number {
+  const settled = kill.declaredMemory.kind === "auto" && samples.length >= SETTLED_RUNS;
+  const growth = clamp(2 ** kill.earlierKills, settled ? SETTLED_GROWTH : RAISE_FACTOR, MAX_GROWTH);
   const largestPeakBytes = Math.max(0, ...samples.map((sample) => sample.peakMemoryBytes));
-  return Math.max(
+  const seenMib = (kill.seenBytes ?? 0) / MIB;
+  const grownMib = Math.max(
     kill.grantedMemoryMib * growth,
-    ((kill.seenBytes ?? 0) / MIB) * SEEN_MARGIN,
+    seenMib * SEEN_MARGIN,
     (largestPeakBytes / MIB) * PEAK_MARGIN,
   );
+  const requestMib = (amountOf(kill, REQUEST) ?? 0) / MIB;
+  const untried = requestMib > Math.max(kill.grantedMemoryMib, seenMib);
+  return untried ? Math.min(grownMib, requestMib) : grownMib;
 }
 
 /** Adds a kill in place of any earlier one of the same run, and keeps only the largest few. */
@@ -56,16 +72,16 @@ export function settleKills(
   });
 }
 
-/** The kill with the largest raise for a run with this input. Those at much larger inputs do not count. */
+/**
+ * The kill with the largest raise for a run. Kills at a much larger input do not count, nor those
+ * with much more of the amount that the job's memory `follows`.
+ */
 export function bearingKill(
   kills: readonly OpenKill[],
-  inputBytes: number | null,
-): OpenKill | undefined {
-  return kills.find(
-    (kill) => inputBytes === null || inputBytes * RAISE_FACTOR >= (kill.inputBytes ?? 0),
-  );
-}
-
-export function openKillMib(kills: readonly OpenKill[], inputBytes: number | null): number | null {
-  return bearingKill(kills, inputBytes)?.mib ?? null;
+  facts: RunFacts,
+  follows = INPUT,
+): OpenKill | null {
+  const bears = (kill: OpenKill, name: string): boolean =>
+    (amountOf(facts, name) ?? Infinity) * RAISE_FACTOR >= (amountOf(kill, name) ?? 0);
+  return kills.find((kill) => bears(kill, INPUT) && bears(kill, follows)) ?? null;
 }

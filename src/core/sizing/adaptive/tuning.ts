@@ -4,15 +4,15 @@ export interface AdaptiveTuning {
   killCost: number;
   /** How many runs the assumed spread of peaks counts for. A larger figure gives less headroom. */
   priorRuns: number;
-  /** The tail is fitted to this many times √n of the largest of n peaks. */
+  /** The tail is fitted to this many times ∛n of the largest of n peaks. */
   tailWidth: number;
-  /** Sizing by input is used only if one figure for all runs is this many times as large. */
+  /** An amount, such as an input's size, is followed only if one figure for all runs is this many times as large. */
   inputAdvantage: number;
 }
 
 export const ADAPTIVE_TUNING: AdaptiveTuning = Object.freeze({
-  killCost: 16,
-  priorRuns: 1,
-  tailWidth: 1,
+  killCost: 12,
+  priorRuns: 1.5,
+  tailWidth: 1.25,
   inputAdvantage: 1.2,
 });

@@ -1,0 +1,71 @@
+/** What a command line's own earlier peaks say of its next run. */
+import { MIB } from "../../units.js";
+import { amountName, amountOf, type RunFacts } from "../facts.js";
+import type { Sample } from "../sample.js";
+import { levelOf, SCALE_OFFSET_MIB, type Level, type Pricing } from "./headroom.js";
+
+/** A command whose file has grown or shrunk by more than this is other work. */
+const SAME_SIZE = 0.1;
+const FILE = amountName("file");
+
+const changesCache = new WeakMap<readonly Sample[], number[]>();
+
+export interface Repeat {
+  runs: number;
+  /** The largest peak of those runs. */
+  ownMib: number;
+  level: Level;
+}
+
+/**
+ * The largest peak of the same work, with headroom for how the job's repeats have differed from the
+ * runs before them. Null if the work is new, or if the job has done no other.
+ */
+export function repeatOf(
+  samples: readonly Sample[],
+  facts: RunFacts,
+  pricing: Pricing,
+): Repeat | null {
+  const same = samples.filter((sample) => isSameWork(sample, facts));
+  if (same.length === 0 || same.length === samples.length) return null;
+  const ownMib = largestPeakMib(same);
+  const likeRepeatsMib = changesOf(samples).map(
+    (change) => scaleOf(ownMib) * change - SCALE_OFFSET_MIB,
+  );
+  return { runs: same.length, ownMib, level: levelOf([ownMib, ...likeRepeatsMib], 0, pricing) };
+}
+
+/** Each repeat's peak as a multiple of the largest that its work had reached before. */
+function changesOf(samples: readonly Sample[]): number[] {
+  let changes = changesCache.get(samples);
+  if (changes !== undefined) return changes;
+  changes = samples.flatMap((sample, place) => {
+    const before = samples.slice(0, place).filter((earlier) => isSameWork(earlier, sample));
+    if (before.length === 0) return [];
+    return scaleOf(sample.peakMemoryBytes / MIB) / scaleOf(largestPeakMib(before));
+  });
+  changesCache.set(samples, changes);
+  return changes;
+}
+
+/** A file that only one of the two names is taken for an output, which the first run made. */
+export function isSameWork(a: RunFacts, b: RunFacts): boolean {
+  if (a.line === undefined || a.line !== b.line) return false;
+  for (const name in a.amounts) {
+    if (name.startsWith(FILE) && differ(amountOf(a, name), amountOf(b, name))) return false;
+  }
+  return !differ(a.inputBytes, b.inputBytes);
+}
+
+function differ(bytes: number | null, otherBytes: number | null): boolean {
+  if (bytes === null || otherBytes === null) return false;
+  return Math.abs(bytes - otherBytes) > SAME_SIZE * Math.max(bytes, otherBytes);
+}
+
+function scaleOf(peakMib: number): number {
+  return peakMib + SCALE_OFFSET_MIB;
+}
+
+function largestPeakMib(samples: readonly Sample[]): number {
+  return Math.max(...samples.map((sample) => sample.peakMemoryBytes)) / MIB;
+}
