@@ -19,7 +19,7 @@ export const HISTORY_LIMITS = {
   /** `import` and `replay` put runs in order of time, so they hold them all. */
   heldRuns: 2_000_000,
   /** Failures that wait for a retry: names of tasks, tasks of one name, and attempts of one task. */
-  failedTasks: 50_000,
+  failedTasks: 20_000,
   failedNamesakes: 256,
   attempts: 20,
   /** Damaged rows that wait for the job which they name. Any more count against every job. */

@@ -126,6 +126,12 @@ describe("steps", () => {
     expect(jobs).toMatchObject([{ memoryMib: 20 * 1024, warnings: [] }]);
   });
 
+  test("with a start but no length may overlap", async () => {
+    const steps = [0, 1].map((id) => `1.${id}|task|2026-03-04T10:00:00|1|4G`);
+    const text = lines("JobID|JobName|Start|NTasks|MaxRSS", "1|a|||", ...steps);
+    expect(await warned(text)).toEqual({ a: saying("add Start and End") });
+  });
+
   const step = (id: number, cells: string) => `1.${id}|task|${cells}`;
   test.each([
     ["add Start", [0, 1].map((id) => step(id, "COMPLETED|0:0|00:20:00|||1|4G"))],

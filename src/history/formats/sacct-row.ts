@@ -129,8 +129,11 @@ export class SacctRow {
     const startSeconds = name === "" ? null : row.value(columns.start, timeInSeconds);
     const endSeconds = startSeconds === null ? null : row.value(columns.end, timeInSeconds);
     const between = startSeconds === null || endSeconds === null ? null : endSeconds - startSeconds;
-    const elapsedSeconds = positive(between ?? row.value(columns.elapsed, durationInWholeSeconds));
-    return { startSeconds, elapsedSeconds: elapsedSeconds ?? 0 };
+    const elapsedSeconds = between ?? row.value(columns.elapsed, durationInWholeSeconds);
+    // A start with no end cannot show an overlap, nor can an end before it, as when clocks go back.
+    if (elapsedSeconds === null || elapsedSeconds < 0)
+      return { startSeconds: null, elapsedSeconds: 0 };
+    return { startSeconds, elapsedSeconds };
   }
 
   private exitCode(): number | null {

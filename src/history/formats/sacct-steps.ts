@@ -127,6 +127,6 @@ export function stepsWarning(
     step.name !== "" && step.span?.startSeconds === null;
   const allAtOnce = steps.reduce((sum, step) => sum + nodeBytes(step, nodes), 0);
   return steps.some(isUndated) && allAtOnce > peak * HARMLESS_OVERLAP
-    ? "a job needs more if its steps ran at one time, which the record does not say; add Start to sacct's -o"
+    ? "a job needs more if its steps ran at one time, which the record does not say; add Start and End to sacct's -o"
     : null;
 }
