@@ -89,18 +89,25 @@ test.each([
   ["g++", "nextflow snakemake", true],
   ["align", "nextflow", true],
 ])("the Slurm job %s is left out for: %s", async (name, languages, isNamed) => {
-  const advice = await adviceFor(sacct(name));
+  const advice = await advise([sacct(name), lines("job,peak_memory_bytes", "own,1G")].map(fileOf));
   const leaving = (["nextflow", "snakemake", "sbatch", "toml"] as const).filter((language) => {
     return writeSettings(language, advice).omitted.length > 0;
   });
   expect(leaving.join(" ")).toBe(languages);
-  expect(writeSettings("sbatch", advice).text.includes("--job-name")).toBe(isNamed);
+  expect((await emit("sbatch", sacct(name))).text.includes("--job-name")).toBe(isNamed);
 });
 
-test("one workflow tool's names are not offered to the other", async () => {
-  expect((await emit("snakemake", trace("ALIGN,COMPLETED,1 GB,-"))).omitted).toEqual(["ALIGN"]);
-  expect((await emit("nextflow", lines("rule_name,s,max_rss", "a,1,9"))).omitted).toEqual(["a"]);
-});
+test.each([
+  ["snakemake", trace("ALIGN,COMPLETED,1 GB,-"), "ALIGN:mem_mb"],
+  ["nextflow", lines("rule_name,s,max_rss", "align,1,9"), "withName: 'align'"],
+])(
+  "records of another tool alone are written for %s, and doubted",
+  async (language, records, setting) => {
+    const { text, remarks } = await emit(language, records);
+    expect(text).toContain(setting);
+    expect(remarks).toEqual([expect.stringContaining("may match nothing")]);
+  },
+);
 
 test("a Slurm job is a rule for sure only where Snakemake named it", async () => {
   const { remarks } = await emit("snakemake", sacct("snakejob.sort.1.sh", "align"));

@@ -2,15 +2,18 @@
 import type { NameKind } from "../record.js";
 import type { JobAdvice } from "./advise-job.js";
 
-/** A doubtful name is written, but may match nothing. Each `why` reads after one name or several. */
-export type NameFit =
-  { kind: "sure" } | { kind: "doubtful"; why: string } | { kind: "none"; why: string };
+/**
+ * A doubtful name is written, but may match nothing. A foreign one is another tool's, which matches
+ * only where a workflow was ported. Each `why` reads after one name or several.
+ */
+export type NameFit = { kind: "sure" } | { kind: "doubtful" | "foreign" | "none"; why: string };
 
 export type NameJudge = (name: string, kind: NameKind) => NameFit;
 
 const SURE: NameFit = { kind: "sure" };
 const none = (why: string): NameFit => ({ kind: "none", why });
 const doubtful = (why: string): NameFit => ({ kind: "doubtful", why });
+const foreign = (why: string): NameFit => ({ kind: "foreign", why });
 
 const CUT = none("cut short; use sacct -P, or the workflow tool's own records");
 const STAMP = none("made up for one run");
@@ -23,13 +26,15 @@ export function fitOf({ job, nameKinds }: JobAdvice, judge: NameJudge): NameFit 
   const fits = [...nameKinds].map((kind) => judge(job, kind));
   const best = (kind: NameFit["kind"]): NameFit | undefined =>
     fits.find((fit) => fit.kind === kind);
-  return best("sure") ?? best("doubtful") ?? best("none") ?? SURE;
+  return best("sure") ?? best("doubtful") ?? best("foreign") ?? best("none") ?? SURE;
 }
 
 export const asProcess: NameJudge = (name, kind) => {
   if (kind === "process" || kind === "nextflow_job") return SURE;
   if (kind === "given") return PROCESS_NAME.test(name) ? SURE : doubtful("unusual for a process");
-  return kind === "cut" ? CUT : none("not run by Nextflow, going by the records");
+  if (kind === "cut") return CUT;
+  const fit = kind !== "stamp" && PROCESS_NAME.test(name) ? foreign : none;
+  return fit("not run by Nextflow, going by the records");
 };
 
 export const asSnugJob: NameJudge = (_, kind) => {
@@ -58,6 +63,7 @@ export function asRule(jobs: readonly string[]): NameJudge {
         // Many profiles submit with `--job-name {rule}`.
         return isPlain ? doubtful(`taken from a Slurm job; ${CHECK_RULE}`) : none("not a rule");
       case "process":
+        return written ?? foreign("run by Nextflow");
       case "nextflow_job":
         return none("run by Nextflow");
       case "stamp":

@@ -29,11 +29,14 @@ export function writeSettings(language: SettingsLanguage, advice: Advice): Setti
   const add = (reasons: Map<string, string[]>, why: string, job: string): void => {
     if (reasons.get(why)?.push(job) === undefined) reasons.set(why, [job]);
   };
-  let jobs = advice.jobs.flatMap((job) => {
-    const fit = fitOf(job, judge);
+  const fits = advice.jobs.map((job) => ({ job, fit: fitOf(job, judge) }));
+  // Whoever asks for this language, with none of its names in the records, means the foreign ones.
+  const hasOwn = fits.some(({ fit }) => fit.kind === "sure");
+  let jobs = fits.flatMap(({ job, fit }) => {
     if (fit.kind === "sure") return [job];
-    add(fit.kind === "none" ? omitted : doubted, fit.why, job.job);
-    if (fit.kind === "none") return [];
+    const isLeftOut = fit.kind === "none" || (fit.kind === "foreign" && hasOwn);
+    add(isLeftOut ? omitted : doubted, fit.why, job.job);
+    if (isLeftOut) return [];
     return [{ ...job, warnings: [...job.warnings, `the name may match nothing: ${fit.why}`] }];
   });
   if (language === "nextflow") {
