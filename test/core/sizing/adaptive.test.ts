@@ -119,13 +119,13 @@ describe("a kill", () => {
     expect([job.memoryMib(100), job.memoryMib(3000)]).toEqual([smallMib, floorMib]);
   });
 
-  test("repeated, grows a hundredfold in five retries", () => {
+  test("repeated, grows nearly a hundredfold in five retries", () => {
     const job = new Job("adaptive");
     const grantsMib = [100];
     for (let earlierKills = 0; earlierKills < 5; earlierKills++) {
       grantsMib.push(job.kill(grantsMib.at(-1), { runId: 1, earlierKills }));
     }
-    expect(grantsMib).toEqual([100, 150, 300, 1200, 4800, 19_200]);
+    expect(grantsMib).toEqual([100, 150, 300, 600, 2400, 9600]);
   });
 });
 

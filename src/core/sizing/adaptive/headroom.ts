@@ -16,7 +16,7 @@ export const SCALE_OFFSET_MIB = 128;
 /** The assumed spread of peaks after one run, as a share of the scale. After n runs it is 1/n². */
 const PRIOR_SPREAD = 0.05;
 const MIN_MARGIN = 1.002;
-/** Headroom is at most this share of the scale and the observed tail's width together. */
+/** Headroom is at most this share of the scale. */
 const MAX_HEADROOM = 0.5;
 
 export const MIN_PAD_MIB = 12;
@@ -99,7 +99,7 @@ export function levelOf(
   const breakEven = threshold + excess * (savingAtThreshold ** (1 / (shape + 1)) - 1);
 
   return {
-    mib: clamp(breakEven, top * MIN_MARGIN, top + MAX_HEADROOM * (scale + top - threshold)),
+    mib: clamp(breakEven, top * MIN_MARGIN, top + MAX_HEADROOM * scale),
     peakMib: top,
     spreadMib: top - (percentile(peaksMib, 0.5) ?? top),
   };

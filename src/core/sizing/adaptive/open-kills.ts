@@ -1,4 +1,3 @@
-import { clamp } from "../../clamp.js";
 import { MIB } from "../../units.js";
 import { amountOf, INPUT, REQUEST, type RunFacts } from "../facts.js";
 import { expireRaised, RAISE_FACTOR, type Raise } from "../raise.js";
@@ -30,12 +29,12 @@ interface Killed extends RunFacts {
 }
 
 /**
- * What a killed run should get next: 1.5 times its grant, then twice, then four times. On its way
- * up it tries what its user asked for, which was enough before snug lowered it.
+ * What a killed run should get next: a little more than its grant, then twice it, and from the fourth
+ * kill four times. On its way up it tries what its user asked for, which may well have been right.
  */
 export function retryMib(samples: readonly Sample[], kill: Killed): number {
   const settled = kill.declaredMemory.kind === "auto" && samples.length >= SETTLED_RUNS;
-  const growth = clamp(2 ** kill.earlierKills, settled ? SETTLED_GROWTH : RAISE_FACTOR, MAX_GROWTH);
+  const growth = [settled ? SETTLED_GROWTH : RAISE_FACTOR, 2, 2][kill.earlierKills] ?? MAX_GROWTH;
   const largestPeakBytes = Math.max(0, ...samples.map((sample) => sample.peakMemoryBytes));
   const seenMib = (kill.seenBytes ?? 0) / MIB;
   const grownMib = Math.max(
