@@ -32,7 +32,8 @@ const TEMPORARY = /^(?:tmp[a-z\d_]{8}|tmp\.[A-Za-z\d]{10}|file[\da-f]{8,}|jl_[A-
 const ONLY_ENDING = /^(?:\.(?:sh|bash|job|s?batch|sl|slurm|sub|submit|script))?$/;
 
 /** Snakemake's plugin names all jobs of a workflow alike, and puts each one's rule in its comment. */
-const RULE = /^rule_(.+?)(?:_wildcards_.*)?$/s;
+const RULE = /^rule_(.+?)(?:_wildcards_(.*))?$/s;
+const NEXTFLOW_TAG = /^nf-.+?_\((.+)\)$/s;
 
 /**
  * `parsl.sim.block-3.1767093652.48` is `parsl.sim`, and `fit_2026-03-04_1a2b3c4d` is `fit`. A short
@@ -52,6 +53,11 @@ export function workName(name: string, comment: string): string | null {
 /** Whether `workName` gives a Snakemake rule's name. */
 export function isSnakemakeJob(name: string, comment: string): boolean {
   return SNAKEJOB.test(name) || (RULE.test(comment) && hasUuid(name));
+}
+
+/** What a workflow's job works on: Nextflow's tag, or Snakemake's wildcards. */
+export function sampleName(name: string, comment: string): string | null {
+  return NEXTFLOW_TAG.exec(name)?.[1] ?? (RULE.exec(comment)?.[2] || null);
 }
 
 export function hasUuid(name: string): boolean {

@@ -112,6 +112,22 @@ describe("the shims, called as Nextflow calls them", () => {
     expect((await home.ended(2)).attempts[0].granted_memory_mib).toBeGreaterThanOrEqual(96);
   });
 
+  test("size a task by what the step before it used on its sample", async () => {
+    const nextflow = await Executor.behindShims(["--memory", "auto"]);
+    const { home } = nextflow;
+    const run = async (name: string, mib: number) => {
+      const { id } = await nextflow.submit(name, ["--mem 512M"], `${hogPath()} ${mib} 300`);
+      return (await home.ended(Number(id))).attempts[0].granted_memory_mib;
+    };
+    for (const mib of [60, 120, 90]) {
+      await run(`TRIM (s${mib})`, mib);
+      await run(`SORT (s${mib})`, 2 * mib);
+    }
+    await run("TRIM (small)", 10);
+    expect(await run("SORT (small)", 20)).toBeLessThan(150);
+    expect(await run("SORT (untrimmed)", 20)).toBeGreaterThan(240);
+  });
+
   test("name the tasks of an array as Nextflow expects", async () => {
     const nextflow = await Executor.behindShims();
     const { id } = await nextflow.submit("MANY (1)", ["--array 0-2"], "sleep 999");

@@ -6,6 +6,7 @@ import { count, MIB } from "../units.js";
 import type { AttemptId, AttemptReport, MemorySample, Room } from "./attempt.js";
 import { conclude, type FinalWord } from "./conclude.js";
 import { expectedMs } from "./demand.js";
+import { recordStep } from "./earlier-steps.js";
 import { launchEnded, launchSucceeded } from "./quarantine.js";
 import {
   BLOCKED,
@@ -180,6 +181,7 @@ export function attemptEnded(state: State, worker: string, report: AttemptReport
   attempt.result = result;
   state.out.attemptChanged(attempt);
   if (history !== run.job.history) {
+    recordStep(state, run, history);
     setHistory(state, run.job, history);
     state.out.jobChanged(run.job);
   }

@@ -1,7 +1,7 @@
 /** What a run's command says of it before it starts. Sizing tells a job's runs apart by this. */
 import { placedWords } from "../placed-words.js";
 import { shortDigest } from "../queues/hash.js";
-import { amountName, type RunFacts } from "../sizing/facts.js";
+import { amountName, REQUEST, type RunFacts } from "../sizing/facts.js";
 import { readBatchJob, savedScript, scriptArgv } from "../tool-commands.js";
 import { MIB } from "../units.js";
 import { cwdOf, stdinOf, type Run } from "./run.js";
@@ -24,9 +24,13 @@ export function factsOf(run: Run): RunFacts {
 function readFacts(run: Run): RunFacts {
   const { argv, inputBytes } = run;
   const { settings } = run.spec;
-  const amounts = { ...run.foundBytes, ...numbersOf(ownArgv(argv, settings)) };
   const { guess } = settings.rules;
-  if (guess) amounts[amountName("request")] = guess.mib * MIB;
+  const amounts = {
+    ...run.foundBytes,
+    ...numbersOf(ownArgv(argv, settings)),
+    ...(guess && { [REQUEST]: guess.mib * MIB }),
+    ...run.earlierSteps,
+  };
   const line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
   return Object.keys(amounts).length === 0 ? { inputBytes, line } : { inputBytes, amounts, line };
 }

@@ -123,6 +123,8 @@ export interface Run {
   readonly inputBytes: number | null;
   /** The sizes of the files that its command named when it was submitted. */
   readonly foundBytes?: Amounts;
+  /** What other jobs had used on its sample when it was submitted. It is not stored. */
+  earlierSteps?: Amounts;
   readonly files?: RunFiles;
   readonly submittedAt: number;
   spec: Spec;

@@ -1,5 +1,6 @@
 import type { ScratchAnswer, ScratchNeed } from "../inodes/scratch.js";
 import { AmbientQueues, type Queue } from "../queues/ambient.js";
+import { SampleSteps } from "../sizing/sample-steps.js";
 import type { AttemptId, ScratchOrder } from "./attempt.js";
 import { queueIdOf } from "./lane-key.js";
 import { Lanes } from "./lanes.js";
@@ -65,6 +66,8 @@ export interface State {
   /** Remembered answers of `largestFor`, dropped when the fleet changes. */
   readonly largest: Map<string, Largest | null>;
   readonly scratch: ScratchAsks;
+  /** It is not stored, so a new server sizes a sample's next step without it. */
+  readonly steps: SampleSteps;
   readonly out: Outbox;
 }
 
@@ -80,6 +83,7 @@ export function newState(out: Outbox): State {
     wakeups,
     largest: new Map(),
     scratch: { lastTicket: 0, byLane: new Map() },
+    steps: new SampleSteps(),
     out,
   };
 }

@@ -1,4 +1,4 @@
-import { hasUuid, workName } from "../../core/generated-names.js";
+import { hasUuid, workName, sampleName } from "../../core/generated-names.js";
 import { KILLED_EXIT, ranToLimit } from "../endings.js";
 import { NO_FAILURES, type Source } from "../record.js";
 import { positive } from "../table/values.js";
@@ -15,9 +15,6 @@ import { slurmNameKind } from "./slurm-name.js";
 export const SACCT_COMMAND =
   "sacct -P -S now-30days -o JobID,JobName,Comment,State,ExitCode,Start,End,Elapsed," +
   "Timelimit,TotalCPU,ReqMem,AllocTRES,NTasks,MaxRSS,TRESUsageInTot";
-
-const NEXTFLOW_TAG = /^nf-.+?_\((.+)\)$/s;
-const WILDCARDS = /^rule_.+?_wildcards_(.+)$/s;
 
 /** A job's own row, which has its request. Totals are over all its nodes. */
 export interface SacctJob {
@@ -81,7 +78,7 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     nameKind: slurmNameKind(job, work),
     outcome,
     inputBytes: null,
-    sample: source.options.times ? sampleOf(job) : null,
+    sample: source.options.times ? sampleName(job.name, job.comment) : null,
     task: taskOf(job),
     attempt: null,
     retried: false,
@@ -125,10 +122,6 @@ function exitCodeOf(job: SacctJob, steps: readonly SacctStep[]): number | null {
 function taskOf({ name, comment }: SacctJob): string | null {
   if (name.startsWith("nf-")) return name;
   return comment.startsWith("rule_") && hasUuid(name) ? `${name} ${comment}` : null;
-}
-
-function sampleOf({ name, comment }: SacctJob): string | null {
-  return NEXTFLOW_TAG.exec(name)?.[1] ?? WILDCARDS.exec(comment)?.[1] ?? null;
 }
 
 /** A script can outlive a step that was killed, and end as failed or even as completed. */

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Command, Receipt, Submission } from "../../api/submission.js";
 import { PathClaims } from "../../core/path-claims.js";
 import type { Dependencies } from "../../core/scheduler/conditions.js";
+import { recallSteps } from "../../core/scheduler/earlier-steps.js";
 import { assertQueue, attemptHasChild, setHistory } from "../../core/scheduler/lifecycle.js";
 import {
   BLOCKED,
@@ -102,6 +103,7 @@ export async function takeIn(
       files,
     });
   });
+  for (const run of runs) recallSteps(engine.state, run);
   const stored = { first_id: firstId, count: runs.length, batch_id: batch?.id ?? null };
   engine.setMeta({ lastRunId: engine.meta.lastRunId + runs.length });
   engine.takeIn({ runs, awaited, receipt: key === undefined ? null : { key, ...stored } });
