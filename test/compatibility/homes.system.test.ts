@@ -9,7 +9,7 @@ import { Home } from "../support/home.js";
 import { needPostgres } from "../support/postgres.js";
 import { newDatabase } from "../support/shared.js";
 import { Database } from "./database.js";
-import { lastingReports } from "./reports.js";
+import { lastingReports, withoutSizes } from "./reports.js";
 import { RestoredHome } from "./restore.js";
 import { DATABASES, filesIn, RECORDED } from "./stored-home.js";
 
@@ -47,7 +47,7 @@ describe.each(CASES)("a home of format $format on $database", ({ format, databas
 
   it("reports what it held, lets its tokens in, takes new work, and has the present schema", async () => {
     const { home, idOf, log } = await opened();
-    expect(await lastingReports((args) => home.ok(args))).toMatchObject(home.reports);
+    expect(await lastingReports((args) => home.ok(args))).toMatchObject(withoutSizes(home.reports));
     expect(await home.snug(["logs", String(idOf("greet"))])).toMatchObject({
       stdout: "hello, wörld\n",
       stderr: "aside\n",

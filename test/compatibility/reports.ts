@@ -27,9 +27,15 @@ export async function lastingReports(snug: (args: string[]) => Promise<string>) 
   // The server's own worker, and the attempt that it adopts, take the name of the present host.
   reports["workers"] = reports["workers"].filter((worker) => !worker.embedded);
   delete reports["ls"].find((run) => run.job === "overnight").attempts[0].worker;
-  // A later release may draw a better size from the same history.
+  return withoutSizes(reports);
+}
+
+/** A later release may draw a better size from the same history. Some recordings hold a few of these. */
+export function withoutSizes(recorded) {
+  const reports = structuredClone(recorded);
   for (const { learned } of [...reports["jobs"], ...Object.values(reports)]) {
     delete learned?.memory_mb;
+    delete learned?.unclamped_memory_mb;
     delete learned?.cpus;
     delete learned?.need_memory_mib;
     delete learned?.shape_memory_mib;
