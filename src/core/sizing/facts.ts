@@ -4,7 +4,7 @@ export interface RunFacts {
   inputBytes: number | null;
   /** Other amounts that its memory may follow, by `amountName`. Absent if there are none. */
   amounts?: Amounts;
-  /** The same for two runs only if they are the same command line, or work on the same sample. */
+  /** The same for two runs only if they are the same command line. */
   line?: string;
 }
 

@@ -167,7 +167,7 @@ function begin(row: ReplayRow, runId: number, job: ReplayedJob, steps: SampleSte
     row,
     runId,
     job,
-    facts: { inputBytes, amounts, line: sample ?? undefined },
+    facts: { inputBytes, amounts },
     requestedMib,
   };
 }

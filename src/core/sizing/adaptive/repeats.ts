@@ -28,21 +28,22 @@ export function repeatOf(
 ): Repeat | null {
   const same = samples.filter((sample) => isSameWork(sample, facts));
   if (same.length === 0 || same.length === samples.length) return null;
-  const ownMib = largestPeakMib(same);
+  const ownMib = Math.max(...same.map((sample) => sample.peakMemoryBytes)) / MIB;
   const likeRepeatsMib = changesOf(samples).map(
     (change) => scaleOf(ownMib) * change - SCALE_OFFSET_MIB,
   );
   return { runs: same.length, ownMib, level: levelOf([ownMib, ...likeRepeatsMib], 0, pricing) };
 }
 
-/** Each repeat's peak as a multiple of the largest that its work had reached before. */
+/** By what factor each repeat's peak differed, up or down, from the run of that work before it. */
 function changesOf(samples: readonly Sample[]): number[] {
   let changes = changesCache.get(samples);
   if (changes !== undefined) return changes;
   changes = samples.flatMap((sample, place) => {
-    const before = samples.slice(0, place).filter((earlier) => isSameWork(earlier, sample));
-    if (before.length === 0) return [];
-    return scaleOf(sample.peakMemoryBytes / MIB) / scaleOf(largestPeakMib(before));
+    const before = samples.findLast((other, at) => at < place && isSameWork(other, sample));
+    if (before === undefined) return [];
+    const change = scaleOf(sample.peakMemoryBytes / MIB) / scaleOf(before.peakMemoryBytes / MIB);
+    return Math.max(change, 1 / change);
   });
   changesCache.set(samples, changes);
   return changes;
@@ -64,8 +65,4 @@ function differ(bytes: number | null, otherBytes: number | null): boolean {
 
 function scaleOf(peakMib: number): number {
   return peakMib + SCALE_OFFSET_MIB;
-}
-
-function largestPeakMib(samples: readonly Sample[]): number {
-  return Math.max(...samples.map((sample) => sample.peakMemoryBytes)) / MIB;
 }
