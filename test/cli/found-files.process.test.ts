@@ -74,7 +74,6 @@ test("imported runs teach by their amounts", async () => {
     runtime_ms: 60_000,
     input_bytes: null,
     amounts: { "number:--batch": batch },
-    line: `batch ${batch}`,
   }));
   await clientOf(home).importRuns({ project: "", runs });
   const asked = await home.ok("config show train --json -- train --batch 3".split(" "));

@@ -94,8 +94,6 @@ export const importedRun = z.strictObject({
   input_bytes: figure.nullable(),
   /** What else was known before it began, by names such as `number:--batch` or `step:ALIGN`. */
   amounts: amountsOf(["file", "files", "number", "request", "step", "took"], bytes).optional(),
-  /** The same for two runs only if they had the same command line. */
-  line: text.min(1).max(64).optional(),
 });
 
 export const importRequest = z.strictObject({

@@ -148,7 +148,6 @@ function successOf(run: ImportedRun): Success {
     runtimeMs: run.runtime_ms,
     inputBytes: run.input_bytes,
     amounts: run.amounts,
-    line: run.line,
     grantedMemoryMib: null,
     grantedCpus: null,
     doubtful: false,
