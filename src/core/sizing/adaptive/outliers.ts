@@ -2,7 +2,6 @@ import { MIB } from "../../units.js";
 import type { Sample } from "../sample.js";
 import { countedMs, levelOf, type Level, type Pricing } from "./headroom.js";
 
-const MOST_OUTLIERS = 3;
 const RUNS_PER_OUTLIER = 8;
 /** A run far above its grant holds about this many times its peak in attempts that fail. */
 const RETRY_PEAKS = 2;
@@ -28,7 +27,7 @@ export function trimOutliers(
   let trimmed: Trimmed | null = null;
   let leastMib = flat.mib;
   let retriesMib = 0;
-  for (let outliers = 1; outliers <= Math.min(MOST_OUTLIERS, runs / RUNS_PER_OUTLIER); outliers++) {
+  for (let outliers = 1; outliers <= runs / RUNS_PER_OUTLIER; outliers++) {
     const peakMib = Math.max(...kept);
     const outlier = samples[peaksMib.lastIndexOf(peakMib)];
     // The latest run may be the first of a new, larger kind.
