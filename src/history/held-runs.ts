@@ -25,9 +25,13 @@ export function readReplayRows(path: string, options: Options, tally: Tally): Pr
   }));
 }
 
-/** Undefined where a record has neither attempts nor failed rows by which to tell a retry. */
+/**
+ * Undefined where a record has neither attempts nor failed rows by which to tell a retry. A cached
+ * task's failed rows are in an earlier trace.
+ */
 function firstRequestOf(run: MeasuredRun): number | null | undefined {
-  return run.format === "trace" && run.attempt === null ? undefined : run.firstRequestBytes;
+  const showsFailures = run.format === "sacct" || (run.format === "nextflow" && !run.unique);
+  return run.attempt !== null || showsFailures ? run.firstRequestBytes : undefined;
 }
 
 /** The successful measured runs, oldest first where all have a date, and else as they came. */

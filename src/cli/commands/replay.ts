@@ -104,6 +104,10 @@ function noteGaps(
     (row) => row.peakMemoryBytes > REPLAY_CAP_MIB * MIB,
     `above the replay's cap of ${cap}, and so killed`,
   );
+  note(
+    (row) => Boolean(row.sample) && row.startSeconds === null,
+    "with no times, so a sample's steps are taken to have run in the order of their rows and files",
+  );
   if (!concurrent) return;
   note(
     (row) => row.startSeconds === null || row.endSeconds === null,
