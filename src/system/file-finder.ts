@@ -18,8 +18,8 @@ export const FIND_LIMITS = {
   rememberedPaths: 10_000,
 };
 
-/** What is there is no data, or means something else in another process. */
-const SYSTEM_PATH = /^\/(?:proc|sys|dev)(?:\/|$)/;
+/** The system's folders mean something else in another process, and a script is the program. */
+const NO_DATA = /^\/(?:proc|sys|dev)(?:\/|$)|\.(?:py|sh|[Rr]|pl|rb|jl)$/;
 /** An empty folder of a run's own holds nothing that could be found. */
 const NOWHERE = "/dev/null";
 
@@ -49,17 +49,20 @@ export class FileFinder {
     private readonly now = (): number => performance.now(),
   ) {}
 
-  /** By `amountName`: the first files in the command's order, then the total if there are several. */
+  /**
+   * By `amountName`: the first files in the command's order, then the total if there are several.
+   * Undefined once there is no time left to look.
+   */
   bytesOf(command: NamingCommand): Amounts | undefined {
     if (this.leftMs <= 0) return undefined;
     this.deadline = this.now() + this.leftMs;
     this.statsLeft = FIND_LIMITS.stats;
     const amounts = this.find(command);
     this.leftMs = this.deadline - this.now();
-    return amounts.length === 0 ? undefined : Object.fromEntries(amounts);
+    return amounts && Object.fromEntries(amounts);
   }
 
-  private find(command: NamingCommand): [string, number][] {
+  private find(command: NamingCommand): [string, number][] | undefined {
     const { shared } = this;
     const cwd = shared.options?.in_scratch ? NOWHERE : (command.cwd ?? shared.cwd);
     const words = placedWords(command.argv);
@@ -74,11 +77,12 @@ export class FileFinder {
     const files = new Map<string, number>();
     for (const word of words) {
       const path = pathOf(word, cwd);
-      if (outputs.has(path) || SYSTEM_PATH.test(path) || isAtOrAbove(path, cwd)) continue;
+      if (outputs.has(path) || NO_DATA.test(path) || isAtOrAbove(path, cwd)) continue;
       const bytes = this.sizeOf(path);
       // A partial sum would pass for a small input.
-      if (bytes === undefined) return amounts;
-      if (bytes === null) continue;
+      if (bytes === undefined) return amounts.length > 0 ? amounts : undefined;
+      // An empty file is more often what a crash left of an output than an input.
+      if (!bytes) continue;
       if (amounts.length < FIND_LIMITS.files) amounts.push([amountName("file", word.place), bytes]);
       files.set(path, bytes);
     }

@@ -35,7 +35,13 @@ function asked(
   const submitted = settingsOf({ options: { ...sent, executor: "slurm" }, commands: [] } as never);
   const settings = withinOneNode(submitted, partition);
   expect(settings.slurm!.pilots).toBe(0);
-  const run = { spec: { settings }, job: { history: EMPTY_HISTORY }, inputBytes: null, floorMib };
+  const run = {
+    spec: { settings },
+    job: { history: EMPTY_HISTORY },
+    argv: [],
+    inputBytes: null,
+    floorMib,
+  };
   const { grant } = partitionRequest(run as never, partition)!;
   const timeoutMs = learnedMs ?? settings.timeoutMs;
   const order = {

@@ -51,7 +51,7 @@ it("passes over what is no file, and what cannot be one", () => {
   execFileSync("mkfifo", [path("pipe")]);
   symlinkSync("loop", path("loop"));
   const words = ["", ".", "..", "/", "/proc/self/status", "/dev/null", "a/b", "pipe", "loop"];
-  expect(find(["run", ...words, "x".repeat(5000), "a\0"])).toBeUndefined();
+  expect(find(["run", ...words, "x".repeat(5000), "a\0"])).toEqual({});
 });
 
 it("measures a folder only if it is small and flat", () => {

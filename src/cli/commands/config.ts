@@ -48,7 +48,7 @@ export function define(command: Command): void {
     .description(
       "Show each setting and its source; for a job, also what it learned. " +
         "With a command, the figures are those that a run of it would get. " +
-        "The options of snug run may be given, to see their effect.",
+        "The settings of snug run may be given, to see their effect. For shell text, give sh -c TEXT.",
     )
     .argument("[JOB...]")
     .option("--json", "print JSON");

@@ -33,7 +33,7 @@ function inputClass({ inputBytes, foundBytes, spec }: Run): number {
   if (inputBytes !== null) return sizeClass(inputBytes);
   const { memory, policy, learn } = spec.settings.rules;
   if (!foundBytes || memory.kind !== "auto" || policy !== "adaptive" || !learn) return 0;
-  const bytes = Math.max(...Object.values(foundBytes));
+  const bytes = Math.max(0, ...Object.values(foundBytes));
   return bytes < MIB ? 0 : 2 * Math.ceil(sizeClass(bytes) / 2);
 }
 

@@ -1,7 +1,14 @@
 /** What a run's command says of it before it starts. Sizing tells a job's runs apart by this. */
-import { placedWords } from "../placed-words.js";
+import { placedWords, type PlacedWord } from "../placed-words.js";
 import { shortDigest } from "../queues/hash.js";
-import { amountName, REQUEST, type RunFacts } from "../sizing/facts.js";
+import {
+  amountName,
+  FILES,
+  REQUEST,
+  VALUES,
+  type Amounts,
+  type RunFacts,
+} from "../sizing/facts.js";
 import { readBatchJob, savedScript, scriptArgv } from "../tool-commands.js";
 import { MIB } from "../units.js";
 import { cwdOf, stdinOf, type Run } from "./run.js";
@@ -10,6 +17,8 @@ import type { Settings } from "./settings.js";
 const MOST_NUMBERS = 8;
 const NUMBER = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:([kmgt])(?:i?b)?)?$/i;
 const NUMBER_LENGTH = 32;
+/** A variable, a command or a pattern, which only a shell could work out. */
+const EXPANDS = /[$`*]/;
 
 const known = new WeakMap<Run, RunFacts>();
 const variableDigests = new WeakMap<Settings, string>();
@@ -22,17 +31,32 @@ export function factsOf(run: Run): RunFacts {
 }
 
 function readFacts(run: Run): RunFacts {
-  const { argv, inputBytes } = run;
+  const { argv, inputBytes, foundBytes } = run;
   const { settings } = run.spec;
   const { guess } = settings.rules;
+  const own = ownArgv(argv, settings);
+  const words = placedWords(own);
   const amounts = {
-    ...run.foundBytes,
-    ...numbersOf(ownArgv(argv, settings)),
+    ...filesOf(foundBytes ?? {}, words),
+    ...numbersOf(words),
     ...(guess && { [REQUEST]: guess.mib * MIB }),
     ...run.earlierSteps,
   };
-  const line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
-  return Object.keys(amounts).length === 0 ? { inputBytes, line } : { inputBytes, amounts, line };
+  const facts: RunFacts =
+    Object.keys(amounts).length === 0 ? { inputBytes } : { inputBytes, amounts };
+  // Where its inputs were not looked at, the same line may be other work each time.
+  const measured = foundBytes !== undefined || inputBytes !== null;
+  if (!measured || own.some((word) => EXPANDS.test(word))) return facts;
+  facts.line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
+  return facts;
+}
+
+/** A lone file is its own total, so that it compares with runs that name it elsewhere, or more. */
+function filesOf(found: Amounts, words: PlacedWord[]): Amounts {
+  const [only, ...others] = Object.values(found);
+  if (only === undefined) return found;
+  const total = others.length === 0 && { [FILES]: only };
+  return { ...found, ...total, [VALUES]: words.length };
 }
 
 /** A batch job's script stands for the launcher around it. Nextflow's script is only another wrapper. */
@@ -42,8 +66,8 @@ function ownArgv(argv: string[], { extraEnv }: Readonly<Settings>): string[] {
   return job.label.origin === "nextflow" ? [] : scriptArgv(savedScript(extraEnv), job.args);
 }
 
-function numbersOf(argv: string[]): Record<string, number> {
-  const numbers = placedWords(argv).flatMap(({ place, text, isOutput }): [string, number][] => {
+function numbersOf(words: PlacedWord[]): Amounts {
+  const numbers = words.flatMap(({ place, text, isOutput }): [string, number][] => {
     const value = isOutput ? NaN : numberOf(text);
     return value <= Number.MAX_SAFE_INTEGER ? [[amountName("number", place), value]] : [];
   });

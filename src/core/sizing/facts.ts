@@ -15,10 +15,12 @@ export type Amounts = Readonly<Record<string, number>>;
  * - `file`: the bytes of the file at a place in the command, such as `--reads` or `#2`.
  * - `files`: the bytes of all the files that the command names.
  * - `number`: the number at a place in the command.
+ * - `values`: how many values a command that names files has.
  * - `request`: the bytes that its first attempt asked another tool for.
  * - `step`, `took`: another job's peak in bytes, and its runtime in ms, on the same sample.
  */
-export type AmountKind = "input" | "file" | "files" | "number" | "request" | "step" | "took";
+export type AmountKind =
+  "input" | "file" | "files" | "number" | "values" | "request" | "step" | "took";
 
 /** Such as `file:--reads` or `request:`. These names are stored. */
 export function amountName(kind: AmountKind, place = ""): string {
@@ -26,12 +28,18 @@ export function amountName(kind: AmountKind, place = ""): string {
 }
 
 export const INPUT = amountName("input");
+export const FILES = amountName("files");
+export const VALUES = amountName("values");
 export const REQUEST = amountName("request");
 
 /** The inverse of `amountName`. An imported name may be of any kind. */
 export function amountParts(name: string): { kind: string; place: string } {
   const colon = name.indexOf(":");
   return { kind: name.slice(0, colon), place: name.slice(colon + 1) };
+}
+
+export function isFileAmount(name: string): boolean {
+  return name.startsWith(amountName("file"));
 }
 
 export function amountOf(facts: RunFacts, name: string): number | null {

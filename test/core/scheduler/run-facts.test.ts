@@ -16,6 +16,8 @@ it("lists files, then numbers, then the request, and gives one object for one ru
   });
   expect(Object.entries(factsOf(run).amounts!)).toEqual([
     ["file:#1", 5],
+    ["files:", 5],
+    ["values:", 11],
     ["number:--batch", 32],
     ["number:--rate", 0.5],
     ["number:-Xmx", 4 * 1024 * MIB],
@@ -45,7 +47,7 @@ it("takes a batch job's numbers from its script's arguments and its shell text",
 });
 
 it("has the same line only for the same arguments, folder, input and variables", () => {
-  const run = new World().add({ argv: ["sort", "a"] });
+  const run = new World().add({ argv: ["sort", "a"], foundBytes: {} });
   const settings = { ...run.spec.settings, extraEnv: { N: "2" } };
   const others = [
     { argv: ["sort a"] },
@@ -55,7 +57,17 @@ it("has the same line only for the same arguments, folder, input and variables",
   ];
   const lines = [{}, ...others].map((change) => factsOf({ ...run, ...change }).line);
   expect(new Set(lines).size).toBe(lines.length);
-  expect(factsOf(new World().add({ argv: ["sort", "a"], priority: 1 })).line).toBe(lines[0]);
+  expect(factsOf(new World().add({ argv: ["sort", "a"], foundBytes: {}, priority: 1 })).line).toBe(
+    lines[0],
+  );
+});
+
+it("has no line where the inputs were not looked at, or only a shell could find them", () => {
+  const lineOf = (text: string, foundBytes?: object) =>
+    factsOf(new World().add({ argv: ["sh", "-c", text], foundBytes })).line;
+  expect(lineOf("sort a")).toBeUndefined();
+  for (const text of ["sort $F", "sort *.txt", "sort `cat list`"])
+    expect(lineOf(text, {})).toBeUndefined();
 });
 
 it("spreads found sizes over few lanes, and starts a batch in its order", () => {

@@ -25,6 +25,38 @@ describe("a file that the command names", () => {
     expect(job.memoryMib({})).toBeGreaterThan(peakOf(3000));
   });
 
+  test.each([[[400, 420, 440, 410, 430, 405, 435, 425]], [[100, 101, 103]]])(
+    "is followed far below sizes that were much alike: %j",
+    (inputsMib) => {
+      expectWithin(taught(inputsMib, file, peakOf).memoryMib(file(5)), peakOf(5), 150);
+    },
+  );
+
+  test("is followed far above small sizes, but only as far as a file could explain", () => {
+    expectWithin(
+      taught([1, 2, 4], file, peakOf).memoryMib(file(300)),
+      peakOf(300),
+      2 * peakOf(300),
+    );
+    const settings = taught([0.0002, 0.004], file, (_, run) => [40, 250][run]);
+    expect(settings.memoryMib(file(1))).toBeLessThan(4000);
+  });
+
+  test("counts in the total where a command names more files than before, or names it elsewhere", () => {
+    const named = (places, values) => {
+      const total = Object.values(places).reduce((sum, mib) => sum + mib);
+      return { amounts: { ...sizes({ ...places, "files:": total }).amounts, "values:": values } };
+    };
+    const job = taught([400, 2000, 1000, 100], (mib) => named({ "file:#1": mib }, 2), peakOf);
+    const grantMib = (...command) => job.memoryMib(named(...command));
+    expect(grantMib({ "file:#1": 10, "file:#2": 900, "file:#3": 900 }, 4)).toBeGreaterThan(
+      peakOf(1810),
+    );
+    expectWithin(grantMib({ "file:-u": 10 }, 2), peakOf(10), 300);
+    // As many values as ever, so the new file is an output.
+    expectWithin(grantMib({ "file:#1": 10, "file:#2": 900 }, 2), peakOf(10), 300);
+  });
+
   test.each([
     ["before", (input, output) => ({ "file:#1": output, "file:#2": input })],
     ["after", (input, output) => ({ "file:#1": input, "file:#2": output })],
@@ -37,6 +69,15 @@ describe("a file that the command names", () => {
     const job = taught(inputsMib, factsOf, peakOf);
     expectWithin(job.memoryMib(sizes(place(50, 4000))), peakOf(50), 600);
     expectWithin(job.memoryMib(sizes(place(4000, 0))), peakOf(4000), 1.2 * peakOf(4000));
+  });
+
+  test("is not followed once it is seen to be the command's own output", () => {
+    const job = new Job("adaptive");
+    const output = (mib) => sizes({ "file:#2": mib, "files:": mib });
+    for (const mib of [200, 100, 20]) job.succeed(peakOf(mib), { line: `tree ${mib}` });
+    for (const mib of [200, 100, 20])
+      job.succeed(peakOf(mib), { line: `tree ${mib}`, ...output(mib) });
+    expect(job.memoryMib({ line: "tree 201", ...output(1) })).toBe(job.memoryMib());
   });
 
   test("moves nothing where peaks do not follow it", () => {
@@ -67,9 +108,11 @@ describe("a number in the command", () => {
     }
   });
 
-  test("is not believed from two runs, nor from a drift of a few MB", () => {
+  test("is not believed from two runs, nor far beyond three, nor from a drift of a few MB", () => {
     const two = taught([1, 2], number, (seed) => 1000 * seed);
     expect(two.memoryMib(number(1))).toBe(two.memoryMib());
+    const chance = taught([1, 2, 3], number, (seed) => 10 + 30 * seed);
+    expect(chance.memoryMib(number(12_345))).toBeLessThan(8 * chance.memoryMib());
     const drift = taught([1, 2, 3, 4], number, (seed) => 100 + seed);
     expect(drift.memoryMib(number(1e6))).toBe(drift.memoryMib());
   });

@@ -61,6 +61,8 @@ function amountText({ trend, amount }: Fact & { kind: "amount" }): string {
       return `a file of ${size} ${placeText(place)}`;
     case "files":
       return `named files of ${size} in all`;
+    case "values":
+      return `a command with ${count(amount, "value")}`;
     case "request":
       return `a request of ${size}`;
     case "step":
@@ -74,5 +76,7 @@ function amountText({ trend, amount }: Fact & { kind: "amount" }): string {
 
 function placeText(place: string): string {
   if (place === "<") return "as standard input";
-  return place.startsWith("#") ? `as the command's value ${place}` : `after ${place}`;
+  return place.startsWith("#")
+    ? `as argument ${place.slice(1)} (not counting options)`
+    : `after ${place}`;
 }

@@ -19,7 +19,7 @@ const MIN_MARGIN = 1.002;
 /** Headroom is at most this share of the scale. */
 const MAX_HEADROOM = 0.5;
 
-export const MIN_PAD_MIB = 12;
+const MIN_PAD_MIB = 12;
 const MAX_PAD_MIB = 48;
 const PAD_MIB_PER_KILL_COST = 0.1;
 

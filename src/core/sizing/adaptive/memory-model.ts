@@ -1,7 +1,8 @@
 import { MIB } from "../../units.js";
-import { amountNames, amountOf, REQUEST, type RunFacts } from "../facts.js";
+import { amountOf, REQUEST, type RunFacts } from "../facts.js";
 import { LEARN_RUNS } from "../percentile.js";
 import type { Sample } from "../sample.js";
+import { comparableAmounts } from "./comparable.js";
 import { killCostOf, levelOf, padMib, type Level, type Pricing } from "./headroom.js";
 import { trimOutliers, type Trimmed } from "./outliers.js";
 import { repeatOf, type Repeat } from "./repeats.js";
@@ -107,11 +108,11 @@ function choose(model: MemoryModel, facts: RunFacts): Choice {
 function byAmounts(model: MemoryModel, facts: RunFacts): Omit<Choice, "mostMib"> {
   const { flat, trimmed } = model;
   let best: (Fact & { kind: "amount" }) | null = null;
-  for (const name of amountNames(facts)) {
+  for (const name of comparableAmounts(model.all, facts)) {
     const [trend, amount] = [trendOf(model, name), amountOf(facts, name)];
     if (trend === null || amount === null) continue;
     if (best !== null && trend.heldMib * LATER_AMOUNT_ADVANTAGE >= best.trend.heldMib) continue;
-    const estimate = followTrend(trend, amount, flat);
+    const estimate = followTrend(trend, amount, flat, model.pricing.tuning.inputAdvantage);
     if (estimate !== null) best = { kind: "amount", trend, amount, ...estimate };
   }
   if (best !== null) return { level: best.level, fact: best };

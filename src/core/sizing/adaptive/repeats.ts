@@ -1,12 +1,11 @@
 /** What a command line's own earlier peaks say of its next run. */
 import { MIB } from "../../units.js";
-import { amountName, amountOf, type RunFacts } from "../facts.js";
+import { amountOf, isFileAmount, type RunFacts } from "../facts.js";
 import type { Sample } from "../sample.js";
 import { levelOf, SCALE_OFFSET_MIB, type Level, type Pricing } from "./headroom.js";
 
 /** A command whose file has grown or shrunk by more than this is other work. */
 const SAME_SIZE = 0.1;
-const FILE = amountName("file");
 
 const changesCache = new WeakMap<readonly Sample[], number[]>();
 
@@ -53,7 +52,7 @@ function changesOf(samples: readonly Sample[]): number[] {
 export function isSameWork(a: RunFacts, b: RunFacts): boolean {
   if (a.line === undefined || a.line !== b.line) return false;
   for (const name in a.amounts) {
-    if (name.startsWith(FILE) && differ(amountOf(a, name), amountOf(b, name))) return false;
+    if (isFileAmount(name) && differ(amountOf(a, name), amountOf(b, name))) return false;
   }
   return !differ(a.inputBytes, b.inputBytes);
 }

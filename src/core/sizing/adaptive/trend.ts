@@ -4,15 +4,18 @@ import { amountOf, amountParts, INPUT, REQUEST } from "../facts.js";
 import type { Sample } from "../sample.js";
 import type { Point } from "../statistics.js";
 import { fitPowerCurve, fitStraightCurve, type Curve } from "./curves.js";
-import { levelOf, MIN_PAD_MIB, scaled, type Level, type Pricing } from "./headroom.js";
+import { levelOf, scaled, type Level, type Pricing } from "./headroom.js";
 
-/** A line that fits this well, through this many runs, is also used beyond the largest amount. */
+/** A line that fits this well, through this many runs, is also used beyond the amounts seen. */
 const TIGHT_CORRELATION = 0.98;
 const TIGHT_RUNS = 3;
 /** Student's t that an amount must reach: a correlation of 0.96 in 3 runs, and of 0.45 in 50. */
 const LEAST_T = 3.5;
 /** After one run, memory is assumed to grow with this power of an amount larger than any seen. */
 const UNSEEN_POWER = 0.3;
+/** A fit may be chance, as to a seed, so it multiplies the job's figure by this at most. */
+const MOST_GROWTH = 8;
+const SLOPE_ERRORS = 2;
 
 interface KindRules {
   /** Amounts far below this all count as about the same. */
@@ -20,18 +23,41 @@ interface KindRules {
   mostPower: number;
   /** Two runs may give a curve. Any two that differ fit one, so it needs a likely cause. */
   likely: boolean;
+  /** Peaks that differ by less than this show no trend. */
+  leastSpanMib: number;
+  /** Beyond `MOST_GROWTH`, memory may still grow by this much for each unit of the amount. */
+  mostMibPerUnit: number;
 }
 
-const FILES: KindRules = { unit: 1024, mostPower: 1, likely: true };
-const KINDS: Partial<Record<string, KindRules>> = {
-  input: { unit: MIB, mostPower: 1, likely: true },
-  file: FILES,
-  files: FILES,
-  request: { unit: MIB, mostPower: 1, likely: true },
-  step: { unit: MIB, mostPower: 1, likely: false },
-  took: { unit: 1000, mostPower: 1, likely: false },
+const NUMBER: KindRules = {
+  unit: 1,
+  mostPower: 3,
+  likely: false,
+  leastSpanMib: 12,
+  mostMibPerUnit: 0,
 };
-const NUMBER: KindRules = { unit: 1, mostPower: 3, likely: false };
+const STATED: KindRules = {
+  unit: MIB,
+  mostPower: 1,
+  likely: true,
+  leastSpanMib: 0,
+  mostMibPerUnit: Infinity,
+};
+const FILE: KindRules = {
+  unit: 1024,
+  mostPower: 1,
+  likely: true,
+  leastSpanMib: 2,
+  mostMibPerUnit: 16 / 1024,
+};
+const KINDS = new Map<string, KindRules>([
+  ["input", STATED],
+  ["request", { ...STATED, leastSpanMib: NUMBER.leastSpanMib }],
+  ["file", FILE],
+  ["files", FILE],
+  ["step", { ...NUMBER, unit: MIB, mostPower: 1, mostMibPerUnit: Infinity }],
+  ["took", { ...NUMBER, unit: 1000, mostPower: 1, mostMibPerUnit: Infinity }],
+]);
 
 export interface Trend {
   name: string;
@@ -39,10 +65,12 @@ export interface Trend {
   /** How many runs had the amount, and how many unlike values it had in them. */
   runs: number;
   values: number;
+  least: number;
   largest: number;
   /** Null unless it would have saved clearly more than one figure for those runs. */
   curve: Curve | null;
-  tightLine: Curve | null;
+  /** For an amount outside those seen. It may hold though they were too alike to save much. */
+  beyond: Curve | null;
   /** The mean of what it would have given the job's runs, among them those without the amount. */
   heldMib: number;
 }
@@ -54,7 +82,7 @@ export function fitTrend(
   flat: Level,
   pricing: Pricing,
 ): Trend | null {
-  const rules = KINDS[amountParts(name).kind] ?? NUMBER;
+  const rules = KINDS.get(amountParts(name).kind) ?? NUMBER;
   const points: Point[] = [];
   for (const sample of samples) {
     const amount = amountOf(sample, name);
@@ -64,11 +92,19 @@ export function fitTrend(
   if (runs === 0) return null;
   const amounts = points.map(({ x }) => x);
   const peaksMib = points.map(({ y }) => y);
-  const [values, largest] = [new Set(amounts).size, Math.max(...amounts)];
-  const none = { name, rules, runs, values, largest, curve: null, tightLine: null };
-  const trend: Trend = { ...none, heldMib: flat.mib };
+  const trend: Trend = {
+    name,
+    rules,
+    runs,
+    values: new Set(amounts).size,
+    least: Math.min(...amounts),
+    largest: Math.max(...amounts),
+    curve: null,
+    beyond: null,
+    heldMib: flat.mib,
+  };
   const spanMib = Math.max(...peaksMib) - Math.min(...peaksMib);
-  if (values < 2 || (name !== INPUT && spanMib < MIN_PAD_MIB)) return trend;
+  if (trend.values < 2 || spanMib < rules.leastSpanMib) return trend;
 
   const cover = (levelled: number[]): Level => levelOf(levelled, 1, pricing);
   const line = fitStraightCurve(points, cover);
@@ -90,9 +126,8 @@ export function fitTrend(
   }
   // A line through peaks that quicken would fall short beyond them.
   const straight = rules.mostPower === 1 || trend.curve?.kind !== "power";
-  if (runs >= TIGHT_RUNS && line.correlation >= TIGHT_CORRELATION && straight) {
-    trend.tightLine = line;
-  }
+  const tight = runs >= TIGHT_RUNS && line.correlation >= TIGHT_CORRELATION && straight;
+  trend.beyond = tight ? line : trend.curve;
   return trend;
 }
 
@@ -109,28 +144,56 @@ export interface TrendEstimate {
 }
 
 /** Null if the trend has nothing to say of a run with this amount. */
-export function followTrend(trend: Trend, given: number, flat: Level): TrendEstimate | null {
+export function followTrend(
+  trend: Trend,
+  given: number,
+  flat: Level,
+  advantage: number,
+): TrendEstimate | null {
   const amount = given / trend.rules.unit;
-  const unseen = amount > trend.largest;
-  const curve = (unseen ? trend.tightLine : null) ?? trend.curve;
+  if (amount > trend.largest) return above(trend, amount, flat);
+  const curve = trend.curve ?? (amount < trend.least ? trend.beyond : null);
+  if (curve === null) return null;
+  if (curve === trend.curve) return { level: along(curve, amount, flat), curve, unseen: false };
+
+  // Far below alike amounts, a small error in the slope is a large one in the figure.
+  const { correlation } = curve;
+  const slopeError = Math.sqrt((1 / correlation ** 2 - 1) / (trend.runs - 2)) || 0;
+  const doubted = amount + Math.min(1, SLOPE_ERRORS * slopeError) * (trend.least - amount);
+  const level = along(curve, doubted, flat);
+  const shrunk = ((amount + 1) / (trend.least + 1)) ** trend.rules.mostPower;
+  const least = scaled(along(curve, trend.least, flat), shrunk);
+  const figure = level.mib > least.mib ? level : least;
+  return figure.mib * advantage < flat.mib ? { level: figure, curve, unseen: false } : null;
+}
+
+function above(trend: Trend, amount: number, flat: Level): TrendEstimate | null {
+  const { name, rules, beyond: curve, largest } = trend;
   // Only what the user has stated counts before it is seen to matter.
-  const stated = trend.name === INPUT || trend.name === REQUEST;
-  if (curve === null && !(unseen && stated)) return null;
-
-  const growth = unseen ? (amount + 1) / (trend.largest + 1) : 1;
+  if (curve === null && name !== INPUT && name !== REQUEST) return null;
+  const growth = (amount + 1) / (largest + 1);
   // A larger request says that this run is larger, until requests prove to say nothing.
-  const power = trend.name === REQUEST && !curve ? 1 / trend.values : UNSEEN_POWER / trend.runs;
-  const caution = growth ** power;
-  if (curve === null) return { level: scaled(flat, caution), curve, unseen };
-
+  const power = name === REQUEST && curve === null ? 1 / trend.values : UNSEEN_POWER / trend.runs;
   // Without this bound, a slope fitted to near-equal amounts would run away.
-  const most = scaled(flat, growth ** trend.rules.mostPower);
-  const { at, level } = curve;
+  const fitted =
+    curve === null ? flat : along(curve, amount, scaled(flat, growth ** rules.mostPower));
+  const mostMib = Math.max(
+    flat.mib * MOST_GROWTH,
+    flat.mib + (amount - largest) * rules.mostMibPerUnit,
+  );
+  return {
+    level: scaled(fitted, Math.min(growth ** power, mostMib / fitted.mib)),
+    curve,
+    unseen: true,
+  };
+}
+
+/** The curve's figures for an amount, none of them above those of `most`. */
+function along({ at, level }: Curve, amount: number, most: Level): Level {
   const peakMib = at(level.peakMib, amount);
-  const fitted = {
+  return {
     mib: Math.min(at(level.mib, amount), most.mib),
     peakMib: Math.min(peakMib, most.peakMib),
     spreadMib: Math.min(peakMib - at(level.peakMib - level.spreadMib, amount), most.spreadMib),
   };
-  return { level: scaled(fitted, caution), curve, unseen };
 }
