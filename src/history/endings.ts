@@ -13,6 +13,10 @@ export const KILLED_EXIT = 137;
 const OTHER_KILL_EXITS = [104, 125];
 /** Programs give -1 for any error. */
 const GENERAL_ERROR = 255;
+const SIGKILL = 9;
+const MOST_SIGNALS = 64;
+/** Nextflow's code for a task that something else ended before it could write its own. */
+export const VANISHED_EXIT = 2 ** 31 - 1;
 
 export function ranToLimit(runtimeSeconds: number | null, limitSeconds: number | null): boolean {
   if (runtimeSeconds === null || limitSeconds === null) return false;
@@ -27,6 +31,14 @@ export function ranToLimit(runtimeSeconds: number | null, limitSeconds: number |
 export function looksKilled(exitCode: number | null): boolean {
   if (exitCode === null) return false;
   return (exitCode > SIGNALLED && exitCode < GENERAL_ERROR) || OTHER_KILL_EXITS.includes(exitCode);
+}
+
+/** Executors also give signal n as −n or as 256 + n, and SIGKILL as a bare 9. */
+export function executorExitCode(code: number): number | null {
+  if (!Number.isInteger(code) || code === 0) return null;
+  if (code === -1) return GENERAL_ERROR;
+  const signal = code < 0 || code === SIGKILL ? Math.abs(code) : code - (GENERAL_ERROR + 1);
+  return signal > 0 && signal <= MOST_SIGNALS ? SIGNALLED + signal : code;
 }
 
 /** sacct drops the 128 of a script's status, so 137 is `9:0`. Programs seldom choose these codes. */

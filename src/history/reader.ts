@@ -26,6 +26,7 @@ import { Retries } from "./retries.js";
 import { SeenRuns } from "./seen-runs.js";
 import { readTable } from "./table/read-table.js";
 import { Tally } from "./tally.js";
+import { UnreadFiles, type FileYield } from "./unread-files.js";
 
 const TABLE_FORMATS = [NEXTFLOW, SACCT, SNAKEMAKE, TRACE];
 /** Comment lines, and the fence that Markdown puts around code. */
@@ -67,8 +68,15 @@ export class HistoryReader {
     const rowsBefore = tally.rows;
     const understoodBefore = tally.understood;
     const lists = paths.map((path) => reportsFirst(listFiles(path), (file) => file));
-    const rules = new RuleNames(lists.flat());
-    for (const files of reportsFirst(lists, ([file]) => file)) await this.readFiles(files, rules);
+    const rules = new RuleNames(lists.flat(), this.options.ruleFrom);
+    const unread = new UnreadFiles((file) => rules.suggest(file));
+    for (const files of reportsFirst(lists, ([file]) => file)) {
+      await this.readFiles(files, rules, unread);
+    }
+    for (const { path, lost } of unread.losses()) {
+      tally.note("unread file", `${path} gave no runs, though it may be the record of some`);
+      this.lose(lost);
+    }
     const names = paths.length === 1 ? paths.join("") : count(paths.length, "file");
     if (tally.rows === rowsBefore) {
       throw new InputError(`${names}: no rows; give records of runs that have ended`);
@@ -78,15 +86,23 @@ export class HistoryReader {
     }
   }
 
-  private async readFiles(files: readonly InputFile[], rules: RuleNames): Promise<void> {
+  private async readFiles(
+    files: readonly InputFile[],
+    rules: RuleNames,
+    unread: UnreadFiles,
+  ): Promise<void> {
     const refusals: Error[] = [];
     for (const file of files) {
+      const found: FileYield = { rows: 0, rules: new Set() };
+      const rowsBefore = this.tally.rows;
       try {
-        await this.readFile(file, rules);
+        await this.readFile(file, rules, found.rules);
       } catch (error) {
         if (file.folder === null || !(error instanceof UnknownFormatError)) throw error;
         refusals.push(error);
+        found.refusal = error;
       }
+      unread.add(file, { ...found, rows: this.tally.rows - rowsBefore });
     }
     const [first] = refusals;
     if (first === undefined) return;
@@ -95,13 +111,20 @@ export class HistoryReader {
     this.tally.note(text, text);
   }
 
-  private async readFile(file: InputFile, rules: RuleNames): Promise<void> {
+  private async readFile(
+    file: InputFile,
+    rules: RuleNames,
+    rulesFound: Set<string>,
+  ): Promise<void> {
     const { tally } = this;
     const source: Source = {
       path: inputName(file.path),
-      guessRule: () => rules.guess({ ...file, path: source.path }),
+      guessRule: () => rules.ruleOf({ ...file, path: source.path }, source.note),
       options: this.options,
-      run: (run) => this.takeRun(run, source.path),
+      run: (run) => {
+        this.takeRun(run, source.path);
+        if (run.format === "snakemake" && run.job !== "") rulesFound.add(run.job);
+      },
       skip: (cause, example, lost) => this.skip(cause, source.path, example, lost),
       note: (topic, text) => {
         // A trace need not have the requests that the report beside it has.
@@ -132,6 +155,7 @@ export class HistoryReader {
     // A run that has not ended must not hide a later record of its end.
     if (run.outcome === "unfinished") {
       return this.skip("unfinished", path, undefined, {
+        reason: run.slurm?.wasRequeued ? "requeued" : "unfinished",
         job,
         peakBytes: peakBytes ?? 0,
         runtimeSeconds,

@@ -25,7 +25,7 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   requestedCpus: number | null;
   meanCpus: number | null;
   nodes: number;
-  /** It ran as several tasks, so its CPUs are not one process's to ask for. */
+  /** It ran as several tasks or steps at once, so its CPUs are not one process's to ask for. */
   parallel: boolean;
   /** Values that are the same in every record of this run, whatever file it is in. */
   identity: (string | number | null)[];
@@ -37,6 +37,10 @@ export interface RecordedRun extends Omit<ReplayRow, "peakMemoryBytes"> {
   warning: string | null;
   slurm?: {
     id: string;
+    /** This start is over, and the job goes on in another row. */
+    wasRequeued: boolean;
+    /** What steps with a share of their own held at one time, or 0. */
+    reservedBytes: number;
     /** For how long at a stretch Slurm could sample most of its work. */
     sampledSeconds: number;
     /** The largest share of its own memory that any step used. */
@@ -59,7 +63,7 @@ export type NameKind =
   /** The same as Nextflow spells it for Slurm: `nf-RNA_ALIGN`. */
   | "nextflow_job"
   | "rule"
-  /** A guess at a Snakemake rule, from a benchmark's path. */
+  /** Part of a benchmark's path, which need not be its rule's name. */
   | "path"
   /** A Slurm job's whole name. */
   | "slurm_job"
@@ -99,7 +103,7 @@ export type SkipCause = keyof typeof SKIP_CAUSES;
 /** A row that was left out though it may be a run, with what is still known of it. */
 export interface LostRun {
   /** `narrow` is a field that sacct cut to its column's width. */
-  reason: "narrow" | "damaged" | "cut_off" | "orphan" | "unfinished";
+  reason: "narrow" | "damaged" | "cut_off" | "orphan" | "unfinished" | "requeued" | "unread_file";
   job?: string;
   /** Where the job is not known: texts in the row, of which one may be its name. */
   mentions?: string[];
@@ -125,7 +129,7 @@ export interface InputFile {
 export interface Source {
   /** As the user would name it. */
   path: string;
-  /** The Snakemake rule that its path suggests, beside the paths of the other files. */
+  /** The Snakemake rule that its path suggests, by `ruleFrom` or beside the other files' paths. */
   guessRule(): string;
   options: ReadOptions;
   run(run: RecordedRun): void;

@@ -57,6 +57,20 @@ test("advise --html writes a report, but never over a trace", async () => {
   expect(readFileSync(trace, "utf8")).toBe(GROWING);
 });
 
+test("advise --html overwrites its own report, and no other page", async () => {
+  const home = new Home();
+  const page = "<!DOCTYPE html><title>Nextflow Workflow Report</title>";
+  const other = home.write("report.html", page);
+  const { status, stderr } = await home.snug(["advise", TRACE, "--html", other]);
+  expect([status, readFileSync(other, "utf8")]).toEqual([2, page]);
+  expect(stderr).toContain("not snug's report");
+  const own = home.write("own.html", "<!doctype html>\n<title>Memory advice from snug</title>");
+  for (const file of [own, own, home.write("empty.html", "")]) {
+    await home.ok(["advise", TRACE, "--html", file]);
+    expect(readFileSync(file, "utf8")).toContain("<svg");
+  }
+});
+
 test("snug reads the TOML that advise writes", async () => {
   const home = new Home();
   home.write("snug.toml", await home.ok(["advise", TRACE, "--emit", "toml"]));

@@ -188,3 +188,8 @@ test("says how to dump what is missing", async () => {
   const { notes } = await read(lines("JobID|JobName|MaxRSS", "1|a|"));
   expect(notes).toContain("-X leaves out");
 });
+
+test("JSON may be in a Markdown fence", async () => {
+  const json = JSON.stringify({ jobs: [{ name: "a", state: { current: "FAILED" }, steps: [] }] });
+  expect((await read(lines("```json", json, "```"))).skipped).toEqual({ failed: 1 });
+});

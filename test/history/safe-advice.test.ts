@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { advise } from "../../src/history/advice/advise.js";
 import { adviceJson } from "../../src/history/advice/json.js";
-import { adviceFor, fixture, GIB, lines } from "./records.js";
+import { writeSettings } from "../../src/history/advice/settings.js";
+import { adviceFor, fixture, folderOf, GIB, lines } from "./records.js";
 
 const HOUR = 3600;
 const TRACE = "name,status,exit,attempt,memory,time,realtime,peak_rss";
@@ -72,6 +74,76 @@ describe("failures", () => {
   });
 });
 
+describe("a failure within seconds", () => {
+  const failure = (exit: number, attempt = 1) =>
+    `A (x),FAILED,${exit},${attempt},${16 * attempt} GB,4h,15s,-`;
+
+  test.each([
+    [9, 16 * 1024, ["as if out of memory"]],
+    [-9, 16 * 1024, ["as if out of memory"]],
+    [265, 16 * 1024, ["as if out of memory"]],
+    [2147483647, 2560, ["does not say why"]],
+    [1, 2560, []],
+    [-1, 2560, []],
+  ])("is judged by its exit code, %i", async (exit, memoryMib, words) => {
+    const job = await onlyJob(TRACE, SMALL, failure(exit));
+    expect(job).toMatchObject({ memoryMib, warnings: words.map(saying) });
+  });
+
+  test("warns if it comes again under a larger request", async () => {
+    const job = await onlyJob(TRACE, SMALL, failure(1), failure(1, 2));
+    expect(job.warnings).toEqual([saying("does not say why")]);
+  });
+});
+
+test.each([
+  [2, 3840, "it is not what --requested says"],
+  [8, 12 * 1024, "ran out of memory at 8 GB"],
+])("--requested %iG never clears a kill", async (gib, memoryMib, words) => {
+  const text = lines("name,exit,realtime,peak_rss", "A (x),137,1h,-", "A (y),0,1h,3 GB");
+  const { jobs } = await adviceFor(text, { requestedBytes: gib * GIB });
+  expect(jobs).toMatchObject([{ memoryMib, requestedBytes: gib * GIB, warnings: [saying(words)] }]);
+});
+
+test.each([
+  ["DEADLINE|0:0", "1G", "timed out after 2h00m"],
+  ["OUT_OF_MEMORY|0:125", "17G", "at 16 GB (it reached 17 GB)"],
+  ["REQUEUED|0:0", "12G", "was requeued"],
+])("a warning says what happened: %s", async (ending, peak, words) => {
+  const rows = [
+    slurmJob(1, "a", "COMPLETED|0:0", "2G"),
+    slurmJob(2, "a", ending, peak, "02:00:00"),
+  ];
+  expect((await onlyJob(SACCT, ...rows.flat())).warnings).toEqual([saying(words)]);
+});
+
+test("-X is not blamed where other jobs have steps", async () => {
+  const [bare] = slurmJob(2, "a", "COMPLETED|0:0", "");
+  const { tally } = await adviceFor(lines(SACCT, ...slurmJob(1, "a", "COMPLETED|0:0", "2G"), bare));
+  expect(tally.notes.join()).not.toContain("-X");
+});
+
+test.each([
+  [["A,2s,3 MB", "A,25s,0"], 1],
+  [["A,2s,4 KB"], 1],
+  [["A,2s,3 MB", "A,2s,0"], 0],
+])("short runs need a sound peak from one as long: %j", async (rows, warnings) => {
+  expect((await onlyJob("name,realtime,peak_rss", ...rows)).warnings).toHaveLength(warnings);
+});
+
+test.each([
+  ["a longer run's load is unknown", "COMPLETED,5h,-", null],
+  ["a longer run's load is 0", "COMPLETED,5h,0%", null],
+  ["a run of unknown load might pass the limit", "COMPLETED,50m,-", null],
+  ["a longer run was cancelled", "ABORTED,7h,760%", null],
+  ["a runtime is unknown", "COMPLETED,-,90%", null],
+  ["a run of unknown load cannot pass the limit", "COMPLETED,5m,-", 1],
+])("CPUs, where %s", async (_, cells, cpus) => {
+  const header = "name,cpus,peak_rss,status,realtime,%cpu";
+  const job = await onlyJob(header, "A,8,1 GB,COMPLETED,1h,90%", `A,8,1 GB,${cells}`);
+  expect(job.cpus).toBe(cpus);
+});
+
 describe("retries", () => {
   test("are compared with the first request, and their cost is counted apart", async () => {
     const rows = ["A (x),FAILED,140,1,12 GB,4h,4h,-", "A (x),COMPLETED,0,2,24 GB,8h,5h,11 GB"];
@@ -124,6 +196,32 @@ describe("steps", () => {
   test("that overlap are added up", async () => {
     const { jobs } = await adviceFor(OVERLAPPING);
     expect(jobs).toMatchObject([{ memoryMib: 20 * 1024, warnings: [] }]);
+  });
+
+  /** Two steps of an hour, which use 1 GB each, in a job of 4 CPUs and 16 GB. */
+  const farm = (grant: string, secondStart: string) =>
+    lines(
+      "JobID|JobName|Start|Elapsed|TotalCPU|AllocTRES|NTasks|MaxRSS",
+      "1|a|2026-03-04T10:00:00|02:00:00|00:10:00|cpu=4,mem=16G||",
+      `1.0|task|2026-03-04T10:00:00|01:00:00||${grant}|1|1G`,
+      `1.1|task|2026-03-04T${secondStart}:00|01:00:00||${grant}|1|1G`,
+    );
+
+  test.each([
+    ["cpu=1,mem=4G", "10:00", null, ["reserved 8 GB"]],
+    ["cpu=1,mem=1G", "10:00", null, []],
+    ["cpu=4,mem=16G", "10:00", null, []],
+    ["cpu=4,mem=4G", "11:00", 1, ["reserved 4 GB"]],
+    ["cpu=2,mem=16G", "11:00", null, []],
+    ["cpu=4,mem=16G", "11:00", 1, []],
+  ])("with %s, the second at %s, still fit their job", async (grant, start, cpus, words) => {
+    const { jobs } = await adviceFor(farm(grant, start));
+    expect(jobs).toMatchObject([{ cpus, warnings: words.map(saying) }]);
+  });
+
+  test("with shares are told what --mem does to --mem-per-cpu", async () => {
+    const { text } = writeSettings("sbatch", await adviceFor(farm("cpu=1,mem=1G", "10:00")));
+    expect(text).toMatch(/Remove any --mem-per-cpu.*Warning: under --mem, a step/s);
   });
 
   test("with a start but no length may overlap", async () => {
@@ -187,6 +285,37 @@ describe("a row that is left out", () => {
     const jobs = [slurmJob(1, "a", "COMPLETED|0:0", "2G"), slurmJob(2, "b", "COMPLETED|0:0", "9G")];
     const [, orphan] = slurmJob(3, "a", "COMPLETED|0:0", "5G");
     expect(await warned(lines(SACCT, ...jobs.flat(), orphan))).toEqual({ a: saying("no job") });
+  });
+});
+
+describe("a file that gives no runs", () => {
+  const BENCHMARK = lines("s\tmax_rss", "100\t900");
+  const NO_TASKS = '<html><script>window.data = { "trace":null }</script>';
+  const NO_PEAKS = lines("name,status,exit", "A (y),FAILED,137");
+
+  async function warnedIn(files: Record<string, string>) {
+    const { jobs } = await advise([folderOf(files)]);
+    return jobs.filter(({ warnings }) => warnings.join().includes("1 file")).map(({ job }) => job);
+  }
+
+  test.each([
+    ["align/big.txt", "", ["align"]],
+    ["align/big.txt", "100\t30000\n", ["align"]],
+    ["align/big.txt", "s\tmax_rss\n", ["align"]],
+    ["align/README.md", "Hello\n", []],
+  ])("warns on the rule that it lies with: %s of %j", async (path, text, jobs) => {
+    const files = { "align/a.txt": BENCHMARK, "sort/a.txt": BENCHMARK, [path]: text };
+    expect(await warnedIn(files)).toEqual(jobs);
+  });
+
+  test.each([
+    ["report_2.html", NO_TASKS, ["A"]],
+    ["trace_2.txt", NO_PEAKS, ["A"]],
+    ["report_1.html", NO_TASKS, []],
+    ["trace_2.txt", lines(TRACE), []],
+    ["samples.csv", lines("name,status", "s1,0"), []],
+  ])("warns on all if it hides another launch: %s of %j", async (path, text, jobs) => {
+    expect(await warnedIn({ "trace_1.txt": lines(TRACE, SMALL), [path]: text })).toEqual(jobs);
   });
 });
 

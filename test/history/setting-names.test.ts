@@ -126,7 +126,8 @@ test("a rule that is guessed from a path is doubted, or left out", async () => {
   expect(guessed.text).toMatch(/# Warning: the name may match nothing.*\n {2}- "align:mem_mb/);
   const told = await profileFor(paths, { ruleFrom: "{rule}/{sample}.txt" });
   expect(told.text.match(/\w+(?=:mem_mb)/g)).toEqual(["align", "coverage", "segment"]);
-  expect(told.remarks).toEqual([]);
+  expect(told.remarks).toEqual([expect.stringContaining("compare it with snakemake --list")]);
+  expect((await profileFor(paths, { ruleFrom: "align" })).remarks).toEqual([]);
 });
 
 test("a rule gets no figure from only some of its folder", async () => {

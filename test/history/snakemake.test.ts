@@ -71,6 +71,24 @@ test("a pattern that does not fit is refused", async () => {
   await expect(read(CLASSIC, { ruleFrom: "logs/{rule}.tsv" })).rejects.toThrow("finds no {rule}");
 });
 
+test("a pattern may fit only some files, and says where it merges folders", async () => {
+  const paths = ["gatk/call/a.txt", "bcftools/call/b.txt", "sort.a.tsv"];
+  const folder = folderOf(Object.fromEntries(paths.map((path) => [path, CLASSIC])));
+  const { runs, notes } = await readPaths([folder], { ruleFrom: "{rule}/{sample}.txt" });
+  expect(runs.map(({ job }) => job)).toEqual(["call", "call", "sort"]);
+  expect(notes).toMatch(/bcftools.*gatk.* the one name "call"/);
+  expect(notes).toMatch(/sort.a.tsv: .* a guess, here "sort"/);
+});
+
+test.each([
+  [lines("s\tmax_rss\trule_name", "1\t100\t"), { unnamed: 1 }],
+  [lines('{"s": 1, "max_rss": 100, "rule_name": ""}'), { unnamed: 1 }],
+  [lines('{"s": 1, "max_rss": 100}'), {}],
+])("only a classic benchmark is named by its path: %j", async (text, skipped) => {
+  expect((await read(text)).skipped).toEqual(skipped);
+  expect((await read(text, { ruleFrom: "a" })).runs).toMatchObject([{ job: "a" }]);
+});
+
 test("a folder's like files all count, and its other files are passed over aloud", async () => {
   const files = {
     "sort/a.tsv": CLASSIC,

@@ -11,6 +11,8 @@ import {
   writeSettings,
   type SettingsLanguage,
 } from "../../history/advice/settings.js";
+import { SACCT_COLUMNS } from "../../history/formats/sacct-job.js";
+import { isOwnReport } from "../../history/report/own-report.js";
 import { reportHtml } from "../../history/report/report.js";
 import { addExamples } from "../../shell/flags.js";
 import { print, printJson, printLines, say } from "../../shell/output/print.js";
@@ -40,8 +42,9 @@ export function define(command: Command): void {
     command,
     "snug advise results/pipeline_info --html advice.html",
     "snug advise trace.txt --emit nextflow > sized.config",
-    "columns=JobID,JobName,State,ExitCode,Start,Elapsed,Timelimit,TotalCPU,AllocTRES,NTasks,MaxRSS",
-    "sacct -P -S now-30days -o $columns | snug advise -",
+    `job=${SACCT_COLUMNS[0]}`,
+    `use=${SACCT_COLUMNS[1]}`,
+    "sacct -P -S now-30days -o $job,$use | snug advise -",
   );
   command.action(run);
 }
@@ -49,7 +52,7 @@ export function define(command: Command): void {
 async function run(paths: string[], flags: Flags): Promise<void> {
   const { emit, html } = flags;
   const requestedBytes = flags.requested === undefined ? undefined : requested(flags.requested);
-  if (html !== undefined) refuseToOverwrite(html, paths);
+  if (html !== undefined) refuseToOverwrite(html);
   const advice = await advise(paths, { ...readOptions(flags), requestedBytes });
   const isEmpty = advice.jobs.length === 0;
   if (isEmpty && (emit ?? html) !== undefined) {
@@ -72,30 +75,26 @@ function requested(text: string): number {
   });
 }
 
-/** `--html *.txt` would take the first trace for the report's name. */
-function refuseToOverwrite(report: string, paths: readonly string[]): void {
-  const identity = (path: string): string | null => {
-    try {
-      const stats = statSync(path);
-      return stats.isFile() && stats.size > 0 ? `${stats.dev}:${stats.ino}` : null;
-    } catch {
-      // Reading or writing the path will say what is wrong with it.
-      return null;
-    }
-  };
-  const target = identity(report);
-  if (target === null) return;
-  if (!/\.html?$/i.test(report) || paths.map(identity).includes(target)) {
-    throw new InputError(
-      `--html ${report}: that would overwrite another kind of file; give a name such as advice.html`,
-    );
-  }
+/** `--html *.txt` would take the first trace for the report's name, and `report.html` is Nextflow's. */
+function refuseToOverwrite(file: string): void {
+  const isFree = onReportFile(file, () => {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats === undefined || !stats.isFile() || stats.size === 0 || isOwnReport(file);
+  });
+  if (isFree) return;
+  throw new InputError(
+    `--html ${file}: that would overwrite a file that is not snug's report; give a new name`,
+  );
 }
 
 async function writeReport(file: string, advice: Advice, paths: readonly string[]): Promise<void> {
   const page = await reportHtml(advice, paths);
+  onReportFile(file, () => writeFileSync(file, page));
+}
+
+function onReportFile<Result>(file: string, act: () => Result): Result {
   try {
-    writeFileSync(file, page);
+    return act();
   } catch (error) {
     throw new InputError(`--html ${file}: ${systemCause(error)}`);
   }

@@ -1,9 +1,9 @@
 import { clamp } from "../../core/clamp.js";
-import { CPU_PERCENTILE } from "../../core/sizing/percentile.js";
-import { MAX_CPUS, MAX_MEMORY_MIB } from "../../core/sizing/request.js";
-import { BYTE_SECONDS_PER_GIB_HOUR, count, MIB } from "../../core/units.js";
+import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
+import { BYTE_SECONDS_PER_GIB_HOUR, count, formatBytes, MIB } from "../../core/units.js";
 import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-steps.js";
 import type { NameKind } from "../record.js";
+import { advisedCpus } from "./advise-cpus.js";
 import { advisedSeconds } from "./advise-time.js";
 import { commonest, type JobUsage } from "./job-usage.js";
 import type { LostRuns } from "./lost-runs.js";
@@ -17,6 +17,8 @@ const FEW_RUNS = 5;
 const KILL_RAISE = 1.5;
 /** A shell and a container's runtime need this much beside the smallest job. */
 const LEAST_MIB = 64;
+/** Tools may time a run only to the second. */
+const CLOCK_SECONDS = 1;
 
 /** The advice for one job. The hours are those of its recorded successful runs. */
 export interface JobAdvice {
@@ -39,6 +41,8 @@ export interface JobAdvice {
   /** The advised time limit, in whole minutes; null where runtimes are not known. */
   timeSeconds: number | null;
   cpus: number | null;
+  /** Its steps had shares of its memory, which may have come from `--mem-per-cpu`. */
+  hasStepShares: boolean;
   usedGibHours: number | null;
   /** These three are over the runs whose first request and runtime are known. */
   requestedGibHours: number | null;
@@ -71,7 +75,7 @@ export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
   );
   const heldMib = Math.min(Math.ceil(failures.likelyKilledAtBytes / MIB), MAX_MEMORY_MIB);
   const memoryMib = Math.max(neededMib, heldMib);
-  const cpus = usage.parallel ? null : cpusFor(usage.cpuNeeds);
+  const cpus = advisedCpus(usage);
   const timeSeconds = advisedSeconds(usage, cpus);
   const { runs, seconds, requestedByteSeconds, wastedByteSeconds } = usage.compared;
   const comparedHours = (byteSeconds: number): number | null =>
@@ -92,6 +96,7 @@ export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
     memoryMib,
     timeSeconds,
     cpus,
+    hasStepShares: usage.reservedBytes > 0,
     usedGibHours: gibHours(usage.usedByteSeconds),
     requestedGibHours: comparedHours(requestedByteSeconds),
     wastedGibHours: comparedHours(wastedByteSeconds),
@@ -101,7 +106,8 @@ export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
     warnings: [
       ...usage.warnings,
       ...samplingWarnings(usage, memoryMib),
-      ...failures.memoryWarnings(maxPeakBytes ?? 0, memoryMib * MIB),
+      ...stepWarnings(usage, memoryMib),
+      ...failures.memoryWarnings(maxPeakBytes ?? 0, memoryMib * MIB, usage.isAssumptionWrong),
       ...failures.timeWarnings(usage.longestSuccessSeconds ?? 0),
       ...lost.warnings(usage.job, maxPeakBytes ?? 0, timeSeconds),
     ],
@@ -143,15 +149,11 @@ function roundUp(mib: number): number {
   return clamp(Math.ceil(mib / step) * step, LEAST_MIB, MAX_MEMORY_MIB);
 }
 
-/** A run short of CPUs is only slower, so the advice need not cover the busiest. */
-function cpusFor(runsByNeed: ReadonlyMap<number, number>): number | null {
-  const runs = [...runsByNeed.values()].reduce((sum, some) => sum + some, 0);
-  let covered = 0;
-  for (const [cpus, some] of [...runsByNeed].sort(([a], [b]) => a - b)) {
-    covered += some;
-    if (covered / runs >= CPU_PERCENTILE) return clamp(cpus, 1, MAX_CPUS);
-  }
-  return null;
+function stepWarnings({ reservedBytes }: JobUsage, memoryMib: number): string[] {
+  if (reservedBytes <= memoryMib * MIB) return [];
+  return [
+    `its steps reserved ${formatBytes(reservedBytes)} at one time, so under the advice they would wait or be refused; give its srun lines a lower --mem too`,
+  ];
 }
 
 function samplingWarnings(usage: JobUsage, memoryMib: number): string[] {
@@ -159,6 +161,13 @@ function samplingWarnings(usage: JobUsage, memoryMib: number): string[] {
   if ((usage.longestSlurmSeconds ?? Infinity) <= SLURM_SAMPLE_SECONDS) {
     warnings.push(
       `no run lasted over ${SLURM_SAMPLE_SECONDS} s, Slurm's usual time between samples, so the peak may be far too low`,
+    );
+  } else if (
+    (usage.longestUnsampledSeconds ?? -Infinity) >
+    (usage.longestSoundSeconds ?? -Infinity) + CLOCK_SECONDS
+  ) {
+    warnings.push(
+      "a short run has no sound peak, and none that has one lasted as long, so the advice may be far too low",
     );
   }
   if (usage.unmeasured.atMostBytes > memoryMib * MIB) {

@@ -2,10 +2,9 @@ import { stripVTControlCharacters } from "node:util";
 import { known } from "../../core/sizing/statistics.js";
 import { count } from "../../core/units.js";
 import { HistoryReader } from "../reader.js";
-import { isMeasuredSuccess, type ReadOptions, type RecordedRun } from "../record.js";
+import type { ReadOptions, RecordedRun } from "../record.js";
 import { Tally } from "../tally.js";
 import { adviseJob, type JobAdvice } from "./advise-job.js";
-import { doubtAbout } from "./doubtful-peak.js";
 import { JobUsage } from "./job-usage.js";
 import { LostRuns } from "./lost-runs.js";
 
@@ -42,11 +41,9 @@ export async function advise(
   const tally = new Tally();
   const take = (run: RecordedRun): void => {
     let usage = usages.get(run.job);
-    if (usage === undefined) usages.set(run.job, (usage = new JobUsage(run.job)));
-    // A request that the user only guesses is no reason to doubt a peak.
-    const doubt = isMeasuredSuccess(run) ? doubtAbout(run) : null;
-    if (doubt !== null) usage.warnings.add(doubt);
-    if (options.requestedBytes !== undefined) assumeRequest(run, options.requestedBytes);
+    if (usage === undefined) {
+      usages.set(run.job, (usage = new JobUsage(run.job, options.requestedBytes ?? null)));
+    }
     usage.add(run);
   };
   const reader = new HistoryReader({ ...options, times: false }, take, tally, (run) =>
@@ -61,12 +58,6 @@ export async function advise(
     .sort();
   noteGaps(usages, unadvised, tally);
   return { jobs, unadvised, total: totalOf(jobs), tally };
-}
-
-function assumeRequest(run: RecordedRun, bytes: number): void {
-  run.requestedMemoryBytes ??= bytes;
-  run.firstRequestBytes ??= bytes;
-  for (const failure of run.earlierFailures) failure.requestedMemoryBytes ??= bytes;
 }
 
 /** Says what the figures leave out. */

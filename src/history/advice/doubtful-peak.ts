@@ -1,6 +1,6 @@
 import { formatBytes, MIB } from "../../core/units.js";
 import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-steps.js";
-import type { MeasuredRun } from "../record.js";
+import type { MeasuredRun, RecordedRun } from "../record.js";
 
 /** Even `sleep` has more than this in memory. */
 const LEAST_PEAK_BYTES = MIB / 4;
@@ -20,6 +20,10 @@ export function doubtAbout(run: MeasuredRun): string | null {
   if (peak < LEAST_PEAK_BYTES) return isBrief(run.runtimeSeconds) ? null : TOO_LOW;
   if (peak > MOST_PEAK_BYTES) return TOO_HIGH;
   return request !== null && peak > request * MOST_TIMES_REQUEST ? OVER_REQUEST : null;
+}
+
+export function hasSoundPeak({ peakMemoryBytes }: RecordedRun): boolean {
+  return (peakMemoryBytes ?? 0) >= LEAST_PEAK_BYTES;
 }
 
 /** Whether a run may have ended before its memory was first sampled. */

@@ -1,5 +1,5 @@
 import { count, formatBytes, formatDuration, SECOND_MS } from "../../core/units.js";
-import { looksKilled } from "../endings.js";
+import { looksKilled, ranToLimit, VANISHED_EXIT } from "../endings.js";
 import type { Failure, MeasuredRun, RecordedRun } from "../record.js";
 import { larger } from "../table/values.js";
 
@@ -7,7 +7,9 @@ import { larger } from "../table/values.js";
 const NEARLY_FULL = 0.75;
 /** A run that fails by itself this soon has a fault in its command or its input. */
 const FALSE_START_SECONDS = 30;
-const UNKNOWN_SIZE = "at a size that was not recorded; give it with --requested";
+const UNKNOWN_SIZE = "at a size that was not recorded";
+const GIVE_SIZE = "give it with --requested";
+const WRONG_SIZE = "it is not what --requested says, since a success used more";
 
 /** How strongly a failure that is not recorded as a lack of memory suggests one. */
 type Suspicion = "likely" | "possible";
@@ -20,6 +22,8 @@ export class Failures {
   killedAtBytes: number | null = null;
   timeOuts = 0;
   timedOutAtSeconds: number | null = null;
+  /** The run that `killedAtBytes` is from. */
+  private largestKill: Failure | null = null;
   /** The highest peak of a run that ended badly for another reason than memory. */
   private peakBytes: number | null = null;
   /** How many failures no retry has explained, by their request. */
@@ -34,10 +38,13 @@ export class Failures {
       return this.addKill(run);
     }
     this.peakBytes = larger(this.peakBytes, run.peakMemoryBytes);
-    this.suspect(suspicionOf(run), run, 1);
+    this.suspect(suspicionOf(run) ?? (failsAsItGrows(run) ? "possible" : null), run, 1);
     if (run.outcome !== "timed_out") return;
     this.timeOuts += 1;
-    const seconds = larger(run.runtimeSeconds, run.timeLimitSeconds);
+    const { runtimeSeconds, timeLimitSeconds } = run;
+    // A deadline or a partition's limit may end a run long before its own limit.
+    const isAtLimit = runtimeSeconds === null || ranToLimit(runtimeSeconds, timeLimitSeconds);
+    const seconds = larger(runtimeSeconds, isAtLimit ? timeLimitSeconds : null);
     this.timedOutAtSeconds = larger(this.timedOutAtSeconds, seconds);
   }
 
@@ -71,15 +78,16 @@ export class Failures {
     );
   }
 
-  memoryWarnings(maxPeakBytes: number, advisedBytes: number): string[] {
-    const { kills, killedAtBytes, likelyKilledAtBytes, peakBytes } = this;
+  memoryWarnings(maxPeakBytes: number, advisedBytes: number, isAssumptionWrong: boolean): string[] {
+    const unknownSize = `${UNKNOWN_SIZE}; ${isAssumptionWrong ? WRONG_SIZE : GIVE_SIZE}`;
+    const { kills, killedAtBytes, largestKill, likelyKilledAtBytes, peakBytes } = this;
     const warnings: string[] = [];
     if (kills > 0 && killedAtBytes === null) {
-      warnings.push(`${count(kills, "run")} ran out of memory ${UNKNOWN_SIZE}`);
+      warnings.push(`${count(kills, "run")} ran out of memory ${unknownSize}`);
     }
-    if (killedAtBytes !== null && killedAtBytes > maxPeakBytes) {
+    if (largestKill !== null && (killedAtBytes ?? 0) > maxPeakBytes) {
       warnings.push(
-        `a run ran out of memory at ${formatBytes(killedAtBytes)} and no success was seen to use as much, so the advice is a guess`,
+        `a run ran out of memory ${sizeOfKill(largestKill)} and no success was seen to use as much, so the advice is a guess`,
       );
     }
     if (likelyKilledAtBytes > Math.max(maxPeakBytes, killedAtBytes ?? 0)) {
@@ -88,7 +96,7 @@ export class Failures {
       );
     }
     if (this.suspects.likely.has(null)) {
-      warnings.push(`a run failed as if out of memory ${UNKNOWN_SIZE}`);
+      warnings.push(`a run failed as if out of memory ${unknownSize}`);
     }
     if ([...this.suspects.possible.keys()].some((bytes) => (bytes ?? Infinity) > advisedBytes)) {
       warnings.push(
@@ -112,8 +120,11 @@ export class Failures {
     ];
   }
 
-  private addKill({ requestedMemoryBytes, peakMemoryBytes }: Failure): void {
-    this.killedAtBytes = larger(this.killedAtBytes, larger(requestedMemoryBytes, peakMemoryBytes));
+  private addKill(failure: Failure): void {
+    const bytes = larger(failure.requestedMemoryBytes, failure.peakMemoryBytes);
+    if (bytes === null || bytes <= (this.killedAtBytes ?? -1)) return;
+    this.killedAtBytes = bytes;
+    this.largestKill = failure;
   }
 
   private suspect(suspicion: Suspicion | null, failure: Failure, change: 1 | -1): void {
@@ -125,12 +136,29 @@ export class Failures {
   }
 }
 
+function sizeOfKill({ requestedMemoryBytes: request, peakMemoryBytes: peak }: Failure): string {
+  if (request === null) return `after it reached ${formatBytes(peak ?? 0)}`;
+  const reached = peak !== null && peak > request ? ` (it reached ${formatBytes(peak)})` : "";
+  return `at ${formatBytes(request)}${reached}`;
+}
+
+/** Loading an index can fail as soon as a faulty command does, and does so until it has enough. */
+function failsAsItGrows(run: RecordedRun): boolean {
+  const earlierBytes = run.earlierFailures.at(-1)?.requestedMemoryBytes ?? Infinity;
+  return isFalseStart(run) && (run.requestedMemoryBytes ?? 0) > earlierBytes;
+}
+
+function isFalseStart({ outcome, runtimeSeconds }: Failure): boolean {
+  return outcome === "failed" && (runtimeSeconds ?? Infinity) <= FALSE_START_SECONDS;
+}
+
 function suspicionOf(failure: Failure): Suspicion | null {
-  const { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes, runtimeSeconds } = failure;
+  const { outcome, exitCode, requestedMemoryBytes, peakMemoryBytes } = failure;
   if (outcome !== "failed") return null;
   const wasFull = (peakMemoryBytes ?? 0) >= (requestedMemoryBytes ?? Infinity) * NEARLY_FULL;
   if (looksKilled(exitCode) || wasFull) return "likely";
-  if ((runtimeSeconds ?? Infinity) <= FALSE_START_SECONDS) return null;
+  if (exitCode === VANISHED_EXIT) return "possible";
+  if (isFalseStart(failure)) return null;
   const isWellRecorded = peakMemoryBytes !== null && exitCode !== null && failure.warning === null;
   return isWellRecorded ? null : "possible";
 }

@@ -1,7 +1,7 @@
 import { CPU_SLACK } from "../../core/sizing/percentile.js";
 import { isMeasuredSuccess, type MeasuredRun, type NameKind, type RecordedRun } from "../record.js";
 import { larger } from "../table/values.js";
-import { isBrief } from "./doubtful-peak.js";
+import { doubtAbout, hasSoundPeak, isBrief } from "./doubtful-peak.js";
 import { Failures } from "./failures.js";
 
 /** What advice needs to know of one job's runs: each peak, and else counts and sums. */
@@ -15,7 +15,9 @@ export class JobUsage {
   readonly memoryRequests = new Map<number, number>();
   readonly cpuRequests = new Map<number, number>();
   readonly timeRequests = new Map<number, number>();
-  readonly failures = new Failures();
+  private readonly failuresAsRecorded = new Failures();
+  private readonly failuresAsAssumed = new Failures();
+  private maxPeakBytes = 0;
   /** Peak × runtime, over the successful runs with a runtime; null if there is none. */
   usedByteSeconds: number | null = null;
   /** Sums over those of them whose first request is known too, so that they can be compared. */
@@ -28,17 +30,51 @@ export class JobUsage {
   longestSeconds = 0;
   longestSuccessSeconds: number | null = null;
   hasUntimedRun = false;
-  /** The most CPUs that a success had, and the most CPU time that one used. */
+  /** The longest success with a sound peak, and the longest brief one without. */
+  longestSoundSeconds: number | null = null;
+  longestUnsampledSeconds: number | null = null;
+  /** The most CPUs that a run had, and the most CPU time that one used. */
   mostCpus = 0;
   mostCpuSeconds = 0;
+  /** The longest success whose load is known. */
+  longestLoadedSeconds = 0;
+  /** The most CPU time that a run with no known load can have used. */
+  mostUnseenCpuSeconds = 0;
+  /** The most that a run's steps held at one time as shares of their own. */
+  reservedBytes = 0;
   /** The longest successful run that Slurm measured. */
   longestSlurmSeconds: number | null = null;
   sparselySampled = false;
   parallel = false;
 
-  constructor(readonly job: string) {}
+  /** `assumedBytes` stands in for the request of runs whose record has none. */
+  constructor(
+    readonly job: string,
+    private readonly assumedBytes: number | null,
+  ) {}
+
+  /** A success used all of it, so failed runs may well have had more. */
+  get isAssumptionWrong(): boolean {
+    return this.assumedBytes !== null && this.assumedBytes <= this.maxPeakBytes;
+  }
+
+  get failures(): Failures {
+    return this.isAssumptionWrong ? this.failuresAsRecorded : this.failuresAsAssumed;
+  }
 
   add(run: RecordedRun): void {
+    // A request that the user only guesses is no reason to doubt a peak.
+    const doubt = isMeasuredSuccess(run) ? doubtAbout(run) : null;
+    if (doubt !== null) this.warnings.add(doubt);
+    if (this.assumedBytes === null) return this.addRun(run);
+    if (run.outcome !== "succeeded") this.failuresAsRecorded.add(run);
+    else if (isMeasuredSuccess(run)) {
+      for (const failure of run.earlierFailures) this.failuresAsRecorded.explain(failure, run);
+    }
+    this.addRun(withRequest(run, this.assumedBytes));
+  }
+
+  private addRun(run: RecordedRun): void {
     this.nameKinds.add(run.nameKind);
     this.longestSeconds = Math.max(this.longestSeconds, run.runtimeSeconds ?? 0);
     // A job that was cancelled as it waited says nothing of what its runs ask for.
@@ -47,7 +83,10 @@ export class JobUsage {
       countOne(this.cpuRequests, run.requestedCpus);
       countOne(this.timeRequests, run.timeLimitSeconds);
     }
-    if (run.outcome !== "succeeded") return this.failures.add(run);
+    if (run.parallel) this.parallel = true;
+    this.reservedBytes = Math.max(this.reservedBytes, run.slurm?.reservedBytes ?? 0);
+    this.addLoad(run);
+    if (run.outcome !== "succeeded") return this.failuresAsAssumed.add(run);
     this.addRuntime(run);
     if (isMeasuredSuccess(run)) return this.addMeasured(run);
     if (isBrief(run.runtimeSeconds)) return;
@@ -56,20 +95,40 @@ export class JobUsage {
     unmeasured.atMostBytes = Math.max(unmeasured.atMostBytes, run.requestedMemoryBytes ?? Infinity);
   }
 
-  private addRuntime({ runtimeSeconds, meanCpus, requestedCpus }: RecordedRun): void {
+  private addRuntime(run: RecordedRun): void {
+    const { runtimeSeconds } = run;
     if (runtimeSeconds === null) this.hasUntimedRun = true;
     this.longestSuccessSeconds = larger(this.longestSuccessSeconds, runtimeSeconds);
+    if (hasSoundPeak(run)) {
+      this.longestSoundSeconds = larger(this.longestSoundSeconds, runtimeSeconds);
+    } else if (isBrief(runtimeSeconds)) {
+      this.longestUnsampledSeconds = larger(this.longestUnsampledSeconds, runtimeSeconds);
+    }
+  }
+
+  /** A load of 0 is unknown too: tools write it where they measured none. */
+  private addLoad({ outcome, runtimeSeconds, meanCpus, requestedCpus }: RecordedRun): void {
+    if (!runtimeSeconds) return;
+    const succeeded = outcome === "succeeded";
     this.mostCpus = Math.max(this.mostCpus, requestedCpus ?? Infinity);
-    this.mostCpuSeconds = Math.max(this.mostCpuSeconds, (meanCpus ?? 0) * (runtimeSeconds ?? 0));
+    if (meanCpus) {
+      this.mostCpuSeconds = Math.max(this.mostCpuSeconds, meanCpus * runtimeSeconds);
+      if (!succeeded) return;
+      this.longestLoadedSeconds = Math.max(this.longestLoadedSeconds, runtimeSeconds);
+    } else if (!isBrief(runtimeSeconds)) {
+      // Nextflow records no failure's load. With no request either, only its length is weighed.
+      const cpus = requestedCpus ?? (succeeded ? Infinity : 1);
+      this.mostUnseenCpuSeconds = Math.max(this.mostUnseenCpuSeconds, cpus * runtimeSeconds);
+    }
   }
 
   private addMeasured(run: MeasuredRun): void {
     const { peakMemoryBytes, firstRequestBytes, runtimeSeconds } = run;
     this.peaksBytes.push(peakMemoryBytes);
+    this.maxPeakBytes = Math.max(this.maxPeakBytes, peakMemoryBytes);
     if (run.meanCpus !== null) countOne(this.cpuNeeds, Math.ceil(run.meanCpus - CPU_SLACK));
     if (run.warning !== null) this.warnings.add(run.warning);
     if (run.format === "snakemake") this.sparselySampled = true;
-    if (run.parallel) this.parallel = true;
     if (run.retried) this.addRetry(run);
     if (runtimeSeconds === null) return;
     if (run.format === "sacct")
@@ -90,12 +149,24 @@ export class JobUsage {
     let isPreventable = earlierFailures.length > 0;
     for (const failure of earlierFailures) {
       byteSeconds += (failure.requestedMemoryBytes ?? 0) * (failure.runtimeSeconds ?? 0);
-      if (!this.failures.explain(failure, run)) isPreventable = false;
+      if (!this.failuresAsAssumed.explain(failure, run)) isPreventable = false;
     }
     this.retries.runs += 1;
     this.retries.byteSeconds += byteSeconds * run.nodes;
     if (isPreventable) this.retries.preventableByteSeconds += byteSeconds * run.nodes;
   }
+}
+
+function withRequest(run: RecordedRun, bytes: number): RecordedRun {
+  return {
+    ...run,
+    requestedMemoryBytes: run.requestedMemoryBytes ?? bytes,
+    firstRequestBytes: run.firstRequestBytes ?? bytes,
+    earlierFailures: run.earlierFailures.map((failure) => ({
+      ...failure,
+      requestedMemoryBytes: failure.requestedMemoryBytes ?? bytes,
+    })),
+  };
 }
 
 /** The value counted most often, and the larger of two that tie. */

@@ -11,7 +11,14 @@ const TEXTS: Record<Reason, [what: string, remedy: string]> = {
   cut_off: ["ended early", "copy or dump the file again, once it is whole"],
   orphan: ["had steps but no job", "give sacct's output whole, in its own order"],
   unfinished: ["had not ended, and took more than any that did", "advise again later"],
+  requeued: ["was requeued after it took more than any that ended", "read that start's log"],
+  unread_file: [
+    "gave no runs",
+    "mend the file that snug advise names, or leave it out if no run is missing",
+  ],
 };
+/** These rows are of runs whose end may yet come. */
+const OPEN: readonly Reason[] = ["unfinished", "requeued"];
 
 /** The lost runs of one reason, with the most that any of them may have needed. */
 interface Loss {
@@ -47,7 +54,7 @@ export class LostRuns {
 
   /** The jobs that have lost a run which had ended. */
   get jobs(): string[] {
-    const ended = (losses: Losses): boolean => [...losses.keys()].some((r) => r !== "unfinished");
+    const ended = (losses: Losses): boolean => [...losses.keys()].some((r) => !OPEN.includes(r));
     return [...this.byJob].filter(([, losses]) => ended(losses)).map(([job]) => job);
   }
 
@@ -57,7 +64,8 @@ export class LostRuns {
       [...(losses ?? [])].flatMap(([reason, { rows, peakBytes, runtimeSeconds }]) => {
         if (peakBytes <= maxPeakBytes && runtimeSeconds <= (timeSeconds ?? Infinity)) return [];
         const [what, remedy] = TEXTS[reason];
-        const subject = reason === "unfinished" ? "a run" : count(rows, "record");
+        const noun = reason === "unread_file" ? "file" : "record";
+        const subject = OPEN.includes(reason) ? "a run" : count(rows, noun);
         return `${subject} ${whose} ${what}, so the advice may be too low; ${remedy}`;
       });
     return [

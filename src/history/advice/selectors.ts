@@ -30,13 +30,11 @@ export function forSharedSelectors(
       reached.some((other) => other[key] === null)
         ? null
         : Math.max(...twins.map((twin) => twin[key] ?? 0));
-    const timeSeconds = largest("timeSeconds");
     safe.push({
       ...job,
       memoryMib: Math.max(...twins.map((twin) => twin.memoryMib)),
-      // With fewer CPUs, a run may need the time that was advised with them.
-      cpus: timeSeconds === null && job.timeSeconds !== null ? null : largest("cpus"),
-      timeSeconds,
+      cpus: largest("cpus"),
+      timeSeconds: largest("timeSeconds"),
     });
   }
   // Nextflow does not mind the order, but a reader takes the later selector to win.

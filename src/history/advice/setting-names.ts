@@ -56,7 +56,7 @@ export function asRule(jobs: readonly string[]): NameJudge {
         return written ?? (isPlain ? SURE : doubtful(`unusual for a rule; ${CHECK_RULE}`));
       case "path":
         return isPlain && !parents.has(name)
-          ? doubtful(`guessed from a benchmark's path; ${CHECK_RULE}`)
+          ? doubtful(`taken from a benchmark's path; ${CHECK_RULE}`)
           : none("the path leaves the rule open; give --rule-from, as in '{rule}/{sample}.txt'");
       case "slurm_job":
       case "stem":

@@ -21,6 +21,8 @@ export interface Settings {
 /** Whatever could end a line or a comment, or steer a terminal. */
 const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\uFFFE\uFFFF]/gu;
 const REACHES_UNADVISED = "its selector may also reach a process that has no advice";
+const STEPS_NEED_SHARES =
+  "under --mem, a step with no --mem of its own takes all the memory, and the others wait";
 
 export function writeSettings(language: SettingsLanguage, advice: Advice): Settings {
   const { judge, write } = writerFor(language, advice);
@@ -120,6 +122,7 @@ function sbatchLines(jobs: readonly JobAdvice[]): string[] {
   const blocks = jobs.flatMap((job) => [
     "",
     ...comments("#", job),
+    ...(job.hasStepShares ? [`# Warning: ${STEPS_NEED_SHARES}`] : []),
     sbatchName(job),
     `#SBATCH --mem=${sizeOf(job)}`,
     ...lineFor(job.cpus, (cpus) => `#SBATCH --cpus-per-task=${cpus}`),
@@ -127,6 +130,8 @@ function sbatchLines(jobs: readonly JobAdvice[]): string[] {
   ]);
   return [
     "# From snug advise. Put each block in its job's script, in place of its lines for the same options.",
+    "# Remove any --mem-per-cpu or --mem-per-gpu, which sbatch refuses beside --mem.",
+    "# An srun line that names its own memory or CPUs must not ask for more than its job.",
     ...blocks,
   ];
 }

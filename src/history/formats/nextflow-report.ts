@@ -7,7 +7,9 @@ import { lineAt, UnknownFormatError } from "../../input/lines.js";
 import { startingWith } from "../../input/records-text.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { RecordedRun, Source } from "../record.js";
+import { REPORT_TITLE } from "../report/own-report.js";
 import { Row } from "../table/row.js";
+import { UnusableRecordsError } from "../unread-files.js";
 import { NEXTFLOW } from "./nextflow.js";
 
 /** A browser that saves a page may put a comment first. */
@@ -19,14 +21,13 @@ const TRACE_START = /window\.data\s*=\s*\{\s*"trace"\s*:\s*(?=\[|null)/;
 /** Enough of one piece of text to find a `TRACE_START` that ends in the next. */
 const OVERLAP = 200;
 const GIVE_REPORT = "give the report that Nextflow wrote for -with-report, or its trace";
+const CUT_REPORT =
+  "a Nextflow report that was cut off, or saved without its scripts; give the file as Nextflow wrote it";
 /** Pages without a trace, by words near their start. */
 const OTHER_PAGES: [words: string, fault: string][] = [
-  ["Memory advice from snug", "snug's own report, which holds no runs; give the records behind it"],
+  [REPORT_TITLE, "snug's own report, which holds no runs; give the records behind it"],
   ["Processes execution timeline", "Nextflow's timeline, not its report or its trace"],
-  [
-    "Nextflow Workflow Report",
-    "a Nextflow report that was cut off, or saved without its scripts; give the file as Nextflow wrote it",
-  ],
+  ["Nextflow Workflow Report", CUT_REPORT],
 ];
 
 export async function readNextflowReport(
@@ -36,7 +37,7 @@ export async function readNextflowReport(
   try {
     const { text, line } = await findTrace(page, source.path);
     if (text.startsWith("null")) {
-      throw new UnknownFormatError(
+      throw new UnusableRecordsError(
         `${source.path}: Nextflow left the tasks out of this report, as it does above 10,000; ` +
           "give the run's trace, or raise report.maxTasks in nextflow.config and run with -resume",
       );
@@ -62,7 +63,8 @@ async function findTrace(
   for (let length = 0; length <= HISTORY_LIMITS.pageLength;) {
     const next = await page.next();
     if (next.done === true) {
-      throw new UnknownFormatError(`${path}: ${fault ?? `a page with no tasks; ${GIVE_REPORT}`}`);
+      const Refusal = fault === CUT_REPORT ? UnusableRecordsError : UnknownFormatError;
+      throw new Refusal(`${path}: ${fault ?? `a page with no tasks; ${GIVE_REPORT}`}`);
     }
     text = text.slice(-OVERLAP) + next.value;
     if (length === 0) fault = OTHER_PAGES.find(([words]) => text.includes(words))?.[1];
@@ -143,7 +145,9 @@ function taskTaker(fields: string[], line: number, source: Source): TaskTaker {
   const row = new Row(fields, source);
   const missing = NEXTFLOW.needs.find((group) => !group.some((field) => fields.includes(field)));
   if (missing !== undefined) {
-    throw new UnknownFormatError(`${source.path}: its tasks have no ${missing[0]}; ${GIVE_REPORT}`);
+    throw new UnusableRecordsError(
+      `${source.path}: its tasks have no ${missing[0]}; ${GIVE_REPORT}`,
+    );
   }
   row.line = { text: "", number: line, open: false };
   row.mark = "point";

@@ -1,4 +1,4 @@
-import { KILLED_EXIT, ranToLimit } from "../endings.js";
+import { executorExitCode, KILLED_EXIT, ranToLimit } from "../endings.js";
 import { NO_FAILURES, type RecordedRun, type Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import { LACKS_DIGITS, type Row } from "../table/row.js";
@@ -111,7 +111,7 @@ function open(row: Row, source: Source): RowReader {
       retried,
       firstRequestBytes: retried ? null : requestedMemoryBytes,
       earlierFailures: NO_FAILURES,
-      exitCode: outcome === "succeeded" ? null : positive(Number(row.text(columns.exit))),
+      exitCode: outcome === "succeeded" ? null : executorExitCode(Number(row.text(columns.exit))),
       timeLimitSeconds,
       requestedMemoryBytes,
       peakMemoryBytes: positive(peak),

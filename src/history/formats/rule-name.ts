@@ -11,29 +11,65 @@ const NOT_A_RULE = /^(bench(marks?)?|txt|tsv|csv|jsonl?|log|gz|)$/i;
 const LIKE_A_VALUE =
   /^(?:\d+$|[a-z]\d+$|(?:sample|chr|rep|lane|batch|hg|mm|grc[a-z])[_-]?\d)|\d{4}/i;
 const RULE_FIELD = "{rule}";
-
-export function ruleFromPath(source: Source): string {
-  const { path, options } = source;
-  if (options.ruleFrom !== undefined) return ruleByPattern(path, options.ruleFrom);
-  const rule = source.guessRule();
-  source.note(
-    "rule from path",
-    `classic benchmarks do not name their rule, so it comes from the path: "${rule}" for ${path}; ` +
-      "if that is wrong, give a pattern such as --rule-from '{sample}.{rule}.tsv', or a name",
-  );
-  return rule;
-}
+const GIVE_END = "give its end as the Snakefile does, such as 'benchmarks/{rule}/{sample}.tsv'";
 
 /**
- * Guesses rules from the layout of all the files. In `kit/coverage/a.txt` both folders name the
- * rule, and in `align/s1/chr1.txt` the second is a wildcard's value.
+ * Finds rules by the user's pattern, and else guesses them from the layout of all the files. In
+ * `kit/coverage/a.txt` both folders name the rule, and in `align/s1/chr1.txt` the second is a
+ * wildcard's value.
  */
 export class RuleNames {
   private layout: Layout | undefined;
+  private readonly expression: RegExp | null;
+  private fitsAnyFile: boolean | undefined;
+  /** By rule, the first file that the pattern gave it, and the part of its path above the match. */
+  private readonly firsts = new Map<string, { path: string; above: string }>();
 
-  constructor(private readonly files: readonly InputFile[]) {}
+  constructor(
+    private readonly files: readonly InputFile[],
+    private readonly pattern: string | undefined,
+  ) {
+    this.expression = pattern === undefined || isRuleName(pattern) ? null : expressionOf(pattern);
+  }
 
-  guess(file: InputFile): string {
+  /** Of any file, and with no notes. */
+  suggest(file: InputFile): string {
+    if (isRuleName(this.pattern)) return this.pattern ?? "";
+    return this.match(file)?.[1] ?? this.guess(file);
+  }
+
+  /** Of a benchmark that does not name its rule. */
+  ruleOf(file: InputFile, note: Source["note"]): string {
+    const { path } = file;
+    const rule = this.suggest(file);
+    const match = this.match(file);
+    if (match?.[1] !== undefined) {
+      const above = match.input.slice(0, match.index);
+      const first = this.firsts.get(rule) ?? { path, above };
+      this.firsts.set(rule, first);
+      if (first.above === above) return rule;
+      const fault = `--rule-from gives ${first.path} and ${path} the one name "${rule}"`;
+      note("merged folders", `${fault}; if they are unlike rules, give their folders apart`);
+    } else if (this.expression !== null) {
+      const fault = `${path}: --rule-from '${this.pattern}' finds no {rule} in this path`;
+      this.fitsAnyFile ??= this.files.some((other) => this.match(other)?.[1] !== undefined);
+      if (!this.fitsAnyFile) throw new InputError(`${fault}; ${GIVE_END}`);
+      note("rule from path", `${fault}, so the rule of such files is a guess, here "${rule}"`);
+    } else if (this.pattern === undefined) {
+      note(
+        "rule from path",
+        `classic benchmarks do not name their rule, so it comes from the path: "${rule}" for ${path}; ` +
+          "if that is wrong, give a pattern such as --rule-from '{sample}.{rule}.tsv', or a name",
+      );
+    }
+    return rule;
+  }
+
+  private match({ path }: InputFile): RegExpExecArray | null {
+    return this.expression?.exec(resolve(path)) ?? null;
+  }
+
+  private guess(file: InputFile): string {
     const { wildcardParents, numbered } = (this.layout ??= layoutOf(this.files));
     const folders = foldersOf(file);
     const isValue = (at: number): boolean => wildcardParents.has(folders.slice(0, at).join("/"));
@@ -111,18 +147,17 @@ function withoutNumbers(stem: string): string {
   return stem.replace(/(?<=.)([_-]\d+)+$/, "");
 }
 
-/** A pattern matches the end of a path. One with no `{rule}` is itself the rule's name. */
-function ruleByPattern(path: string, pattern: string): string {
-  if (!/[{*/]/.test(pattern)) return pattern;
+/** Whether `--rule-from` gives the rule itself, rather than its place in a path. */
+export function isRuleName(pattern: string | undefined): boolean {
+  return pattern !== undefined && !/[{*/]/.test(pattern);
+}
+
+/** A pattern matches the end of a path. */
+function expressionOf(pattern: string): RegExp {
   const expression = pattern.replace(/\{[^{}]*\}|[^\w]/g, (part, at) => {
     if (part === RULE_FIELD && at === pattern.indexOf(RULE_FIELD)) return "([^/]+?)";
     if (part === "*" || part.length > 1) return "[^/]+?";
     return `\\${part}`;
   });
-  const rule = new RegExp(`(?:^|/)${expression}(?:\\.gz)?$`).exec(resolve(path))?.[1];
-  if (rule !== undefined) return rule;
-  throw new InputError(
-    `${path}: --rule-from '${pattern}' finds no {rule} in this path; ` +
-      "give its end as the Snakefile does, such as 'benchmarks/{rule}/{sample}.tsv'",
-  );
+  return new RegExp(`(?:^|/)${expression}(?:\\.gz)?$`);
 }

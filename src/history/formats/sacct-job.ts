@@ -3,8 +3,10 @@ import { KILLED_EXIT, ranToLimit } from "../endings.js";
 import { NO_FAILURES, type Source } from "../record.js";
 import { positive } from "../table/values.js";
 import {
+  dividesCpus,
   fullness,
   peakBytes,
+  reservedBytes,
   sampledSeconds,
   stepsWarning,
   type Outcome,
@@ -12,9 +14,12 @@ import {
 } from "./sacct-steps.js";
 import { slurmNameKind } from "./slurm-name.js";
 
-export const SACCT_COMMAND =
-  "sacct -P -S now-30days -o JobID,JobName,Comment,State,ExitCode,Start,End,Elapsed," +
-  "Timelimit,TotalCPU,ReqMem,AllocTRES,NTasks,MaxRSS,TRESUsageInTot";
+/** The columns that advice uses, in two halves that each fit a line of help. */
+export const SACCT_COLUMNS = [
+  "JobID,JobName,Comment,State,ExitCode,Start,End,Elapsed",
+  "Timelimit,TotalCPU,ReqMem,AllocTRES,NTasks,MaxRSS,TRESUsageInTot",
+] as const;
+export const SACCT_COMMAND = `sacct -P -S now-30days -o ${SACCT_COLUMNS.join(",")}`;
 
 /** A job's own row, which has its request. Totals are over all its nodes. */
 export interface SacctJob {
@@ -23,6 +28,7 @@ export interface SacctJob {
   comment: string;
   /** The fixed-width form cut its name. */
   isCut: boolean;
+  state: string;
   outcome: Outcome;
   exitCode: number | null;
   timeLimitSeconds: number | null;
@@ -45,13 +51,38 @@ const STATES: [RegExp, Outcome][] = [
   [/^(PENDING|RUNNING|SUSPEND|REQUEUE|RESIZING|COMPLETI|CONFIGUR|STOPPED|R$|PD$)/i, "unfinished"],
 ];
 
+/** The row is of a start that is over, though its job is not. */
+const RESTARTED = /^(REQUEUE|RESIZING)/i;
+
 export function outcomeOfState(state: string): Outcome | null {
   if (state === "COMPLETED") return "succeeded";
   return STATES.find(([pattern]) => pattern.test(state))?.[1] ?? null;
 }
 
-/** Reports a job and its steps as one run. */
-export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): void {
+/** Reports each job of one dump, with its steps, as one run. */
+export class SacctDump {
+  /** Whether any row is a step's, even one that cannot be read. */
+  hasSteps = false;
+  private hasSuccess = false;
+
+  constructor(private readonly source: Source) {}
+
+  report(job: SacctJob, steps: readonly SacctStep[]): void {
+    this.hasSteps ||= steps.length > 0;
+    this.hasSuccess ||= job.outcome === "succeeded";
+    reportJob(job, steps, this.source);
+  }
+
+  end(): void {
+    if (this.hasSteps || !this.hasSuccess) return;
+    this.source.note(
+      "no steps",
+      `sacct gives memory use on the rows of steps, which -X leaves out; run: ${SACCT_COMMAND}`,
+    );
+  }
+}
+
+function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): void {
   const nodes = positive(job.nodes) ?? 1;
   const peak = peakBytes(steps, nodes, positive(job.elapsedSeconds));
   const stepSeconds = steps.reduce((sum, step) => sum + (step.cpuSeconds ?? 0), 0);
@@ -65,11 +96,6 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     source.note(
       "page cache",
       "Slurm's MaxRSS may include the page cache, so jobs that move much data may need less",
-    );
-  } else if (outcome === "succeeded" && steps.length === 0) {
-    source.note(
-      "no steps",
-      `sacct gives memory use on the rows of steps, which -X leaves out; run: ${SACCT_COMMAND}`,
     );
   }
   source.run({
@@ -94,13 +120,15 @@ export function reportJob(job: SacctJob, steps: readonly SacctStep[], source: So
     requestedCpus: perNode(job.totalCpus),
     meanCpus: cpuSeconds === null || elapsed === null ? null : perNode(cpuSeconds / elapsed),
     nodes,
-    parallel: nodes > 1 || steps.some((step) => (step.tasks ?? 1) > 1),
+    parallel: nodes > 1 || dividesCpus(steps, job.totalCpus),
     // Ids wrap around, and differ by cluster. Times would differ by the zone of the dump.
     identity: [job.id, name, job.elapsedSeconds],
     unique: true,
     warning: stepsWarning(steps, nodes, peak, elapsed) ?? warningFor(job, name, nodes),
     slurm: {
       id: job.id,
+      wasRequeued: RESTARTED.test(job.state),
+      reservedBytes: reservedBytes(steps, nodes, elapsed, perNode(job.totalMemoryBytes)),
       sampledSeconds: sampledSeconds(steps, job.elapsedSeconds ?? 0),
       fullestStep: steps.reduce((most, step) => Math.max(most, fullness(step, nodes)), 0),
     },

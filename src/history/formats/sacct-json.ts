@@ -7,12 +7,15 @@ import { slurmExitCode } from "../endings.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
-import { jobName, outcomeOfState, reportJob } from "./sacct-job.js";
+import { jobName, outcomeOfState, SacctDump } from "./sacct-job.js";
 import { STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
 
 const NOT_SACCT =
   "JSON, but neither sacct --json (a list of jobs with their steps) nor a Snakemake benchmark " +
   "(one object with max_rss on each line); give one of those";
+
+/** What Markdown puts around code. No JSON string holds a line break. */
+const FENCE = /\n```\w*/g;
 
 /** Reads `sacct --json` of Slurm 21.08 and later, one job at a time. */
 export async function readSacctJson(
@@ -23,6 +26,7 @@ export async function readSacctJson(
   const { path } = source;
   const paths = [isBareList ? "$.*" : "$.jobs.*"];
   const parser = new JSONParser({ paths, keepStack: false, separator: "" });
+  const dump = new SacctDump(source);
   let jobs = 0;
   let depth = 0;
   let lengthSinceJob = 0;
@@ -37,7 +41,7 @@ export async function readSacctJson(
     }
     jobs += 1;
     lengthSinceJob = 0;
-    takeJob(value, source);
+    takeJob(value, dump, source);
   };
   for await (const piece of pieces) {
     lengthSinceJob += piece.length;
@@ -46,7 +50,7 @@ export async function readSacctJson(
       throw new InputError(`${path}: a job of more than ${limit} characters; use sacct -P`);
     }
     try {
-      parser.write(piece);
+      parser.write(piece.replace(FENCE, "\n"));
     } catch (error) {
       if (error instanceof InputError) throw error;
       const Refusal = jobs === 0 ? UnknownFormatError : InputError;
@@ -55,11 +59,12 @@ export async function readSacctJson(
       );
     }
   }
+  dump.end();
   if (depth > 0) source.skip("cut_off", `${path} ends after ${jobs} whole jobs`);
   else if (jobs === 0) throw new UnknownFormatError(`${path}: no jobs; it is ${NOT_SACCT}`);
 }
 
-function takeJob(job: unknown, source: Source): void {
+function takeJob(job: unknown, dump: SacctDump, source: Source): void {
   const id = jobId(job);
   const name = textAt(job, "name");
   const comment = textAt(job, "comment", "job");
@@ -85,6 +90,7 @@ function takeJob(job: unknown, source: Source): void {
     name,
     comment,
     isCut: false,
+    state,
     outcome,
     exitCode: exitOf(job),
     timeLimitSeconds: limitOf(job),
@@ -96,7 +102,7 @@ function takeJob(job: unknown, source: Source): void {
     startSeconds: positive(numberAt(job, "time", "start")),
     endSeconds: positive(numberAt(job, "time", "end")),
   };
-  reportJob(whole, steps, source);
+  dump.report(whole, steps);
 }
 
 /** As sacct's text has it, so that a job is the same run in both forms. */
@@ -122,6 +128,7 @@ function stepOf(step: unknown): SacctStep {
     maxBytes: tres(listAt(step, "tres", "requested", "max"), "mem"),
     totalBytes: tres(listAt(step, "tres", "requested", "total"), "mem"),
     grantedBytes: positive((tres(listAt(step, "tres", "allocated"), "mem") ?? 0) * MIB),
+    grantedCpus: tres(listAt(step, "tres", "allocated"), "cpu"),
     cpuSeconds: cpuSecondsOf(step),
     span: STANDARD_STEP.test(name) ? null : span,
     mayLackDigits: false,

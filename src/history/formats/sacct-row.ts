@@ -73,8 +73,7 @@ export class SacctRow {
   job(id: string, outcome: Outcome): SacctJob {
     const { row, columns } = this;
     const nodes = this.nodes();
-    const totalCpus =
-      row.value(columns.cpus, slurmCount) ?? this.tres(columns.tres, "cpu=", slurmCount);
+    const totalCpus = this.cpus();
     const timed = this.source.options.times || columns.elapsed === null;
     const startSeconds = timed ? row.value(columns.start, timeInSeconds) : null;
     const endSeconds = timed ? row.value(columns.end, timeInSeconds) : null;
@@ -84,6 +83,7 @@ export class SacctRow {
       name: row.text(columns.name),
       comment: row.text(columns.comment),
       isCut: CUT_NAME.test(row.text(columns.name)),
+      state: row.text(columns.state),
       outcome,
       exitCode: outcome === "succeeded" ? null : this.exitCode(),
       timeLimitSeconds: this.timeLimitSeconds(),
@@ -117,6 +117,7 @@ export class SacctRow {
         this.tres(columns.totalUsage, "mem=", totalInBytes) ??
         positive((meanBytes ?? 0) * (tasks ?? 0)),
       grantedBytes: this.tres(columns.tres, "mem=", totalInMib),
+      grantedCpus: this.cpus(),
       cpuSeconds: this.cpuSeconds(),
       span: STANDARD_STEP.test(name) ? null : this.span(name),
       mayLackDigits: row.mayLackDigits,
@@ -152,6 +153,11 @@ export class SacctRow {
   private nodes(): number | null {
     const { row, columns } = this;
     return this.tres(columns.tres, "node=", slurmCount) ?? row.value(columns.nodes, slurmCount);
+  }
+
+  private cpus(): number | null {
+    const { row, columns } = this;
+    return row.value(columns.cpus, slurmCount) ?? this.tres(columns.tres, "cpu=", slurmCount);
   }
 
   private cpuSeconds(): number | null {

@@ -13,6 +13,9 @@ const INCIDENTAL_STEPS = 0.05;
 /** The advice's least margin covers an overlap that adds no more than this. */
 const HARMLESS_OVERLAP = 1.1;
 
+/** sacct rounds sizes, so a grant this near its job's is the whole of it. */
+const WHOLE_SHARE = 0.99;
+
 export type Outcome = RecordedRun["outcome"];
 
 /** A step's row, which has the usage. */
@@ -29,6 +32,7 @@ export interface SacctStep {
   totalBytes: number | null;
   /** What it was given on all its nodes, which under `--mem-per-cpu` may be a part of its job's. */
   grantedBytes: number | null;
+  grantedCpus: number | null;
   cpuSeconds: number | null;
   /** Null for `batch` and `extern`, which last as long as the job. */
   span: StepSpan | null;
@@ -50,30 +54,72 @@ export function peakBytes(
   nodes: number,
   jobSeconds: number | null,
 ): number {
+  return mostAtOnce(steps, nodes, jobSeconds, (step) => nodeBytes(step, nodes));
+}
+
+/**
+ * The most memory on one node that steps with a share of their own held at one time. A step that
+ * has all of its job's memory is taken to have inherited it, and so to follow the job's request.
+ */
+export function reservedBytes(
+  steps: readonly SacctStep[],
+  nodes: number,
+  jobSeconds: number | null,
+  jobBytes: number | null,
+): number {
+  return mostAtOnce(steps.filter(isSrun), nodes, jobSeconds, (step) => {
+    const bytes = (step.grantedBytes ?? 0) / stepNodes(step, nodes);
+    return bytes < (jobBytes ?? 0) * WHOLE_SHARE ? bytes : 0;
+  });
+}
+
+/** Whether a job's CPUs are, or may be, divided among tasks or steps. */
+export function dividesCpus(steps: readonly SacctStep[], jobCpus: number | null): boolean {
+  if (steps.some((step) => (step.tasks ?? 1) > 1)) return true;
+  const sruns = steps.filter(isSrun);
+  if (sruns.some((step) => (step.grantedCpus ?? Infinity) < (jobCpus ?? 0))) return true;
+  return sruns.length > 1 && (sruns.some(isUndated) || mostAtOnce(sruns, 1, null, () => 1) > 1);
+}
+
+function isSrun(step: SacctStep): boolean {
+  return step.name !== "" && step.span !== null;
+}
+
+function isUndated(step: SacctStep): boolean {
+  return isSrun(step) && step.span?.startSeconds === null;
+}
+
+/** The largest sum, on one node, of the amounts of steps that ran at one time. */
+function mostAtOnce(
+  steps: readonly SacctStep[],
+  nodes: number,
+  jobSeconds: number | null,
+  amountOf: (step: SacctStep) => number,
+): number {
   let throughout = 0;
   let most = 0;
-  let byteSeconds = 0;
-  const changes: [atSeconds: number, bytes: number][] = [];
+  let amountSeconds = 0;
+  const changes: [atSeconds: number, amount: number][] = [];
   for (const step of steps) {
-    const bytes = nodeBytes(step, nodes);
+    const amount = amountOf(step);
     if (step.span === null) {
-      throughout += bytes;
+      throughout += amount;
       continue;
     }
-    most = Math.max(most, bytes);
+    most = Math.max(most, amount);
     const { startSeconds, elapsedSeconds } = step.span;
     // Steps on fewer nodes than the job has are taken to be spread over them all.
-    const share = (bytes * Math.min(stepNodes(step, nodes), nodes)) / nodes;
-    byteSeconds += share * elapsedSeconds;
+    const share = (amount * Math.min(stepNodes(step, nodes), nodes)) / nodes;
+    amountSeconds += share * elapsedSeconds;
     if (startSeconds === null || elapsedSeconds === 0) continue;
     changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
   }
   // A step that ends in the second in which another starts did not run beside it.
   changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
   let together = 0;
-  for (const [, bytes] of changes) most = Math.max(most, (together += bytes));
+  for (const [, amount] of changes) most = Math.max(most, (together += amount));
   // Where starts are missing, steps that together lasted longer than their job still show an overlap.
-  return throughout + Math.max(most, byteSeconds / (jobSeconds ?? Infinity));
+  return throughout + Math.max(most, amountSeconds / (jobSeconds ?? Infinity));
 }
 
 /** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */
@@ -123,8 +169,6 @@ export function stepsWarning(
   if (work.length === 0 || work.some((step) => isLong(step) && !isMeasured(step))) {
     return "a step of a run has no peak, so the advice may be too low";
   }
-  const isUndated = (step: SacctStep): boolean =>
-    step.name !== "" && step.span?.startSeconds === null;
   const allAtOnce = steps.reduce((sum, step) => sum + nodeBytes(step, nodes), 0);
   return steps.some(isUndated) && allAtOnce > peak * HARMLESS_OVERLAP
     ? "a job needs more if its steps ran at one time, which the record does not say; add Start and End to sacct's -o"

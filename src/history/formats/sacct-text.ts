@@ -1,7 +1,7 @@
 import type { LostRun, Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
-import { jobName, reportJob, SACCT_COMMAND, type SacctJob } from "./sacct-job.js";
+import { jobName, SACCT_COMMAND, SacctDump, type SacctJob } from "./sacct-job.js";
 import { SacctRow } from "./sacct-row.js";
 import { peakBytes, STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
 
@@ -46,6 +46,7 @@ interface Group {
 /** Gathers each job's rows, which need not be next to each other, into one run. */
 class SacctReader implements RowReader {
   private readonly cells: SacctRow;
+  private readonly dump: SacctDump;
   private older = new Map<string, Group>();
   private newer = new Map<string, Group>();
   /** A job's steps nearly always follow it, which spares most rows a search. */
@@ -59,6 +60,7 @@ class SacctReader implements RowReader {
     private readonly source: Source,
   ) {
     this.cells = new SacctRow(row, source);
+    this.dump = new SacctDump(source);
     const { state, memory, tres } = this.cells.columns;
     if (state === null) {
       source.note(
@@ -85,6 +87,7 @@ class SacctReader implements RowReader {
   identify(cells: string[]): Pick<LostRun, "job" | "mentions"> {
     const { columns } = this.cells;
     const [, id = "", step] = JOB_ID.exec(cells[columns.id?.index ?? 0] ?? "") ?? [];
+    this.dump.hasSteps ||= step !== undefined;
     if (step !== undefined) return { job: nameOf(this.findGroup(id)?.job) };
     const comment = cells[columns.comment?.index ?? -1] ?? "";
     return { mentions: cells.map((cell) => jobName(cell, comment)) };
@@ -92,6 +95,7 @@ class SacctReader implements RowReader {
 
   end(): void {
     for (const group of [...this.older.values(), ...this.newer.values()]) this.report(group);
+    this.dump.end();
   }
 
   /** Ids that are cut cannot join steps to their job, but sacct prints a job just above its steps. */
@@ -104,6 +108,7 @@ class SacctReader implements RowReader {
       this.latestJob = { id, name: row.text(columns.name), comment: row.text(columns.comment) };
       return row.reject(columns.id, nameOf(this.latestJob));
     }
+    this.dump.hasSteps = true;
     row.reject(columns.id, latestJob?.id.startsWith(id) ? nameOf(latestJob) : undefined);
   }
 
@@ -148,6 +153,7 @@ class SacctReader implements RowReader {
   }
 
   private addStep(group: Group, key: string, name: string): void {
+    this.dump.hasSteps = true;
     const step = this.cells.step(name);
     if (!Number.isNaN(step.maxBytes)) return void group.steps.set(key, step);
     if (!group.spoiled) this.row.reject(this.cells.columns.maxRss, nameOf(group.job));
@@ -178,7 +184,7 @@ class SacctReader implements RowReader {
   private report({ job, standIn, steps, longestSeconds, spoiled }: Group): void {
     if (spoiled) return;
     const { source } = this;
-    if (job !== null) return reportJob(job, [...steps.values()], source);
+    if (job !== null) return this.dump.report(job, [...steps.values()]);
     if (standIn === null || this.sawJobRow) {
       return source.skip("orphan_step", undefined, needsOf([...steps.values()], longestSeconds));
     }
@@ -186,7 +192,7 @@ class SacctReader implements RowReader {
       "only steps",
       `${source.path} has steps but not their jobs, so names and states are the steps'`,
     );
-    reportJob(standIn, [...steps.values()], source);
+    this.dump.report(standIn, [...steps.values()]);
   }
 }
 

@@ -14,7 +14,7 @@ import {
   percentAsCpus,
   positive,
 } from "../table/values.js";
-import { ruleFromPath } from "./rule-name.js";
+import { isRuleName } from "./rule-name.js";
 
 const NUMERIC = ["s", "max_rss", "max_vms", "max_uss", "max_pss", "mean_load", "cpu_time"];
 const COLUMNS = [
@@ -38,7 +38,8 @@ export const SNAKEMAKE: TableFormat = {
   open,
 };
 
-function open(row: Row, source: Source): RowReader {
+/** `isClassic` says whether the current row lacks the field for a rule, where its columns do not. */
+function open(row: Row, source: Source, isClassic?: () => boolean): RowReader {
   const columns = {
     rule: row.column("rule_name", "rule"),
     wildcards: row.column("wildcards"),
@@ -51,8 +52,9 @@ function open(row: Row, source: Source): RowReader {
     inputs: row.column("input_size_mb"),
   };
   const fileName = basename(source.path, ".gz");
+  const { ruleFrom } = source.options;
   let pathRule: string | undefined;
-  const ruleOfPath = (): string => (pathRule ??= ruleFromPath(source));
+  const ruleOfPath = (): string => (pathRule ??= source.guessRule());
   source.note(
     "sampled",
     "Snakemake samples memory only every 30 s after a job's start, so it can miss a peak",
@@ -64,7 +66,9 @@ function open(row: Row, source: Source): RowReader {
 
   const take = (): void => {
     const peak = row.strict(columns.peak, memoryInMib);
-    const job = row.text(columns.rule) || ruleOfPath();
+    // One extended file may hold several rules, so its name cannot stand in for an empty cell.
+    const goesByPath = ruleFrom !== undefined || (isClassic?.() ?? columns.rule === null);
+    const job = row.text(columns.rule) || (goesByPath ? ruleOfPath() : "");
     if (Number.isNaN(peak)) return row.reject(columns.peak, job);
     const runtimeSeconds = positive(row.value(columns.runtime, durationInSeconds));
     const cpuTime = row.value(columns.cpuTime, cpuSeconds) ?? 0;
@@ -76,7 +80,7 @@ function open(row: Row, source: Source): RowReader {
     source.run({
       format: "snakemake",
       job,
-      nameKind: job === pathRule && source.options.ruleFrom === undefined ? "path" : "rule",
+      nameKind: job === pathRule && !isRuleName(ruleFrom) ? "path" : "rule",
       outcome: "succeeded",
       inputBytes: inputBytesOf(row.text(columns.inputs)),
       sample: source.options.times ? sampleOf(row.text(columns.wildcards)) : null,
@@ -133,7 +137,8 @@ export async function readSnakemakeLines(
   source: Source,
 ): Promise<void> {
   const row = new Row(COLUMNS, source);
-  const reader = open(row, source);
+  let isClassic = false;
+  const reader = open(row, source, () => isClassic);
   await forEachLine(pieces, source.path, HISTORY_LIMITS.lineLength, (line) => {
     const text = line.text.trim();
     if (text === "" || text === "```") return;
@@ -145,6 +150,7 @@ export async function readSnakemakeLines(
       });
     }
     row.line = { ...line, open: false };
+    isClassic = record.rule_name === undefined;
     row.cells = COLUMNS.map((key) => cellText(record[key]));
     reader.take();
   });

@@ -3,6 +3,7 @@ import { count, formatMib } from "../../core/units.js";
 import type { JobAdvice } from "../advice/advise-job.js";
 import { savedShare, someOf, warningLines, type Advice } from "../advice/advise.js";
 import { cpusText, headline, hoursText, shareText, sizeText, timeText } from "../advice/figures.js";
+import { REPORT_TITLE } from "./own-report.js";
 import { barHours, hoursBar, peaksPlot, type Markup } from "./plots.js";
 import { STYLE } from "./style.js";
 
@@ -44,7 +45,7 @@ export async function reportHtml(advice: Advice, paths: readonly string[]): Prom
           http-equiv="Content-Security-Policy"
           content="default-src 'none'; style-src 'unsafe-inline'"
         />
-        <title>Memory advice from snug</title>
+        <title>${REPORT_TITLE}</title>
         <style>
           ${raw(STYLE)}
         </style>
@@ -173,7 +174,8 @@ function table(jobs: readonly JobAdvice[]): Markup {
   });
   return html`<h2>Every job${firstOf(TABLE_ROWS, jobs)}</h2>
     <p class="faint">
-      The advice covers the largest recorded peak, with a margin. For settings to paste, run
+      The advice covers the largest recorded peak, with a margin. Under CPUs and the time limit, an
+      arrow leads from the request to the advice. For settings to paste, run
       <code>snug advise --emit</code> with nextflow, snakemake, sbatch or toml.
     </p>
     <div class="card scroll" tabindex="0">

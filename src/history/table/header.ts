@@ -13,6 +13,8 @@ export interface Header {
   /** How many cells it has, with those. */
   width: number;
   splitter: Splitter;
+  /** How many of its format's columns it has. */
+  known: number;
   /** The groups of needed columns that it has none of. */
   missing: (readonly string[])[];
 }
@@ -31,7 +33,7 @@ export function parseHeader(text: string, formats: readonly TableFormat[]): Head
       if (known <= mostKnown) continue;
       mostKnown = known;
       const missing = format.needs.filter((group) => !group.some(has));
-      best = { format, text, names, width: cells.length, splitter, missing };
+      best = { format, text, names, width: cells.length, splitter, known, missing };
     }
   }
   return best;

@@ -3,10 +3,13 @@ import { splitterUnder } from "../../input/cells.js";
 import { forEachLine, UnknownFormatError, type Line } from "../../input/lines.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
+import { UnusableRecordsError } from "../unread-files.js";
 import { Body } from "./body.js";
 import type { TableFormat } from "./format.js";
 import { missingColumnsText, parseHeader, type Header } from "./header.js";
 
+/** Any table may have two of a format's columns, such as `name` and `status`. */
+const CHANCE_COLUMNS = 2;
 const DIGIT = /\d/;
 /** Empty rows, and rules drawn between rows. */
 const BLANK = /^[\s,;|"'`:=+\-\x1a]*$/; // eslint-disable-line no-control-regex -- DOS ends a file with it
@@ -79,9 +82,12 @@ class Tables {
     }
     const notProse = this.titles.filter((text) => !SENTENCE_END.test(text));
     const [partial] = notProse.flatMap((text) => parseHeader(text, this.formats) ?? []);
-    if (partial) return new UnknownFormatError(`${path}: ${missingColumnsText(partial)}`);
+    if (partial) {
+      const Refusal = partial.known > CHANCE_COLUMNS ? UnusableRecordsError : UnknownFormatError;
+      return new Refusal(`${path}: ${missingColumnsText(partial)}`);
+    }
     if (this.titles.some((text) => SACCT_ROW.test(text))) {
-      return new UnknownFormatError(
+      return new UnusableRecordsError(
         `${path}: rows with no header to name their columns; keep the header ` +
           "(for sacct, leave out -n and --noheader)",
       );
