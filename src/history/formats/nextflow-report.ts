@@ -1,5 +1,5 @@
 /** Nextflow's HTML report ends in a script that holds its whole trace. The script is never run. */
-import { JSONParser, TokenType } from "@streamparser/json";
+import { JSONParser } from "@streamparser/json";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { isObject, textAt } from "../../input/json-values.js";
@@ -10,6 +10,7 @@ import type { RecordedRun, Source } from "../record.js";
 import { REPORT_TITLE } from "../report/own-report.js";
 import { Row } from "../table/row.js";
 import { UnusableRecordsError } from "../unread-files.js";
+import { limitDepth } from "./json-depth.js";
 import { NEXTFLOW } from "./nextflow.js";
 
 /** A browser that saves a page may put a comment first. */
@@ -105,13 +106,8 @@ async function forEachTask(
   const { path } = source;
   const parser = new JSONParser({ paths: ["$.*"], keepStack: false });
   let tasks = 0;
-  let depth = 0;
   let lengthSinceTask = 0;
-  parser.onToken = ({ token }) => {
-    if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth += 1;
-    if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth -= 1;
-    if (depth > HISTORY_LIMITS.jsonDepth) throw new Error("too deeply nested");
-  };
+  limitDepth(parser, () => new Error("too deeply nested"));
   parser.onValue = ({ value }) => {
     tasks += 1;
     lengthSinceTask = 0;

@@ -1,4 +1,4 @@
-import { JSONParser, TokenType } from "@streamparser/json";
+import { JSONParser } from "@streamparser/json";
 import { InputError } from "../../core/errors.js";
 import { MIB } from "../../core/units.js";
 import { at, listAt, numberAt, textAt } from "../../input/json-values.js";
@@ -7,6 +7,7 @@ import { slurmExitCode } from "../endings.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
+import { limitDepth } from "./json-depth.js";
 import { jobName, outcomeOfState, SacctDump } from "./sacct-job.js";
 import { STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
 
@@ -28,13 +29,8 @@ export async function readSacctJson(
   const parser = new JSONParser({ paths, keepStack: false, separator: "" });
   const dump = new SacctDump(source);
   let jobs = 0;
-  let depth = 0;
   let lengthSinceJob = 0;
-  parser.onToken = ({ token }) => {
-    if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) depth += 1;
-    if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) depth -= 1;
-    if (depth > HISTORY_LIMITS.jsonDepth) throw new UnknownFormatError(`${path}: ${NOT_SACCT}`);
-  };
+  const depth = limitDepth(parser, () => new UnknownFormatError(`${path}: ${NOT_SACCT}`));
   parser.onValue = ({ value }) => {
     if (jobs === 0 && at(value, "steps") === undefined) {
       throw new UnknownFormatError(`${path}: ${NOT_SACCT}`);
@@ -60,7 +56,7 @@ export async function readSacctJson(
     }
   }
   dump.end();
-  if (depth > 0) source.skip("cut_off", `${path} ends after ${jobs} whole jobs`);
+  if (depth() > 0) source.skip("cut_off", `${path} ends after ${jobs} whole jobs`);
   else if (jobs === 0) throw new UnknownFormatError(`${path}: no jobs; it is ${NOT_SACCT}`);
 }
 
