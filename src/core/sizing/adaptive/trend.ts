@@ -1,8 +1,9 @@
 /** How a job's peaks follow one amount, such as the size of a file or a numeric argument. */
 import { MIB } from "../../units.js";
-import { amountOf, amountParts, INPUT, REQUEST } from "../facts.js";
+import { amountOf, INPUT, REQUEST } from "../facts.js";
 import type { Sample } from "../sample.js";
 import type { Point } from "../statistics.js";
+import { rulesFor, type KindRules } from "./amount-rules.js";
 import { fitPowerCurve, fitStraightCurve, type Curve } from "./curves.js";
 import { levelOf, scaled, type Level, type Pricing } from "./headroom.js";
 
@@ -16,48 +17,6 @@ const UNSEEN_POWER = 0.3;
 /** A fit may be chance, as to a seed, so it multiplies the job's figure by this at most. */
 const MOST_GROWTH = 8;
 const SLOPE_ERRORS = 2;
-
-interface KindRules {
-  /** Amounts far below this all count as about the same. */
-  unit: number;
-  mostPower: number;
-  /** Two runs may give a curve. Any two that differ fit one, so it needs a likely cause. */
-  likely: boolean;
-  /** Peaks that differ by less than this show no trend. */
-  leastSpanMib: number;
-  /** Beyond `MOST_GROWTH`, memory may still grow by this much for each unit of the amount. */
-  mostMibPerUnit: number;
-}
-
-const NUMBER: KindRules = {
-  unit: 1,
-  mostPower: 3,
-  likely: false,
-  leastSpanMib: 12,
-  mostMibPerUnit: 0,
-};
-const STATED: KindRules = {
-  unit: MIB,
-  mostPower: 1,
-  likely: true,
-  leastSpanMib: 0,
-  mostMibPerUnit: Infinity,
-};
-const FILE: KindRules = {
-  unit: 1024,
-  mostPower: 1,
-  likely: true,
-  leastSpanMib: 2,
-  mostMibPerUnit: 16 / 1024,
-};
-const KINDS = new Map<string, KindRules>([
-  ["input", STATED],
-  ["request", { ...STATED, leastSpanMib: NUMBER.leastSpanMib }],
-  ["file", FILE],
-  ["files", FILE],
-  ["step", { ...NUMBER, unit: MIB, mostPower: 1, mostMibPerUnit: Infinity }],
-  ["took", { ...NUMBER, unit: 1000, mostPower: 1, mostMibPerUnit: Infinity }],
-]);
 
 export interface Trend {
   name: string;
@@ -82,7 +41,7 @@ export function fitTrend(
   flat: Level,
   pricing: Pricing,
 ): Trend | null {
-  const rules = KINDS.get(amountParts(name).kind) ?? NUMBER;
+  const rules = rulesFor(name);
   const points: Point[] = [];
   for (const sample of samples) {
     const amount = amountOf(sample, name);
@@ -152,19 +111,22 @@ export function followTrend(
 ): TrendEstimate | null {
   const amount = given / trend.rules.unit;
   if (amount > trend.largest) return above(trend, amount, flat);
-  const curve = trend.curve ?? (amount < trend.least ? trend.beyond : null);
-  if (curve === null) return null;
-  if (curve === trend.curve) return { level: along(curve, amount, flat), curve, unseen: false };
+  const { curve } = trend;
+  if (curve !== null) return { level: along(curve, amount, flat), curve, unseen: false };
+  const estimate = amount < trend.least ? below(trend, amount, flat) : null;
+  return estimate !== null && estimate.level.mib * advantage < flat.mib ? estimate : null;
+}
 
-  // Far below alike amounts, a small error in the slope is a large one in the figure.
-  const { correlation } = curve;
-  const slopeError = Math.sqrt((1 / correlation ** 2 - 1) / (trend.runs - 2)) || 0;
+/** Far below alike amounts, a small error in the slope is a large one in the figure. */
+function below(trend: Trend, amount: number, flat: Level): TrendEstimate | null {
+  const curve = trend.beyond;
+  if (curve === null) return null;
+  const slopeError = Math.sqrt(Math.max(0, 1 / curve.correlation ** 2 - 1) / (trend.runs - 2));
   const doubted = amount + Math.min(1, SLOPE_ERRORS * slopeError) * (trend.least - amount);
   const level = along(curve, doubted, flat);
   const shrunk = ((amount + 1) / (trend.least + 1)) ** trend.rules.mostPower;
   const least = scaled(along(curve, trend.least, flat), shrunk);
-  const figure = level.mib > least.mib ? level : least;
-  return figure.mib * advantage < flat.mib ? { level: figure, curve, unseen: false } : null;
+  return { level: level.mib > least.mib ? level : least, curve, unseen: false };
 }
 
 function above(trend: Trend, amount: number, flat: Level): TrendEstimate | null {
