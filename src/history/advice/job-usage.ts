@@ -4,6 +4,9 @@ import { larger } from "../table/values.js";
 import { doubtAbout, hasSoundPeak, isBrief } from "./doubtful-peak.js";
 import { Failures } from "./failures.js";
 
+/** A job's failures with the requests of their records, and with those that the user assumes. */
+type JudgedFailures = Record<"asRecorded" | "asAssumed", Failures>;
+
 /** What advice needs to know of one job's runs: each peak, and else counts and sums. */
 export class JobUsage {
   readonly nameKinds = new Set<NameKind>();
@@ -15,8 +18,8 @@ export class JobUsage {
   readonly memoryRequests = new Map<number, number>();
   readonly cpuRequests = new Map<number, number>();
   readonly timeRequests = new Map<number, number>();
-  private readonly failuresAsRecorded = new Failures();
-  private readonly failuresAsAssumed = new Failures();
+  /** Made for the first failure, since a history may have 100,000 jobs with none. */
+  private failed: JudgedFailures | null = null;
   private maxPeakBytes = 0;
   /** Peak × runtime, over the successful runs with a runtime; null if there is none. */
   usedByteSeconds: number | null = null;
@@ -59,7 +62,11 @@ export class JobUsage {
   }
 
   get failures(): Failures {
-    return this.isAssumptionWrong ? this.failuresAsRecorded : this.failuresAsAssumed;
+    return this.failed?.[this.isAssumptionWrong ? "asRecorded" : "asAssumed"] ?? new Failures();
+  }
+
+  private get failuresSoFar(): JudgedFailures {
+    return (this.failed ??= { asRecorded: new Failures(), asAssumed: new Failures() });
   }
 
   add(run: RecordedRun): void {
@@ -67,9 +74,10 @@ export class JobUsage {
     const doubt = isMeasuredSuccess(run) ? doubtAbout(run) : null;
     if (doubt !== null) this.warnings.add(doubt);
     if (this.assumedBytes === null) return this.addRun(run);
-    if (run.outcome !== "succeeded") this.failuresAsRecorded.add(run);
+    if (run.outcome !== "succeeded") this.failuresSoFar.asRecorded.add(run);
     else if (isMeasuredSuccess(run)) {
-      for (const failure of run.earlierFailures) this.failuresAsRecorded.explain(failure, run);
+      for (const failure of run.earlierFailures)
+        this.failuresSoFar.asRecorded.explain(failure, run);
     }
     this.addRun(withRequest(run, this.assumedBytes));
   }
@@ -86,7 +94,7 @@ export class JobUsage {
     if (run.parallel) this.parallel = true;
     this.reservedBytes = Math.max(this.reservedBytes, run.slurm?.reservedBytes ?? 0);
     this.addLoad(run);
-    if (run.outcome !== "succeeded") return this.failuresAsAssumed.add(run);
+    if (run.outcome !== "succeeded") return this.failuresSoFar.asAssumed.add(run);
     this.addRuntime(run);
     if (isMeasuredSuccess(run)) return this.addMeasured(run);
     if (isBrief(run.runtimeSeconds)) return;
@@ -149,7 +157,7 @@ export class JobUsage {
     let isPreventable = earlierFailures.length > 0;
     for (const failure of earlierFailures) {
       byteSeconds += (failure.requestedMemoryBytes ?? 0) * (failure.runtimeSeconds ?? 0);
-      if (!this.failuresAsAssumed.explain(failure, run)) isPreventable = false;
+      if (!this.failuresSoFar.asAssumed.explain(failure, run)) isPreventable = false;
     }
     this.retries.runs += 1;
     this.retries.byteSeconds += byteSeconds * run.nodes;
