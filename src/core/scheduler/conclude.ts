@@ -172,8 +172,12 @@ function learnFrom(run: Run, attempt: Attempt, report: Ended): JobHistory {
   // A run that was held to its CPUs and used them all may have wanted more, and never less.
   const { holdsToGrant } = kindFor(run.spec.settings, run.choice);
   const saturated = holdsToGrant && (usage.peakCpus ?? 0) >= cpus * SATURATED_SHARE;
+  // Spreading the facts would take longer than the rest of this.
+  const { inputBytes, amounts, line } = factsOf(run);
   return recordSuccess(run.job.history, {
-    ...factsOf(run),
+    inputBytes,
+    amounts,
+    line,
     runId: run.id,
     peakMemoryBytes: usage.peakMemoryBytes,
     peakMappedBytes: usage.peakMappedBytes,

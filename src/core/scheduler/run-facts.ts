@@ -17,6 +17,8 @@ import type { Settings } from "./settings.js";
 const MOST_NUMBERS = 8;
 const NUMBER = /^((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:([kmgt])(?:i?b)?)?$/i;
 const NUMBER_LENGTH = 32;
+/** A line is compared with only 50 others, and all are written again after each run. */
+const LINE_LENGTH = 10;
 /** A variable, a command or a pattern, which only a shell could work out. */
 const EXPANDS = /[$`*]/;
 
@@ -47,7 +49,8 @@ function readFacts(run: Run): RunFacts {
   // Where its inputs were not looked at, the same line may be other work each time.
   const measured = foundBytes !== undefined || inputBytes !== null;
   if (!measured || own.some((word) => EXPANDS.test(word))) return facts;
-  facts.line = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
+  const digest = shortDigest([argv, cwdOf(run), stdinOf(run), variablesDigest(settings)]);
+  facts.line = digest.slice(0, LINE_LENGTH);
   return facts;
 }
 

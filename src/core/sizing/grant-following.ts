@@ -2,7 +2,7 @@ import { MIB } from "../units.js";
 import { isSameWork } from "./adaptive/repeats.js";
 import { amountNames, amountOf, INPUT } from "./facts.js";
 import type { Sample } from "./sample.js";
-import { fitLine } from "./statistics.js";
+import { correlationOf } from "./statistics.js";
 
 const STREAK_RUNS = 8;
 /** The least ratio of largest grant to smallest: in three or more runs, and in the first two. */
@@ -95,7 +95,5 @@ function follows(samples: readonly Sample[], name: string): boolean {
     return x === null ? [] : [{ x, y: sample.peakMemoryBytes }];
   });
   if (points.length < (name === INPUT ? 1 : FOUND_RUNS)) return false;
-  const logs = points.map(({ x, y }) => ({ x: Math.log1p(x), y: Math.log1p(y) }));
-  const correlation = Math.max(fitLine(points).correlation, fitLine(logs).correlation);
-  return correlation >= (name === INPUT ? INPUT_CORRELATION : FOUND_CORRELATION);
+  return correlationOf(points) >= (name === INPUT ? INPUT_CORRELATION : FOUND_CORRELATION);
 }

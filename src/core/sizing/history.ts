@@ -117,9 +117,10 @@ export function recordSuccess(history: JobHistory, run: Success): JobHistory {
     peakCpus: measurement(run.peakCpus),
     sustainedCpus: measurement(sustainedCpus(run)),
     runtimeMs,
+    inputBytes,
     grantedMemoryMib: measurement(run.grantedMemoryMib),
-    ...facts,
   };
+  Object.assign(sample, facts);
   if (run.peakMappedBytes) sample.peakMappedBytes = run.peakMappedBytes;
   next.samples = appendBounded(history.samples, sample, ADAPTIVE_RUNS);
   if (history.samples.length === ADAPTIVE_RUNS) next.measuredRuns = measuredRuns(history) + 1;
@@ -179,13 +180,15 @@ export function measuredRuns(history: JobHistory): number {
 }
 
 /** The facts alone, and only what JSON can store of them. */
-function keptFacts({ inputBytes, amounts = {}, line }: RunFacts): RunFacts {
+function keptFacts({ inputBytes, amounts, line }: RunFacts): RunFacts {
   const facts: RunFacts = { inputBytes: measurement(inputBytes) };
-  const entries = Object.entries(amounts).flatMap(([name, given]): [string, number][] => {
-    const amount = measurement(given);
-    return amount === null ? [] : [[name, amount]];
-  });
-  if (entries.length > 0) facts.amounts = Object.fromEntries(entries);
+  const kept: Record<string, number> = {};
+  for (const name in amounts) {
+    const amount = measurement(amounts[name] ?? null);
+    if (amount === null) continue;
+    kept[name] = amount;
+    facts.amounts = kept;
+  }
   if (line !== undefined) facts.line = line;
   return facts;
 }

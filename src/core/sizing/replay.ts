@@ -81,7 +81,8 @@ interface Replayed {
   requestedMib: number;
 }
 
-interface Outcome extends Replayed {
+interface Outcome {
+  run: Replayed;
   kills: Kill[];
   /** Null if even the cap was too little. */
   fittingMib: number | null;
@@ -109,7 +110,7 @@ export function replay(rows: readonly ReplayRow[], options: ReplayOptions): Repl
   const starts = schedule(rows, byTime);
   const ends = starts.toSorted((a, b) => a.end - b.end).values();
   const jobs = new Map<string, ReplayedJob>();
-  const steps = new SampleSteps();
+  const steps = policy === "adaptive" ? new SampleSteps() : null;
   const running = new Map<Scheduled, Outcome>();
   let ending = ends.next().value;
   for (const [place, run] of starts.entries()) {
@@ -149,13 +150,16 @@ function schedule(rows: readonly ReplayRow[], byTime: boolean): Scheduled[] {
 }
 
 /** Gathers what is known of a run as it starts. */
-function begin(row: ReplayRow, runId: number, job: ReplayedJob, steps: SampleSteps): Replayed {
+function begin(
+  row: ReplayRow,
+  runId: number,
+  job: ReplayedJob,
+  steps: SampleSteps | null,
+): Replayed {
   const { inputBytes, requestedMemoryBytes, firstRequestBytes, sample = null } = row;
   const requestBytes = firstRequestBytes ?? job.leastRequestBytes;
-  const amounts = {
-    ...(requestBytes === null ? {} : { [REQUEST]: requestBytes }),
-    ...(sample === null ? {} : steps.amountsFor(sample, row.job)),
-  };
+  const amounts: Record<string, number> = requestBytes === null ? {} : { [REQUEST]: requestBytes };
+  if (sample !== null) Object.assign(amounts, steps?.amountsFor(sample, row.job));
   const isRetry = firstRequestBytes === null;
   const ownBytes = firstRequestBytes ?? requestedMemoryBytes;
   const startBytes = isRetry ? (requestBytes ?? ownBytes) : ownBytes;
@@ -163,13 +167,7 @@ function begin(row: ReplayRow, runId: number, job: ReplayedJob, steps: SampleSte
     job.leastRequestBytes = Math.min(ownBytes, job.leastRequestBytes ?? Infinity);
   }
   const requestedMib = startBytes === null ? REPLAY_DEFAULT_MIB : Math.ceil(startBytes / MIB);
-  return {
-    row,
-    runId,
-    job,
-    facts: { inputBytes, amounts },
-    requestedMib,
-  };
+  return { row, runId, job, facts: { inputBytes, amounts }, requestedMib };
 }
 
 /** A run's attempts. Its retries see its own kills, which other runs see only once it ends. */
@@ -182,7 +180,7 @@ function attempt(rules: SizingRules, run: Replayed): Outcome {
     const learnedMib = sizeRun(history, rules, facts, LARGEST_GRANT, job.running).memoryMib?.min;
     const grantedMib = clamp(learnedMib ?? requestedMib, floorMib, REPLAY_CAP_MIB);
     if (row.peakMemoryBytes <= grantedMib * MIB) {
-      return { ...run, kills, fittingMib: grantedMib };
+      return { run, kills, fittingMib: grantedMib };
     }
     const kill: Kill = {
       runId,
@@ -195,19 +193,19 @@ function attempt(rules: SizingRules, run: Replayed): Outcome {
       declaredMemory: AUTO,
     };
     kills.push(kill);
-    if (grantedMib >= REPLAY_CAP_MIB) return { ...run, kills, fittingMib: null };
+    if (grantedMib >= REPLAY_CAP_MIB) return { run, kills, fittingMib: null };
     ({ history, floorMib } = recordKill(history, kill));
   }
 }
 
-function learnFrom(outcome: Outcome, steps: SampleSteps): void {
-  const { row, runId, job, facts, kills, fittingMib } = outcome;
+function learnFrom({ run, kills, fittingMib }: Outcome, steps: SampleSteps | null): void {
+  const { row, runId, job, facts } = run;
   job.running -= 1;
   for (const kill of kills) job.history = recordKill(job.history, kill).history;
   if (fittingMib === null) return;
   const runtimeMs = row.runtimeSeconds === null ? null : row.runtimeSeconds * 1000;
   if (row.sample)
-    steps.record(row.sample, { job: row.job, peakBytes: row.peakMemoryBytes, runtimeMs });
+    steps?.record(row.sample, { job: row.job, peakBytes: row.peakMemoryBytes, runtimeMs });
   job.history = recordSuccess(job.history, {
     runId,
     peakMemoryBytes: row.peakMemoryBytes,
@@ -222,7 +220,8 @@ function learnFrom(outcome: Outcome, steps: SampleSteps): void {
 }
 
 function account(result: ReplayResult, rowIndex: number, outcome: Outcome): void {
-  const { row, kills, fittingMib } = outcome;
+  const { kills, fittingMib } = outcome;
+  const { row } = outcome.run;
   const gibHoursPerByte = (row.runtimeSeconds ?? 0) / BYTE_SECONDS_PER_GIB_HOUR;
   const allocationsMib = kills.map((kill) => kill.grantedMemoryMib);
   if (fittingMib !== null) allocationsMib.push(fittingMib);

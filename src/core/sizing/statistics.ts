@@ -78,6 +78,12 @@ export function fitLine(points: readonly Point[], ridge = 0): LineFit {
   return { meanX, meanY, slope: xy / (xx + ridge), correlation: xy / Math.sqrt(xx * yy) };
 }
 
+/** How well a line or a power law fits, whichever does better. No coordinate may be negative. */
+export function correlationOf(points: readonly Point[]): number {
+  const logs = points.map(({ x, y }) => ({ x: Math.log(x + 1), y: Math.log(y + 1) }));
+  return Math.max(fitLine(points).correlation, fitLine(logs).correlation);
+}
+
 export function known(values: readonly (number | null)[]): number[] {
   return values.filter((value) => value !== null);
 }

@@ -47,7 +47,7 @@ function peakOf(runs: number): string {
 function curveText(fact: Fact & { kind: "amount" }): string {
   const curve = fact.curve?.kind === "line" ? "a line" : "a curve";
   const unseen = fact.unseen ? " (larger than any so far)" : "";
-  const runs = count(fact.trend.runs, "run");
+  const runs = count(fact.trend.points.length, "run");
   return `predicted for ${amountText(fact)}${unseen} by ${curve} fitted to the peaks of ${runs}, plus headroom`;
 }
 

@@ -34,14 +34,14 @@ export interface Level {
   /** The largest of them plus headroom. */
   mib: number;
   peakMib: number;
-  /** From their median to the largest. */
-  spreadMib: number;
+  /** From their median to the largest. It is seldom needed, and the dearest part to work out. */
+  spreadMib: () => number;
 }
 
 export type Cover = (peaksMib: number[]) => Level;
 
 export function scaled({ mib, peakMib, spreadMib }: Level, factor: number): Level {
-  return { mib: mib * factor, peakMib: peakMib * factor, spreadMib: spreadMib * factor };
+  return { mib: mib * factor, peakMib: peakMib * factor, spreadMib: () => spreadMib() * factor };
 }
 
 /** For how long a run counts as having held its memory. */
@@ -101,6 +101,6 @@ export function levelOf(
   return {
     mib: clamp(breakEven, top * MIN_MARGIN, top + MAX_HEADROOM * scale),
     peakMib: top,
-    spreadMib: top - (percentile(peaksMib, 0.5) ?? top),
+    spreadMib: () => top - (percentile(peaksMib, 0.5) ?? top),
   };
 }

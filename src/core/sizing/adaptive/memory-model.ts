@@ -35,6 +35,7 @@ interface Choice {
   level: Level;
   fact: Fact;
   mostMib: number;
+  spreadMib?: number;
 }
 
 /** The fact that decided a figure. */
@@ -59,7 +60,10 @@ export function fitMemory(all: readonly Sample[], tuning: AdaptiveTuning): Memor
   if (all.length === 0) return null;
   const pricing = { killCost: killCostOf(all, tuning), tuning };
   const whole = fitWindow(all, all, pricing);
-  return fallen(whole) ?? { ...whole, trimmed: trimOutliers(all, whole.flat, pricing) };
+  const recent = fallen(whole);
+  if (recent !== null) return recent;
+  whole.trimmed = trimOutliers(all, whole.flat, pricing);
+  return whole;
 }
 
 /** A model of the latest runs alone, if they need far less. */
@@ -86,7 +90,8 @@ export function estimateMemory(
   let choice = model.choices.get(facts);
   if (choice === undefined) model.choices.set(facts, (choice = choose(model, facts)));
   const { level, fact, mostMib } = choice;
-  const unendedMib = UNENDED_SPREADS * level.spreadMib * unendedShare ** 2;
+  const spreadMib = unendedShare > 0 ? (choice.spreadMib ??= level.spreadMib()) : 0;
+  const unendedMib = UNENDED_SPREADS * spreadMib * unendedShare ** 2;
   const wantedMib = level.mib + unendedMib + padMib(model.pricing.killCost);
   const mib = Math.min(wantedMib, mostMib);
   const peakMib = Math.min(level.peakMib, mib);
@@ -105,7 +110,7 @@ function choose(model: MemoryModel, facts: RunFacts): Choice {
 }
 
 /** Goes by the amount that would have cost the job's runs least, or else by their peaks alone. */
-function byAmounts(model: MemoryModel, facts: RunFacts): Omit<Choice, "mostMib"> {
+function byAmounts(model: MemoryModel, facts: RunFacts): Pick<Choice, "level" | "fact"> {
   const { flat, trimmed } = model;
   let best: (Fact & { kind: "amount" }) | null = null;
   for (const name of comparableAmounts(model.all, facts)) {
@@ -113,7 +118,9 @@ function byAmounts(model: MemoryModel, facts: RunFacts): Omit<Choice, "mostMib">
     if (trend === null || amount === null) continue;
     if (best !== null && trend.heldMib * LATER_AMOUNT_ADVANTAGE >= best.trend.heldMib) continue;
     const estimate = followTrend(trend, amount, flat, model.pricing.tuning.inputAdvantage);
-    if (estimate !== null) best = { kind: "amount", trend, amount, ...estimate };
+    if (estimate === null) continue;
+    const { level, curve, unseen } = estimate;
+    best = { kind: "amount", trend, amount, level, curve, unseen };
   }
   if (best !== null) return { level: best.level, fact: best };
   const fact = { kind: "peaks", outliers: trimmed?.outliers ?? 0 } as const;

@@ -1,5 +1,6 @@
 import { MIB } from "../../units.js";
 import type { Sample } from "../sample.js";
+import { largest } from "../statistics.js";
 import { countedMs, levelOf, type Level, type Pricing } from "./headroom.js";
 
 const RUNS_PER_OUTLIER = 8;
@@ -21,13 +22,17 @@ export function trimOutliers(
   pricing: Pricing,
 ): Trimmed | null {
   const runs = samples.length;
-  const totalMs = samples.reduce((sum, sample) => sum + countedMs(sample), 0);
+  const most = Math.floor(runs / RUNS_PER_OUTLIER);
   const peaksMib = samples.map((sample) => sample.peakMemoryBytes / MIB);
+  // For most jobs, not even the least that could be left would pay for one kill.
+  const leastLeftMib = largest(peaksMib, most + 1).at(-1) ?? 0;
+  if (leastLeftMib * (1 + (pricing.killCost + RETRY_PEAKS) / runs) >= flat.mib) return null;
+  const totalMs = samples.reduce((sum, sample) => sum + countedMs(sample), 0);
   const kept = [...peaksMib];
   let trimmed: Trimmed | null = null;
   let leastMib = flat.mib;
   let retriesMib = 0;
-  for (let outliers = 1; outliers <= runs / RUNS_PER_OUTLIER; outliers++) {
+  for (let outliers = 1; outliers <= most; outliers++) {
     const peakMib = Math.max(...kept);
     const outlier = samples[peaksMib.lastIndexOf(peakMib)];
     // The latest run may be the first of a new, larger kind.

@@ -2,7 +2,7 @@
 import { MIB } from "../../units.js";
 import { amountOf, INPUT, REQUEST } from "../facts.js";
 import type { Sample } from "../sample.js";
-import type { Point } from "../statistics.js";
+import { correlationOf, type Point } from "../statistics.js";
 import { rulesFor, type KindRules } from "./amount-rules.js";
 import { fitPowerCurve, fitStraightCurve, type Curve } from "./curves.js";
 import { levelOf, scaled, type Level, type Pricing } from "./headroom.js";
@@ -21,9 +21,8 @@ const SLOPE_ERRORS = 2;
 export interface Trend {
   name: string;
   rules: KindRules;
-  /** How many runs had the amount, and how many unlike values it had in them. */
-  runs: number;
-  values: number;
+  /** The amount in its unit, and the peak in MiB, of each run that had it. */
+  points: readonly Point[];
   least: number;
   largest: number;
   /** Null unless it would have saved clearly more than one figure for those runs. */
@@ -43,45 +42,52 @@ export function fitTrend(
 ): Trend | null {
   const rules = rulesFor(name);
   const points: Point[] = [];
+  let [least, largest, leastPeakMib, largestPeakMib] = [Infinity, 0, Infinity, 0];
   for (const sample of samples) {
     const amount = amountOf(sample, name);
-    if (amount !== null) points.push({ x: amount / rules.unit, y: sample.peakMemoryBytes / MIB });
+    if (amount === null) continue;
+    const x = amount / rules.unit;
+    const y = sample.peakMemoryBytes / MIB;
+    points.push({ x, y });
+    least = Math.min(least, x);
+    largest = Math.max(largest, x);
+    leastPeakMib = Math.min(leastPeakMib, y);
+    largestPeakMib = Math.max(largestPeakMib, y);
   }
   const runs = points.length;
   if (runs === 0) return null;
-  const amounts = points.map(({ x }) => x);
-  const peaksMib = points.map(({ y }) => y);
   const trend: Trend = {
     name,
     rules,
-    runs,
-    values: new Set(amounts).size,
-    least: Math.min(...amounts),
-    largest: Math.max(...amounts),
+    points,
+    least,
+    largest,
     curve: null,
     beyond: null,
     heldMib: flat.mib,
   };
-  const spanMib = Math.max(...peaksMib) - Math.min(...peaksMib);
-  if (trend.values < 2 || spanMib < rules.leastSpanMib) return trend;
+  if (least === largest || largestPeakMib - leastPeakMib < rules.leastSpanMib) return trend;
+  const believed = name === INPUT || (runs < TIGHT_RUNS ? rules.likely : isBeyondChance(points));
+  return believed ? withCurves(trend, samples.length, flat, pricing) : trend;
+}
 
+function withCurves(trend: Trend, jobRuns: number, flat: Level, pricing: Pricing): Trend {
+  const { points, rules } = trend;
+  const runs = points.length;
   const cover = (levelled: number[]): Level => levelOf(levelled, 1, pricing);
   const line = fitStraightCurve(points, cover);
   const power = fitPowerCurve(points, cover, rules.mostPower);
-  const correlation = Math.max(line.correlation, power.correlation);
-  const believed = runs < TIGHT_RUNS ? rules.likely : isBeyondChance(correlation, runs);
-  if (name !== INPUT && !believed) return trend;
-
+  const peaksMib = points.map(({ y }) => y);
   const ownFlatMib = Math.min(flat.mib, levelOf(peaksMib, 0, pricing).mib);
   let leastMib = (ownFlatMib * runs) / pricing.tuning.inputAdvantage;
   // Both shapes fit any two runs, and the power law errs less between and beyond them.
   for (const curve of runs < TIGHT_RUNS ? [power] : [line, power]) {
     const { at, level } = curve;
-    const heldMib = amounts.reduce((sum, x) => sum + Math.min(at(level.mib, x), flat.mib), 0);
+    const heldMib = points.reduce((sum, { x }) => sum + Math.min(at(level.mib, x), flat.mib), 0);
     if (heldMib >= leastMib) continue;
     leastMib = heldMib;
     trend.curve = curve;
-    trend.heldMib = (heldMib + flat.mib * (samples.length - runs)) / samples.length;
+    trend.heldMib = (heldMib + flat.mib * (jobRuns - runs)) / jobRuns;
   }
   // A line through peaks that quicken would fall short beyond them.
   const straight = rules.mostPower === 1 || trend.curve?.kind !== "power";
@@ -90,8 +96,12 @@ export function fitTrend(
   return trend;
 }
 
-function isBeyondChance(correlation: number, runs: number): boolean {
-  return correlation > 0 && correlation ** 2 * (runs - 2) >= LEAST_T ** 2 * (1 - correlation ** 2);
+function isBeyondChance(points: readonly Point[]): boolean {
+  const correlation = correlationOf(points);
+  return (
+    correlation > 0 &&
+    correlation ** 2 * (points.length - 2) >= LEAST_T ** 2 * (1 - correlation ** 2)
+  );
 }
 
 export interface TrendEstimate {
@@ -121,7 +131,9 @@ export function followTrend(
 function below(trend: Trend, amount: number, flat: Level): TrendEstimate | null {
   const curve = trend.beyond;
   if (curve === null) return null;
-  const slopeError = Math.sqrt(Math.max(0, 1 / curve.correlation ** 2 - 1) / (trend.runs - 2));
+  const slopeError = Math.sqrt(
+    Math.max(0, 1 / curve.correlation ** 2 - 1) / (trend.points.length - 2),
+  );
   const doubted = amount + Math.min(1, SLOPE_ERRORS * slopeError) * (trend.least - amount);
   const level = along(curve, doubted, flat);
   const shrunk = ((amount + 1) / (trend.least + 1)) ** trend.rules.mostPower;
@@ -135,7 +147,10 @@ function above(trend: Trend, amount: number, flat: Level): TrendEstimate | null 
   if (curve === null && name !== INPUT && name !== REQUEST) return null;
   const growth = (amount + 1) / (largest + 1);
   // A larger request says that this run is larger, until requests prove to say nothing.
-  const power = name === REQUEST && curve === null ? 1 / trend.values : UNSEEN_POWER / trend.runs;
+  const power =
+    name === REQUEST && curve === null
+      ? 1 / new Set(trend.points.map(({ x }) => x)).size
+      : UNSEEN_POWER / trend.points.length;
   // Without this bound, a slope fitted to near-equal amounts would run away.
   const fitted =
     curve === null ? flat : along(curve, amount, scaled(flat, growth ** rules.mostPower));
@@ -156,6 +171,7 @@ function along({ at, level }: Curve, amount: number, most: Level): Level {
   return {
     mib: Math.min(at(level.mib, amount), most.mib),
     peakMib: Math.min(peakMib, most.peakMib),
-    spreadMib: Math.min(peakMib - at(level.peakMib - level.spreadMib, amount), most.spreadMib),
+    spreadMib: () =>
+      Math.min(peakMib - at(level.peakMib - level.spreadMib(), amount), most.spreadMib()),
   };
 }
