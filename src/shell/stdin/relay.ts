@@ -38,12 +38,19 @@ export function sendData(keeper: Socket, bytes: Buffer): boolean {
   return keeper.write(Buffer.concat([frameHeader("data", bytes.length), bytes]));
 }
 
-/** Sends what comes on `stdin` from now on, for as long as the keeper is there. */
+/** How to stop the forwarding of each stream. */
+const stops = new WeakMap<Readable, () => void>();
+
+/**
+ * Sends what comes on `stdin` from now on, until the keeper goes or another takes its place. The next
+ * attempt's keeper may connect before the last one's socket is seen to close.
+ */
 export function forwardInput(
   stdin: Readable,
   keeper: Socket,
   sent: (bytes: Buffer) => void = () => {},
 ): void {
+  stops.get(stdin)?.();
   const end = (): void => void keeper.write(frameHeader("end"));
   if (stdin.readableEnded) return end();
   const forward = (bytes: Buffer): void => {
@@ -51,7 +58,13 @@ export function forwardInput(
     if (!sendData(keeper, bytes)) stdin.pause();
   };
   const fail = (): void => void keeper.destroy();
-  keeper.on("drain", () => stdin.resume());
-  keeper.once("close", () => stdin.off("data", forward).off("end", end).pause());
+  const resume = (): void => void stdin.resume();
+  const stop = (): void => {
+    stops.delete(stdin);
+    keeper.off("drain", resume).off("close", stop);
+    stdin.off("data", forward).off("end", end).pause();
+  };
+  stops.set(stdin, stop);
+  keeper.on("drain", resume).once("close", stop);
   stdin.on("data", forward).once("end", end).once("error", fail).resume();
 }
