@@ -32,7 +32,7 @@ import {
 import type { State } from "../core/scheduler/state.js";
 import { isFrozen, pausesAt, type WorkerState } from "../core/scheduler/worker.js";
 import { describeLearned } from "../core/sizing/describe.js";
-import type { GivenFacts } from "../core/sizing/facts.js";
+import { asFacts, type GivenFacts } from "../core/sizing/facts.js";
 import { forecastMemory } from "../core/sizing/forecast.js";
 import { guessInForce } from "../core/sizing/guess.js";
 import { recentPeaksBytes } from "../core/sizing/history.js";
@@ -196,7 +196,7 @@ export function jobView(job: Job, rules: SizingRules, facts: GivenFacts = null):
         least_input_bytes: raise.leastInputBytes,
         effect: raise.effect,
       },
-      expected_runtime_ms: rounded(expectedRuntimeMs(job.history, facts), 0),
+      expected_runtime_ms: rounded(expectedRuntimeMs(job.history, asFacts(facts).inputBytes), 0),
       need_memory_mib: forecast?.needMib ?? null,
       shape_memory_mib: forecast?.shapeMib ?? null,
       scratch_inodes: inodeLessons ? scratchNeed(null, inodeLessons).wantInodes : null,

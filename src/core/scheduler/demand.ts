@@ -130,9 +130,8 @@ export function reachableMib(room: Room): number {
 }
 
 /** How long a run should take: as its job's history says, and no longer than its timeout. */
-export function likelyMs(run: Run): number | null {
-  const { job, spec } = run;
-  const learned = expectedRuntimeMs(job.history, factsOf(run));
+export function likelyMs({ job, inputBytes, spec }: Run): number | null {
+  const learned = expectedRuntimeMs(job.history, inputBytes);
   return learned === null ? null : Math.min(learned, spec.settings.timeoutMs ?? Infinity);
 }
 

@@ -4,7 +4,6 @@ import { expectedRuntimeMs } from "../sizing/runtime.js";
 import { isFirstOfJob, mayPause, needMibOf, usualMibOf, type Load } from "./needs.js";
 import { keeps } from "./occupancy.js";
 import { usable } from "./resources.js";
-import { factsOf } from "./run-facts.js";
 import type { Run } from "./run.js";
 import {
   isFrozen,
@@ -107,6 +106,6 @@ function holdingOf(running: Running, now: number): Holding {
 }
 
 function timingOf(run: Run, unpausedMs: number): Timing | undefined {
-  const runtimeMs = expectedRuntimeMs(run.job.history, factsOf(run));
+  const runtimeMs = expectedRuntimeMs(run.job.history, run.inputBytes);
   return runtimeMs === null ? undefined : { runtimeMs, unpausedMs };
 }

@@ -1,7 +1,6 @@
 /** How long a run may take at worst, and so how long a worker that will leave must stay for it. */
 import { valuesOf, type Labels } from "../queues/labels.js";
 import { expectedRuntimeMs } from "../sizing/runtime.js";
-import { factsOf } from "./run-facts.js";
 import type { Run } from "./run.js";
 
 /** A worker with this label leaves at that Unix time, in milliseconds. */
@@ -23,9 +22,8 @@ export function leavesAt(labels: Labels): number | null {
   return Number(valuesOf(labels, LEAVES_AT_LABEL)[0]) || null;
 }
 
-export function longestRuntimeMs(run: Run): number | null {
-  const { history } = run.job;
-  const expectedMs = expectedRuntimeMs(history, factsOf(run));
+export function longestRuntimeMs({ job, inputBytes }: Run): number | null {
+  const expectedMs = expectedRuntimeMs(job.history, inputBytes);
   if (expectedMs === null) return null;
-  return Math.max(expectedMs, ...history.timings.map(({ runtimeMs }) => runtimeMs));
+  return Math.max(expectedMs, ...job.history.timings.map(({ runtimeMs }) => runtimeMs));
 }

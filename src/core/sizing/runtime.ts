@@ -1,5 +1,4 @@
 import { clamp } from "../clamp.js";
-import { asFacts, type GivenFacts } from "./facts.js";
 import type { JobHistory, Timing } from "./history.js";
 import { fitLine, percentile } from "./statistics.js";
 
@@ -12,13 +11,13 @@ type RuntimeModel = (inputBytes: number | null) => number | null;
 const models = new WeakMap<readonly Timing[], RuntimeModel>();
 
 /** The median of the latest runtimes, scaled to this input as far as they follow input size. */
-export function expectedRuntimeMs(history: JobHistory, facts: GivenFacts): number | null {
+export function expectedRuntimeMs(history: JobHistory, inputBytes: number | null): number | null {
   let model = models.get(history.timings);
   if (model === undefined) {
     model = fitRuntime(history.timings);
     models.set(history.timings, model);
   }
-  return model(asFacts(facts).inputBytes);
+  return model(inputBytes);
 }
 
 function fitRuntime(timings: readonly Timing[]): RuntimeModel {

@@ -1,6 +1,5 @@
 import { isRerunnable, pauseTermsOf } from "../../core/scheduler/needs.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import { factsOf } from "../../core/scheduler/run-facts.js";
 import { cwdOf, stdinOf, type Attempt, type Run } from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
@@ -58,7 +57,7 @@ export function launchOf(
     rerunnable: isRerunnable(run),
     pausing: pauseTermsOf(run, grant.memoryMib),
     overlaps: attempt.overlaps,
-    expectedMs: expectedRuntimeMs(run.job.history, factsOf(run)) ?? undefined,
+    expectedMs: expectedRuntimeMs(run.job.history, run.inputBytes) ?? undefined,
     parentRun: settings.parent?.tied ? settings.parent.run : undefined,
     overflow: OVERFLOW[settings.output],
     note: JSON.stringify({ worker, grant: attempt.grant, gpuDevices, slot, source, learnedRuns }),
