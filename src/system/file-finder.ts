@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { MOST_WORDS, placedWords, STDIN_PLACE, type PlacedWord } from "../core/placed-words.js";
 import type { RunFiles } from "../core/scheduler/run.js";
-import { amountName, type Amounts } from "../core/sizing/facts.js";
+import { amountName, FILES, type Amounts } from "../core/sizing/facts.js";
 import { orNull } from "./system-error.js";
 
 export const FIND_LIMITS = {
@@ -88,7 +88,7 @@ export class FileFinder {
     }
     const total = [...files.values()].reduce((sum, bytes) => sum + bytes, 0);
     const hasTotal = files.size > 1 && words.length < MOST_WORDS && Number.isSafeInteger(total);
-    return hasTotal ? [...amounts, [amountName("files"), total]] : amounts;
+    return hasTotal ? [...amounts, [FILES, total]] : amounts;
   }
 
   /** Null for what is no file, and undefined once a bound is reached. */

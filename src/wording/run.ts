@@ -3,7 +3,7 @@ import type { AttemptView, RunState, RunView } from "../api/views.js";
 import { commandLineOf, shellQuote } from "../core/command-text.js";
 import { briefPausesText, pausesText } from "../core/pause-text.js";
 import { rerunText } from "../core/reruns.js";
-import { amountName } from "../core/sizing/facts.js";
+import { amountParts, FILES } from "../core/sizing/facts.js";
 import { askedMemoryText } from "../core/sizing/guess.js";
 import { typedCommand } from "../core/tool-commands.js";
 import { count, formatBytes, formatDuration, formatMib, MIB } from "../core/units.js";
@@ -200,9 +200,9 @@ function listed(...parts: (string | null)[]): string {
 
 /** `1.2 GB at --reads, 3 KB at #1; 1.2 GB in all`. Null if its command named no file. */
 export function foundFilesText({ found_bytes: found }: RunView): string | null {
-  const { [amountName("files")]: total, ...files } = found;
+  const { [FILES]: total, ...files } = found;
   const sizes = Object.entries(files).map(
-    ([name, bytes]) => `${formatBytes(bytes)} at ${name.slice(amountName("file").length)}`,
+    ([name, bytes]) => `${formatBytes(bytes)} at ${amountParts(name).place}`,
   );
   return sizes.join(", ") + (total === undefined ? "" : `; ${formatBytes(total)} in all`) || null;
 }

@@ -80,8 +80,12 @@ export function fitLine(points: readonly Point[], ridge = 0): LineFit {
 
 /** How well a line or a power law fits, whichever does better. No coordinate may be negative. */
 export function correlationOf(points: readonly Point[]): number {
-  const logs = points.map(({ x, y }) => ({ x: Math.log(x + 1), y: Math.log(y + 1) }));
-  return Math.max(fitLine(points).correlation, fitLine(logs).correlation);
+  return Math.max(fitLine(points).correlation, fitLine(logsOf(points)).correlation);
+}
+
+/** The points on the scale on which a power law is a line. */
+export function logsOf(points: readonly Point[]): Point[] {
+  return points.map(({ x, y }) => ({ x: Math.log(x + 1), y: Math.log(y + 1) }));
 }
 
 export function known(values: readonly (number | null)[]): number[] {

@@ -1,5 +1,5 @@
 import { clamp } from "../../clamp.js";
-import { fitLine, type Point } from "../statistics.js";
+import { fitLine, logsOf, type Point } from "../statistics.js";
 import type { Cover, Level } from "./headroom.js";
 
 /** Keeps near-equal amounts from giving a power law a steep slope. */
@@ -32,7 +32,7 @@ export function fitStraightCurve(points: readonly Point[], cover: Cover): Curve 
 
 /** Growth that slows, as with buffers and indexes, or that quickens, as with a matrix's side. */
 export function fitPowerCurve(points: readonly Point[], cover: Cover, mostPower: number): Curve {
-  const logs = points.map(({ x, y }) => ({ x: Math.log(x + 1), y: Math.log(y + 1) }));
+  const logs = logsOf(points);
   const fit = fitLine(logs, POWER_RIDGE);
   const power = clamp(fit.slope, 0, mostPower);
   const centre = Math.log(points.reduce((sum, { x }) => sum + x, 0) / points.length + 1);

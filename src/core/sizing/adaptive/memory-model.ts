@@ -26,7 +26,7 @@ export interface MemoryModel {
   flat: Level;
   trimmed: Trimmed | null;
   /** By amount. Each is fitted when a run first has that amount. */
-  trends: Map<string, Trend | null>;
+  trends: Map<string, Trend>;
   /** Every scheduling pass asks again about the same runs. */
   choices: WeakMap<RunFacts, Choice>;
 }
@@ -141,12 +141,9 @@ function trustedRequestMib(samples: readonly Sample[], facts: RunFacts): number 
 }
 
 function trendOf(model: MemoryModel, name: string): Trend | null {
-  let trend = model.trends.get(name);
-  if (trend === undefined) {
-    trend = fitTrend(name, model.samples, model.flat, model.pricing);
-    // A name that no run has had is not kept, so that the map is bounded.
-    if (trend !== null) model.trends.set(name, trend);
-  }
+  const trend = model.trends.get(name) ?? fitTrend(name, model.samples, model.flat, model.pricing);
+  // A name that no run has had is not kept, so that the map is bounded.
+  if (trend !== null) model.trends.set(name, trend);
   return trend;
 }
 
