@@ -13,10 +13,23 @@ export function need(present, remedy) {
   return false;
 }
 
-export function needProgram(program, debianPackage) {
+function isOnPath(program) {
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-  const found = spawnSync("sh", ["-c", 'command -v "$0"', program], { env }).status === 0;
-  return need(found, `install the package ${debianPackage}`);
+  return spawnSync("sh", ["-c", 'command -v "$0"', program], { env }).status === 0;
+}
+
+export function needProgram(program, debianPackage) {
+  return need(isOnPath(program), `install the package ${debianPackage}`);
+}
+
+/**
+ * Unlike other tools, EasyBuild may be missing in CI too, which has no package of a current one. So
+ * whatever a test with EasyBuild covers in snug needs a test without it as well.
+ */
+export function hasEasyBuild() {
+  if (isOnPath("eb")) return true;
+  console.warn("skipping some tests: put EasyBuild 5's eb on PATH, with a modules tool");
+  return false;
 }
 
 export function needRoot(purpose) {
