@@ -132,6 +132,11 @@ export const COMMANDS: CommandEntry[] = [
       summary: "reserve inodes on a shared disk",
       load: () => import("./commands/admit.js"),
     },
+    {
+      name: "stack",
+      summary: "capacity and shard with JSON output, for users of eb-stack",
+      load: () => import("./commands/stack.js"),
+    },
   ]),
   ...group("Tools:", [
     {

@@ -40,7 +40,7 @@ function commandsLoading(library: string) {
 }
 
 it("loads zod only for the commands that read plans", () => {
-  expect(commandsLoading(ZOD)).toEqual(["shard", "plan"]);
+  expect(commandsLoading(ZOD)).toEqual(["shard", "plan", "stack"]);
 });
 
 it.each(["ansi-escapes", "wrap-ansi"])("loads %s only for top", (name) => {
