@@ -65,7 +65,7 @@ export const CAPACITY_FLAGS: SettingTable<CapacityFlags> = {
   },
   max_slots_per_node: { kind: positive, argument: "N", help: "the most such jobs on one node" },
   max_age_seconds: {
-    kind: zeroOrMore,
+    kind: kinds.wholeNumber(0, Number.MAX_SAFE_INTEGER),
     argument: "N",
     builtIn: DEFAULT_MAX_AGE_SECONDS,
     help: "refuse an older snapshot",

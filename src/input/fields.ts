@@ -91,6 +91,13 @@ export function yesOrNo(value: unknown): boolean {
   return typeof value === "boolean" ? value : refuse(value, "true or false");
 }
 
+/** Unlike a name, it may be blank. */
+export function text(value: unknown): string {
+  const { nameLength } = CAPACITY_LIMITS;
+  if (typeof value === "string" && value.length <= nameLength) return value;
+  return refuse(value, `a text of at most ${nameLength} characters`);
+}
+
 export function name(value: unknown): string {
   const { nameLength } = CAPACITY_LIMITS;
   if (typeof value === "string" && value.length <= nameLength && value.trim() !== "") return value;

@@ -2,6 +2,7 @@
 import {
   CAPACITY_LIMITS,
   capacityReport,
+  isLiteralFeature,
   type CapacityReport,
   type CapacityRequest,
   type PendingJob,
@@ -20,22 +21,32 @@ export interface ReportOptions {
   sha256: string;
 }
 
-const names = read.list(read.name, CAPACITY_LIMITS.names);
-const features = read.optional(read.list(read.feature, CAPACITY_LIMITS.names));
+const names = read.list(read.text, CAPACITY_LIMITS.names);
 const amount = read.optional(read.wholeNumber(0));
 
 function state(value: unknown): string {
-  return read.name(value).toUpperCase();
+  return read.text(value).toUpperCase();
+}
+
+/** Collectors write an empty text for what Slurm leaves blank. */
+function textOrUnknown(value: unknown): string | null {
+  return read.text(value ?? "") || null;
+}
+
+/** An expression is never simplified, and one odd job or node must not refuse a whole cluster. */
+function features(value: unknown): string[] | null {
+  const given = read.optional(names)(value);
+  return given?.every(isLiteralFeature) ? given : null;
 }
 
 const readNode = read.object<SnapshotNode>({
   name: read.name,
-  target: read.name,
+  target: read.text,
   partitions: names,
   available_features: features,
   active_features: features,
-  state_flags: read.list(state, CAPACITY_LIMITS.names),
-  gpu_type: read.optional(read.name),
+  state_flags: read.withDefault(read.list(state, CAPACITY_LIMITS.names), []),
+  gpu_type: textOrUnknown,
   cpu_load: read.optional(read.fraction),
   cpus_total: amount,
   cpus_allocatable: amount,
@@ -52,12 +63,12 @@ const readJob = read.object<PendingJob>({
   id: (value) => (Number.isSafeInteger(value) ? String(value) : read.name(value)),
   state,
   partitions: names,
-  target: read.optional(read.name),
+  target: textOrUnknown,
   features,
   cpus: amount,
   memory_mib: amount,
   gpus: amount,
-  gpu_type: read.optional(read.name),
+  gpu_type: textOrUnknown,
 });
 
 const readSnapshot = read.object<Snapshot>({
@@ -65,7 +76,7 @@ const readSnapshot = read.object<Snapshot>({
   observed_at: read.time,
   observed_until: read.optional(read.time),
   raw_sha256: read.optional(read.digest),
-  cluster: read.optional(read.name),
+  cluster: textOrUnknown,
   partition_inventory_complete: read.withDefault(read.yesOrNo, false),
   selected_partitions: read.withDefault(names, []),
   nodes: read.list(readNode, CAPACITY_LIMITS.nodes),

@@ -33,7 +33,10 @@ async function ordinaryUser() {
       .poll(async () => (await reasons(name)).sort())
       .toEqual([waiting, ...Array(slots).fill("RUNNING:None")]);
     const full = await capacity(flags);
-    expect(full).toMatchObject({ free_slots: 0, pending: { confirmed_matching_jobs: 1 } });
+    const kind = flags.includes("--gpu-type")
+      ? "possibly_competing_jobs"
+      : "confirmed_matching_jobs";
+    expect(full).toMatchObject({ free_slots: 0, pending: { [kind]: 1 } });
     await cluster.command("scancel", "-n", name, "-t", "PENDING");
   }
   return { cluster, home, expectSlots };

@@ -5,21 +5,26 @@ import type { PendingJob, Snapshot, SnapshotNode } from "./snapshot.js";
 
 export interface PendingReport {
   status: "complete" | "incomplete" | "unknown";
-  /** Their target and their features are both known, and match. */
+  /** The status is `complete`. */
+  complete: boolean;
+  /** Their target and their features are both known, and match, and they name no GPU type. */
   confirmed_matching_jobs: number | null;
-  /** Nothing known rules them out, but their target or their features are unknown. */
+  /** Nothing known rules them out, but they are not confirmed. */
   possibly_competing_jobs: number | null;
   jobs_with_unknown_resources: number | null;
   /** The sum of the amounts that are known, over the jobs of both kinds. */
   known_demand: { cpus: number; memory_mib: number; gpus: number } | null;
+  demand_is_not_a_start_prediction: true;
 }
 
 export const UNKNOWN_PENDING: PendingReport = Object.freeze({
   status: "unknown",
+  complete: false,
   confirmed_matching_jobs: null,
   possibly_competing_jobs: null,
   jobs_with_unknown_resources: null,
   known_demand: null,
+  demand_is_not_a_start_prediction: true,
 });
 
 export function pendingReport(
@@ -36,16 +41,23 @@ export function pendingReport(
       (job.target === null || job.target === request.host_target) &&
       (job.features === null || someNodeHas(job.features)),
   );
-  const confirmed = competing.filter((job) => job.target !== null && job.features !== null);
+  const confirmed = competing.filter(isConfirmed);
   const demand = (key: "cpus" | "memory_mib" | "gpus"): number =>
     competing.reduce((sum, job) => sum + (job[key] ?? 0), 0);
   return {
     status: snapshot.pending_complete ? "complete" : "incomplete",
+    complete: snapshot.pending_complete,
     confirmed_matching_jobs: confirmed.length,
     possibly_competing_jobs: competing.length - confirmed.length,
     jobs_with_unknown_resources: competing.filter(hasUnknownResources).length,
     known_demand: { cpus: demand("cpus"), memory_mib: demand("memory_mib"), gpus: demand("gpus") },
+    demand_is_not_a_start_prediction: true,
   };
+}
+
+/** A snapshot gives a node at most one GPU type, though it may have several, so a type settles nothing. */
+function isConfirmed(job: PendingJob): boolean {
+  return job.target !== null && job.features !== null && job.gpu_type === null;
 }
 
 function hasUnknownResources(job: PendingJob): boolean {

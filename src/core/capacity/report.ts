@@ -23,6 +23,16 @@ export interface CapacityCounts {
   pending: PendingReport;
 }
 
+interface Provenance {
+  observed_at: string;
+  observed_until: string | null;
+  evaluated_at: string;
+  age_seconds: number;
+  max_age_seconds: number;
+  sha256: string;
+  raw_sha256: string | null;
+}
+
 export interface CapacityReport extends CapacityCounts {
   schema_version: 1;
   advisory: true;
@@ -30,15 +40,9 @@ export interface CapacityReport extends CapacityCounts {
   status: "known" | "unknown";
   reason: "partition_inventory_incomplete" | "requested_partition_unknown" | null;
   usable_for_placement: boolean;
-  snapshot: {
-    observed_at: string;
-    observed_until: string | null;
-    evaluated_at: string;
-    age_seconds: number;
-    max_age_seconds: number;
-    sha256: string;
-    raw_sha256: string | null;
-  };
+  /** The request says whether jobs share a node. */
+  partition_policy_known: boolean;
+  snapshot: Provenance & { partition_inventory_complete: boolean };
   request: CapacityRequest;
 }
 
@@ -59,9 +63,10 @@ const UNKNOWN_COUNTS: CapacityCounts = {
 export function capacityReport(
   snapshot: Snapshot,
   request: CapacityRequest,
-  provenance: CapacityReport["snapshot"],
+  provenance: Provenance,
 ): CapacityReport {
   const reason = whyUnknown(snapshot, request.partition);
+  const { partition_inventory_complete } = snapshot;
   return {
     schema_version: 1,
     advisory: true,
@@ -69,7 +74,8 @@ export function capacityReport(
     status: reason === null ? "known" : "unknown",
     reason,
     usable_for_placement: reason === null && request.exclusive_node !== null,
-    snapshot: provenance,
+    partition_policy_known: request.exclusive_node !== null,
+    snapshot: { ...provenance, partition_inventory_complete },
     request,
     ...(reason === null ? countsOf(snapshot, request) : UNKNOWN_COUNTS),
   };

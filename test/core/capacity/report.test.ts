@@ -15,6 +15,8 @@ describe("the fit", () => {
     expect(result).toMatchObject({
       status: "known",
       usable_for_placement: true,
+      partition_policy_known: true,
+      snapshot: { partition_inventory_complete: true },
       feature_eligible_nodes: 7,
       idle_nodes: 1,
       queue_fitting_nodes: 3,
@@ -53,6 +55,11 @@ describe("the fit", () => {
 
   test("tells a partition that was not seen from one that is empty", () => {
     expect(report([])).toMatchObject({ reason: "requested_partition_unknown", free_slots: null });
+    expect(report([node()], { top: { partition_inventory_complete: undefined } })).toMatchObject({
+      reason: "partition_inventory_incomplete",
+      snapshot: { partition_inventory_complete: false },
+      pending: { complete: false },
+    });
     const top = { selected_partitions: ["main"] };
     expect(report([], { top })).toMatchObject({ status: "known", free_slots: 0 });
   });
@@ -61,6 +68,9 @@ describe("the fit", () => {
     [{ available_features: null }, "features_unavailable_or_unknown"],
     [{ available_features: ["slow"], gpu_type: null }, "features_unavailable_or_unknown"],
     [{ gpu_type: null, state_flags: ["DOWN"] }, "gpu_type_unavailable_or_unknown"],
+    [{ available_features: ["fast", "a|b"] }, "features_unavailable_or_unknown"],
+    [{ gpu_type: "" }, "gpu_type_unavailable_or_unknown"],
+    [{ state_flags: undefined }, "state:UNKNOWN"],
     [{ state_flags: ["CLOUD"] }, "state:UNKNOWN"],
     [{ state_flags: ["idle", "newer_flag"], cpus_allocated: null }, "state:NEWER_FLAG"],
     [{ cpus_allocated: 17 }, "resources_unknown_or_inconsistent"],
@@ -96,6 +106,7 @@ describe("the fit", () => {
     expect(ask({ exclusive_node: null })).toMatchObject({
       status: "known",
       usable_for_placement: false,
+      partition_policy_known: false,
       queue_fitting_nodes: 1,
       free_slots: null,
       free_fitting_nodes: null,
@@ -120,10 +131,27 @@ describe("pending demand", () => {
     expect(result.free_slots).toBe(2);
     expect(result.pending).toEqual({
       status: "complete",
+      complete: true,
+      demand_is_not_a_start_prediction: true,
       confirmed_matching_jobs: 1,
       possibly_competing_jobs: 2,
       jobs_with_unknown_resources: 1,
       known_demand: { cpus: 8, memory_mib: 300, gpus: 0 },
+    });
+  });
+
+  test.each([
+    { gpu_type: "a100" },
+    { gpu_type: "h100" },
+    { features: ["fast|slow"] },
+    { target: "" },
+  ])("is only possible for a job with %j", (changes) => {
+    const pending_jobs = [{ ...job, id: "1", target: "host", features: [], gpus: 2, ...changes }];
+    expect(report([node()], { top: { pending_jobs } }).pending).toMatchObject({
+      complete: false,
+      confirmed_matching_jobs: 0,
+      possibly_competing_jobs: 1,
+      known_demand: { gpus: 2 },
     });
   });
 
@@ -135,6 +163,18 @@ describe("pending demand", () => {
 
 describe("the input", () => {
   const job = { id: "7", state: "PENDING", partitions: [] };
+
+  test("may leave out or leave blank all that eb-stack lets it", () => {
+    const bare = { target: "host", partitions: ["main"] };
+    const blank = { target: "", partitions: [""], state_flags: [""], active_features: [""] };
+    const top = { cluster: "", pending_jobs: [{ id: "1", state: "", partitions: [""] }] };
+    expect(report([node(), bare, blank], { top })).toMatchObject({
+      partition_target_nodes: 2,
+      free_slots: 2,
+      excluded: { features_unavailable_or_unknown: 1 },
+      pending: { confirmed_matching_jobs: 0, possibly_competing_jobs: 0 },
+    });
+  });
 
   test("may give times in any zone", () => {
     const top = { observed_at: "2026-01-01 17:30:00+0530" };
