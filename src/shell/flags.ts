@@ -66,6 +66,11 @@ export function flagParser<Value>(flag: string, kind: Kind<Value>): (text: strin
   return (text) => parseFlag(flag, kind, text);
 }
 
+/** A parser for commander that keeps every value of a repeated flag. */
+export function everyValue(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 /** Reads an argument as an absolute path. A complaint begins with `name`. */
 export function parsePath(name: string, text: string): string {
   return blaming(name, () => path(LIMITS.pathLength).parse(text, currentFolder()));

@@ -20,14 +20,16 @@ async function refusal(home, text) {
 }
 
 describe("on a snapshot", () => {
-  test.skipIf(example === null)("eb-stack's example has one slot", async () => {
+  test.skipIf(example === null)("eb-stack's example line prints JSON with one slot", async () => {
     const home = new Home();
     const bytes = readFileSync(example!);
     home.write("s.json", bytes);
     const flags =
       "--partition local --target example/host --feature scratch-node --cpus 4 " +
       "--memory-mib 4096 --exclusive-node true --max-slots-per-node 1";
-    expect(await home.json(...words(`${ON_FILE} ${flags}`))).toMatchObject({
+    expect(JSON.parse(await home.ok(words(`stack ${ON_FILE} ${flags}`)))).toMatchObject({
+      partition_policy_known: true,
+      pending: { complete: false },
       queue_fitting_nodes: 1,
       free_slots: 1,
       snapshot: { age_seconds: 10, sha256: createHash("sha256").update(bytes).digest("hex") },
@@ -80,6 +82,16 @@ test("saved output keeps its age, takes the map's targets, and is complete only 
     free_slots: 3,
     pending: { status: "complete", confirmed_matching_jobs: 2, possibly_competing_jobs: 1 },
   });
+});
+
+test("saved output may come in several files", async () => {
+  const home = new Home();
+  const [first, ...rest] = fixture("nodes.txt").split("\n");
+  home.write("a.txt", `${first}\n`);
+  home.write("b.txt", rest.join("\n"));
+  const parts = await home.json(...words("snapshot --nodes a.txt --nodes b.txt"));
+  const whole = await home.json("snapshot", "--nodes", fixturePath("nodes.txt"));
+  expect(parts.nodes).toEqual(whole.nodes);
 });
 
 test.each([

@@ -3,11 +3,12 @@ import { readSavedFile, type SavedFile } from "../../capacity/files.js";
 import { timeMs } from "../../capacity/flags.js";
 import { currentSlurmSettings, observeSlurm } from "../../capacity/live-slurm.js";
 import { blaming } from "../../config/blame.js";
-import type { Snapshot } from "../../core/capacity/index.js";
+import { CAPACITY_LIMITS, type Snapshot } from "../../core/capacity/index.js";
 import type { TargetMap } from "../../core/capacity/targets.js";
 import { InputError } from "../../core/errors.js";
+import { formatMib, MIB } from "../../core/units.js";
 import { STDIN } from "../../input/bytes.js";
-import { addExamples, parseFlag } from "../../shell/flags.js";
+import { addExamples, everyValue, parseFlag } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
 import { sha256Of, snapshotOf } from "../../slurm/convert.js";
 import { readPendingJobs } from "../../slurm/read/jobs.js";
@@ -18,9 +19,9 @@ import { readPartitions } from "../../slurm/read/partitions.js";
 const MOST_INDENTED_ENTRIES = 50_000;
 
 interface Options {
-  nodes?: string;
-  partitions?: string;
-  jobs?: string;
+  nodes?: string[];
+  partitions?: string[];
+  jobs?: string[];
   complete?: boolean;
   observedAt?: string;
   fresh?: boolean;
@@ -28,11 +29,18 @@ interface Options {
 
 export function define(command: Command): void {
   command
-    .description("Print a snapshot of the Slurm cluster, or make one of its saved output.")
+    .description(
+      "Print a snapshot of the Slurm cluster, or make one of its saved output. " +
+        "Each flag for a file may be repeated.",
+    )
     .option("--fresh", "ask Slurm even if it has just answered")
-    .option("--nodes <FILE>", "convert scontrol -a -d -o show nodes, or its JSON")
-    .option("--partitions <FILE>", "with it, scontrol -a -o show partitions, or its JSON")
-    .option("--jobs <FILE>", "with it, scontrol -a -o show jobs, or squeue -a --json")
+    .option("--nodes <FILE>", "convert scontrol -a -d -o show nodes, or its JSON", everyValue)
+    .option(
+      "--partitions <FILE>",
+      "with it, scontrol -a -o show partitions, or its JSON",
+      everyValue,
+    )
+    .option("--jobs <FILE>", "with it, scontrol -a -o show jobs, or squeue -a --json", everyValue)
     .option("--complete", "vouch that the files leave nothing out")
     .option("--observed-at <TIME>", "when they were taken (the oldest file's time)")
     .option("--json", "print JSON, as it does anyway");
@@ -65,35 +73,52 @@ function printSnapshot(snapshot: Snapshot): void {
   printJson(snapshot, entries > MOST_INDENTED_ENTRIES ? 0 : undefined);
 }
 
-async function convert(nodesPath: string, options: Options, targets: TargetMap): Promise<Snapshot> {
-  if ([nodesPath, options.partitions, options.jobs].filter((path) => path === STDIN).length > 1) {
+async function convert(
+  nodesPaths: string[],
+  options: Options,
+  targets: TargetMap,
+): Promise<Snapshot> {
+  if (
+    [nodesPaths, options.partitions, options.jobs].flat().filter((path) => path === STDIN).length >
+    1
+  ) {
     throw new InputError("only one file can be -, which is standard input");
   }
-  const nodes = await readSavedFile(nodesPath);
-  const partitions = await readIfGiven(options.partitions);
-  const jobs = await readIfGiven(options.jobs);
-  const files = [nodes, partitions, jobs].filter((file) => file !== null);
+  const nodes = await readAll(nodesPaths);
+  const partitions = await readAll(options.partitions);
+  const jobs = await readAll(options.jobs);
+  const files = [...nodes, ...partitions, ...jobs];
   const observation = {
     cluster: null,
     startedAtMs: observedAtMs(options.observedAt, files),
     endedAtMs: null,
     rawSha256: sha256Of(...files.map(({ bytes }) => bytes)),
     nodes: parsed(nodes, readNodes),
-    partitions: partitions === null ? [] : parsed(partitions, readPartitions),
+    partitions: parsed(partitions, readPartitions),
     inventoryComplete: options.complete === true,
-    jobs: jobs === null ? null : parsed(jobs, readPendingJobs),
+    jobs: jobs.length === 0 ? null : parsed(jobs, readPendingJobs),
     jobsComplete: options.complete === true,
   };
   const paths = files.map(({ path }) => path).join(", ");
   return blaming(paths, () => snapshotOf(observation, targets));
 }
 
-async function readIfGiven(path: string | undefined): Promise<SavedFile | null> {
-  return path === undefined ? null : readSavedFile(path);
+async function readAll(paths: string[] = []): Promise<SavedFile[]> {
+  const files: SavedFile[] = [];
+  for (const path of new Set(paths)) {
+    files.push(await readSavedFile(path));
+    if (files.reduce((length, { text }) => length + text.length, 0) > CAPACITY_LIMITS.fileBytes) {
+      const limit = formatMib(CAPACITY_LIMITS.fileBytes / MIB);
+      throw new InputError(
+        `${path}: the files of one flag hold over ${limit} together; give fewer`,
+      );
+    }
+  }
+  return files;
 }
 
-function parsed<Value>({ path, text }: SavedFile, read: (text: string) => Value): Value {
-  return blaming(path, () => read(text));
+function parsed<Item>(files: SavedFile[], read: (text: string) => Item[]): Item[] {
+  return files.flatMap(({ path, text }) => blaming(path, () => read(text)));
 }
 
 /** Converting old output must not make it look new. */

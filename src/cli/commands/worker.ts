@@ -12,7 +12,7 @@ import { valuesOf } from "../../config/setting.js";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { enterScope } from "../../runner/delegation.js";
-import { addExamples, addFlags } from "../../shell/flags.js";
+import { addExamples, addFlags, everyValue } from "../../shell/flags.js";
 import { workerLogoutWarning } from "../../shell/logout.js";
 import { say } from "../../shell/output/print.js";
 import { ENDING_SIGNALS } from "../../system/hang-up.js";
@@ -21,7 +21,7 @@ import { systemCause } from "../../system/system-error.js";
 import { Agent } from "../../worker/agent.js";
 
 interface Options {
-  server?: string;
+  server?: string[];
   token?: string;
   tokenFile?: string;
   caFile?: string;
@@ -36,7 +36,7 @@ export function define(command: Command): void {
       "Join this machine to a server, and take runs until stopped. " +
         "Running commands outlast a restart of the worker.",
     )
-    .option("--server <URL>", "the server, or several with commas (SNUG_SERVER)")
+    .option("--server <URL>", "the server, or several with commas (SNUG_SERVER)", everyValue)
     .option("--token <TOKEN>", "from snug token create --role worker (SNUG_TOKEN)")
     .option("--token-file <FILE>", "read the token from a file, which ps cannot show")
     .option("--ca-file <FILE>", "certificates to trust (SNUG_CA_FILE)")
@@ -69,7 +69,7 @@ async function work(options: Options, settings: ServerSettings): Promise<void> {
 
 function remoteOf(options: Options): RemoteOptions {
   const { SNUG_SERVER, SNUG_TOKEN, SNUG_CA_FILE } = process.env;
-  const servers = splitAddresses(options.server ?? SNUG_SERVER ?? "");
+  const servers = splitAddresses(options.server?.join(",") ?? SNUG_SERVER ?? "");
   if (servers.length === 0) throw new InputError("give --server URL, or set SNUG_SERVER");
   if (options.token !== undefined && options.tokenFile !== undefined) {
     throw new InputError("give --token or --token-file, not both");
