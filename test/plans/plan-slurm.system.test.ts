@@ -69,5 +69,17 @@ test.skipIf(!needSlurm())(
       features: ["scratch-node"],
       exclusive_node: true,
     });
+
+    // Without a policy a phase is sized for a build, within what a node has.
+    await cluster.command("scontrol", "update", "PartitionName=main", "MaxCPUsPerNode=4");
+    home.write("snug.toml", '[slurm]\ncache_for = "100ms"\n');
+    writeBuild(
+      home,
+      { alone: { command: 'echo "$SLURM_CPUS_ON_NODE $SLURM_MEM_PER_NODE" > got' } },
+      "alone\n",
+    );
+    await home.ok(SHARD);
+    await home.ok(["plan", "run", "plan", "--executor=slurm"]);
+    expect(read(home, "got")).toBe("4 8192\n");
   },
 );

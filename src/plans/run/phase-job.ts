@@ -1,6 +1,7 @@
 /** What a phase asks of a scheduler, and how that is put to snug's server. */
 import { basename, resolve } from "node:path";
 import type { RunOptions, Submission } from "../../api/submission.js";
+import { largestJobs } from "../../capacity/largest-job.js";
 import type { Client } from "../../client/client.js";
 import { resolveRunSettings, type Config } from "../../config/config.js";
 import { runOptionsOf } from "../../config/run-options.js";
@@ -13,6 +14,7 @@ import { currentFolder } from "../../shell/encoding.js";
 import { sharedPart } from "../../shell/submit/submission.js";
 import type { PlanPhase } from "../format/plan-file.js";
 import type { OpenPlan } from "../tasks.js";
+import { buildSize } from "./build-size.js";
 import { slurmOptionsFor } from "./slurm-options.js";
 
 export interface ExecFlags {
@@ -50,7 +52,6 @@ export async function submissionOf(
   // The shards are one job, so that a cap on it holds for them together.
   const name = `plan ${basename(plan.folder)} ${isShard ? "shards" : phase.name}`;
   const argv = execCommand(plan, phase, flags);
-  // Without a policy there is no request, and the job is sized like any other.
   const request = phase.storage && parseCapacityRequest(phase.storage.request);
   const settings = valuesOf(resolveRunSettings(config, name, {}));
   const shared = sharedPart(
@@ -73,10 +74,18 @@ export async function submissionOf(
     commands: [{ argv }],
     options: {
       ...configured,
-      ...(request && (await plannedOptions(client, config, request, configured))),
+      ...(request
+        ? await plannedOptions(client, config, request, configured)
+        : await unplannedOptions(config, configured)),
       max_running: cap === Infinity ? undefined : cap,
     },
   };
+}
+
+/** On snug's own workers a job that declares nothing may use all CPUs, and outgrow its memory. */
+async function unplannedOptions(config: Config, configured: RunOptions): Promise<RunOptions> {
+  if (!configured.slurm) return {};
+  return buildSize(configured, await largestJobs(configured.slurm, slurmSettingsOf(config)));
 }
 
 async function plannedOptions(
