@@ -29,6 +29,10 @@ export function phaseStateText(phase: Steps & Pick<PhaseView, "run">): string {
   return finished ? "not resumed" : "not started";
 }
 
+export function keptHomeText(phase: string, path: string, host: string): string {
+  return `${phase}: its private home is kept, as it may hold an install: ${path} on ${host}`;
+}
+
 /** `2 of 5`. */
 export function stepsText({ steps, finished_steps: finished }: Steps): string {
   return `${finished ?? "?"} of ${steps}`;

@@ -46,7 +46,31 @@ test("a second call takes over the runs of a detached one, and Ctrl-C frees thei
   await expect.poll(() => second.output.stderr).toContain("shard-01 started as run 1");
   second.child.kill("SIGINT");
   expect((await second.done).status).toBe(130);
+  expect(second.output.stderr.match(/started as run/g)).toHaveLength(1);
   expect(readdirSync(home.path("work"))).toEqual([]);
+});
+
+test("a private home with an install is kept and named, and outlasts a restart", async () => {
+  const home = await Home.withServer();
+  const command = `mkdir -p ~/.cache ~/bin; touch ~/.cache/x; echo built >> ~/bin/tool
+    cat ~/.config/easybuild/config.cfg "\${XDG_CONFIG_DIRS##*:}"/easybuild.d/*.cfg > seen`;
+  writeBuild(home, { a: { command } }, "a\n");
+  home.write("../.config/easybuild/config.cfg", "# the user's\n");
+  home.write("snug.toml", '[defaults]\ncpus = 2\n[execution]\nhome_root = "work"\n');
+  mkdirSync(home.path("work"));
+  await home.ok(SHARD);
+  await home.ok(["plan", "run", "plan"]);
+  const { stderr } = await home.snug(["plan", "run", "plan", "--restart"]);
+
+  const kept = (await home.show(2)).receipt.kept_home;
+  expect(stderr).toContain(
+    `shard-01: its private home is kept, as it may hold an install: ${kept}`,
+  );
+  expect(readdirSync(kept)).toEqual(["bin"]);
+  expect(read(home, `${kept}/bin/tool`)).toBe("built\nbuilt\n");
+  expect(read(home, "seen")).toContain(
+    `# the user's\n[MAIN]\nparallel = 2\nprefix = ${home.root}/.local/easybuild\n`,
+  );
 });
 
 test.skipIf(!canMount)("work that runs out of inodes all at once finishes as a plan", async () => {

@@ -73,4 +73,6 @@ export const receiptView = z.object({
   steps: z.array(
     z.object({ id: text, exit_code: number, duration_ms: number, peak_inodes: figure }),
   ),
+  /** The phase's private home, if that was kept as it holds an install. */
+  kept_home: text.nullish(),
 });

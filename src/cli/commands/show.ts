@@ -70,6 +70,7 @@ async function showRun(client: Client, id: number, options: Options): Promise<vo
     printLines(run.attempts.flatMap((attempt) => attemptNotes(attempt, run)).map(safeText));
   }
   if (receipt !== null) printLines([safeText(`receipt: ${receiptText(receipt)}`)]);
+  if (receipt?.kept_home) printLines([safeText(`kept home: ${receipt.kept_home}`)]);
   if (run.env !== undefined) {
     const variables = Object.entries(run.env).map(([name, value]) => safeText(`${name}=${value}`));
     printLines(["", ...variables.sort()]);

@@ -13,6 +13,7 @@ import { printJson, say, STDERR } from "../../shell/output/print.js";
 import { currentConfig, currentProject } from "../../shell/project.js";
 import { sha256 } from "../../system/sha256.js";
 import { systemCause } from "../../system/system-error.js";
+import { keptHomeText } from "../../wording/plan.js";
 import { PhaseProgress } from "../progress.js";
 import { tasksOf, type Task } from "../tasks.js";
 import { Breach, under } from "./breach.js";
@@ -98,7 +99,7 @@ async function admitAndRun(
     });
   await tellStanding(0);
   const workspace = new Workspace(roots, `${sha256(plan.folder).slice(0, 8)}-${phase.name}`);
-  await workspace.remove();
+  await workspace.free();
 
   const domains = [...new Set(roots.flatMap((root) => root.domains))];
   const request: InodeRequest = {
@@ -123,7 +124,7 @@ async function admitAndRun(
   const receipt = newReceipt(verified, admissions, skipped);
   const path = options.receipt ?? receiptPath(verified);
   try {
-    await workspace.create();
+    await workspace.create(grantedCpus(verified));
     await writeReceipt(path, receipt);
     const earlier = skipped === 0 ? "" : `; ${count(skipped, "step")} finished earlier`;
     say(`${phase.name}: verified, with the receipt ${path}${earlier}`);
@@ -132,13 +133,21 @@ async function admitAndRun(
       if (result.exit_code === 0) await tellStanding(receipt.steps.length);
     }
   } finally {
-    await workspace.remove().finally(() => hold.release());
+    receipt.kept_home = await workspace.free().finally(() => hold.release());
+    if (receipt.kept_home !== null) say(keptHomeText(phase.name, receipt.kept_home, hostname()));
   }
   const status = receipt.steps.at(-1)?.exit_code || (running.foreground.interruption() ?? 0);
   const whole: PhaseReceipt = { ...receipt, ended_at: formatTime(Date.now()), exit_code: status };
   if (options.json) printJson(whole);
   await writeReceipt(path, whole);
   return status;
+}
+
+/** Not every scheduler confines a job to its CPUs. Null for a run that declares none. */
+function grantedCpus({ allocation }: Verified): number | null {
+  const { SNUG_THREADS: threads, SLURM_CPUS_ON_NODE: onNode } = process.env;
+  const cpus = allocation?.cpus ?? Number(threads ?? onNode);
+  return cpus > 0 ? Math.ceil(cpus) : null;
 }
 
 async function admit(

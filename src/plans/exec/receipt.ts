@@ -30,6 +30,7 @@ export interface PhaseReceipt extends Record<string, unknown> {
   ended_at: string | null;
   exit_code: number | null;
   steps: ReceiptView["steps"];
+  kept_home: string | null;
 }
 
 export function newReceipt(
@@ -69,6 +70,7 @@ export function newReceipt(
     exit_code: null,
     steps_finished_earlier: skipped,
     steps: [],
+    kept_home: null,
   } satisfies PhaseReceipt & ReceiptView;
 }
 

@@ -7,6 +7,7 @@ import { WaitNotice } from "../../shell/follow/wait-notice.js";
 import { unsaidOf } from "../../shell/output/notices.js";
 import { say } from "../../shell/output/print.js";
 import { summaryOf } from "../../shell/output/run-text.js";
+import { keptHomeText } from "../../wording/plan.js";
 
 const RECOUNT_MS = 1000;
 const TAIL_LINES = 10;
@@ -41,6 +42,7 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
   const waitNotice = new WaitNotice(client, tell);
   const ended = new Map<number, RunView>();
   const blocked = new Set<number>();
+  const announced = new Map<number, number>();
   try {
     for await (const event of client.watch({
       runs: [...phases.keys()],
@@ -53,7 +55,10 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
       if (event.event === "waiting") waitNotice.waiting(event.run.id);
       if (event.event === "started") {
         waitNotice.over();
-        tell(`${phases.get(event.run.id)} started as run ${event.run.id}`);
+        // The event comes again when a running attempt changes, as when it is being cancelled.
+        const { id, attempts } = event.run;
+        if (announced.get(id) !== attempts.length) tell(`${phases.get(id)} started as run ${id}`);
+        announced.set(id, attempts.length);
       }
       if (event.event !== "ended") continue;
       const { run } = event;
@@ -61,10 +66,13 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
       if (ended.get(run.id)?.state === "failed") counts.failed -= 1;
       ended.set(run.id, run);
       await recount();
+      const keptHome = await keptHomeNotice(client, run);
       if (run.state === "failed") {
         counts.failed += 1;
-        for (const line of await lastWords(client, run)) tell(`${phases.get(run.id)} | ${line}`);
+        const lines = (await lastWords(client, run)).filter((line) => line !== keptHome);
+        for (const line of lines) tell(`${phases.get(run.id)} | ${line}`);
       }
+      if (keptHome !== null) tell(keptHome);
       unsaidOf(run).forEach(tell);
       const steps = `${counts.ended} of ${counts.total} steps done`;
       tell(`${summaryOf(run, phases.get(run.id))}; ${steps}`);
@@ -76,6 +84,12 @@ export async function followPhases(client: Client, plan: Followed): Promise<Map<
   }
   if (blocked.size > 0) await client.cancel({ runs: [...blocked] });
   return ended;
+}
+
+async function keptHomeNotice(client: Client, run: RunView): Promise<string | null> {
+  const { receipt } = await client.runDetail(run.id);
+  if (!receipt?.kept_home) return null;
+  return keptHomeText(receipt.phase_id, receipt.kept_home, receipt.host);
 }
 
 /** The end of a run's log, which names the step that failed or the clause that was broken. */

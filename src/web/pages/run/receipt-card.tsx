@@ -38,6 +38,7 @@ export function ReceiptCard(receipt: ReceiptView): JSX.Element {
     Phase: receipt.phase_id,
     Placement: receipt.placement,
     Host: receipt.host,
+    "Kept home": receipt.kept_home ?? null,
   };
   return (
     <Card title="Receipt" aside={<span class="muted">Verified before the first step</span>}>
