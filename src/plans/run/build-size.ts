@@ -22,7 +22,7 @@ export function buildSize(configured: RunOptions, largest: Resources[]): Size {
   const wantedCpus = Math.ceil(asked?.max ?? BUILD_CPUS);
   const mostMib = (memory === undefined ? null : parseMemory(memory).max) ?? Infinity;
   const fitting = largest
-    .filter((job) => job.gpus >= gpus && job.cpus >= leastCpus)
+    .filter((job) => (job.gpus ?? 0) >= gpus && job.cpus >= leastCpus)
     .map((job) => Math.min(job.memoryMib, Math.min(job.cpus, wantedCpus) * MIB_PER_CPU));
   // A floor that no node has is refused, whereas the server cuts a mere guess to fit.
   const floor = fitting.length > 0;
