@@ -79,6 +79,7 @@ export function runView(run: Run, state: State): RunView {
     memory: memoryText(settings.rules.memory),
     memory_guess: guessInForce(settings.rules),
     sizing: settings.rules.policy,
+    learn: settings.rules.learn,
     request_source: latest?.source ?? null,
     request_runs: latest?.source === "learned" ? latest.learnedRuns : null,
     input_bytes: run.inputBytes,

@@ -5,6 +5,7 @@ import { briefPausesText, pausesText } from "../core/pause-text.js";
 import { rerunText } from "../core/reruns.js";
 import { amountParts, FILES } from "../core/sizing/facts.js";
 import { askedMemoryText } from "../core/sizing/guess.js";
+import { LEARNING_OFF, NOTHING_LEARNED } from "../core/sizing/resolve.js";
 import { typedCommand } from "../core/tool-commands.js";
 import { count, formatBytes, formatDuration, formatMib, MIB } from "../core/units.js";
 
@@ -163,7 +164,9 @@ export function askedText(run: RunView): string {
 /** Where the request of its latest attempt came from. */
 export function requestSourceText(run: RunView): string | null {
   const scope = run.memory.startsWith("auto") ? "" : "for its CPUs, ";
-  if (run.request_source === "default") return `${scope}a default: nothing learned yet`;
+  if (run.request_source === "default") {
+    return `${scope}a default: ${run.learn ? NOTHING_LEARNED : LEARNING_OFF}`;
+  }
   if (run.request_source !== "learned") return run.request_source;
   const origin = run.request_runs ? count(run.request_runs, "run") : "an out-of-memory kill";
   return `${scope}learned from ${origin}, ${run.sizing}`;

@@ -33,7 +33,9 @@ describe("the percentile policy", () => {
     expect(learned).toMatchObject({ runs: 4, memory_mb: 512, cpus: 1, applied: true });
     expect(learned.text).toBe("learned from 4 runs: 0.5 GB, 1 CPU");
 
-    expect((await hog(home, 10, ...percentile, "--no-learn")).request_source).toBe("default");
+    const unlearned = await hog(home, 10, ...percentile, "--no-learn");
+    expect(unlearned).toMatchObject({ request_source: "default", learn: false });
+    expect(await home.ok(["show", String(unlearned.id)])).toContain("(a default: learning is off)");
     await home.ok(["forget", "hog"]);
     expect((await hog(home, 10, ...percentile)).request_source).toBe("default");
   });

@@ -55,3 +55,11 @@ test.each([
   expect(words.memoryText(run.attempts[0], run)).toBe(text);
   expect(words.growthText(run.attempts[0], run) !== null).toBe(text.includes("guess"));
 });
+
+test.each([
+  [{ learn: true }, "a default: nothing learned yet"],
+  [{ learn: false }, "a default: learning is off"],
+  [{ learn: false, memory: "1G" }, "for its CPUs, a default: learning is off"],
+])("a default under %o says why", (fields, text) => {
+  expect(words.requestSourceText(runWith({ request_source: "default", ...fields }))).toBe(text);
+});

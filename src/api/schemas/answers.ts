@@ -136,6 +136,8 @@ export const run = z.object({
   memory: text,
   memory_guess: memoryGuess,
   sizing,
+  /** Whether its `auto` resources are sized from its job's history. */
+  learn: flag,
   /** Those of the latest attempt; null before the first. */
   request_source: z.enum(["declared", "learned", "default"]).nullable(),
   request_runs: number.nullable(),

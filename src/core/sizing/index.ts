@@ -22,6 +22,14 @@ export {
   type ResourceRequest,
   type SizingPolicy,
 } from "./request.js";
-export * from "./resolve.js";
+export {
+  DECLARED,
+  DEFAULT,
+  LEARNED,
+  resolveRequest,
+  type LargestGrant,
+  type RequestSource,
+  type ResolvedRequest,
+} from "./resolve.js";
 export { ADAPTIVE_RUNS, type Sample } from "./sample.js";
 export * from "./size-run.js";

@@ -6,6 +6,10 @@ export const LEARNED = "learned";
 export const DEFAULT = "default";
 export type RequestSource = typeof DECLARED | typeof LEARNED | typeof DEFAULT;
 
+/** The two causes of a default. */
+export const LEARNING_OFF = "learning is off";
+export const NOTHING_LEARNED = "nothing learned yet";
+
 /** A request with no `auto` left in it. A null resource has no request. */
 export interface ResolvedRequest {
   cpus: Range | null;
