@@ -16,6 +16,7 @@ const MAY_IMPORT = {
   wording: ["core", "api"],
   system: ["core"],
   input: ["core", "system"],
+  library: ["core", "input"],
   config: COMMON,
   history: COMMON,
   inodes: COMMON,

@@ -1,5 +1,11 @@
 // One sizing decision for a young job and for an old one.
-import { EMPTY_HISTORY, recordSuccess, sizeRun, AUTO, type JobHistory } from "../src/index.js";
+import {
+  EMPTY_HISTORY,
+  recordSuccess,
+  sizeRun,
+  AUTO,
+  type JobHistory,
+} from "../src/core/sizing/index.js";
 import type { Result } from "./result.js";
 import { race, times } from "./support.js";
 

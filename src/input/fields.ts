@@ -37,15 +37,18 @@ export function object<Value>(shape: Shape<Value>): Reader<Value> {
       throw new FieldError(`unknown key ${quoted(key)}; the keys are ${[...known].join(", ")}`);
     }
     const result: Record<string, unknown> = {};
-    for (const [key, read] of readers) {
-      try {
-        result[key] = read(value[key]);
-      } catch (error) {
-        throw FieldError.within(`.${key}`, error);
-      }
-    }
+    for (const [key, read] of readers) result[key] = field(key, read, value[key]);
     return result as Value;
   };
+}
+
+/** Reads the value that stands under `key`. */
+export function field<Value>(key: string, read: Reader<Value>, value: unknown): Value {
+  try {
+    return read(value);
+  } catch (error) {
+    throw FieldError.within(`.${key}`, error);
+  }
 }
 
 export function list<Item>(read: Reader<Item>, maxItems: number): Reader<Item[]> {

@@ -1,4 +1,12 @@
-import { chownSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { followPage, succeed } from "../integrations/support.js";
@@ -9,10 +17,14 @@ import { CHECKOUT, Installed } from "./install.js";
 
 const NOBODY = 65534;
 
-const RULES_EXAMPLE = `import { InputError, parseMemory } from "snug-scheduler";
+const RULES_EXAMPLE = `import { InputError, parseMemory, planPhases, recommend } from "snug-scheduler";
 const request = parseMemory("1G..2G");
 // @ts-expect-error A request is not a number, which shows that the types are real.
 const wrong: number = request;
+// @ts-expect-error A peak is an object.
+() => recommend([1024]);
+// @ts-expect-error The number of shards is missing.
+() => planPhases({ graph: { steps: {} }, wanted: [] });
 console.log(request.max, new InputError("").name);
 `;
 
@@ -91,6 +103,24 @@ describe.runIf(isClone && needProgram("git", "git"))("the packed package", () =>
     expect(result).toMatchObject({ status: 0, stdout: "" });
     const views = join(installed.project, "node_modules/snug-scheduler/dist/types/api/views.d.ts");
     expect(readFileSync(views, "utf8")).toMatch(/Null while it runs\. \*\/\s+outcome:/);
+  });
+
+  test("type-checks the examples of docs/library.md, which print what it says", async () => {
+    const page = readFileSync(join(CHECKOUT, "docs/library.md"), "utf8");
+    const examples = [
+      ...page.matchAll(/^```ts file=(\S+)\.ts\n([^]*?)^```\n\n```text\n([^]*?)^```/gm),
+    ];
+    const names = examples.map(([, name]) => name);
+    expect(names).toEqual(["requests", "queues", "build"]);
+    const folder = join(installed.project, "library");
+    mkdirSync(folder);
+    for (const [, name, code] of examples) writeFileSync(join(folder, `${name}.ts`), code);
+    const flags = "--strict --module nodenext --target es2022 --lib es2022";
+    const runs = names.map((name) => `node ${name}.js`).join(" && ");
+    const result = await userHome().shell(`tsc ${flags} *.ts && ${runs}`, { cwd: folder });
+    const stdout = examples.map(([, , , printed]) => printed).join("");
+    expect(result).toMatchObject({ status: 0, stdout, stderr: "" });
+    rmSync(folder, { recursive: true });
   });
 
   test("does what docs/sdk.md shows", async () => {

@@ -1,4 +1,5 @@
 /** Puts each phase on shared or node-local storage. It is advice: execution still asks the gate. */
+import type { CapacityReport } from "../capacity/index.js";
 import { compareText } from "./graph.js";
 import type { Phase, PhaseKind } from "./phases.js";
 
@@ -31,6 +32,14 @@ export interface Placement {
 }
 
 type Sized = Pick<Phase, "name" | "kind" | "footprintInodes">;
+
+/** What placement reads of the report on a node-local request. */
+export type RouteAdvice = Pick<CapacityReport, "usable_for_placement" | "queue_fitting_nodes">;
+
+/** A node that is busy counts too, since a phase can wait for it in the queue. */
+export function hasFittingNode(advice: RouteAdvice | undefined): boolean {
+  return advice?.usable_for_placement === true && (advice.queue_fitting_nodes ?? 0) > 0;
+}
 
 /** The smallest phases spend the shared budget first, which keeps the most of them off the queue. */
 export function placePhases(

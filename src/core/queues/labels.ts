@@ -72,6 +72,17 @@ export function sortLabels(labels: Labels): Labels {
   return sorted.sort(([a], [b]) => compareBytes(a, b));
 }
 
+/** The normal form of pairs in any order, in which keys, values and alternatives may repeat. */
+export function normalLabels(labels: Labels): Labels {
+  const byKey = new Map<string, Set<string>>();
+  for (const [key, values] of labels) {
+    const known = byKey.get(key) ?? new Set();
+    for (const value of values) known.add(eitherOf(value.split("|")));
+    byKey.set(key, known);
+  }
+  return sortLabels([...byKey].map(([key, values]) => [key, [...values]]));
+}
+
 /** `labels`, with every key that `texts` name taking its values from there. */
 export function replaceLabels(labels: Labels, texts: readonly string[]): Labels {
   const replaced = new Set(parseLabels(texts).map(([key]) => key));
@@ -105,7 +116,11 @@ function parseLabel(text: string): [string, string] {
     }
     if (/[\0\p{Surrogate}]/u.test(value)) throw new InputError(`${shown}: a value must be text`);
   }
-  return [key, [...new Set(values)].sort(compareBytes).join("|")];
+  return [key, eitherOf(values)];
+}
+
+function eitherOf(alternatives: string[]): string {
+  return [...new Set(alternatives)].sort(compareBytes).join("|");
 }
 
 function withPool(labels: Labels): Labels {

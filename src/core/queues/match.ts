@@ -13,15 +13,24 @@ export function meets(has: ReadonlySet<string>, term: Term): boolean {
   return term.some((text) => has.has(text));
 }
 
+/** The root of a set that names no one worker or pool, as only a program can build it. */
+const ANY_ROOT = "*";
+
 /** Where a queue is filed: under the worker it names, else under its pool. */
 export function rootOf(required: Labels): string {
-  const [id] = valuesOf(required, "id");
-  return id === undefined ? `pool:${valuesOf(required, "pool")[0]}` : `id:${id}`;
+  for (const key of ["id", "pool"]) {
+    const [value] = valuesOf(required, key);
+    if (value !== undefined && !value.includes("|")) return `${key}:${value}`;
+  }
+  return ANY_ROOT;
 }
 
 /** The roots under which a worker's queues can be. */
 export function rootsOf(worker: Labels): string[] {
-  return ["id", "pool"].flatMap((key) => valuesOf(worker, key).map((value) => `${key}:${value}`));
+  const named = ["id", "pool"].flatMap((key) =>
+    valuesOf(worker, key).map((value) => `${key}:${value}`),
+  );
+  return [...named, ANY_ROOT];
 }
 
 /** The required labels that a worker lacks, as `key=value` texts. */

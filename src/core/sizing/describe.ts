@@ -15,6 +15,7 @@ import {
   type Recommendation,
 } from "./percentile.js";
 import type { SizingPolicy } from "./request.js";
+import { NOTHING_LEARNED } from "./resolve.js";
 import type { SizingRules } from "./size-run.js";
 import { historyFor, suggest, type ReasonedSuggestion } from "./suggest.js";
 
@@ -74,15 +75,23 @@ export function describeLearned(
 
 /** `learned from 20 runs: 3.25 GB, 2 CPUs`, with what clamped it. */
 export function recommendationText(recommendation: Recommendation): string {
-  const { runs, memoryMib, cpus } = recommendation;
+  const { runs, memoryMib } = recommendation;
   if (memoryMib === null) return missingText(runs, MIN_RUNS);
-  const origin = runs === 0 ? "an out-of-memory kill" : count(runs, "run");
+  const clamped = clampedText(recommendation);
+  return `${learnedFromText(runs)}: ${figuresText(recommendation)}${clamped && ` (${clamped})`}`;
+}
+
+export function learnedFromText(runs: number): string {
+  return `learned from ${runs === 0 ? "an out-of-memory kill" : count(runs, "run")}`;
+}
+
+/** `3.25 GB, 2 CPUs`; empty where nothing is suggested. */
+export function figuresText({ memoryMib, cpus }: Recommendation): string {
+  if (memoryMib === null) return "";
   // In GB, as `memory_gb` takes it. But 300 MB would blur to 0.29 GB, so such figures stay in MB.
   const blurred = memoryMib < 1024 && memoryMib % MEMORY_STEP_MB !== 0;
   const memory = blurred ? formatMib(memoryMib) : `${memoryGbText(memoryMib)} GB`;
-  const figures = cpus === null ? memory : `${memory}, ${count(cpus, "CPU")}`;
-  const clamped = clampedText(recommendation);
-  return `learned from ${origin}: ${figures}${clamped === "" ? "" : ` (${clamped})`}`;
+  return cpus === null ? memory : `${memory}, ${count(cpus, "CPU")}`;
 }
 
 function floorMibOf(rules: SizingRules): number {
@@ -90,12 +99,17 @@ function floorMibOf(rules: SizingRules): number {
   return guess?.floor ? guess.mib : 0;
 }
 
-function missingText(runs: number, neededRuns: number): string {
-  const more = count(neededRuns - runs, runs === 0 ? "successful run" : "more successful run");
-  return `nothing learned yet: needs ${more} with a measured peak`;
+/** How many measured runs a policy needs before it suggests anything. */
+export function neededRuns(policy: SizingPolicy): number {
+  return policy === "adaptive" ? 1 : MIN_RUNS;
 }
 
-function clampedText({ clamped }: Recommendation): string {
+export function missingText(runs: number, needed: number, reading = "a measured peak"): string {
+  const more = count(Math.max(1, needed - runs), `${runs === 0 ? "" : "more "}successful run`);
+  return `${NOTHING_LEARNED}: needs ${more} with ${reading}`;
+}
+
+export function clampedText({ clamped }: Recommendation): string {
   const clause = (resource: string, end: ClampedEnd): string[] => {
     if (end === null) return [];
     const move = end === "min" ? "lifted to the declared minimum" : "cut to the declared maximum";
@@ -104,10 +118,10 @@ function clampedText({ clamped }: Recommendation): string {
   return [...clause("memory", clamped.memory), ...clause("CPUs", clamped.cpus)].join(", ");
 }
 
-function sourceText({ basis, runs }: ReasonedSuggestion, policy: SizingPolicy): string {
+export function sourceText({ basis, runs }: ReasonedSuggestion, policy: SizingPolicy): string {
   switch (basis.kind) {
     case "nothing":
-      return missingText(runs, policy === "adaptive" ? 1 : MIN_RUNS);
+      return missingText(runs, neededRuns(policy));
     case "percentile":
       return (
         `p${MEMORY_PERCENTILE * 100} of the last ${runs} runs' peak memory × ${MEMORY_MARGIN}, ` +

@@ -76,12 +76,14 @@ function byPercentile(history: JobHistory): ReasonedSuggestion {
   const cached = percentileCache.get(history);
   if (cached !== undefined) return cached;
   const peaks = history.samples.slice(-LEARN_RUNS).reverse();
-  const suggestion = suggestByPercentile(peaks, history.raise?.mib ?? null);
-  const kind = suggestion.raised ? "raise" : "percentile";
-  const basis: Basis = { kind: suggestion.memoryMib === null ? "nothing" : kind };
-  const reasoned = { ...suggestion, basis };
+  const reasoned = withPercentileBasis(suggestByPercentile(peaks, history.raise?.mib ?? null));
   percentileCache.set(history, reasoned);
   return reasoned;
+}
+
+export function withPercentileBasis(suggestion: Suggestion): ReasonedSuggestion {
+  const kind = suggestion.raised ? "raise" : "percentile";
+  return { ...suggestion, basis: { kind: suggestion.memoryMib === null ? "nothing" : kind } };
 }
 
 function byAdaptive(

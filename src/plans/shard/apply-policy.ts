@@ -2,7 +2,7 @@
 import type { CapacityReport, CapacityRequest, Snapshot } from "../../core/capacity/index.js";
 import { assert, InputError } from "../../core/errors.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
-import { placePhases, type Placed } from "../../core/plans/placement.js";
+import { hasFittingNode, placePhases, type Placed } from "../../core/plans/placement.js";
 import { freshReport, parseSnapshot } from "../../input/snapshot.js";
 import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
 import { jsonOf } from "../inputs/input-file.js";
@@ -85,10 +85,6 @@ function profileOf({ fields, file }: Policy, kind: PhaseKind): Profile {
   const profile = fields.profiles[kind];
   if (profile) return profile;
   throw new InputError(`${file.path}: profiles.${kind} is missing, but the plan has such a phase`);
-}
-
-function hasFittingNode(advice: Advice | undefined): boolean {
-  return advice?.usable_for_placement === true && (advice.queue_fitting_nodes ?? 0) > 0;
 }
 
 /** A stale or malformed snapshot fails no plan. It only leaves the advice unknown. */

@@ -1,14 +1,11 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { InputError } from "../../../src/core/errors.js";
-import * as sizing from "../../../src/core/sizing/index.js";
+import * as sizing from "../../../src/index.js";
 import { MIB } from "../../../src/core/units.js";
 import { publicData } from "../../support/needs.js";
 
 const path = publicData("vectors/percentile-rule.json");
-
-// The vectors write "none" as -1, 0 or "", where snug has null.
-const measured = (value) => (value === -1 ? null : value);
 
 function declaredOf(input) {
   return {
@@ -19,16 +16,13 @@ function declaredOf(input) {
 
 function recommendationOf(input) {
   const peaks = input.peak_mb.map((mib, run) => ({
-    peakMemoryBytes: mib === -1 ? null : mib * MIB,
-    peakCpus: measured(input.peak_cpus[run]),
+    peakMemoryBytes: mib === -1 ? -1 : mib * MIB,
+    peakCpus: input.peak_cpus[run],
   }));
   return sizing.recommend(peaks, input.raised_mb ?? null, declaredOf(input));
 }
 
-function rangeText(range, amountText) {
-  return range === null ? "" : [...new Set([range.min, range.max])].map(amountText).join("..");
-}
-
+// The vectors write "none" as -1, 0 or "", where snug's results have null.
 const FUNCTIONS = {
   percentile: ({ values, p }) => ({ value: sizing.percentile(values, p) ?? -1 }),
   memory_gb_text: ({ mb }) => ({ value: sizing.memoryGbText(mb) }),
@@ -46,7 +40,7 @@ const FUNCTIONS = {
     return { runs, cpu_runs: cpuRuns, memory_mb: memoryMib, cpus, clamped: anyClamped };
   },
   resolve_request(input) {
-    const { cpus, memoryMib, source, runs } = sizing.resolveRequest(
+    const { cpus, memoryMib, source, runs, cpusText, memoryGbText } = sizing.resolveRequest(
       declaredOf(input),
       recommendationOf(input),
       input.learn,
@@ -59,8 +53,8 @@ const FUNCTIONS = {
       memory_max_mb: memoryMib?.max ?? 0,
       source: source ?? "",
       runs,
-      cpus_text: rangeText(cpus, String),
-      memory_gb_text: rangeText(memoryMib, sizing.memoryGbText),
+      cpus_text: cpusText,
+      memory_gb_text: memoryGbText,
     };
   },
   expire_raised(input) {
