@@ -17,20 +17,26 @@ host.readFile = (path) => ts.sys.readFile(path)?.replace(LOOSE_RETURN, "$1 {");
 const program = ts.createProgram(fileNames, options, host);
 const checker = program.getTypeChecker();
 
-const publicTypes = Object.values(ENTRIES)
-  .flatMap(exportsOf)
-  .filter(({ symbol }) => symbol.flags & ts.SymbolFlags.Type)
-  .map(({ name, symbol }) => [checker.getDeclaredTypeOfSymbol(symbol), name] as const)
-  .filter(([type]) => type.flags & ts.TypeFlags.StructuredType);
-const typeLines = new TypeLines(program, new Map(publicTypes));
+const exportLines = linesNaming(Object.values(ENTRIES));
+/** The library's types are spelt out here, so that exporting one changes no line of a command's. */
+const typeLines = linesNaming([ENTRIES.client]);
+
+function linesNaming(entries: string[]) {
+  const publicTypes = entries
+    .flatMap(exportsOf)
+    .filter(({ symbol }) => symbol.flags & ts.SymbolFlags.Type)
+    .map(({ name, symbol }) => [checker.getDeclaredTypeOfSymbol(symbol), name] as const)
+    .filter(([type]) => type.flags & ts.TypeFlags.StructuredType);
+  return new TypeLines(program, new Map(publicTypes));
+}
 
 export function exportBlocks(entry: keyof typeof ENTRIES) {
   return exportsOf(ENTRIES[entry]).map(({ name, symbol, isTypeOnly }) => {
     const isValue = symbol.flags & ts.SymbolFlags.Value && !isTypeOnly;
     const isType = symbol.flags & ts.SymbolFlags.Type;
     return [
-      ...(isValue ? typeLines.of(`export ${name}`, checker.getTypeOfSymbol(symbol)) : []),
-      ...(isType ? typeLines.of(name, checker.getDeclaredTypeOfSymbol(symbol)) : []),
+      ...(isValue ? exportLines.of(`export ${name}`, checker.getTypeOfSymbol(symbol)) : []),
+      ...(isType ? exportLines.of(name, checker.getDeclaredTypeOfSymbol(symbol)) : []),
     ];
   });
 }
