@@ -48,6 +48,7 @@ await buildWhole({ "slurm-pilot": "src/worker/pilot.ts" });
 copyFileSync("src/integrations/make/snug-sh", "dist/cli/snug-sh");
 chmodSync("dist/cli/snug-sh", 0o755);
 copyFileSync("src/integrations/shims/srun.sh", "dist/cli/srun.sh");
+copyFileSync("src/plans/easybuild/describe_recipes.py", "dist/cli/describe_recipes.py");
 
 // A worker puts these shims on the PATH of its batch jobs.
 await buildWhole({ shims: "scripts/build-shims.ts" });

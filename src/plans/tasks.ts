@@ -25,6 +25,7 @@ export interface Task {
   /** Marks it as finished. */
   key: string;
   copy: { path: string; sha256: string } | null;
+  variables: Record<string, string>;
 }
 
 /** Holds the place of a line's words in shell text, where no user's text can contain it. */
@@ -43,6 +44,11 @@ export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | nul
   if (template?.trim() === "") throw new InputError("--command is empty; give one like 'eb {}'");
   const fill = template === null ? null : compileTemplate(template, barePlaceholdersIn);
   const pattern = fill?.({ values: [WORDS], number: 1 });
+  const { robot_paths: robotPaths } = plan.document;
+  // A build reads the recipes of its toolchain and its dependencies too, to name their modules.
+  const variables: Task["variables"] = robotPaths
+    ? { EASYBUILD_ROBOT_PATHS: robotPaths.join(":") }
+    : {};
   return phase.modules.map((id) => {
     const step = plan.steps.get(id);
     if (step === undefined) throw new InputError(`${plan.path}: steps has no ${id}; plan again`);
@@ -52,7 +58,7 @@ export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | nul
     const words = [copy?.path ?? first, ...options].map(shellQuote).join(" ");
     const argv = pattern?.map((part) => part.replaceAll(shellQuote(WORDS), () => words));
     const chosen = argv ?? stepCommand(step);
-    return { id, argv: chosen, key: stepKey(plan.sha256, id, chosen), copy };
+    return { id, argv: chosen, key: stepKey(plan.sha256, id, chosen), copy, variables };
   });
 }
 

@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { Option, type Command } from "commander";
 import { blaming } from "../../config/blame.js";
 import { choice, inodeCount, wholeNumber } from "../../config/kinds.js";
+import { InputError } from "../../core/errors.js";
 import { DIALECTS } from "../../core/plans/dot-graph.js";
 import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../../core/plans/limits.js";
 import { PLAN_FILE, writePlanFolder } from "../../plans/format/folder.js";
@@ -27,7 +28,15 @@ export function define(command: Command): void {
   command
     .description("Cut a dependency graph into phases that fit an inode budget, and write the plan.")
     .requiredOption("--build-list <FILE>", "the steps to build, one a line")
-    .requiredOption("--graph <FILE>", "what each step needs, as JSON or Graphviz DOT")
+    .option("--graph <FILE>", "what each step needs, as JSON or Graphviz DOT")
+    .addOption(
+      new Option(
+        "--easyconfigs <DIR>",
+        "recipes to ask EasyBuild about, in place of --graph (repeatable)",
+      )
+        .argParser(appended)
+        .conflicts(["graph", "dialect"]),
+    )
     .requiredOption(
       "--shards <N>",
       "the most phases to run side by side",
@@ -39,10 +48,14 @@ export function define(command: Command): void {
       `how to read DOT: ${DIALECTS.join(", ")} (detected)`,
       flagParser("--dialect", choice(...DIALECTS)),
     )
-    .option("--installed <FILE>", "the steps that need no build, one a line")
-    .option("--installed-modules-dir <DIR>", "the same, as a folder of module files")
+    .option("--installed <FILE>", "the steps that need no build, one a line (repeatable)", appended)
+    .option(
+      "--installed-modules-dir <DIR>",
+      "the same, as a folder of module files (repeatable)",
+      appended,
+    )
     .option("--weights <FILE>", "a table of steps and their seconds")
-    .option("--footprints <FILE>", "JSON of steps and their inodes")
+    .option("--inode-footprints, --footprints <FILE>", "JSON of steps and their inodes")
     .option("--no-learn", "ignore the times and inodes of earlier builds")
     .option("--lift-cpu-prerequisites", "build all that needs no accelerator first")
     .option("--materialize", "copy the steps' files into the plan's folder")
@@ -69,12 +82,21 @@ export function define(command: Command): void {
     command,
     "snug shard --build-list wanted.list --graph deps.dot --shards 4 \\",
     "  --inode-quota 1M --out-dir plan",
+    "snug shard --build-list wanted.list --easyconfigs /sw/easyconfigs \\",
+    "  --installed-modules-dir /sw/modules/all --shards 4 --out-dir plan",
   );
   command.action(shard);
 }
 
+function appended(path: string, earlier: string[] = []): string[] {
+  return [...earlier, path];
+}
+
 async function shard(options: Options): Promise<void> {
   const { generatedAt, outDir } = options;
+  if (options.graph === undefined && options.easyconfigs === undefined) {
+    throw new InputError("give --graph FILE, or --easyconfigs DIR; see snug shard --help");
+  }
   const generatedAtMs =
     generatedAt === undefined
       ? Date.now()

@@ -1,5 +1,5 @@
 /** Walks from a list's roots to all that they need. It never recurses, so chains may be deep. */
-import { compareText, type Graph, type ListLine, type Step } from "./graph.js";
+import { compareText, usersOf, type Graph, type ListLine, type Step } from "./graph.js";
 
 /** A step that must be built. */
 export interface Needed {
@@ -41,7 +41,7 @@ export function closureOf(
 
   const enter = (step: Step): Visit => {
     const pending = [...new Set(step.needs)].sort((a, b) => compareText(b, a));
-    const visit: Visit = { step, needs: [], pending, fault: null, depth: path.length };
+    const visit: Visit = { step, needs: [], pending, fault: step.fault, depth: path.length };
     visits.set(step.id, visit);
     path.push(visit);
     return visit;
@@ -82,6 +82,26 @@ export function closureOf(
     if (cause) faults.add(cause, number);
   }
   return { order, faults: faults.all() };
+}
+
+/**
+ * A rebuild removes the install while it runs. So a step that needs it through installed ones,
+ * which a closure does not enter, is made to need it directly.
+ */
+export function waitForRebuilds(
+  graph: Graph,
+  rebuilt: ReadonlySet<string>,
+  isInstalled: (id: string) => boolean,
+): void {
+  if (rebuilt.size === 0) return;
+  const users = usersOf(graph);
+  for (const id of rebuilt) {
+    const reached = new Set(users.get(id));
+    for (const step of reached) {
+      if (isInstalled(step.id)) for (const user of users.get(step.id) ?? []) reached.add(user);
+      else step.needs.push(id);
+    }
+  }
 }
 
 function cycleText(path: Visit[], start: Visit): string {

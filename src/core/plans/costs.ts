@@ -1,7 +1,7 @@
 /** What a step weighs and how many inodes it takes: as stated, else as measured, else by default. */
 import { clamp } from "../clamp.js";
 import type { Step } from "./graph.js";
-import { DEFAULT_STEP_INODES, STORAGE_LIMITS } from "./limits.js";
+import { DEFAULT_STEP_INODES, DEFAULT_WEIGHT, STORAGE_LIMITS } from "./limits.js";
 import type { StepCost } from "./phases.js";
 
 export interface FootprintRow {
@@ -34,20 +34,22 @@ export const MEASUREMENTS_KEPT = 5;
 /** Peaks are sampled, so the true one may be higher than any that was seen. */
 const INODE_HEADROOM = 1.25;
 
-export function stepCost({ id }: Step, { weights, footprints, history }: CostSources): StepCost {
+export function stepCost(step: Step, { weights, footprints, history }: CostSources): StepCost {
+  const { id } = step;
   const measured = history.get(id) ?? [];
-  const row = footprintRow(id, footprints);
+  const row = footprintRow(step, footprints);
   const inodes = row?.inodes ?? learnedInodes(measured) ?? footprints.default?.inodes;
   return {
-    weight: Math.ceil(weights.get(id) ?? learnedSeconds(measured) ?? 1),
+    weight: Math.ceil(weights.get(id) ?? learnedSeconds(measured) ?? DEFAULT_WEIGHT),
     inodes: inodes ?? DEFAULT_STEP_INODES,
     requiresRealDisk: (row ?? footprints.default)?.requiresRealDisk ?? false,
   };
 }
 
 /** The name comes before `/` in a module's id, and before `@` in a Spack spec. */
-function footprintRow(id: string, { rows }: Footprints): FootprintRow | undefined {
-  return rows.get(id) ?? rows.get(id.replace(/\/.*/, "")) ?? rows.get(id.replace(/@.*/, ""));
+function footprintRow({ id, software }: Step, { rows }: Footprints): FootprintRow | undefined {
+  const name = software ?? id.replace(/\/.*/, "");
+  return rows.get(id) ?? rows.get(name) ?? rows.get(id.replace(/@.*/, ""));
 }
 
 function learnedSeconds(measured: StepMeasurement[]): number | null {

@@ -1,7 +1,8 @@
 /** Turns DOT into steps. Each tool has its own way to name a step and to point an arrow. */
+import { InputError } from "../errors.js";
 import { parseDot, type DotGraph, type DotNode } from "./dot-syntax.js";
 import { graphOf, newStep, type Graph, type Step } from "./graph.js";
-import { recipeName } from "./names.js";
+import { isAcceleratorModule, isBelowCompiler, recipeName } from "./names.js";
 
 /** In `needs`, `a -> b` says that a needs b. In `feeds` it says that b needs a. */
 export const DIALECTS = ["easybuild", "spack", "cmake", "snakemake", "needs", "feeds"] as const;
@@ -9,6 +10,8 @@ export type Dialect = (typeof DIALECTS)[number];
 
 const CMAKE_LEGEND = "clusterLegend";
 const SPACK_HASH = /^[a-z2-7]{32}$/;
+const SHORT_HASH_LENGTH = 7;
+const MODULE = /^(Core\/)?[^/]+\/\.?v?\d[^/]*$/;
 const EXTERNAL_MODULE = " (EXT)";
 
 const STEP_OF: Record<Dialect, (node: DotNode) => Step> = {
@@ -28,7 +31,7 @@ export function graphFromDot(
   const dialect = chosen ?? dialectOf(dot);
   const nodes = dot.nodes.filter(({ subgraph }) => subgraph !== CMAKE_LEGEND);
   const steps = new Map(nodes.map((node) => [node, STEP_OF[dialect](node)]));
-  tellApart(steps);
+  tellApart(steps, dialect);
   const pointsToUser = dialect === "snakemake" || dialect === "feeds";
   for (const [node, tail] of steps) {
     for (const headNode of dialect === "cmake" ? pastInterfaces(node) : node.heads) {
@@ -48,17 +51,23 @@ function dialectOf({ name, nodes }: DotGraph): Dialect {
   const allLabelled = nodes.every(({ attributes }) => attributes.label !== undefined);
   if (allLabelled && nodes.every(({ id }) => /^node\d+$/.test(id))) return "cmake";
   if (allLabelled && nodes.every(({ id }) => SPACK_HASH.test(id))) return "spack";
-  return nodes.every(({ id }) => /^[^/]+\/\.?v?\d[^/]*$/.test(id)) ? "easybuild" : "needs";
+  return nodes.every(({ id }) => isModule(id)) ? "easybuild" : "needs";
+}
+
+function isModule(id: string): boolean {
+  return MODULE.test(id) || isBelowCompiler(id) || id.endsWith(EXTERNAL_MODULE);
 }
 
 /** Labels need not be unique, so steps that would share an id get their node's id added. */
-function tellApart(steps: Map<DotNode, Step>): void {
+function tellApart(steps: Map<DotNode, Step>, dialect: Dialect): void {
   const uses = new Map<string, number>();
   for (const { id } of steps.values()) uses.set(id, (uses.get(id) ?? 0) + 1);
   for (const [node, step] of steps) {
     if (uses.get(step.id) === 1) continue;
     step.aliases.push(step.id);
-    step.id = `${step.id}.${node.id}`;
+    // Spack would read a dot as more of the version. Only the hash tells it which build is meant.
+    if (dialect === "spack") step.argument = `/${node.id}`;
+    step.id += dialect === "spack" ? `/${node.id.slice(0, SHORT_HASH_LENGTH)}` : `.${node.id}`;
   }
 }
 
@@ -78,14 +87,19 @@ function plainStep(node: DotNode): Step {
   });
 }
 
-/** A recipe that is built for a GPU says so in its version's suffix. */
 function easyBuildStep(node: DotNode): Step {
   const step = plainStep(node);
   if (node.id.endsWith(EXTERNAL_MODULE)) return { ...step, provided: true };
+  if (isBelowCompiler(node.id) && step.file === null && step.command === null) {
+    throw new InputError(
+      `the hierarchical name ${node.id} does not tell its recipe; give --easyconfigs in place of --graph`,
+    );
+  }
   return {
     ...step,
     file: step.file ?? recipeName(node.id),
-    accelerator: step.accelerator || /(^|-)(CUDA|ROCm)(core)?[-/]/.test(node.id),
+    software: node.id.split("/").at(-2) ?? null,
+    accelerator: step.accelerator || isAcceleratorModule(node.id),
   };
 }
 
@@ -94,7 +108,7 @@ function spackStep(node: DotNode): Step {
   const id = labelLines(node)[0].replace(/\s+/g, "");
   const name = id.replace(/[@%/].*/, "");
   const versioned = id.replace(/[%/].*/, "").replace("@=", "@");
-  const shortHash = node.id.slice(0, 7);
+  const shortHash = node.id.slice(0, SHORT_HASH_LENGTH);
   const hashes = [node.id, `/${node.id}`, shortHash, `/${shortHash}`, `${name}/${shortHash}`];
   return newStep(id, { aliases: [name, versioned, ...hashes] });
 }

@@ -14,6 +14,12 @@ export interface Step {
   provided: boolean;
   /** Further names for it, which other steps may share. */
   aliases: string[];
+  /** The name of what it builds, where its id does not begin with that. */
+  software: string | null;
+  /** What a build tool is given for it, where that is neither its file nor its id. */
+  argument: string | null;
+  /** Why it cannot be built. That matters only if it is needed. */
+  fault: string | null;
 }
 
 export type Graph = ReadonlyMap<string, Step>;
@@ -35,6 +41,9 @@ export function newStep(id: string, fields: Partial<Step> = {}): Step {
     accelerator: false,
     provided: false,
     aliases: [],
+    software: null,
+    argument: null,
+    fault: null,
     ...fields,
   };
 }
@@ -56,6 +65,18 @@ export function graphOf(steps: Step[]): Graph {
     throw new InputError(`has ${edges} needs, and the limit is ${STORAGE_LIMITS.edges}`);
   }
   return graph;
+}
+
+/** The steps that need each id. */
+export function usersOf(graph: Graph): Map<string, Step[]> {
+  const users = new Map<string, Step[]>();
+  for (const step of graph.values()) {
+    for (const id of step.needs) {
+      users.set(id, users.get(id) ?? []);
+      users.get(id)?.push(step);
+    }
+  }
+  return users;
 }
 
 /** Ids and files become lines of lists, so each must fit on one. */

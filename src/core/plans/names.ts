@@ -12,7 +12,7 @@ export class StepNames {
     this.index ??= indexOf(this.graph);
     const base = baseName(name);
     // A recipe's name says what it builds, wherever the file lies.
-    const byRecipe = base.endsWith(".eb") ? this.index.get(base) : undefined;
+    const byRecipe = isRecipe(base) ? this.index.get(base) : undefined;
     return this.index.get(name.replace(/^\.\//, "")) ?? byRecipe ?? [];
   }
 
@@ -22,15 +22,30 @@ export class StepNames {
    */
   findRoot(name: string): string[] {
     const found = this.find(name);
-    if (found.length > 0 || !name.endsWith(".eb")) return found;
+    if (found.length > 0 || !isRecipe(name)) return found;
     const base = baseName(name);
     const names = [...base.matchAll(/-(?=v?\d)/g)].map((dash) => base.slice(0, dash.index));
     return names.filter((id) => this.graph.has(id)).slice(-1);
   }
 }
 
-/** `Name/version` as `Name-version.eb`; null for an id of another shape. */
+export function isRecipe(name: string): boolean {
+  return name.endsWith(".eb");
+}
+
+/** Such a module's name leaves out the toolchain, which its recipe's name has. */
+export function isBelowCompiler(module: string): boolean {
+  return /^(Compiler|MPI|Toolchain)(\/[^/]+){4,}$/.test(module);
+}
+
+/** A module that is built for a GPU says so in its name, or in its version's suffix. */
+export function isAcceleratorModule(module: string): boolean {
+  return /(^|[-/])(CUDA|ROCm)(core)?[-/]/.test(module);
+}
+
+/** `Name/version` as `Name-version.eb`; null for an id that does not tell its recipe. */
 export function recipeName(id: string): string | null {
+  if (isBelowCompiler(id)) return null;
   const [, name, version] = /([^/]+)\/\.?([^/]+)$/.exec(id) ?? [];
   return name === undefined ? null : `${name}-${version}.eb`;
 }

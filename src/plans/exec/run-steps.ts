@@ -54,6 +54,7 @@ export async function* runSteps(tasks: Task[], running: RunningPhase): AsyncGene
 async function runStep(task: Task, running: RunningPhase): Promise<StepResult> {
   const variables = {
     ...running.workspace.variables(),
+    ...task.variables,
     SNUG_PHASE: running.phase,
     SNUG_STEP: task.id,
   };

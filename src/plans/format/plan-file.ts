@@ -48,6 +48,7 @@ const STORAGE = z.object({
   admission_required: z.literal(true),
   admission_bypass: z.literal(false),
   execution_storage_verification_required: z.literal(true),
+  placement_guarantee: z.literal(false).optional(),
   list_file: fileName,
   ...LISTS,
 });
@@ -81,6 +82,8 @@ export const PLAN = z.looseObject({
   prelude: PHASE.nullable(),
   shards: z.array(PHASE),
   steps: z.array(STEP),
+  /** Where EasyBuild looked for recipes when it was asked for the graph. */
+  robot_paths: z.array(word).optional(),
 });
 
 const SHARED_BUDGET = z.object({

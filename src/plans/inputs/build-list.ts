@@ -1,48 +1,88 @@
+/** Reads a build list, and finds the step that each line names. */
 import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
-import { FaultList, type Fault } from "../../core/plans/closure.js";
+import { FaultList, faultsText, type Fault } from "../../core/plans/closure.js";
 import type { Graph, ListLine } from "../../core/plans/graph.js";
-import type { StepNames } from "../../core/plans/names.js";
+import { isRecipe, type StepNames } from "../../core/plans/names.js";
 import { wordsOf } from "../../input/words.js";
 import { didYouMean } from "../../system/suggest.js";
-import { contentLines, type InputFile } from "./input-file.js";
+import { lineOptions, NO_OPTIONS, type LineOptions } from "../easybuild/line-options.js";
+import { contentLines, type InputFile, type Line } from "./input-file.js";
+
+export interface Listed extends Line {
+  /** Its first word. */
+  name: string;
+  options: LineOptions;
+}
+
+export type BuildLine = Listed & ListLine;
+
+export interface Lookup {
+  graph: Graph;
+  names: StepNames;
+  /** What EasyBuild said of some lines, by number. */
+  known: ReadonlyMap<number, { module: string } | { error: string }>;
+  /** Takes an id, or the name of a recipe that is not in the graph. */
+  isInstalled(name: string): boolean;
+}
 
 /** A suggestion costs a pass over the graph, so only the first few unknown names get one. */
 const SUGGESTIONS = 5;
 
-/** The lines that name a step, and the faults of those that do not. */
-export function readBuildList(
-  file: InputFile,
-  graph: Graph,
-  names: StepNames,
-  isInstalledName: (name: string) => boolean,
-): { lines: ListLine[]; faults: Fault[]; installed: string[] } {
-  const content = contentLines(file);
-  if (content.length === 0) throw new InputError(`${file.path}: names no step; give one a line`);
-  const lines: ListLine[] = [];
-  const installed: string[] = [];
+/** A line has EasyBuild's options if it names a recipe, or if the whole graph is EasyBuild's. */
+export function readBuildList(file: InputFile, isEasyBuild: boolean): Listed[] {
+  const faults = new FaultList();
+  const listed = contentLines(file).map(({ number, text }) => {
+    const [name = "", ...words] = blaming(`${file.path}:${number}`, () => wordsOf(text));
+    const hasOptions = words.length > 0 && (isEasyBuild || isRecipe(name));
+    const options = hasOptions ? lineOptions(words) : NO_OPTIONS;
+    if (options.reshaping !== null) faults.add(reshapingText(options.reshaping), number);
+    return { number, text, name, options };
+  });
+  if (listed.length === 0) throw new InputError(`${file.path}: names no step; give one a line`);
+  if (faults.all().length > 0) throw new InputError(`${file.path}: ${faultsText(faults.all())}`);
+  return listed;
+}
+
+function reshapingText(option: string): string {
+  const remedy = option.startsWith("--try-")
+    ? "write out the changed recipes with eb --copy-ec, and list those"
+    : "set it for the whole list, in EasyBuild's configuration";
+  return `${option} changes the graph for one line (${remedy})`;
+}
+
+/** The lines to build, those left out as installed, and the faults of those that name no step. */
+export function findRoots(
+  listed: Listed[],
+  { graph, names, known, isInstalled }: Lookup,
+): { lines: BuildLine[]; installed: BuildLine[]; faults: Fault[] } {
+  const lines: BuildLine[] = [];
+  const installed: BuildLine[] = [];
   const faults = new FaultList();
   let unknown = 0;
-  for (const { number, text } of content) {
-    const [name = ""] = blaming(`${file.path}:${number}`, () => wordsOf(text));
-    const [root, ...others] = names.findRoot(name);
+  for (const line of listed) {
+    const { name, number, options } = line;
+    const said = known.get(number);
+    const [root, ...others] = said ? ("module" in said ? [said.module] : []) : names.findRoot(name);
     if (others.length > 0) {
       const choices = excerpt([root, ...others].join(" or "), 200);
       faults.add(`${excerpt(name)} may be ${choices} (write the whole id)`, number);
-    } else if (isInstalledName(root ?? name)) {
-      installed.push(root ?? name);
-    } else if (root === undefined) {
+    } else if (!options.isForced && isInstalled(root ?? name)) {
+      installed.push(Object.assign(line, { root: root ?? name }));
+    } else if (root !== undefined) {
+      lines.push(Object.assign(line, { root }));
+    } else if (said !== undefined && "error" in said) {
+      faults.add(`${excerpt(name, 200)}: ${said.error}`, number);
+    } else {
       unknown += 1;
       const hint = unknown > SUGGESTIONS ? "" : didYouMean(name, spellings(name, graph), "");
       faults.add(`${excerpt(name, 200)} is not in the graph${hint && ` (${hint})`}`, number);
-    } else {
-      lines.push({ number, text, root });
     }
   }
-  return { lines, faults: faults.all(), installed };
+  return { lines, installed, faults: faults.all() };
 }
 
 function spellings(like: string, graph: Graph): Iterable<string> {
-  if (!like.endsWith(".eb")) return graph.keys();
+  if (!isRecipe(like)) return graph.keys();
   return [...graph.keys()].map((id) => `${id.replace("/", "-")}.eb`);
 }

@@ -8,9 +8,12 @@ import { graphOf, newStep, type Graph, type Step } from "../../core/plans/graph.
 import { stepCommand } from "../format/plan-file.js";
 import { checked, jsonOf, textOf, type InputFile } from "./input-file.js";
 
+/** `easyconfigs` is no file's: EasyBuild made the graph from recipes. */
+export type GraphFormat = Dialect | "json" | "easyconfigs";
+
 export interface GraphInput {
   graph: Graph;
-  format: Dialect | "json";
+  format: GraphFormat;
 }
 
 const STEP = z.strictObject({

@@ -1,22 +1,33 @@
-/** What is installed: a list, as `module -t avail` prints it, and a folder of module files. */
-import { readdirSync } from "node:fs";
+/** What is installed: lists, as `module -t avail` prints them, and folders of module files. */
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
-import { baseName, recipeName, type StepNames } from "../../core/plans/names.js";
+import { baseName, isRecipe, recipeName, type StepNames } from "../../core/plans/names.js";
 import { systemCause } from "../../system/system-error.js";
 import { contentLines, type InputFile } from "./input-file.js";
 
 /** A name may be quoted, and module tools mark some with `(default)` or `<L>`. */
 const FIRST_NAME = /^"([^"]*)"|^'([^']*)'|^[^\s(<]+/;
+/** In a hierarchy, a module's full name begins with the end of the heading above it. */
+const HEADING = /^\/(?:.*\/(Core|(?:Compiler|MPI|Toolchain)\/.+)|.*):$/;
 
 export function installedInList(file: InputFile): string[] {
+  let level: string | undefined;
   return contentLines(file).flatMap(({ text }) => {
+    const heading = HEADING.exec(text);
+    if (heading !== null) {
+      level = heading[1];
+      return [];
+    }
     const [bare, double, single] = FIRST_NAME.exec(text) ?? [];
-    return (double ?? single ?? bare)?.replace(/[,;]+$/, "") ?? [];
+    const name = (double ?? single ?? bare)?.replace(/[,;]+$/, "");
+    if (name === undefined) return [];
+    return level === undefined ? name : [`${level}/${name}`, ...(level === "Core" ? [name] : [])];
   });
 }
 
-/** `Name/version`, for each `Name/version` or `Name/version.lua`. A hidden module counts too. */
+/** `Name/version`, for each file `Name/version` or `Name/version.lua`. */
 export function installedInFolder(folder: string): string[] {
   let paths: string[];
   try {
@@ -27,18 +38,36 @@ export function installedInFolder(folder: string): string[] {
   if (paths.length > STORAGE_LIMITS.lines) {
     throw new InputError(`${folder}: has more files than the limit of ${STORAGE_LIMITS.lines}`);
   }
-  const modules = paths.filter((path) => path.includes("/") || path.endsWith(".lua"));
-  return modules.map((path) => path.replace(/\.lua$/, "")).sort();
+  return paths
+    .filter((path) => (path.includes("/") || path.endsWith(".lua")) && isFile(join(folder, path)))
+    .map((path) => path.replace(/\.lua$/, ""))
+    .sort();
 }
 
-/** Tests an id or a recipe's name. A name that fits several steps proves nothing of any. */
-export function installedTest(installed: string[], names: StepNames): (name: string) => boolean {
+/** A link that leads nowhere loads no module. */
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Tests an id or a recipe's name. A name that fits several steps proves nothing of any. A hidden
+ * module, `Name/.version`, stands for the visible one too, except to EasyBuild.
+ */
+export function installedTest(
+  installed: string[],
+  names: StepNames,
+  isEasyBuild: boolean,
+): (name: string) => boolean {
   const known = new Set<string>();
   for (const name of installed) {
     const ids = names.find(name);
-    known.add(name).add(name.replace("/.", "/"));
-    known.add(recipeName(name) ?? name);
+    known.add(name).add(recipeName(name) ?? name);
+    if (!isEasyBuild) known.add(name.replace("/.", "/"));
     if (ids[0] !== undefined && ids.length === 1) known.add(ids[0]);
   }
-  return (name) => known.has(name) || (name.endsWith(".eb") && known.has(baseName(name)));
+  return (name) => known.has(name) || (isRecipe(name) && known.has(baseName(name)));
 }

@@ -4,6 +4,7 @@ import { assert, InputError } from "../../core/errors.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { hasFittingNode, placePhases, type Placed } from "../../core/plans/placement.js";
 import { freshReport, parseSnapshot } from "../../input/snapshot.js";
+import { formatTime } from "../../input/time.js";
 import type { PlanPhase, SharedBudget } from "../format/plan-file.js";
 import { jsonOf } from "../inputs/input-file.js";
 import { requestOf, type Policy, type Profile } from "../inputs/policy.js";
@@ -23,12 +24,17 @@ interface Rejected {
 type Advice = CapacityReport | Rejected;
 
 export interface PolicyRecord {
+  schema_version: 1;
+  advisory: true;
+  evaluated_at: string;
   policy_sha256: string;
   capacity_snapshot_sha256: string;
   node_local_feature: string;
   shared_budget: SharedBudget;
   capacity: Partial<Record<PhaseKind, { shared: Advice; node_local: Advice }>>;
   phase_order: string[];
+  execution_receipt_required: true;
+  admission_unchanged: true;
 }
 
 export interface AppliedPolicy {
@@ -59,6 +65,9 @@ export function applyPolicy(policy: Policy, phases: Phase[]): AppliedPolicy {
   );
   return {
     record: {
+      schema_version: 1,
+      advisory: true,
+      evaluated_at: formatTime(policy.evaluatedAtMs),
       policy_sha256: policy.file.sha256,
       capacity_snapshot_sha256: policy.snapshot.sha256,
       node_local_feature,
@@ -71,6 +80,8 @@ export function applyPolicy(policy: Policy, phases: Phase[]): AppliedPolicy {
       },
       capacity,
       phase_order: [...placement.phases.keys()],
+      execution_receipt_required: true,
+      admission_unchanged: true,
     },
     annotate(entry, kind) {
       const placed = placement.phases.get(entry.name);
@@ -139,6 +150,7 @@ function withStorage(entry: PlanPhase, placed: Placed, profile: Profile): PlanPh
       admission_required: true,
       admission_bypass: false,
       execution_storage_verification_required: true,
+      placement_guarantee: false,
       list_file: entry.file,
       list_sha256: entry.list_sha256,
       execution_list_file: entry.execution_list_file,

@@ -1,9 +1,13 @@
 /** A phase's lists, and its entries in the plan. */
+import { stepCost } from "../../core/plans/costs.js";
+import type { Step } from "../../core/plans/graph.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
-import { asWord, withFirstWord } from "../../input/words.js";
+import { withFirstWord } from "../../input/words.js";
 import { sha256 } from "../../system/sha256.js";
 import type { PlanPhase, PlanStep } from "../format/plan-file.js";
 import type { Copies } from "./copies.js";
+import { rootRecord } from "./line-records.js";
+import type { Inputs } from "./read-inputs.js";
 
 export interface WrittenPhase {
   kind: PhaseKind;
@@ -13,13 +17,17 @@ export interface WrittenPhase {
   lists: Map<string, string>;
 }
 
-type Member = Phase["steps"][number];
-
 /** With `copies` there is a second list that names them, and execution is bound to that one. */
-export function writePhase(phase: Phase, copies: Copies | null): WrittenPhase {
+export function writePhase(phase: Phase, inputs: Inputs, copies: Copies | null): WrittenPhase {
   const listed = phase.steps.filter(({ lines }) => phase.kind !== "shards" || lines.length > 0);
   const listOf = (named: Copies | null): string =>
-    listed.flatMap((member) => linesOf(member, named).map((line) => `${line}\n`)).join("");
+    listed
+      .flatMap(({ step, lines }) => {
+        const texts =
+          lines.length > 0 ? lines.map(({ text }) => text) : [inputs.stepLines.of(step)];
+        return texts.map((text) => `${namingCopy(text, step, named)}\n`);
+      })
+      .join("");
   const file = `${phase.name}.list`;
   const list = listOf(null);
   const executionFile = copies === null ? file : `${phase.name}.local.list`;
@@ -36,12 +44,13 @@ export function writePhase(phase: Phase, copies: Copies | null): WrittenPhase {
       modules: phase.steps.map(({ step }) => step.id),
       inode_footprint: phase.footprintInodes,
       requires_real_disk: phase.requiresRealDisk,
+      ...explanationOf(phase, inputs),
     },
-    steps: phase.steps.map((member) => ({
-      id: member.step.id,
-      line: linesOf(member, copies)[0] ?? "",
-      command: member.step.command,
-      copy_sha256: copies?.get(member.step.id)?.source.sha256,
+    steps: phase.steps.map(({ step }) => ({
+      id: step.id,
+      line: namingCopy(inputs.stepLines.of(step), step, copies),
+      command: step.command,
+      copy_sha256: copies?.get(step.id)?.source.sha256,
     })),
     lists: new Map([
       [file, list],
@@ -50,9 +59,23 @@ export function writePhase(phase: Phase, copies: Copies | null): WrittenPhase {
   };
 }
 
-/** A step's lines as written if it is listed, else its file or id. */
-function linesOf({ step, lines }: Member, copies: Copies | null): string[] {
-  const texts = lines.length > 0 ? lines.map(({ text }) => text) : [asWord(step.file ?? step.id)];
+function namingCopy(line: string, step: Step, copies: Copies | null): string {
   const copy = copies?.get(step.id);
-  return copy === undefined ? texts : texts.map((text) => withFirstWord(text, copy.path));
+  return copy === undefined ? line : withFirstWord(line, copy.path);
+}
+
+/** The keys that say how the phase came about. No run reads them. */
+function explanationOf({ kind, steps, footprintInodes }: Phase, inputs: Inputs): object {
+  const peak = steps
+    .map(({ step }) => ({ id: step.id, inodes: stepCost(step, inputs.costs).inodes }))
+    .reduce((most, next) => (next.inodes > most.inodes ? next : most));
+  const numbers = steps.flatMap(({ lines }) => lines.map(({ number }) => number));
+  const footprint = { inode_peak_module: peak.id, inode_overhead: footprintInodes - peak.inodes };
+  if (kind === "prelude") return footprint;
+  if (kind === "shards") return { ...footprint, lines: numbers };
+  const own = new Set(numbers);
+  return {
+    ...footprint,
+    roots: inputs.lines.filter(({ number }) => own.has(number)).map(rootRecord),
+  };
 }

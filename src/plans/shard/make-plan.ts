@@ -1,8 +1,13 @@
 /** From the inputs to every byte of a plan. Nothing is written here. */
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { stepCost, type StepHistory } from "../../core/plans/costs.js";
-import { STORAGE_LIMITS } from "../../core/plans/limits.js";
+import {
+  DEFAULT_STEP_INODES,
+  DEFAULT_WEIGHT,
+  INODES_PER_LINE,
+  STORAGE_LIMITS,
+} from "../../core/plans/limits.js";
 import {
   cutPhases,
   maxConcurrentShards,
@@ -22,6 +27,7 @@ import {
 import { readPolicy } from "../inputs/policy.js";
 import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
 import { gatherCopies, type Copies } from "./copies.js";
+import { lineRecords } from "./line-records.js";
 import { writePhase, type WrittenPhase } from "./lists.js";
 import { readInputs, type InputPaths, type Inputs } from "./read-inputs.js";
 
@@ -48,14 +54,14 @@ export interface MadePlan {
 type Budget = Pick<BudgetedPlan, "inode_budget" | "max_concurrent_shards">;
 
 export function makePlan(request: ShardRequest, history: StepHistory): MadePlan {
-  const { storagePolicy, inodeMargin, generatedAtMs } = request;
+  const { storagePolicy, inodeMargin, generatedAtMs, liftCpuPrerequisites = false } = request;
   const inputs = readInputs(request, history);
   const phases = cutPhases(inputs.order, inputs.lines, {
     shards: request.shards,
-    liftCpuPrerequisites: request.liftCpuPrerequisites ?? false,
+    liftCpuPrerequisites,
     costOf: (step) => stepCost(step, inputs.costs),
   });
-  const budget = budgetOf(request, phases);
+  const budget = budgetOf(request, phases, inputs);
   const copies = copiesFor(request, inputs);
   const policy =
     storagePolicy === undefined
@@ -63,43 +69,77 @@ export function makePlan(request: ShardRequest, history: StepHistory): MadePlan 
       : applyPolicy(readPolicy(storagePolicy, inodeMargin, generatedAtMs), phases);
   const record = policy?.record ?? null;
 
-  const written = phases.map((phase) => writePhase(phase, copies));
+  const notices = [...inputs.notices, ...(policy?.notices ?? [])];
+  if (copies?.size === 0) notices.push("no step has a file to copy; see --files-dir");
+
+  const written = phases.map((phase) => writePhase(phase, inputs, copies));
   const document: BudgetedPlan = {
     schema_version: PLAN_VERSION,
     generated_at: formatTime(generatedAtMs),
     inputs: digestsOf(inputs, record),
+    shards_requested: request.shards,
+    default_weight: DEFAULT_WEIGHT,
+    lift_cpu_prerequisites: liftCpuPrerequisites,
     ...budget,
     ...phaseEntries(written, policy),
     storage_policy: policy?.record,
+    robot_paths: inputs.recipes?.robotPaths,
     steps: written.flatMap((phase) => phase.steps),
+    lines: lineRecords(inputs, phases),
+    opaque: [],
+    warnings: notices,
   };
   const text = planText(document);
   const files = filesOf(written, copies).set(PLAN_FILE, text);
-  const notices = [...inputs.notices, ...(policy?.notices ?? [])];
-  if (copies?.size === 0) notices.push("no step has a file to copy; see --files-dir");
   return { document, sha256: sha256(text), files, inputs, policy: record, notices };
 }
 
-function budgetOf({ inodeQuota, inodeMargin }: ShardRequest, phases: Phase[]): Budget {
-  if (inodeQuota === undefined) return { inode_budget: null, max_concurrent_shards: null };
+function budgetOf(request: ShardRequest, phases: Phase[], { costs, digests }: Inputs): Budget {
+  const { inodeQuota: quota, inodeMargin: margin } = request;
+  if (quota === undefined) return { inode_budget: null, max_concurrent_shards: null };
+  const budget = {
+    quota_inodes: quota,
+    margin_inodes: margin,
+    // eb-stack's names.
+    quota,
+    margin,
+    budget: Math.max(0, quota - margin),
+    default_footprint: costs.footprints.default?.inodes ?? DEFAULT_STEP_INODES,
+    line_overhead: INODES_PER_LINE,
+    footprints_sha256: digests.footprints_sha256,
+  };
   return {
-    inode_budget: { quota_inodes: inodeQuota, margin_inodes: inodeMargin },
-    max_concurrent_shards: maxConcurrentShards(phases, inodeQuota, inodeMargin),
+    inode_budget: budget,
+    max_concurrent_shards: maxConcurrentShards(phases, quota, margin),
   };
 }
 
 function copiesFor(request: ShardRequest, inputs: Inputs): Copies | null {
   if (!request.materialize) return null;
   const steps = inputs.order.map(({ step }) => step);
-  return gatherCopies(steps, dirname(request.graph), request.filesDir ?? null);
+  return gatherCopies(steps, dirname(request.graph ?? "."), request.filesDir ?? null);
 }
 
-function digestsOf(
-  inputs: Inputs,
-  policy: PolicyRecord | null,
-): { sha256: string; storage_policy_sha256: string | null } {
-  const digests = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
-  return { sha256: sha256(JSON.stringify(digests)), ...digests };
+function digestsOf(inputs: Inputs, policy: PolicyRecord | null): object {
+  const { recipes, order } = inputs;
+  const files = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
+  const read = order.flatMap(({ step }) => {
+    const digest = recipes?.digests.get(step.id);
+    return digest === undefined
+      ? []
+      : [[basename(step.argument ?? step.file ?? ""), digest] as const];
+  });
+  const fromRecipes = {
+    easyconfigs: Object.fromEntries(read),
+    filter_deps: recipes?.filterDeps ?? [],
+  };
+  return {
+    sha256: sha256(JSON.stringify(recipes === null ? files : { ...files, ...fromRecipes })),
+    ...files,
+    ...fromRecipes,
+    installed_modules: inputs.installedCount,
+    trees: {},
+  };
 }
 
 function phaseEntries(

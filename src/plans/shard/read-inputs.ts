@@ -1,34 +1,43 @@
 /** Reads what `snug shard` is given, as far as the steps that must be built and what they cost. */
 import { InputError } from "../../core/errors.js";
-import { closureOf, faultsText, type Needed } from "../../core/plans/closure.js";
+import { closureOf, faultsText, waitForRebuilds, type Needed } from "../../core/plans/closure.js";
 import type { CostSources, StepHistory } from "../../core/plans/costs.js";
 import type { Dialect } from "../../core/plans/dot-graph.js";
-import type { ListLine } from "../../core/plans/graph.js";
+import type { Graph, ListLine } from "../../core/plans/graph.js";
 import { StepNames } from "../../core/plans/names.js";
 import { count } from "../../core/units.js";
 import { sha256 } from "../../system/sha256.js";
-import { readBuildList } from "../inputs/build-list.js";
+import { recipeGraph, type RecipeGraph } from "../easybuild/recipe-graph.js";
+import { findRoots, readBuildList, type BuildLine, type Listed } from "../inputs/build-list.js";
 import { readFootprints } from "../inputs/footprints.js";
-import { readGraph, type GraphInput } from "../inputs/graph-file.js";
+import { readGraph, type GraphFormat } from "../inputs/graph-file.js";
 import { readInput, type InputFile } from "../inputs/input-file.js";
 import { installedInFolder, installedInList, installedTest } from "../inputs/installed.js";
 import { readWeights } from "../inputs/weights.js";
+import { stepLines, type StepLines } from "./step-lines.js";
 
 export interface InputPaths {
   buildList: string;
-  graph: string;
+  /** Without it, EasyBuild is asked about the recipes in `easyconfigs`. */
+  graph?: string;
+  easyconfigs?: string[];
   dialect?: Dialect;
-  installed?: string;
-  installedModulesDir?: string;
+  installed?: string | string[];
+  installedModulesDir?: string | string[];
   weights?: string;
   footprints?: string;
 }
 
 export interface Inputs {
-  lines: ListLine[];
+  lines: BuildLine[];
+  /** The lines that are left out, as installed. */
+  installedLines: BuildLine[];
+  installedCount: number;
   order: Needed[];
+  stepLines: StepLines;
   costs: CostSources;
-  format: GraphInput["format"];
+  format: GraphFormat;
+  recipes: RecipeGraph | null;
   /** Null for an input that was not given. */
   digests: Record<string, string | null>;
   /** Things that the user may not have meant. */
@@ -37,12 +46,17 @@ export interface Inputs {
 
 interface Files {
   buildList: InputFile;
-  graph: InputFile;
-  installed: InputFile | null;
+  graph: InputFile | null;
+  installed: InputFile[];
   weights: InputFile | null;
   footprints: InputFile | null;
-  /** The names found in the folder of installed modules. */
+  /** The names found in the folders of installed modules. */
   modules: string[] | null;
+}
+
+interface Wanted extends Pick<Inputs, "format" | "recipes"> {
+  graph: Graph;
+  listed: Listed[];
 }
 
 const NAMES_SHOWN = 5;
@@ -50,47 +64,71 @@ const NO_FOOTPRINTS: CostSources["footprints"] = { default: null, rows: new Map(
 
 export function readInputs(paths: InputPaths, wholeHistory: StepHistory): Inputs {
   const files = readFiles(paths);
-  const { graph, format } = readGraph(files.graph, paths.dialect ?? null);
+  const footprints = files.footprints ? readFootprints(files.footprints) : NO_FOOTPRINTS;
+  const installed = [...files.installed.flatMap(installedInList), ...(files.modules ?? [])];
+  const { graph, listed, format, recipes } = readWanted(files, paths);
   const names = new StepNames(graph);
-  const installed = installedNames(files);
-  const isListedInstalled = installedTest(installed ?? [], names);
+  const isListedInstalled = installedTest(installed, names, format.startsWith("easy"));
   const isInstalled = (id: string): boolean => graph.get(id)?.provided || isListedInstalled(id);
-  const list = readBuildList(files.buildList, graph, names, isInstalled);
-  const { order, faults } = closureOf(graph, list.lines, isInstalled);
+  const list = findRoots(listed, { graph, names, known: recipes?.roots ?? new Map(), isInstalled });
+  const rebuilt = new Set(list.lines.map(({ root }) => root).filter(isInstalled));
+  const staysInstalled = (id: string): boolean => !rebuilt.has(id) && isInstalled(id);
+  waitForRebuilds(graph, rebuilt, staysInstalled);
+  const { order, faults } = closureOf(graph, list.lines, staysInstalled);
   if (list.faults.length + faults.length > 0) {
     throw new InputError(`${files.buildList.path}: ${faultsText([...list.faults, ...faults])}`);
   }
 
+  const lines = stepLines(order, list.lines, format);
   const weights = files.weights && readWeights(files.weights, names);
   const history = historyOf(order, wholeHistory);
+  const leftOut = list.installed.map(({ root }) => root).filter(staysInstalled);
   const notices = [
-    ...naming("left out, as already installed", list.installed),
+    ...(recipes?.notices ?? []),
+    ...naming("left out, as already installed", leftOut),
     ...naming("listed in different ways, and run as first listed", listedTwice(list.lines)),
+    ...naming("needed from different commits, and built from the first listed", lines.contested),
     ...naming("weighed, but not in the graph", weights?.unused ?? []),
   ];
-  if (installed !== null && ![...graph.keys()].some(isListedInstalled)) {
+  const saysInstalled = files.installed.length > 0 || files.modules !== null;
+  if (saysInstalled && ![...graph.keys()].some(isListedInstalled)) {
     notices.push(`of ${count(installed.length, "installed name")}, none is in the graph`);
   }
-  const footprints = files.footprints ? readFootprints(files.footprints) : NO_FOOTPRINTS;
-  const costs: CostSources = { weights: weights?.byStep ?? new Map(), footprints, history };
-  return { lines: list.lines, order, format, costs, digests: digestsOf(files, history), notices };
-}
-
-function readFiles(paths: InputPaths): Files {
-  const { installedModulesDir: modulesFolder } = paths;
   return {
-    buildList: readInput(paths.buildList),
-    graph: readInput(paths.graph),
-    installed: readIfGiven(paths.installed),
-    weights: readIfGiven(paths.weights),
-    footprints: readIfGiven(paths.footprints),
-    modules: modulesFolder === undefined ? null : installedInFolder(modulesFolder),
+    lines: list.lines,
+    installedLines: list.installed,
+    installedCount: new Set(installed).size,
+    order,
+    stepLines: lines,
+    costs: { weights: weights?.byStep ?? new Map(), footprints, history },
+    format,
+    recipes,
+    digests: digestsOf(files, history),
+    notices,
   };
 }
 
-/** Null if nothing says what is installed. */
-function installedNames({ installed, modules }: Files): string[] | null {
-  return installed === null ? modules : [...installedInList(installed), ...(modules ?? [])];
+function readFiles(paths: InputPaths): Files {
+  const folders = [paths.installedModulesDir ?? []].flat();
+  return {
+    buildList: readInput(paths.buildList),
+    graph: readIfGiven(paths.graph),
+    installed: [paths.installed ?? []].flat().map((path) => readInput(path)),
+    weights: readIfGiven(paths.weights),
+    footprints: readIfGiven(paths.footprints),
+    modules: folders.length === 0 ? null : folders.flatMap(installedInFolder),
+  };
+}
+
+function readWanted(files: Files, { dialect, easyconfigs = [] }: InputPaths): Wanted {
+  if (files.graph === null) {
+    const listed = readBuildList(files.buildList, true);
+    const recipes = recipeGraph(listed, easyconfigs);
+    return { graph: recipes.graph, listed, format: "easyconfigs", recipes };
+  }
+  const { graph, format } = readGraph(files.graph, dialect ?? null);
+  const listed = readBuildList(files.buildList, format === "easybuild");
+  return { graph, listed, format, recipes: null };
 }
 
 function historyOf(order: Needed[], wholeHistory: StepHistory): StepHistory {
@@ -102,10 +140,11 @@ function historyOf(order: Needed[], wholeHistory: StepHistory): StepHistory {
 }
 
 function digestsOf(files: Files, history: StepHistory): Inputs["digests"] {
+  const lists = files.installed.map((file) => file.sha256);
   return {
     build_list_sha256: files.buildList.sha256,
-    graph_sha256: files.graph.sha256,
-    installed_sha256: files.installed?.sha256 ?? null,
+    graph_sha256: files.graph?.sha256 ?? null,
+    installed_sha256: lists.length > 1 ? sha256(lists.join()) : (lists[0] ?? null),
     installed_modules_sha256: files.modules && sha256(JSON.stringify(files.modules)),
     weights_sha256: files.weights?.sha256 ?? null,
     footprints_sha256: files.footprints?.sha256 ?? null,

@@ -14,6 +14,7 @@ const REASONS: Record<Decision, string> = {
 
 const FORMATS: Record<MadePlan["inputs"]["format"], string> = {
   json: "JSON",
+  easyconfigs: "the recipes, as EasyBuild reads them",
   easybuild: "EasyBuild's DOT",
   spack: "Spack's DOT",
   cmake: "CMake's DOT",
