@@ -11,7 +11,7 @@ import { refuseIfRunning } from "../../plans/progress.js";
 import { makePlan, type ShardRequest } from "../../plans/shard/make-plan.js";
 import { summaryLines } from "../../plans/shard/summary.js";
 import { readStepHistory } from "../../plans/step-history.js";
-import { addExamples, flagParser } from "../../shell/flags.js";
+import { addExamples, everyValue, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { currentProject } from "../../shell/project.js";
 import { homeFolder } from "../../system/home.js";
@@ -34,7 +34,7 @@ export function define(command: Command): void {
         "--easyconfigs <DIR>",
         "recipes to ask EasyBuild about, in place of --graph (repeatable)",
       )
-        .argParser(appended)
+        .argParser(everyValue)
         .conflicts(["graph", "dialect"]),
     )
     .requiredOption(
@@ -48,11 +48,15 @@ export function define(command: Command): void {
       `how to read DOT: ${DIALECTS.join(", ")} (detected)`,
       flagParser("--dialect", choice(...DIALECTS)),
     )
-    .option("--installed <FILE>", "the steps that need no build, one a line (repeatable)", appended)
+    .option(
+      "--installed <FILE>",
+      "the steps that need no build, one a line (repeatable)",
+      everyValue,
+    )
     .option(
       "--installed-modules-dir <DIR>",
       "the same, as a folder of module files (repeatable)",
-      appended,
+      everyValue,
     )
     .option("--weights <FILE>", "a table of steps and their seconds")
     .option("--inode-footprints, --footprints <FILE>", "JSON of steps and their inodes")
@@ -86,10 +90,6 @@ export function define(command: Command): void {
     "  --installed-modules-dir /sw/modules/all --shards 4 --out-dir plan",
   );
   command.action(shard);
-}
-
-function appended(path: string, earlier: string[] = []): string[] {
-  return [...earlier, path];
 }
 
 async function shard(options: Options): Promise<void> {
