@@ -31,11 +31,15 @@ const LISTS = [
   ["snapshot", "--nodes", "a", "b", ["a", "b"]],
   ["snapshot", "--partitions", "a", "b", ["a", "b"]],
   ["snapshot", "--jobs", "a", "b", ["a", "b"]],
+  ["shard", "--easyconfigs", "a", "b", ["a", "b"]],
+  ["shard", "--installed", "a", "b", ["a", "b"]],
+  ["shard", "--installed-modules-dir", "a", "b", ["a", "b"]],
   ["plan proof", "--backed-by", "/a=/b", "/c=/d", ["/a=/b", "/c=/d"]],
 ] as const;
 const SINGLE_VALUES = [
   ["run", "--priority", "1", "2", 2],
   ["capacity", "--partition", "a", "b", "b"],
+  ["shard", "--weights", "a", "b", "b"],
   ["ls", "--job", "a", "b", "b"],
 ] as const;
 
@@ -59,7 +63,6 @@ test.each([...LISTS, ...SINGLE_VALUES])(
 
 test("every flag that help calls a list is among those", () => {
   const lists = commands
-    .filter(({ command }) => command.name() !== "shard")
     .flatMap(({ command }) => command.options)
     .filter(({ description }) => /repeatable|commas/.test(description))
     .map(({ long }) => long);

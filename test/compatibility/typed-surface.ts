@@ -83,9 +83,9 @@ function valuesReached(start: ts.Node[], printers: unknown[]) {
     if (!ts.isIdentifier(node)) return;
     const { parent } = node;
     if (ts.isPropertyAssignment(parent) && parent.name === node) {
-      if (node.text === "schema_version" && !ts.isCallExpression(parent.parent.parent)) {
-        values.push(parent.parent);
-      }
+      const holder = parent.parent.parent;
+      const isPart = ts.isCallExpression(holder) || ts.isPropertyAssignment(holder);
+      if (node.text === "schema_version" && !isPart) values.push(parent.parent);
       return;
     }
     if (ts.isPropertyAccessExpression(parent) && parent.name === node) return;

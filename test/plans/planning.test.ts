@@ -228,6 +228,29 @@ describe("inputs as people write them", () => {
     expect(notices).toEqual(["left out, as already installed: mesher/1.4"]);
   });
 
+  test.each([
+    {
+      footprints: { solver: 5000 },
+      default: 9,
+      ledgers: [],
+      tables: ["t"],
+      sources: { solver: {} },
+    },
+    { solver: 5000, default: null },
+  ])("the footprints of eb-stack: %j", (rows) => {
+    const text = JSON.stringify({
+      schema_version: 1,
+      generated_at: "2026-05-01T08:00:00Z",
+      ...rows,
+    });
+    const { document } = made({
+      buildList: tempFolder().write("list", "solver"),
+      graph: tempFolder().write("graph", '{"steps": {"solver": {}}}'),
+      footprints: tempFolder().write("footprints", text),
+    });
+    expect(document.shards[0].inode_footprint).toBe(6000);
+  });
+
   test("a real-disk hint reaches the phase that holds the step", () => {
     const footprints = own("footprints.json");
     const { shards } = made({

@@ -59,7 +59,9 @@ export function define(command: Command): void {
       everyValue,
     )
     .option("--weights <FILE>", "a table of steps and their seconds")
-    .option("--inode-footprints, --footprints <FILE>", "JSON of steps and their inodes")
+    .option("--footprints <FILE>", "JSON of steps and their inodes")
+    .option("--inode-footprints <FILE>", "eb-stack's name for --footprints")
+    .on("option:inode-footprints", (path: string) => command.setOptionValue("footprints", path))
     .option("--no-learn", "ignore the times and inodes of earlier builds")
     .option("--lift-cpu-prerequisites", "build all that needs no accelerator first")
     .option("--materialize", "copy the steps' files into the plan's folder")

@@ -65,6 +65,24 @@ const PHASE = z.object({
   storage: STORAGE.optional(),
 });
 
+/** A line of the build list. */
+export interface RootRecord {
+  line: number;
+  text: string;
+  easyconfig: string;
+  module: string;
+}
+
+/** How a phase came about, under eb-stack's keys. Nothing reads them back. */
+export interface PhaseOrigin {
+  inode_peak_module: string;
+  inode_overhead: number;
+  /** Of a shard. */
+  lines?: number[];
+  /** Of the CPU prerequisites. */
+  roots?: RootRecord[];
+}
+
 const STEP = z.object({
   id: z.string(),
   /** What `{}` stands for. */

@@ -13,11 +13,17 @@ const ROW = z.strictObject({
   comment: z.string().optional(),
 });
 
+/** What `eb-stack stack footprints` writes beside the rows. */
+const STAMPS = ["schema_version", "generated_at"];
+const ORIGINS = ["ledgers", "tables", "sources"];
+
 export function readFootprints(file: InputFile): Footprints {
   const json = jsonOf(file);
   return blaming(file.path, () => {
     if (!isTable(json)) throw new InputError('write an object such as {"Name": 120000}');
-    const { default: fallback, footprints: nested, ...flat } = json;
+    const { default: fallback, footprints: nested, ...rest } = json;
+    const ignored = nested === undefined ? STAMPS : [...STAMPS, ...ORIGINS];
+    const flat = Object.fromEntries(Object.entries(rest).filter(([key]) => !ignored.includes(key)));
     if (nested !== undefined && !isTable(nested)) {
       throw new InputError('footprints: write an object such as {"Name": 120000}');
     }
@@ -27,7 +33,7 @@ export function readFootprints(file: InputFile): Footprints {
     }
     const entries = Object.entries(nested ?? flat);
     return {
-      default: fallback === undefined ? null : rowOf("default", fallback),
+      default: fallback === undefined || fallback === null ? null : rowOf("default", fallback),
       rows: new Map(entries.map(([name, raw]) => [name, rowOf(name, raw)])),
     };
   });

@@ -21,6 +21,8 @@ interface Rejected {
   request: CapacityRequest;
 }
 
+type PlacedStorage = Pick<PlanPhase, "placement" | "storage">;
+
 type Advice = CapacityReport | Rejected;
 
 export interface PolicyRecord {
@@ -39,7 +41,7 @@ export interface PolicyRecord {
 
 export interface AppliedPolicy {
   record: PolicyRecord;
-  annotate(entry: PlanPhase, kind: PhaseKind): PlanPhase;
+  storageOf(entry: PlanPhase, kind: PhaseKind): PlacedStorage;
   notices: string[];
 }
 
@@ -83,10 +85,10 @@ export function applyPolicy(policy: Policy, phases: Phase[]): AppliedPolicy {
       execution_receipt_required: true,
       admission_unchanged: true,
     },
-    annotate(entry, kind) {
+    storageOf(entry, kind) {
       const placed = placement.phases.get(entry.name);
       assert(placed !== undefined, `${entry.name} was not placed`);
-      return withStorage(entry, placed, profileOf(policy, kind));
+      return placedStorage(entry, placed, profileOf(policy, kind));
     },
     notices: [...rejections].map((cause) => `no phase can go node-local: ${cause}`),
   };
@@ -134,10 +136,9 @@ function rejected(request: CapacityRequest, detail: string): Rejected {
   };
 }
 
-function withStorage(entry: PlanPhase, placed: Placed, profile: Profile): PlanPhase {
+function placedStorage(entry: PlanPhase, placed: Placed, profile: Profile): PlacedStorage {
   const isLocal = placed.placement === "node-local";
   return {
-    ...entry,
     placement: placed.placement,
     storage: {
       phase_id: entry.name,

@@ -3,17 +3,11 @@ import type { Needed } from "../../core/plans/closure.js";
 import { groupSteps } from "../../core/plans/groups.js";
 import { STORAGE_LIMITS } from "../../core/plans/limits.js";
 import type { Phase } from "../../core/plans/phases.js";
+import type { RootRecord } from "../format/plan-file.js";
 import type { BuildLine } from "../inputs/build-list.js";
 import type { Inputs } from "./read-inputs.js";
 
-export interface RootRecord {
-  line: number;
-  text: string;
-  easyconfig: string;
-  module: string;
-}
-
-interface LineRecord extends RootRecord {
+export interface LineRecord extends RootRecord {
   source: string | null;
   /** Both are null for a line that is left out. */
   group: number | null;

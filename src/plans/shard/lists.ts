@@ -4,14 +4,14 @@ import type { Step } from "../../core/plans/graph.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
 import { withFirstWord } from "../../input/words.js";
 import { sha256 } from "../../system/sha256.js";
-import type { PlanPhase, PlanStep } from "../format/plan-file.js";
+import type { PhaseOrigin, PlanPhase, PlanStep } from "../format/plan-file.js";
 import type { Copies } from "./copies.js";
 import { rootRecord } from "./line-records.js";
 import type { Inputs } from "./read-inputs.js";
 
 export interface WrittenPhase {
   kind: PhaseKind;
-  entry: PlanPhase;
+  entry: PlanPhase & PhaseOrigin;
   steps: PlanStep[];
   /** Contents by file name. */
   lists: Map<string, string>;
@@ -44,7 +44,7 @@ export function writePhase(phase: Phase, inputs: Inputs, copies: Copies | null):
       modules: phase.steps.map(({ step }) => step.id),
       inode_footprint: phase.footprintInodes,
       requires_real_disk: phase.requiresRealDisk,
-      ...explanationOf(phase, inputs),
+      ...originOf(phase, inputs),
     },
     steps: phase.steps.map(({ step }) => ({
       id: step.id,
@@ -64,8 +64,7 @@ function namingCopy(line: string, step: Step, copies: Copies | null): string {
   return copy === undefined ? line : withFirstWord(line, copy.path);
 }
 
-/** The keys that say how the phase came about. No run reads them. */
-function explanationOf({ kind, steps, footprintInodes }: Phase, inputs: Inputs): object {
+function originOf({ kind, steps, footprintInodes }: Phase, inputs: Inputs): PhaseOrigin {
   const peak = steps
     .map(({ step }) => ({ id: step.id, inodes: stepCost(step, inputs.costs).inodes }))
     .reduce((most, next) => (next.inodes > most.inodes ? next : most));

@@ -18,12 +18,7 @@ import { formatBytes } from "../../core/units.js";
 import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
-import {
-  PLAN_VERSION,
-  type BudgetedPlan,
-  type PlanDocument,
-  type PlanPhase,
-} from "../format/plan-file.js";
+import { PLAN_VERSION, type BudgetedPlan, type PlanDocument } from "../format/plan-file.js";
 import { readPolicy } from "../inputs/policy.js";
 import { applyPolicy, type AppliedPolicy, type PolicyRecord } from "./apply-policy.js";
 import { gatherCopies, type Copies } from "./copies.js";
@@ -51,7 +46,22 @@ export interface MadePlan {
   notices: string[];
 }
 
-type Budget = Pick<BudgetedPlan, "inode_budget" | "max_concurrent_shards">;
+interface Budget {
+  /** The keys without a unit are eb-stack's. */
+  inode_budget: {
+    quota_inodes: number;
+    margin_inodes: number;
+    quota: number;
+    margin: number;
+    budget: number;
+    default_footprint: number;
+    line_overhead: number;
+    footprints_sha256: string | null;
+  } | null;
+  max_concurrent_shards: number | null;
+}
+
+type Entry = WrittenPhase["entry"];
 
 export function makePlan(request: ShardRequest, history: StepHistory): MadePlan {
   const { storagePolicy, inodeMargin, generatedAtMs, liftCpuPrerequisites = false } = request;
@@ -76,7 +86,7 @@ export function makePlan(request: ShardRequest, history: StepHistory): MadePlan 
   const document: BudgetedPlan = {
     schema_version: PLAN_VERSION,
     generated_at: formatTime(generatedAtMs),
-    inputs: digestsOf(inputs, record),
+    inputs: inputsJson(inputs, record),
     shards_requested: request.shards,
     default_weight: DEFAULT_WEIGHT,
     lift_cpu_prerequisites: liftCpuPrerequisites,
@@ -100,13 +110,12 @@ function budgetOf(request: ShardRequest, phases: Phase[], { costs, digests }: In
   const budget = {
     quota_inodes: quota,
     margin_inodes: margin,
-    // eb-stack's names.
     quota,
     margin,
     budget: Math.max(0, quota - margin),
     default_footprint: costs.footprints.default?.inodes ?? DEFAULT_STEP_INODES,
     line_overhead: INODES_PER_LINE,
-    footprints_sha256: digests.footprints_sha256,
+    footprints_sha256: digests.footprints_sha256 ?? null,
   };
   return {
     inode_budget: budget,
@@ -120,7 +129,7 @@ function copiesFor(request: ShardRequest, inputs: Inputs): Copies | null {
   return gatherCopies(steps, dirname(request.graph ?? "."), request.filesDir ?? null);
 }
 
-function digestsOf(inputs: Inputs, policy: PolicyRecord | null): object {
+function inputsJson(inputs: Inputs, policy: PolicyRecord | null): object {
   const { recipes, order } = inputs;
   const files = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
   const read = order.flatMap(({ step }) => {
@@ -145,11 +154,11 @@ function digestsOf(inputs: Inputs, policy: PolicyRecord | null): object {
 function phaseEntries(
   written: WrittenPhase[],
   policy: AppliedPolicy | null,
-): Pick<PlanDocument, PhaseKind> {
-  const entriesOf = (wanted: PhaseKind): PlanPhase[] =>
+): { cpu_prerequisites: Entry | null; prelude: Entry | null; shards: Entry[] } {
+  const entriesOf = (wanted: PhaseKind): Entry[] =>
     written
       .filter(({ kind }) => kind === wanted)
-      .map(({ entry }) => policy?.annotate(entry, wanted) ?? entry);
+      .map(({ entry }) => ({ ...entry, ...policy?.storageOf(entry, wanted) }));
   return {
     cpu_prerequisites: entriesOf("cpu_prerequisites")[0] ?? null,
     prelude: entriesOf("prelude")[0] ?? null,
