@@ -4,10 +4,10 @@ import { describe, expect, test } from "vitest";
 import { makePlan } from "../../src/plans/shard/make-plan.js";
 import { tempFolder } from "../support/folder.js";
 
-function planned(graph: string, list: string, more = (_folder) => ({})) {
+function planned(graph: string, list: string, more?) {
   const folder = tempFolder();
   const files = { buildList: folder.write("list", list), graph: folder.write("graph", graph) };
-  const request = { ...files, shards: 4, inodeMargin: 0, generatedAtMs: 0, ...more(folder) };
+  const request = { ...files, shards: 4, inodeMargin: 0, generatedAtMs: 0, ...more?.(folder) };
   const plan = makePlan(request, new Map());
   return { ...plan, lines: plan.document.steps.map(({ line }) => line) };
 }

@@ -23,7 +23,7 @@ export interface Lookup {
   /** What EasyBuild said of some lines, by number. */
   known: ReadonlyMap<number, { module: string } | { error: string }>;
   /** Takes an id, or the name of a recipe that is not in the graph. */
-  isInstalled(name: string): boolean;
+  isInstalled: (name: string) => boolean;
 }
 
 /** A suggestion costs a pass over the graph, so only the first few unknown names get one. */
