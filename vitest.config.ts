@@ -1,11 +1,16 @@
+import { basename } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { plainExports } from "./test/support/plain-exports.js";
 
 // A fresh clone has no record of durations. Started last, these would run on beside idle cores.
-const LONGEST = /\/(long|planted|browser|runner|cgroup1|shortage|learning|streams|homes)\.[^/]*$/;
+const LONGEST = [
+  ..."sieve planted seeds conditions properties runner learning pausing limits".split(" "),
+  ..."long browser homes cgroup1 shortage streams unprivileged elsewhere accounting".split(" "),
+];
 
 function isLong(file: TestSpecification): boolean {
-  return LONGEST.test(file.moduleId);
+  return LONGEST.some((name) => basename(file.moduleId).startsWith(`${name}.`));
 }
 
 class LongestFirst extends BaseSequencer {
@@ -38,6 +43,7 @@ const TIERS = [
 ];
 
 export default defineConfig({
+  plugins: [plainExports],
   test: {
     projects: TIERS.map((tier) => ({ extends: true, test: tier })),
     // Tests wait for states, so these only bound a failure.
