@@ -16,11 +16,13 @@ export class PauseChecks {
 
   check() {
     const { machines, server, database } = this.world;
-    for (const one of machines.flatMap(({ executions }) => executions)) {
-      if (one.file.pauseOrder === null) continue;
-      this.checkPausable(one);
-      const job = server?.term.context.engine.state.running.get(one.launch.id.run)?.run.job;
-      this.paused.set(one, { server, job });
+    for (const { executions } of machines) {
+      for (const one of executions) {
+        if (one.file.pauseOrder === null) continue;
+        this.checkPausable(one);
+        const job = server?.term.context.engine.state.running.get(one.launch.id.run)?.run.job;
+        this.paused.set(one, { server, job });
+      }
     }
     for (const [one, known] of this.paused) {
       const attempt = database.stored.attempts.get(one.key);

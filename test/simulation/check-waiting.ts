@@ -3,15 +3,19 @@ import { describeReason } from "../../src/core/scheduler/describe.js";
 import { explain } from "../../src/core/scheduler/explain.js";
 import { sizeOf } from "../../src/core/scheduler/lanes.js";
 import { insist } from "./broken.js";
+import type { Stored } from "./database.js";
 import type { User } from "./user.js";
 import type { World } from "./world.js";
 
 /** The server looks again each second at what time alone may have changed. */
 const PATIENCE_MS = 1500;
+/** Most events are samples, up to a hundred a second, and reasons are the dearest thing to check. */
+const EXPLAIN_EVERY_MS = 100;
 
 export class WaitingChecks {
   /** Since when each lane's head has had nothing to wait for. */
   private unhindered = new Map<number, number>();
+  private explained: { stored: Stored; at: number } | null = null;
 
   constructor(
     private readonly world: World,
@@ -28,7 +32,17 @@ export class WaitingChecks {
     if (clock.current !== server.process || engine["turning"]) return;
     if (engine.state.lanes.low.size > 0) return this.unhindered.clear();
     if (engine["journal"].empty) this.checkKnown(engine.state);
-    this.checkReasons(engine.state);
+    if (this.areReasonsDue) this.checkReasons(engine.state);
+  }
+
+  /** A head with no reason is watched at every event, so that no moment of having one is missed. */
+  private get areReasonsDue() {
+    const { database, clock } = this.world;
+    return (
+      this.unhindered.size > 0 ||
+      this.explained?.stored !== database.stored ||
+      clock.now - this.explained.at >= EXPLAIN_EVERY_MS
+    );
   }
 
   private checkKnown(state) {
@@ -66,6 +80,7 @@ export class WaitingChecks {
       insist("promise 5", now - since < PATIENCE_MS, complaint);
     }
     this.unhindered = unhindered;
+    this.explained = { stored: this.world.database.stored, at: now };
   }
 }
 

@@ -97,6 +97,7 @@ export class Clock {
       replace(Date, "now", () => this.dateOn(this.current?.machine)),
       replace(performance, "now", () => this.now),
       replace(Math, "random", () => random.next()),
+      replace(process, "cpuUsage", () => ({ user: 0, system: 0 })),
     ];
     return () => restorers.forEach((restore) => restore());
   }

@@ -97,8 +97,8 @@ function failureText(seed: number, { history }: World, { message }: Error) {
 }
 
 const SEEDS_PER_TEST = 25;
-/** Fewer may have no deadlock or lapsed pause by chance. */
-const SEEDS_TO_SEE_ALL = 250;
+/** About one seed in twenty has a deadlock, so fewer may have none by chance. */
+const SEEDS_TO_SEE_ALL = 150;
 
 /** Declares the tests of the seeds from `from` up to, but without, `to`. */
 export function testSeeds(from: number, to: number) {
