@@ -74,8 +74,12 @@ export class Tab {
 
   /** What the automated accessibility check objects to, however slightly. */
   async violations() {
-    await this.page.evaluate(axe.source);
-    const { violations } = await this.page.evaluate<axe.AxeResults>("axe.run()");
+    if (await this.page.evaluate("typeof axe === 'undefined'"))
+      await this.page.evaluate(axe.source);
+    // Every rule runs. Describing and sending all that passed would take longer than that.
+    const violations = await this.page.evaluate<axe.Result[]>(
+      "axe.run({ resultTypes: ['violations'] }).then((results) => results.violations)",
+    );
     return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
   }
 }
