@@ -15,15 +15,6 @@ export const slurmName: kinds.Kind<string> = {
   },
 };
 
-/** As one text with commas, which is how Slurm takes several. */
-const partitions: kinds.Kind<string> = {
-  repeatable: true,
-  parse(raw, folder) {
-    const names = [raw].flat().map((one) => slurmName.parse(one, folder));
-    return slurmName.parse(names.join(","), folder);
-  },
-};
-
 const sbatchFlag: kinds.Kind<string> = {
   parse(raw, folder) {
     const flag = kinds.text(LIMITS.pathLength).parse(raw, folder);
@@ -36,7 +27,7 @@ const sbatchFlag: kinds.Kind<string> = {
 };
 
 export const SLURM_JOB_SETTINGS = {
-  partition: { kind: partitions, argument: "NAME", help: "on Slurm, the partition" },
+  partition: { kind: slurmName, argument: "NAME", help: "on Slurm, the partition" },
   account: { kind: slurmName, argument: "NAME", help: "on Slurm, the account to charge" },
   qos: { kind: slurmName, argument: "NAME", help: "on Slurm, the quality of service" },
   /** Under `[slurm]` the key is `flags`. */

@@ -30,10 +30,10 @@ export function wordsOf(line: string, dialect = SHELL): string[] {
   return rawWords(line, dialect).map((word) => dialect.unquote(word));
 }
 
-/** The line with another first word, and the rest as written. */
-export function withFirstWord(line: string, word: string): string {
+/** The line with `words` in place of its first word, and the rest as written. */
+export function withFirstWord(line: string, ...words: string[]): string {
   const [first = ""] = rawWords(line, SHELL);
-  return asWord(word) + line.trimStart().slice(first.length);
+  return words.map(asWord).join(" ") + line.trimStart().slice(first.length);
 }
 
 /** Text that `wordsOf` reads as exactly this one word. */

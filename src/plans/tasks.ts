@@ -44,11 +44,6 @@ export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | nul
   if (template?.trim() === "") throw new InputError("--command is empty; give one like 'eb {}'");
   const fill = template === null ? null : compileTemplate(template, barePlaceholdersIn);
   const pattern = fill?.({ values: [WORDS], number: 1 });
-  const { robot_paths: robotPaths } = plan.document;
-  // A build reads the recipes of its toolchain and its dependencies too, to name their modules.
-  const variables: Task["variables"] = robotPaths
-    ? { EASYBUILD_ROBOT_PATHS: robotPaths.join(":") }
-    : {};
   return phase.modules.map((id) => {
     const step = plan.steps.get(id);
     if (step === undefined) throw new InputError(`${plan.path}: steps has no ${id}; plan again`);
@@ -58,8 +53,15 @@ export function tasksOf(plan: OpenPlan, phase: PlanPhase, template: string | nul
     const words = [copy?.path ?? first, ...options].map(shellQuote).join(" ");
     const argv = pattern?.map((part) => part.replaceAll(shellQuote(WORDS), () => words));
     const chosen = argv ?? stepCommand(step);
+    const variables = variablesOf(plan.document, step);
     return { id, argv: chosen, key: stepKey(plan.sha256, id, chosen), copy, variables };
   });
+}
+
+/** EasyBuild reads the recipes of a step's toolchain and dependencies too, to name their modules. */
+function variablesOf({ robot_paths: paths }: PlanDocument, step: PlanStep): Task["variables"] {
+  if (paths === undefined) return {};
+  return { EASYBUILD_ROBOT_PATHS: [step.recipe_folder ?? [], paths].flat().join(":") };
 }
 
 function stepCommand({ id, command }: PlanStep): string[] {

@@ -21,7 +21,6 @@ const LISTS = [
   ["run", "--on", "a=1", "b=2", ["a=1", "b=2"]],
   ["run", "--oom-exit-code", "3", "4", [3, 4]],
   ["run", "--oom-pattern", "a", "b", ["a", "b"]],
-  ["run", "--partition", "a,b", "c", "a,b,c"],
   ["run", "--sbatch-flag", "--a", "--b", ["--a", "--b"]],
   ["server start", "--label", "a=1", "a=2", ["a=1", "a=2"]],
   ["server start", "--on-end-state", "failed", "cancelled", ["failed", "cancelled"]],
@@ -38,6 +37,7 @@ const LISTS = [
 ] as const;
 const SINGLE_VALUES = [
   ["run", "--priority", "1", "2", 2],
+  ["run", "--partition", "a,b", "c", "c"],
   ["capacity", "--partition", "a", "b", "b"],
   ["shard", "--weights", "a", "b", "b"],
   ["ls", "--job", "a", "b", "b"],

@@ -26,9 +26,9 @@ describe("a graph of EasyBuild's", () => {
     }
   });
 
-  test("gives eb a recipe for a line that names a module", () => {
+  test("gives eb a recipe for a line that names a module, and hides what is hidden", () => {
     const { lines, files } = planned(dot("Core/app/1.0 -> Core/lib/.2"), "Core/app/1.0 --debug");
-    expect(lines).toEqual(["lib-2.eb", "app-1.0.eb --debug"]);
+    expect(lines).toEqual(["lib-2.eb --hidden", "app-1.0.eb --debug"]);
     expect(files.get("shard-01.list")).toBe("Core/app/1.0 --debug\n");
   });
 
@@ -41,7 +41,7 @@ describe("a graph of EasyBuild's", () => {
 });
 
 describe("a line's options", () => {
-  test.each(["--rebuild", "--force", "-f", "-df", "--try-software-version=2"])(
+  test.each(["--rebuild", "--force", "-f", "-df", "--installpath /other"])(
     "%s builds an installed module",
     (option) => {
       const list = `app-1.0.eb\napp-1.0.eb ${option}\ntool-1.0.eb`;
@@ -58,6 +58,27 @@ describe("a line's options", () => {
       installing("lib/1.0\nbase/1.0"),
     );
     expect(document.shards.map(({ modules }) => modules)).toEqual([["base/1.0", "app/1.0"]]);
+  });
+
+  test.each(["--try-software-version 2", "--try-amend=versionsuffix=-debug"])(
+    "%s builds a module of its own, which stands in for no other",
+    (option) => {
+      const list = `lib-1.0.eb ${option}\napp-1.0.eb`;
+      const renamed = `lib-1.0.eb ${option}`;
+      expect(planned(STACK, list).lines).toEqual([
+        "base-1.0.eb",
+        "lib-1.0.eb",
+        "app-1.0.eb",
+        renamed,
+      ]);
+      expect(planned(STACK, list, installing("base/1.0\nlib/1.0\napp/1.0")).lines).toEqual([
+        renamed,
+      ]);
+    },
+  );
+
+  test.each(["app-1.0.eb tool-1.0.eb", "--rebuild app-1.0.eb"])("%s is refused", (list) => {
+    expect(() => planned(STACK, list)).toThrow("begin each line with its one recipe");
   });
 
   test("another tool's -f forces nothing", () => {

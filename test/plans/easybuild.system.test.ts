@@ -10,7 +10,7 @@ const SHARD = "shard --build-list list --shards 4 --out-dir plan".split(" ");
 const RUN = ["plan", "run", "plan", "--command", 'eb --buildpath="$SNUG_BUILD_DIR" {}'];
 const REAL_RECIPES = ["GROMACS-2024.4-foss-2023b-CUDA-12.4.0.eb", "ParaView-5.12.0-foss-2023b.eb"];
 
-/** A site with a private home for builds, and EasyBuild's default prefix. */
+/** A site with a private home for builds, EasyBuild's default prefix, and a hidden dependency. */
 async function site(scheme: string) {
   const home = await Home.withServer();
   writeToyStack(home);
@@ -33,7 +33,7 @@ async function site(scheme: string) {
     declared_disks = ["${point}"]`,
   );
   writePolicy(home, 0, ({ policy }) => (policy.profiles.prelude = policy.profiles.shards));
-  return { home, env: siteVariables(home, scheme) };
+  return { home, env: { ...siteVariables(home, scheme), EASYBUILD_HIDE_DEPS: "CUDA" } };
 }
 
 describe.skipIf(!hasEasyBuild())("a real EasyBuild", () => {

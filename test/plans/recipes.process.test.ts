@@ -1,3 +1,4 @@
+import { chmodSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { makePlan } from "../../src/plans/shard/make-plan.js";
@@ -104,10 +105,26 @@ describe.each(hasEasyBuild() ? ["recorded", "real"] : ["recorded"])("on %s answe
     );
     const list = "broken-1.0.eb\nabsent-1.0.eb\napp-1.0.eb\n";
     expect(() => plan(list)).toThrow(
-      /line 1: broken-1.0.eb: .*division by zero.*; line 2: absent-1.0.eb: EasyBuild finds no such recipe; line 3: gone\/9 is not installed/,
+      /line 1: broken-1.0.eb: .*division by zero.*; line 2: absent-1.0.eb: EasyBuild finds no such recipe; line 3: gone\/9, which no --installed names: EasyBuild finds no/,
     );
     const installed = folder.write("installed", "gone/9\nbroken/1.0\nabsent/1.0\n");
     expect(idsOf(plan(list, { installed }))).toEqual(["app/1.0"]);
+  });
+
+  test("a toolchain without a recipe is taken to be installed, with a notice", () => {
+    const { folder, plan } = site("toolchain");
+    rmSync(folder.path("recipes/GCCcore"), { recursive: true });
+    const made = plan(VIEWER);
+    expect(idsOf(made)).toEqual(["base/1.0-GCCcore-1.0", "viewer/3.0-GCCcore-1.0"]);
+    expect(made.notices).toEqual([expect.stringMatching(/taken to be installed.*: GCCcore\/1.0$/)]);
+    expect(plan(VIEWER, { installed: folder.write("installed", "GCCcore/1.0") }).notices).toEqual(
+      [],
+    );
+  });
+
+  test("a line with --hidden builds the hidden module, which its users cannot load", () => {
+    const made = site("hidden").plan("base-1.0.eb --hidden\nGCCcore-1.0.eb");
+    expect(idsOf(made).sort()).toEqual(["GCCcore/1.0", "base/.1.0", "base/1.0"]);
   });
 
   test("a later folder's recipe wins, and the site's hooks and filters hold", () => {
@@ -183,7 +200,7 @@ describe.each(hasEasyBuild() ? ["recorded", "real"] : ["recorded"])("on %s answe
     const placed = JSON.parse(await shard(...POLICY_FLAGS));
     expect(placed.shards.map(({ placement }) => placement)).toEqual(["shared", "node-local"]);
 
-    const plan = JSON.parse(await shard("--inode-quota=1M"));
+    const plan = JSON.parse(await shard("--inode-quota=1M", "--materialize"));
     expect(plan).toMatchObject({
       shards_requested: 4,
       inode_budget: { budget: 900_000, footprints_sha256: digestOf(home, "footprints") },
@@ -194,10 +211,11 @@ describe.each(hasEasyBuild() ? ["recorded", "real"] : ["recorded"])("on %s answe
       },
       warnings: [expect.stringContaining("/only/on/builders.py")],
     });
-    await home.ok(["plan", "run", "plan", "--command", 'echo "$EASYBUILD_ROBOT_PATHS" {} > out']);
-    expect(read(home, "out")).toContain(
-      `${home.path("recipes")}:${home.path("site")} ${home.path("recipes")}/`,
-    );
+    await home.ok(["plan", "run", "plan", "--command", 'echo "$EASYBUILD_ROBOT_PATHS" {} >> out']);
+    const robotPath = ["recipes/viewer", "recipes", "site"]
+      .map((name) => home.path(name))
+      .join(":");
+    expect(read(home, "out")).toContain(`${robotPath} ${home.path(`plan/step-files/${VIEWER}`)}\n`);
   });
 });
 
@@ -210,4 +228,16 @@ test("without EasyBuild, --easyconfigs says so and names --graph", () => {
   expect(() => makePlan({ ...request, easyconfigs: ["nowhere"] }, new Map())).toThrow(
     /--easyconfigs nowhere: no such/,
   );
+});
+
+test.each([
+  ["echo Set CLUSTER first; exit 1", "Set CLUSTER first"],
+  ["echo ERROR: Please provide one or multiple easyconfig files >&2", "own --hooks before"],
+  ["exit 3", "it exited with 3"],
+])("a wrapper of eb that runs %j is explained", (script, cause) => {
+  const folder = tempFolder();
+  chmodSync(folder.write("eb", `#!/bin/sh\n${script}\n`), 0o755);
+  vi.stubEnv("PATH", folder.root);
+  const request = { buildList: folder.write("list", VIEWER), easyconfigs: [folder.root] };
+  expect(() => makePlan(request, new Map())).toThrow(cause);
 });

@@ -107,6 +107,7 @@ async function shard(options: Options): Promise<void> {
   const history = options.learn
     ? await readStepHistory(homeFolder(), currentProject().folder)
     : new Map();
+  if (options.easyconfigs && process.stderr.isTTY) say("asking EasyBuild about the recipes");
   const plan = makePlan(request, history);
   await refuseIfRunning(outDir);
   try {

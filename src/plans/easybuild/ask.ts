@@ -33,7 +33,11 @@ const ANSWER = z.object({
   recipes: z.array(z.union([z.object({ module: z.string() }), FAILURE])),
   modules: z.record(
     z.string(),
-    z.union([z.object({ ...IDENTITY, ...DESCRIBED }), FAILURE.extend(IDENTITY)]),
+    z.union([
+      z.object({ ...IDENTITY, ...DESCRIBED }),
+      z.object({ ...IDENTITY, provided: z.literal(true) }),
+      FAILURE.extend(IDENTITY),
+    ]),
   ),
 });
 
@@ -58,7 +62,7 @@ export function askEasyBuild({ options, ...question }: Question): Answer {
       [...options, "--dry-run", `--tmpdir=${folder}`, `--hooks=${hooks}`],
       {
         encoding: "utf8",
-        stdio: ["ignore", "ignore", "pipe"],
+        stdio: ["ignore", "pipe", "pipe"],
         timeout: STORAGE_LIMITS.easyBuildMs,
         maxBuffer: STORAGE_LIMITS.inputBytes,
       },
@@ -70,7 +74,7 @@ export function askEasyBuild({ options, ...question }: Question): Answer {
   }
 }
 
-function failureOf({ error, stderr }: SpawnSyncReturns<string>): InputError {
+function failureOf({ error, status, stdout, stderr }: SpawnSyncReturns<string>): InputError {
   if (errorCode(error) === "ENOENT") {
     return new InputError(
       "--easyconfigs needs EasyBuild, and eb is not on the PATH; load its module, or give --graph",
@@ -80,9 +84,13 @@ function failureOf({ error, stderr }: SpawnSyncReturns<string>): InputError {
     return new InputError(`eb gave no answer in ${formatDuration(STORAGE_LIMITS.easyBuildMs)}`);
   }
   if (error !== undefined) return new InputError(`cannot run eb: ${systemCause(error)}`);
-  const text = stripVTControlCharacters(stderr).trim();
-  const complaint = /ERROR: (.*)/s.exec(text)?.[1] ?? text.split("\n").at(-1);
-  return new NoAnswer(`eb gave no answer: ${oneLine(complaint || "it did not run snug's hook")}`);
+  const text = stripVTControlCharacters(`${stdout}\n${stderr}`).trim();
+  const complaint = oneLine(/ERROR: (.*)/s.exec(text)?.[1] ?? text.split("\n").at(-1) ?? "");
+  // With snug's hook left out, eb finds itself without a recipe.
+  const cause = /^Please provide one or multiple/.test(complaint)
+    ? "it did not run snug's hook; a wrapper must put its own --hooks before its arguments"
+    : complaint || `it exited with ${status}`;
+  return new NoAnswer(`eb gave no answer: ${cause}`);
 }
 
 function oneLine(text: string): string {

@@ -17,6 +17,7 @@ from easybuild.tools.config import build_option, update_build_option
 from easybuild.tools.filetools import locate_files
 from easybuild.tools.module_naming_scheme.utilities import det_full_ec_version
 from easybuild.tools.options import parse_options
+from easybuild.tools.toolchain.utilities import search_toolchain
 
 FOLDER = os.path.dirname(__file__)
 
@@ -84,8 +85,13 @@ def describe(path, hidden):
 
 
 def describe_need(need):
-    """Adds the module to those described, or else the result says why it is not there."""
+    """Adds the module to those described, or else the result says why it is not there.
+
+    A toolchain without a recipe is taken to be the site's own, as from a vendor or a shared stack.
+    """
     path = easyconfig.robot_find_easyconfig(need["name"], det_full_ec_version(need))
+    if path is None and search_toolchain(need["name"])[0] is not None:
+        return {"provided": True}
     result = attempt(describe, path, need.get("hidden", False))
     return result if "error" in result else {"error": "%s builds %s" % (path, result["module"])}
 

@@ -15,7 +15,7 @@ export interface RecipeGraph {
   /** Where EasyBuild looked for recipes, in turn. */
   robotPaths: string[];
   filterDeps: string[];
-  /** Of each step's recipe. */
+  /** Of each recipe, by what `eb` is given for it. */
   digests: Map<string, string>;
   notices: string[];
 }
@@ -36,9 +36,10 @@ export function recipeGraph(listed: Listed[], folders: string[]): RecipeGraph {
   const roots: RecipeGraph["roots"] = new Map();
   const add = (id: string, { modules, downloads }: Answer, line?: Listed): void => {
     const module = modules[id];
-    if (module === undefined || steps.get(id)?.fault === null) return;
-    steps.set(id, stepOf(id, module, downloads, line));
-    if ("sha256" in module) digests.set(id, module.sha256);
+    if (module === undefined || recipeOf(steps.get(id)) !== null) return;
+    const step = stepOf(id, module, downloads, line);
+    steps.set(id, step);
+    if ("sha256" in module) digests.set(recipeOf(step) ?? id, module.sha256);
   };
   // The recipe that a line names comes before one that EasyBuild finds for the same module.
   for (const { answer, results } of asked) {
@@ -55,6 +56,10 @@ export function recipeGraph(listed: Listed[], folders: string[]): RecipeGraph {
   const robotPaths = [...new Set(asked.flatMap(({ answer }) => answer.robot_paths))];
   const filterDeps = asked[0]?.answer.filter_deps ?? [];
   return { graph, roots, robotPaths, filterDeps, digests, notices };
+}
+
+export function recipeOf(step: Step | undefined): string | null {
+  return step?.argument ?? step?.file ?? null;
 }
 
 function recipeFolder(folder: string): string {
@@ -100,8 +105,9 @@ function answerFor(lines: Listed[], folders: string[], notices: string[]): Answe
 function stepOf(id: string, module: Module, downloads: string, line: Listed | undefined): Step {
   const flatName = `${module.name}/${module.version}`;
   const fields = { software: module.name, aliases: [flatName] };
+  if ("provided" in module) return newStep(id, { ...fields, provided: true });
   if ("error" in module) {
-    return newStep(id, { ...fields, fault: `${id} is not installed, and ${module.error}` });
+    return newStep(id, { ...fields, fault: `${id}, which no --installed names: ${module.error}` });
   }
   const { file, needs } = module;
   // EasyBuild downloads a recipe again for the build only if it is given the bare name.

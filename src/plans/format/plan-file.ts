@@ -90,6 +90,8 @@ const STEP = z.object({
   command: stepCommand.nullable(),
   /** Set when the line's first word is a copy in the plan's folder. */
   copy_sha256: digest.optional(),
+  /** The folder of a copied recipe, where EasyBuild must still find its patches. */
+  recipe_folder: word.optional(),
 });
 
 /** The parts that execution relies on. */

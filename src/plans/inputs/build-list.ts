@@ -2,7 +2,7 @@
 import { blaming, excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import { FaultList, faultsText, type Fault } from "../../core/plans/closure.js";
-import type { Graph, ListLine } from "../../core/plans/graph.js";
+import type { Graph, ListLine, Step } from "../../core/plans/graph.js";
 import { isRecipe, type StepNames } from "../../core/plans/names.js";
 import { wordsOf } from "../../input/words.js";
 import { didYouMean } from "../../system/suggest.js";
@@ -26,6 +26,15 @@ export interface Lookup {
   isInstalled: (name: string) => boolean;
 }
 
+export interface Roots {
+  lines: BuildLine[];
+  /** The lines that are left out. */
+  installed: BuildLine[];
+  /** By id: steps that the graph lacks, for lines that rename what their recipe builds. */
+  variants: Map<string, Step>;
+  faults: Fault[];
+}
+
 /** A suggestion costs a pass over the graph, so only the first few unknown names get one. */
 const SUGGESTIONS = 5;
 
@@ -36,7 +45,7 @@ export function readBuildList(file: InputFile, isEasyBuild: boolean): Listed[] {
     const [name = "", ...words] = blaming(`${file.path}:${number}`, () => wordsOf(text));
     const hasOptions = words.length > 0 && (isEasyBuild || isRecipe(name));
     const options = hasOptions ? lineOptions(words) : NO_OPTIONS;
-    if (options.reshaping !== null) faults.add(reshapingText(options.reshaping), number);
+    if (options.fault !== null) faults.add(options.fault, number);
     return { number, text, name, options };
   });
   if (listed.length === 0) throw new InputError(`${file.path}: names no step; give one a line`);
@@ -44,18 +53,8 @@ export function readBuildList(file: InputFile, isEasyBuild: boolean): Listed[] {
   return listed;
 }
 
-function reshapingText(option: string): string {
-  const remedy = option.startsWith("--try-")
-    ? "write out the changed recipes with eb --copy-ec, and list those"
-    : "set it for the whole list, in EasyBuild's configuration";
-  return `${option} changes the graph for one line (${remedy})`;
-}
-
-/** The lines to build, those left out as installed, and the faults of those that name no step. */
-export function findRoots(
-  listed: Listed[],
-  { graph, names, known, isInstalled }: Lookup,
-): { lines: BuildLine[]; installed: BuildLine[]; faults: Fault[] } {
+export function findRoots(listed: Listed[], { graph, names, known, isInstalled }: Lookup): Roots {
+  const variants: Roots["variants"] = new Map();
   const lines: BuildLine[] = [];
   const installed: BuildLine[] = [];
   const faults = new FaultList();
@@ -64,9 +63,14 @@ export function findRoots(
     const { name, number, options } = line;
     const said = known.get(number);
     const [root, ...others] = said ? ("module" in said ? [said.module] : []) : names.findRoot(name);
+    const step = graph.get(root ?? "");
     if (others.length > 0) {
       const choices = excerpt([root, ...others].join(" or "), 200);
       faults.add(`${excerpt(name)} may be ${choices} (write the whole id)`, number);
+    } else if (step !== undefined && options.renaming.length > 0) {
+      const id = [step.id, ...options.renaming].join(" ");
+      variants.set(id, { ...step, id, needs: [...step.needs] });
+      lines.push(Object.assign(line, { root: id }));
     } else if (!options.isForced && isInstalled(root ?? name)) {
       installed.push(Object.assign(line, { root: root ?? name }));
     } else if (root !== undefined) {
@@ -79,7 +83,7 @@ export function findRoots(
       faults.add(`${excerpt(name, 200)} is not in the graph${hint && ` (${hint})`}`, number);
     }
   }
-  return { lines, installed, faults: faults.all() };
+  return { lines, installed, variants, faults: faults.all() };
 }
 
 function spellings(like: string, graph: Graph): Iterable<string> {

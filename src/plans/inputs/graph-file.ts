@@ -11,6 +11,10 @@ import { checked, jsonOf, textOf, type InputFile } from "./input-file.js";
 /** `easyconfigs` is no file's: EasyBuild made the graph from recipes. */
 export type GraphFormat = Dialect | "json" | "easyconfigs";
 
+export function isEasyBuildFormat(format: GraphFormat): boolean {
+  return format === "easybuild" || format === "easyconfigs";
+}
+
 export interface GraphInput {
   graph: Graph;
   format: GraphFormat;

@@ -1,4 +1,5 @@
 /** A phase's lists, and its entries in the plan. */
+import { dirname } from "node:path";
 import { stepCost } from "../../core/plans/costs.js";
 import type { Step } from "../../core/plans/graph.js";
 import type { Phase, PhaseKind } from "../../core/plans/phases.js";
@@ -51,6 +52,7 @@ export function writePhase(phase: Phase, inputs: Inputs, copies: Copies | null):
       line: namingCopy(inputs.stepLines.of(step), step, copies),
       command: step.command,
       copy_sha256: copies?.get(step.id)?.source.sha256,
+      recipe_folder: copies && inputs.recipes && step.file ? dirname(step.file) : undefined,
     })),
     lists: new Map([
       [file, list],

@@ -17,6 +17,7 @@ import {
 import { formatBytes } from "../../core/units.js";
 import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
+import { recipeOf } from "../easybuild/recipe-graph.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import { PLAN_VERSION, type BudgetedPlan, type PlanDocument } from "../format/plan-file.js";
 import { readPolicy } from "../inputs/policy.js";
@@ -133,10 +134,9 @@ function inputsJson(inputs: Inputs, policy: PolicyRecord | null): object {
   const { recipes, order } = inputs;
   const files = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
   const read = order.flatMap(({ step }) => {
-    const digest = recipes?.digests.get(step.id);
-    return digest === undefined
-      ? []
-      : [[basename(step.argument ?? step.file ?? ""), digest] as const];
+    const recipe = recipeOf(step) ?? "";
+    const digest = recipes?.digests.get(recipe);
+    return digest === undefined ? [] : [[basename(recipe), digest] as const];
   });
   const fromRecipes = {
     easyconfigs: Object.fromEntries(read),

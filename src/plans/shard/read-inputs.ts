@@ -10,7 +10,7 @@ import { sha256 } from "../../system/sha256.js";
 import { recipeGraph, type RecipeGraph } from "../easybuild/recipe-graph.js";
 import { findRoots, readBuildList, type BuildLine, type Listed } from "../inputs/build-list.js";
 import { readFootprints } from "../inputs/footprints.js";
-import { readGraph, type GraphFormat } from "../inputs/graph-file.js";
+import { isEasyBuildFormat, readGraph, type GraphFormat } from "../inputs/graph-file.js";
 import { readInput, type InputFile } from "../inputs/input-file.js";
 import { installedInFolder, installedInList, installedTest } from "../inputs/installed.js";
 import { readWeights } from "../inputs/weights.js";
@@ -68,13 +68,14 @@ export function readInputs(paths: InputPaths, wholeHistory: StepHistory): Inputs
   const installed = [...files.installed.flatMap(installedInList), ...(files.modules ?? [])];
   const { graph, listed, format, recipes } = readWanted(files, paths);
   const names = new StepNames(graph);
-  const isListedInstalled = installedTest(installed, names, format.startsWith("easy"));
+  const isListedInstalled = installedTest(installed, names, isEasyBuildFormat(format));
   const isInstalled = (id: string): boolean => graph.get(id)?.provided || isListedInstalled(id);
   const list = findRoots(listed, { graph, names, known: recipes?.roots ?? new Map(), isInstalled });
   const rebuilt = new Set(list.lines.map(({ root }) => root).filter(isInstalled));
   const staysInstalled = (id: string): boolean => !rebuilt.has(id) && isInstalled(id);
-  waitForRebuilds(graph, rebuilt, staysInstalled);
-  const { order, faults } = closureOf(graph, list.lines, staysInstalled);
+  const whole = list.variants.size === 0 ? graph : new Map([...graph, ...list.variants]);
+  waitForRebuilds(whole, rebuilt, staysInstalled);
+  const { order, faults } = closureOf(whole, list.lines, staysInstalled);
   if (list.faults.length + faults.length > 0) {
     throw new InputError(`${files.buildList.path}: ${faultsText([...list.faults, ...faults])}`);
   }
@@ -83,8 +84,11 @@ export function readInputs(paths: InputPaths, wholeHistory: StepHistory): Inputs
   const weights = files.weights && readWeights(files.weights, names);
   const history = historyOf(order, wholeHistory);
   const leftOut = list.installed.map(({ root }) => root).filter(staysInstalled);
+  const needs = new Set(recipes && order.flatMap(({ step }) => step.needs));
+  const presumed = [...needs].filter((id) => graph.get(id)?.provided && !isListedInstalled(id));
   const notices = [
     ...(recipes?.notices ?? []),
+    ...naming("taken to be installed, as a toolchain without a recipe", presumed),
     ...naming("left out, as already installed", leftOut),
     ...naming("listed in different ways, and run as first listed", listedTwice(list.lines)),
     ...naming("needed from different commits, and built from the first listed", lines.contested),

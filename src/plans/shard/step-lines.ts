@@ -6,7 +6,7 @@ import type { Step } from "../../core/plans/graph.js";
 import { isRecipe } from "../../core/plans/names.js";
 import { asWord, withFirstWord } from "../../input/words.js";
 import type { BuildLine } from "../inputs/build-list.js";
-import type { GraphFormat } from "../inputs/graph-file.js";
+import { isEasyBuildFormat, type GraphFormat } from "../inputs/graph-file.js";
 
 export interface StepLines {
   of(step: Step): string;
@@ -21,17 +21,20 @@ export function stepLines(order: Needed[], lines: BuildLine[], format: GraphForm
     refuseWithoutRecipes(order, ownLines);
   }
   const { donors, contested } = inheritance(order, ownLines);
+  const isEasyBuild = isEasyBuildFormat(format);
   const of = (step: Step): string => {
     const line = ownLines.get(step.id);
     const word = step.argument ?? step.file;
+    // A site hides a module where it is needed, so the recipe alone would build a visible one.
+    const hiding = isEasyBuild && /\/\.[^/]+$/.test(step.id) ? ["--hidden"] : [];
     if (line === undefined) {
-      return [word ?? step.id, ...(donors.get(step.id)?.options.inherited ?? [])]
-        .map(asWord)
-        .join(" ");
+      const inherited = donors.get(step.id)?.options.inherited ?? [];
+      return [word ?? step.id, ...hiding, ...inherited].map(asWord).join(" ");
     }
+    if (!isEasyBuild || word === null) return line.text;
     // eb takes no module's name, and may find another file for a recipe's name than was planned.
-    const isReplaced = format === "easyconfigs" || (format === "easybuild" && !isRecipe(line.name));
-    return isReplaced && word !== null ? withFirstWord(line.text, word) : line.text;
+    if (!isRecipe(line.name)) return withFirstWord(line.text, word, ...hiding);
+    return format === "easyconfigs" ? withFirstWord(line.text, word) : line.text;
   };
   return { of, contested };
 }
