@@ -10,7 +10,9 @@ export * from "./library/requests.js";
 export * from "./library/storage.js";
 
 export type { CapacityReport, CapacityRequest } from "./core/capacity/index.js";
-export type { Observation, Verdict } from "./core/inodes/admission.js";
+export type { PendingReport } from "./core/capacity/pending.js";
+export type { Provenance } from "./core/capacity/report.js";
+export type { Arithmetic, Observation, Verdict } from "./core/inodes/admission.js";
 export { DEFAULT_MARGIN_INODES, DEFAULT_STEP_INODES } from "./core/plans/limits.js";
 export type { PhaseKind } from "./core/plans/phases.js";
 export type { Budget, Decision, RouteAdvice } from "./core/plans/placement.js";
@@ -18,9 +20,9 @@ export { LABEL_LIMITS, QUEUE_ADVANCE_MS, type Labels, type Queue } from "./core/
 export type {
   ExplainedRecommendation,
   ExplainedRequest,
-  ExplainedRun,
   RecommendationJson,
 } from "./core/sizing/explain.js";
+export type { Amounts, GivenFacts } from "./core/sizing/facts.js";
 export {
   ADAPTIVE_RUNS,
   ADAPTIVE_TUNING,

@@ -16,29 +16,27 @@ import * as read from "../input/fields.js";
 import { parseBoundedJson } from "../input/json.js";
 import { freshReport, parseCapacityRequest, parseSnapshot } from "../input/snapshot.js";
 
-type Needing<Whole, Key extends keyof Whole> = Pick<Whole, Key> & Partial<Whole>;
+/** As it is written: all but the `Needed` keys may be left out or null. */
+type Written<Whole, Needed extends keyof Whole> = {
+  [Key in Needed]: Readonly<Whole[Key]>;
+} & { [Key in Exclude<keyof Whole, Needed>]?: Readonly<Whole[Key]> | null };
 
-/** A snapshot as it is written: what is unknown may be left out. */
-export interface SnapshotInput extends Partial<
-  Omit<Snapshot, "schema_version" | "nodes" | "pending_jobs">
+export interface SnapshotInput extends Written<
+  Omit<Snapshot, "schema_version" | "nodes" | "pending_jobs">,
+  "observed_at"
 > {
   schema_version: number;
-  observed_at: string;
-  nodes: readonly Needing<SnapshotNode, "name" | "target" | "partitions">[];
-  pending_jobs?: readonly PendingJobInput[] | null;
+  nodes: readonly Written<SnapshotNode, "name" | "target" | "partitions">[];
+  pending_jobs?:
+    | readonly (Written<Omit<PendingJob, "id">, "state" | "partitions"> & { id: string | number })[]
+    | null;
 }
-
-type PendingJobInput = Needing<Omit<PendingJob, "id">, "state" | "partitions"> & {
-  id: string | number;
-};
 
 /** A request as a storage policy writes it. */
-export interface CapacityRequestInput extends Partial<CapacityRequest> {
-  partition: string;
-  host_target: string;
-  cpus: number;
-  memory_mib: number;
-}
+export type CapacityRequestInput = Written<
+  CapacityRequest,
+  "partition" | "host_target" | "cpus" | "memory_mib"
+>;
 
 export interface CapacityOptions {
   /** The time against which the snapshot's age is judged: RFC 3339, or Unix milliseconds. */
@@ -60,16 +58,16 @@ const readOptions = read.object({
  * future. The report's digest is of the bytes or text as given, or else of the object as JSON.
  */
 export function capacityReport(
-  snapshot: Uint8Array | string | SnapshotInput,
+  snapshot: Uint8Array | ArrayBuffer | string | SnapshotInput,
   request: CapacityRequestInput,
   options: CapacityOptions,
 ): CapacityReport {
   const asked = read.field("request", parseCapacityRequest, request);
   const { generatedAt, maxAgeSeconds } = read.field("options", readOptions, options);
   const given = typeof snapshot === "string" ? utf8ToBytes(snapshot) : snapshot;
-  const isWritten = given instanceof Uint8Array;
+  const isWritten = given instanceof Uint8Array || given instanceof ArrayBuffer;
   const parsed = read.field("snapshot", parseSnapshot, isWritten ? documentIn(given) : given);
-  const bytes = isWritten ? given : utf8ToBytes(JSON.stringify(given));
+  const bytes = isWritten ? new Uint8Array(given) : utf8ToBytes(JSON.stringify(given));
   return freshReport(parsed, asked, {
     evaluatedAtMs: generatedAt,
     maxAgeSeconds,
@@ -77,8 +75,8 @@ export function capacityReport(
   });
 }
 
-function documentIn(bytes: Uint8Array): unknown {
+function documentIn(bytes: Uint8Array | ArrayBuffer): unknown {
   const { fileBytes } = CAPACITY_LIMITS;
-  if (bytes.length <= fileBytes) return parseBoundedJson(new TextDecoder().decode(bytes));
+  if (bytes.byteLength <= fileBytes) return parseBoundedJson(new TextDecoder().decode(bytes));
   throw new InputError(`snapshot: is over the limit of ${formatBytes(fileBytes)}`);
 }

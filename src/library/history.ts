@@ -1,57 +1,37 @@
 /** Sizing from a job's history under either policy, and replays of recorded runs. */
-import { explainedRun } from "../core/sizing/explain.js";
 import * as sizing from "../core/sizing/index.js";
 import { SIZING_POLICIES } from "../core/sizing/request.js";
-import { fraction, optional, withDefault, yesOrNo } from "../input/fields.js";
-import {
-  anyNumber,
-  checked,
-  having,
-  itself,
-  listOf,
-  numberThat,
-  omittable,
-  oneOf,
-  text,
-} from "./arguments.js";
+import { field, fraction, optional, refuse } from "../input/fields.js";
+import { anyNumber, checked, having, id, itself, listOf, oneOf, remembered } from "./arguments.js";
 import * as read from "./sizing-values.js";
+import { flag, reading } from "./sizing-values.js";
 
-const amount = optional(fraction);
-const KEPT_FACTS = read.factsShape(amount);
+/** A history holds what its callers gave, with null for what JSON cannot store. Only NaN is wrong. */
+function stored(value: unknown): unknown {
+  if (typeof value !== "object") return Number.isNaN(value) ? refuse(value, "a number") : value;
+  for (const key in value) field(key, stored, Reflect.get(value as object, key));
+  return value;
+}
 
-const sample = having<sizing.Sample>({
-  ...KEPT_FACTS,
-  peakMemoryBytes: fraction,
-  peakMappedBytes: omittable(fraction),
-  peakCpus: amount,
-  sustainedCpus: amount,
-  runtimeMs: amount,
-  grantedMemoryMib: amount,
-});
+const sample = having({ peakMemoryBytes: fraction });
 
 /** Only the parts that the library's rules read. */
-const checkHistory = having<Omit<sizing.JobHistory, "inodeLessons" | "shapes">>({
-  samples: listOf(sample),
-  timings: listOf(having<sizing.Timing>({ runtimeMs: fraction, inputBytes: amount })),
-  doubts: listOf(having<sizing.Doubt>({ peakBytes: fraction, age: fraction })),
-  raise: read.raise,
-  openKills: listOf(having({ ...read.RAISE, ...KEPT_FACTS, grantedMib: fraction })),
-  raisedUnder: optional(read.request),
-  followedGrant: optional(having({ grantedMib: fraction, peakMib: fraction })),
-  measuredRuns: omittable(fraction),
+const checkHistory = having({
+  samples: listOf((value) => sample(stored(value))),
+  timings: listOf(stored),
+  doubts: listOf(stored),
+  openKills: listOf(stored),
+  raise: stored,
+  raisedUnder: stored,
+  followedGrant: stored,
+  measuredRuns: stored,
 });
 
-const history = itself(checkHistory);
-
-/** A success is taken with the readings that it has: CPU time over a runtime of 0 is no reading. */
-function reading(value: unknown): number | null {
-  const isVoid = typeof value === "number" && !(value >= 0 && value < Infinity);
-  return isVoid ? null : read.measurement(value);
-}
+const history = remembered(itself(checkHistory));
 
 const success = having<sizing.Success>({
   ...read.factsShape(reading),
-  runId: optional(anyNumber),
+  runId: read.runId,
   peakMemoryBytes: reading,
   peakMappedBytes: (value) => reading(value) ?? 0,
   peakCpus: reading,
@@ -59,17 +39,17 @@ const success = having<sizing.Success>({
   runtimeMs: reading,
   grantedMemoryMib: reading,
   grantedCpus: reading,
-  shapeMib: omittable(listOf(fraction)),
-  doubtful: withDefault(yesOrNo, false),
+  shapeMib: itself(optional(listOf(reading))),
+  doubtful: flag(false),
 });
 
 const kill = having<sizing.Kill>({
   ...read.factsShape(reading),
-  runId: anyNumber,
+  runId: read.runId,
   policy: read.policy,
-  grantedMemoryMib: fraction,
+  grantedMemoryMib: read.notNegative,
   seenBytes: read.measurement,
-  earlierKills: fraction,
+  earlierKills: anyNumber,
   capMib: read.limit,
   declaredMemory: read.request,
 });
@@ -84,55 +64,51 @@ export const leastMemoryMib = checked(sizing.leastMemoryMib, { rules: read.rules
 
 export const expectedRuntimeMs = checked(sizing.expectedRuntimeMs, {
   history,
-  inputBytes: read.measurement,
+  // A size of -1 or less has no logarithm, so it counts as unknown.
+  inputBytes: (value) => (Number(read.measurement(value)) <= -1 ? null : read.measurement(value)),
 });
 
-export const sizeRun = checked(explainedRun, {
+export const sizeRun = checked(sizing.sizeRun, {
   history,
   rules: read.rules,
   facts: read.facts,
   most: read.largestGrant,
-  beside: omittable(fraction),
+  beside: read.beside,
 });
 
 export const describeLearned = checked(sizing.describeLearned, {
   history,
   rules: read.rules,
   facts: read.facts,
-  beside: omittable(fraction),
+  beside: read.beside,
 });
 
-const seconds = optional(numberThat(Number.isFinite, "a time in seconds, or null"));
-
 const row = having<sizing.ReplayRow>({
-  job: text,
+  job: id,
   inputBytes: read.measurement,
   requestedMemoryBytes: read.measurement,
   // Null has a meaning of its own here.
   firstRequestBytes: (value) => (value === undefined ? undefined : read.measurement(value)),
-  sample: omittable(text),
-  peakMemoryBytes: numberThat(
-    (bytes) => bytes >= 0 && bytes < Infinity,
-    "a measured peak, or leave the row out",
-  ),
+  sample: optional(id<string>),
+  peakMemoryBytes: anyNumber,
   runtimeSeconds: read.measurement,
-  startSeconds: seconds,
-  endSeconds: seconds,
+  startSeconds: optional(anyNumber),
+  endSeconds: optional(anyNumber),
 });
 
 export const replay = checked(sizing.replay, {
   rows: listOf(row),
   options: having<sizing.ReplayOptions>({
     policy: oneOf(["requested", ...SIZING_POLICIES]),
-    concurrent: withDefault(yesOrNo, false),
+    concurrent: flag(false),
     tuning: read.tuning,
   }),
 });
 
 const totals = having<sizing.ReplayTotals>({
-  runs: fraction,
-  killedRuns: fraction,
-  wastedGibHours: fraction,
+  runs: anyNumber,
+  killedRuns: anyNumber,
+  wastedGibHours: anyNumber,
 });
 
 export const summarizeReplays = checked(sizing.summarizeReplays, {

@@ -1,6 +1,6 @@
 /** From a graph and the steps that are wanted to the phases that `snug shard` would write. */
 import { InputError } from "../core/errors.js";
-import { closureOf, faultsText, FaultList, type Fault } from "../core/plans/closure.js";
+import { closureOf, FaultList, type Fault } from "../core/plans/closure.js";
 import { stepCost, type FootprintRow, type Footprints } from "../core/plans/costs.js";
 import { graphOf, newStep, type Graph, type ListLine } from "../core/plans/graph.js";
 import { DEFAULT_MARGIN_INODES, STORAGE_LIMITS } from "../core/plans/limits.js";
@@ -141,7 +141,7 @@ export function planPhases(input: PlanInput): PhasePlan {
   const { lines, faults, alreadyInstalled } = linesOf(given.wanted, idsOf, installed);
   const closure = closureOf(given.graph, lines, (id) => installed.has(id));
   faults.push(...closure.faults);
-  if (faults.length > 0) throw new InputError(`input.wanted: ${faultsText(faults)}`);
+  if (faults.length > 0) throw new InputError(faults.map(faultText).join("; "));
 
   const weights = new Map(
     [...given.weights].flatMap(([name, seconds]) =>
@@ -158,9 +158,15 @@ export function planPhases(input: PlanInput): PhasePlan {
   return {
     phases: phases.map(plannedPhase),
     maxConcurrentShards:
-      inodeQuota === null ? null : maxConcurrentShards(phases, inodeQuota, inodeMargin),
+      inodeQuota === null
+        ? null
+        : maxConcurrentShards(phases, inodeQuota, inodeMargin, "placePhases"),
     alreadyInstalled,
   };
+}
+
+function faultText({ cause, lines }: Fault): string {
+  return `input.wanted[${lines.map((line) => line - 1).join(", ")}]: ${cause}`;
 }
 
 /** A name that fits several steps proves nothing of any. */

@@ -14,7 +14,6 @@ import type { LargestGrant } from "../core/sizing/resolve.js";
 import type { SizingRules } from "../core/sizing/size-run.js";
 import {
   field,
-  fraction,
   optional,
   refuse,
   withDefault,
@@ -26,6 +25,7 @@ import { isObject } from "../input/json-values.js";
 import {
   anyNumber,
   having,
+  id,
   itself,
   listOf,
   numberThat,
@@ -35,25 +35,29 @@ import {
   text,
 } from "./arguments.js";
 
-const UNMEASURED = -1;
-
-const reading = optional(
-  numberThat(
-    (value) => value >= 0 && value < Infinity,
-    `a number of 0 or more, or null or ${UNMEASURED} if it was not measured`,
-  ),
-);
-
-export function measurement(value: unknown): number | null {
-  return value === UNMEASURED ? null : reading(value);
+/** Null and 0 are false, as in a database's row. */
+export function flag(absent: boolean): Reader<boolean> {
+  return (value = absent) => value === 1 || (value !== null && value !== 0 && yesOrNo(value));
 }
 
-/** Infinity passes. */
-const maximum = numberThat((value) => value > 0, "a number above 0");
+export const notNegative = numberThat((value) => value >= 0, "a number of 0 or more");
+export const beside = omittable(numberThat(Number.isFinite, "a number of runs"));
+
+const UNMEASURED = -1;
+
+function measured(holds: (value: number) => boolean): Reader<number | null> {
+  const read = numberThat(holds, `a number, or null or ${UNMEASURED} if it was not measured`);
+  return optional((value) => (value === UNMEASURED ? null : read(value)));
+}
+
+export const measurement = measured((value) => !Number.isNaN(value));
+
+/** NaN passes, as from CPU time over a runtime of 0: a history keeps only the readings that it can use. */
+export const reading = measured(() => true);
 
 /** A figure for which 0 means that there is none. */
 export function figure(value: unknown): number | null {
-  return optional(fraction)(value) || null;
+  return measurement(value) || null;
 }
 
 const requestKind = oneOf(["range", "auto"]);
@@ -61,8 +65,8 @@ const requestKind = oneOf(["range", "auto"]);
 export function request(value: unknown): ResourceRequest {
   if (!isObject(value)) return refuse(value, "a request, as parseCpus or parseMemory makes it");
   const kind = field("kind", requestKind, value.kind);
-  if (kind === "auto") return { kind, max: field("max", optional(maximum), value.max) };
-  const min = field("min", fraction, value.min);
+  if (kind === "auto") return { kind, max: field("max", optional(anyNumber), value.max) };
+  const min = field("min", anyNumber, value.min);
   const atLeastMin = numberThat((max) => max >= min, `at least the minimum, ${min}`);
   return { kind, min, max: field("max", atLeastMin, value.max) };
 }
@@ -72,16 +76,21 @@ export const declared = having<DeclaredRequest>({
   memory: omittable(request),
 });
 
-export const peaks = listOf(
-  having<RunPeaks>({ peakMemoryBytes: measurement, peakCpus: measurement }),
-);
+const runPeaks = having<RunPeaks>({ peakMemoryBytes: measurement, peakCpus: measurement });
+
+/** Peaks under other names would pass for runs that were not measured. */
+export const peaks = listOf((value) => {
+  const lacksBoth = isObject(value) && !("peakMemoryBytes" in value || "peakCpus" in value);
+  const isMisnamed = lacksBoth && Object.keys(value).length > 0;
+  return isMisnamed ? refuse(value, "its peaks as peakMemoryBytes and peakCpus") : runPeaks(value);
+});
 
 const SUGGESTION: Shape<Suggestion> = {
-  runs: fraction,
-  cpuRuns: withDefault(fraction, 0),
-  memoryMib: figure,
+  memoryMib: (value) => (value === undefined ? refuse(value, "MiB, or null") : figure(value)),
   cpus: figure,
-  raised: withDefault(yesOrNo, false),
+  runs: anyNumber,
+  cpuRuns: withDefault(anyNumber, 0),
+  raised: flag(false),
 };
 
 export const suggestion = having(SUGGESTION);
@@ -93,13 +102,10 @@ export const RECOMMENDATION: Shape<Recommendation> = {
   clamped: having<Recommendation["clamped"]>({ memory: clampedEnd, cpus: clampedEnd }),
 };
 
-const limitGiven = withDefault(
-  numberThat((value) => value >= 0, "a number above 0, or 0 for no limit"),
-  0,
-);
+const limitGiven = numberThat((value) => value >= 0, "a number above 0, or 0 for no limit");
 
 export function limit(value: unknown): number {
-  return limitGiven(value) || Infinity;
+  return limitGiven(value ?? 0) || Infinity;
 }
 
 export const largestGrant = withDefault(having<LargestGrant>({ cpus: limit, memoryMib: limit }), {
@@ -107,40 +113,34 @@ export const largestGrant = withDefault(having<LargestGrant>({ cpus: limit, memo
   memoryMib: Infinity,
 });
 
-export const RAISE: Shape<Raise> = { mib: fraction, runId: anyNumber, laterSuccesses: fraction };
+export const runId = optional(id<number>) as Reader<number>;
 
-export const raise = optional(having(RAISE));
+export const raise = optional(having<Raise>({ mib: anyNumber, runId, laterSuccesses: anyNumber }));
 
-export const tuning = omittable(
-  itself(
-    having<AdaptiveTuning>({
-      killCost: fraction,
-      priorRuns: fraction,
-      tailWidth: fraction,
-      inputAdvantage: numberThat((value) => value >= 0, "a number of 0 or more"),
-    }),
-  ),
-);
+const checkTuning = having<AdaptiveTuning>({
+  killCost: notNegative,
+  priorRuns: notNegative,
+  tailWidth: notNegative,
+  inputAdvantage: anyNumber,
+});
+
+export const tuning = omittable(itself<AdaptiveTuning>(checkTuning));
 
 export const policy = oneOf(SIZING_POLICIES);
 
 export const rules = having<SizingRules>({
   cpus: request,
   memory: request,
-  guess: omittable(having<MemoryGuess>({ mib: fraction, floor: withDefault(yesOrNo, false) })),
+  guess: omittable(having<MemoryGuess>({ mib: anyNumber, floor: flag(false) })),
   policy,
-  learn: withDefault(yesOrNo, true),
-  coversMapped: omittable(yesOrNo),
+  learn: flag(true),
+  coversMapped: flag(false),
   tuning,
 });
 
-/** A run's facts, with each amount read by `read`. Those that were not measured are left out. */
+/** A run's facts, with each amount checked by `read`. */
 export function factsShape(read: Reader<number | null>): Shape<RunFacts> {
-  const amounts = (value: unknown): RunFacts["amounts"] => {
-    const known = [...table(read)(value)].filter(([, amount]) => amount !== null);
-    return Object.fromEntries(known) as RunFacts["amounts"];
-  };
-  return { inputBytes: read, amounts: omittable(amounts), line: omittable(text) };
+  return { inputBytes: read, amounts: omittable(itself(table(read))), line: omittable(text) };
 }
 
 const runFacts = having(factsShape(measurement));

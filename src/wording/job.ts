@@ -58,9 +58,9 @@ export function learnedState(job: JobView): string {
   return getsLearnedMemory(job) ? "applied" : "CPUs applied";
 }
 
-/** Why runs do not start with the learned memory; null if they do, or there is none. */
+/** Why runs do not start with the learned memory, to go with `learnedState`; null if they do, or there is none. */
 export function unappliedText(job: JobView): string | null {
-  if (!job.learn) return "learning is off, so runs do not start with what was learned";
+  if (!job.learn) return "runs do not start with what was learned";
   // A figure that rests on a kill alone is dropped when the declared memory changes.
   if (job.learned.memory_mb === null || job.learned.runs === 0 || getsLearnedMemory(job))
     return null;

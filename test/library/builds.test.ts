@@ -21,6 +21,7 @@ describe("a capacity report", () => {
     const text = JSON.stringify(SNAPSHOT);
     expect(reportOn(SNAPSHOT)).toMatchObject({ status: "known", free_slots: 4 });
     expect(reportOn(text)).toEqual(reportOn(SNAPSHOT));
+    expect(reportOn(new TextEncoder().encode(text).buffer)).toEqual(reportOn(text));
     const bytes = Buffer.from(`\ufeff${text}\n`);
     expect(reportOn(bytes).snapshot.sha256).toBe(createHash("sha256").update(bytes).digest("hex"));
   });
@@ -77,7 +78,7 @@ describe("planning", () => {
   test("names every wanted step that cannot be planned", () => {
     const steps = { a: { needs: ["a"] }, b: { file: "x" }, c: { file: "x" } };
     expect(() => planPhases({ graph: { steps }, wanted: ["a", "x", "z"], shards: 1 })).toThrow(
-      /line 1: a cycle.*line 2: x fits 2 steps.*line 3: z is not in the graph/,
+      /^input.wanted\[1\]: x fits 2 steps.*wanted\[0\]: a cycle.*wanted\[2\]: z is not in the graph/,
     );
   });
 

@@ -80,7 +80,7 @@ const CALLS = {
   recentPeaksBytes: [HISTORY],
   recommend: [[PEAK], 256, { cpus: RANGE }, true],
   recommendationJson: [{ ...LEARNED, requestText: undefined }],
-  recommendationText: [snug.clampToDeclared(SUGGESTION, {})],
+  recommendationText: [{ ...SUGGESTION, clamped: LEARNED.clamped }],
   recordDeclared: [HISTORY, RANGE],
   recordKill: [HISTORY, { ...KILL, inputBytes: undefined }],
   recordSuccess: [HISTORY, { runId: 3, doubtful: false }],
@@ -124,7 +124,6 @@ describe("NaN anywhere in the arguments", () => {
     ["add", [LABELS, 1]],
     ["assertRun", [LABELS, 1]],
     ["find", [LABELS]],
-    ["get", ["id"]],
     ["tidyStale", [1, () => false]],
     ["workersWith", [LABELS]],
   ])("is refused by the queues' %s", (name, sound) => {
@@ -137,16 +136,22 @@ describe("NaN anywhere in the arguments", () => {
 
   test("but a success is recorded without such a reading", () => {
     const record = (meanCpus) => snug.recordSuccess(EMPTY_HISTORY, { ...SUCCESS, meanCpus });
-    expect(record(0 / 0)).toEqual(record(null));
+    expect(record(0 / 0).samples).toMatchObject([{ peakCpus: 1, sustainedCpus: null }]);
   });
 });
 
 test.each([
   [
     () => snug.recommend([PEAK, { ...PEAK, peakMemoryBytes: NaN }]),
-    "peaks[1].peakMemoryBytes: is NaN; give a number of 0 or more, or null or -1 if it was not measured",
+    "peaks[1].peakMemoryBytes: is NaN; give a number, or null or -1 if it was not measured",
   ],
-  [() => snug.recommend([{ ...PEAK, peakCpus: -2 }]), "peaks[0].peakCpus: is -2"],
+  [() => snug.recommend([{ peak_rss_bytes: 1 }]), "give its peaks as peakMemoryBytes and peakCpus"],
+  [
+    () => snug.resolveRequest({}, snug.recommendationJson(LEARNED)),
+    "learned.memoryMib: is missing",
+  ],
+  [() => snug.resolveRequest({}, LEARNED, true, "4"), 'most: is "4"; give a number'],
+  [() => snug.planPhases({ ...PLAN, inodeQuota: 1 }), "node-local disks with placePhases"],
   [
     () => snug.recommend([], null, { memory: "auto" }),
     'declared.memory: is "auto"; give a request',
@@ -155,7 +160,6 @@ test.each([
   [() => snug.percentile([1], 95), "p: is 95; give a share from 0 to 1"],
   [() => snug.resolveRequest({}, LEARNED, true, { cpus: -1 }), "most.cpus: is -1"],
   [() => snug.hashLabels({ os: "linux" }), 'labels.os: is "linux"; give a list'],
-  [() => new snug.AmbientQueues().assertRun([], 0), "give at least one label"],
   [
     () => snug.planPhases({ ...PLAN, weights: new Map() }),
     "input.weights: is an object; give a plain",
@@ -167,6 +171,90 @@ test.each([
   ],
 ])("a refusal names the value and the remedy (%#)", (call, message) => {
   expect(call).toThrow(message);
+});
+
+/** `value`, with the fields of each object in it inherited, as getters. */
+function inheriting(value) {
+  if (typeof value !== "object" || value === null || value === HISTORY) return value;
+  if (Array.isArray(value)) return value.map(inheriting);
+  const getters = Object.entries(value).map(([key, part]) => {
+    // A table's keys are the caller's own, so they must be there to be listed.
+    const enumerable = /^(a|default|pool|number:-n)$/.test(key);
+    return [key, { get: () => inheriting(part), enumerable }];
+  });
+  return Object.create(Object.defineProperties({}, Object.fromEntries(getters)));
+}
+
+test.each([
+  ...Object.entries(CALLS).filter(([name]) => name !== "capacityReport"),
+  ["recordSuccess", [HISTORY, SUCCESS]],
+  ["recommend", [[PEAK, PEAK, PEAK], null, { memory: RANGE }]],
+  ["resolveRequest", [{ memory: AUTO }, SUGGESTION, true, { memoryMib: 5 }]],
+  ["sizeRun", [HISTORY, { ...RULES, memory: AUTO, policy: "percentile" }, FACTS, MOST]],
+])("%s reads getters and inherited fields (%#)", (name, args) => {
+  expect(snug[name](...inheriting(args))).toEqual(snug[name](...args));
+});
+
+describe("odd input that has a meaning", () => {
+  const rules = { ...RULES, memory: AUTO };
+  const learned = (...args) => snug.recommend(...args).memoryMib;
+  const sized = (history, facts = null, more = {}) =>
+    snug.sizeRun(history, { ...rules, ...more }, facts, MOST).memoryMib.min;
+  const replayed = (row) =>
+    snug.replay([{ ...ROW, ...row }, ROW], { policy: "adaptive", concurrent: true }).runs;
+  const three = [PEAK, PEAK, PEAK];
+
+  test.each([
+    [() => learned([...three, { ...PEAK, peakCpus: Infinity }]), 1280],
+    [() => learned([...three, { peakMemoryBytes: -5, peakCpus: -0.01 }, {}]), 1280],
+    [() => [learned(three, -1), learned(three, -Infinity)], [1280, 1280]],
+    [() => [three, three.values()].map(snug.recommend).map(({ runs }) => runs), [3, 3]],
+    [
+      () => [null, 0, 1].map((learn) => snug.resolveRequest(rules, LEARNED, learn).source),
+      ["default", "default", "learned"],
+    ],
+    [() => snug.resolveRequest({ cpus: RANGE }, null, false).source, "declared"],
+    [() => [{ runtimeSeconds: -3 }, { endSeconds: Infinity }, { job: 7 }].map(replayed), [2, 2, 2]],
+    [() => sized(HISTORY, { inputBytes: null, amounts: { "number:#1": -5 } }), sized(HISTORY)],
+    [() => sized(HISTORY, null, { tuning: { ...rules.tuning, killCost: Infinity } }) >= 1024, true],
+    [
+      () =>
+        snug.learnedRuns(snug.recordSuccess(HISTORY, { ...SUCCESS, runId: "a", shapeMib: [NaN] })),
+      2,
+    ],
+    [() => snug.recordKill(HISTORY, { ...KILL, seenBytes: Infinity }).floorMib, 4096],
+    [() => snug.memoryGbText(Infinity), "Infinity"],
+    [() => snug.percentile([1, 2], 1 + Number.EPSILON), 2],
+    [() => snug.requiredLabels(new Set(["pool=ci"])), LABELS],
+  ])("is answered (%#)", (call, answer) => {
+    expect(call()).toEqual(answer);
+  });
+
+  test("counts as unknown where no trend reaches it", () => {
+    const history = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].reduce(
+      (before, n) =>
+        snug.recordSuccess(before, {
+          ...SUCCESS,
+          inputBytes: n * 1e8,
+          peakMemoryBytes: n * 3e8,
+          runtimeMs: n * 1000,
+        }),
+      EMPTY_HISTORY,
+    );
+    expect(sized(history, Infinity)).toBe(sized(history));
+    expect(snug.expectedRuntimeMs(history, -5)).toBe(snug.expectedRuntimeMs(history, null));
+  });
+
+  test.each([
+    snug.recordKill(HISTORY, { ...KILL, declaredMemory: { ...RANGE, max: Infinity } }).history,
+    ...["r5", null, Infinity].map((runId) => snug.recordKill(HISTORY, { ...KILL, runId }).history),
+    ...[-1, Infinity].map((peakMappedBytes) => ({
+      ...HISTORY,
+      samples: [{ ...HISTORY.samples[0], peakMappedBytes }],
+    })),
+  ])("is read back from a stored history (%#)", (history) => {
+    expect(sized(JSON.parse(JSON.stringify(history)))).toBe(sized(history));
+  });
 });
 
 test("the checks leave alone what they need not read", () => {

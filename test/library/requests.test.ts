@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { MIB } from "../../src/core/units.js";
 import {
   AUTO,
+  clampToDeclared,
   cpusFor,
   EMPTY_HISTORY,
   parseCpus,
@@ -12,6 +13,7 @@ import {
   recordSuccess,
   resolveRequest,
   sizeRun,
+  suggestByPercentile,
 } from "../../src/index.js";
 
 const BOTH = { cpus: AUTO, memory: AUTO };
@@ -96,11 +98,16 @@ test("any other request has no why", () => {
   });
 });
 
-test("sizing from a history says why too, and takes a most of 0", () => {
+test("sizing from a history takes a most of 0, and adds no words", () => {
   const rules = { ...BOTH, policy: "adaptive", learn: true };
-  const most = { cpus: 0, memoryMib: 0 };
   const history = recordSuccess(EMPTY_HISTORY, { ...peaks(1)[0], runId: 1, meanCpus: -1 });
-  expect(sizeRun(EMPTY_HISTORY, rules, null, most).why).toContain("needs 1 successful run");
-  expect(sizeRun(history, { ...rules, learn: false }, null, most).why).toBe("learning is off");
-  expect(sizeRun(history, rules, null, most)).toMatchObject({ cpus: { min: 2 }, why: "" });
+  expect(sizeRun(history, rules, null, { cpus: 0, memoryMib: 0 })).toEqual({
+    ...{ cpus: { min: 2, max: 2 }, memoryMib: expect.any(Object), source: "learned", runs: 1 },
+  });
+});
+
+test("a clamped suggestion is the recommendation", () => {
+  expect(clampToDeclared(suggestByPercentile(peaks(3), null), BOTH)).toEqual(
+    recommend(peaks(3), null, BOTH),
+  );
 });

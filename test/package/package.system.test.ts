@@ -18,6 +18,7 @@ import { CHECKOUT, Installed } from "./install.js";
 const NOBODY = 65534;
 
 const RULES_EXAMPLE = `import { InputError, parseMemory, planPhases, recommend } from "snug-scheduler";
+import { clampToDeclared, resolveRequest, type SnapshotInput } from "snug-scheduler";
 const request = parseMemory("1G..2G");
 // @ts-expect-error A request is not a number, which shows that the types are real.
 const wrong: number = request;
@@ -25,6 +26,12 @@ const wrong: number = request;
 () => recommend([1024]);
 // @ts-expect-error The number of shards is missing.
 () => planPhases({ graph: { steps: {} }, wanted: [] });
+const most: Parameters<typeof resolveRequest>[3] = { cpus: 1 };
+let learned = recommend([]);
+learned = clampToDeclared(learned, {});
+resolveRequest({}, learned, true, most.cpus);
+const nodes = [{ name: "a", target: "b", partitions: ["p"], state_flags: null }] as const;
+const snapshot: SnapshotInput = { schema_version: 1, observed_at: "", nodes, pending_complete: null };
 console.log(request.max, new InputError("").name);
 `;
 

@@ -3,9 +3,11 @@ import { parseCpuShares, parseMemory } from "../../src/core/sizing/request.js";
 import { jobView } from "../../src/server/views.js";
 import {
   clampedText,
+  learnedState,
   projectNames,
   projectNamesIfMixed,
   raiseText,
+  unappliedText,
 } from "../../src/wording/job.js";
 import { Job } from "../core/sizing/builders.js";
 
@@ -30,6 +32,14 @@ test.each([
   expect(view.learned.raise?.effect).toBe(effect);
   // The words claim a raise just where the next run is given more.
   expect(raiseText(view)?.includes("raised to")).toBe(job.memoryMib() !== before);
+});
+
+test("a job that does not learn says so once", () => {
+  const view = viewOf(new Job("adaptive", { learn: false }));
+  expect([learnedState(view), unappliedText(view)]).toEqual([
+    "learning off",
+    "runs do not start with what was learned",
+  ]);
 });
 
 test("a raise names the inputs that it holds for", () => {

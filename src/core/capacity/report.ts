@@ -23,7 +23,7 @@ export interface CapacityCounts {
   pending: PendingReport;
 }
 
-interface Provenance {
+export interface Provenance {
   observed_at: string;
   observed_until: string | null;
   evaluated_at: string;

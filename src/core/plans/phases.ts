@@ -118,6 +118,7 @@ export function maxConcurrentShards(
   phases: Phase[],
   quotaInodes: number,
   marginInodes: number,
+  placedBy = "--storage-policy",
 ): number {
   const spendable = Math.max(0, quotaInodes - marginInodes);
   const tooLarge = phases.filter(({ footprintInodes }) => footprintInodes > spendable);
@@ -125,7 +126,7 @@ export function maxConcurrentShards(
     const needs = tooLarge.map((phase) => `${phase.name} needs ${phase.footprintInodes} inodes`);
     throw new InputError(
       `${needs.join(", ")}, but the quota of ${quotaInodes} less the margin of ${marginInodes} ` +
-        `leaves ${spendable}; raise the quota, or use node-local disks with --storage-policy`,
+        `leaves ${spendable}; raise the quota, or use node-local disks with ${placedBy}`,
     );
   }
   const footprints = phases

@@ -76,9 +76,9 @@ export function sortLabels(labels: Labels): Labels {
 export function normalLabels(labels: Labels): Labels {
   const byKey = new Map<string, Set<string>>();
   for (const [key, values] of labels) {
-    const known = byKey.get(key) ?? new Set();
-    for (const value of values) known.add(eitherOf(value.split("|")));
-    byKey.set(key, known);
+    for (const value of values) {
+      byKey.set(key, (byKey.get(key) ?? new Set<string>()).add(eitherOf(value.split("|"))));
+    }
   }
   return sortLabels([...byKey].map(([key, values]) => [key, [...values]]));
 }

@@ -100,7 +100,7 @@ function floorMibOf(rules: SizingRules): number {
 }
 
 /** How many measured runs a policy needs before it suggests anything. */
-export function neededRuns(policy: SizingPolicy): number {
+function neededRuns(policy: SizingPolicy): number {
   return policy === "adaptive" ? 1 : MIN_RUNS;
 }
 

@@ -4,21 +4,20 @@ import {
   figuresText,
   learnedFromText,
   missingText,
-  neededRuns,
   recommendationText,
   sourceText,
 } from "./describe.js";
-import { asFacts, type GivenFacts } from "./facts.js";
-import type { JobHistory } from "./history.js";
 import {
+  clampToDeclared,
   memoryGbText,
-  recommend,
+  MIN_RUNS,
+  suggestByPercentile,
   type DeclaredRequest,
   type Recommendation,
   type RunPeaks,
   type Suggestion,
 } from "./percentile.js";
-import type { Range, SizingPolicy } from "./request.js";
+import type { Range } from "./request.js";
 import {
   DEFAULT,
   LEARNED,
@@ -27,8 +26,7 @@ import {
   type LargestGrant,
   type ResolvedRequest,
 } from "./resolve.js";
-import { sizeRun, type SizedRun, type SizingRules } from "./size-run.js";
-import { historyFor, suggest, withPercentileBasis } from "./suggest.js";
+import { withPercentileBasis } from "./suggest.js";
 
 export interface ExplainedRecommendation extends Recommendation {
   /** The rule that gave the memory, or why there is no recommendation. */
@@ -53,8 +51,8 @@ export interface RecommendationJson {
   applied: boolean;
 }
 
-/** Each is empty where there is nothing to say. */
-export interface RequestWords {
+/** Each text is empty where there is nothing to say. */
+export interface ExplainedRequest extends ResolvedRequest {
   /** For a default, why the request is not learned. */
   why: string;
   /** `learned from 20 runs`, or `default: ` and the `why`. */
@@ -65,9 +63,6 @@ export interface RequestWords {
   memoryGbText: string;
 }
 
-export interface ExplainedRequest extends ResolvedRequest, RequestWords {}
-export interface ExplainedRun extends SizedRun, RequestWords {}
-
 /** The percentile rule: the request that `peaks`, latest first, suggest within `declared`. */
 export function explainedRecommendation(
   peaks: readonly RunPeaks[],
@@ -75,7 +70,16 @@ export function explainedRecommendation(
   declared: DeclaredRequest = {},
   learn = true,
 ): ExplainedRecommendation {
-  const recommendation = recommend(peaks, raisedMib, declared);
+  return explainedClamp(suggestByPercentile(peaks, raisedMib), declared, learn);
+}
+
+/** What the percentile rule suggests, kept within `declared`. */
+export function explainedClamp(
+  suggestion: Suggestion,
+  declared: DeclaredRequest,
+  learn = true,
+): ExplainedRecommendation {
+  const recommendation = clampToDeclared(suggestion, declared);
   return {
     ...recommendation,
     source: sourceText(withPercentileBasis(recommendation), "percentile"),
@@ -103,33 +107,8 @@ export function explainedRequest(
 ): ExplainedRequest {
   const largest = typeof most === "number" ? { cpus: most } : most;
   const request = resolveRequest(declared, learned, learn, largest);
-  return withWords(request, learn ? lackText(learned, "percentile") : LEARNING_OFF);
-}
-
-/** The request that a run would start with now, `beside` so many runs of its job that are under way. */
-export function explainedRun(
-  history: JobHistory,
-  rules: SizingRules,
-  facts: GivenFacts,
-  most: LargestGrant,
-  beside = 0,
-): ExplainedRun {
-  const learned = suggest(historyFor(history, rules), rules, asFacts(facts), beside);
-  const request = sizeRun(history, rules, facts, most, beside);
-  return withWords(request, rules.learn ? lackText(learned, rules.policy) : LEARNING_OFF);
-}
-
-/** Once there is a figure for memory, only `auto` CPUs can be left without one. */
-function lackText({ runs, cpuRuns, memoryMib }: Suggestion, policy: SizingPolicy): string {
-  if (memoryMib === null) return missingText(runs, neededRuns(policy));
-  return missingText(cpuRuns, neededRuns(policy), "measured CPU use");
-}
-
-function withWords<Request extends ResolvedRequest>(
-  request: Request,
-  causeOfDefault: string,
-): Request & RequestWords {
-  const why = request.source === DEFAULT ? causeOfDefault : "";
+  const cause = learn ? lackText(learned) : LEARNING_OFF;
+  const why = request.source === DEFAULT ? cause : "";
   return {
     ...request,
     why,
@@ -137,6 +116,12 @@ function withWords<Request extends ResolvedRequest>(
     cpusText: rangeText(request.cpus, String),
     memoryGbText: rangeText(request.memoryMib, memoryGbText),
   };
+}
+
+/** Once there is a figure for memory, only `auto` CPUs can be left without one. */
+function lackText({ runs, cpuRuns, memoryMib }: Suggestion): string {
+  if (memoryMib === null) return missingText(runs, MIN_RUNS);
+  return missingText(cpuRuns, MIN_RUNS, "measured CPU use");
 }
 
 function rangeText(range: Range | null, amountText: (amount: number) => string): string {

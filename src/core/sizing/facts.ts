@@ -42,8 +42,10 @@ export function isFileAmount(name: string): boolean {
   return name.startsWith(amountName("file"));
 }
 
+/** An amount of Infinity, which only a program can give, is unknown: no trend reaches it. */
 export function amountOf(facts: RunFacts, name: string): number | null {
-  return name === INPUT ? facts.inputBytes : (facts.amounts?.[name] ?? null);
+  const amount = name === INPUT ? facts.inputBytes : (facts.amounts?.[name] ?? null);
+  return amount === Infinity ? null : amount;
 }
 
 /** The amounts that a run has, the declared input first. */
