@@ -22,7 +22,7 @@ export type {
   ExplainedRequest,
   RecommendationJson,
 } from "./core/sizing/explain.js";
-export type { Amounts, GivenFacts } from "./core/sizing/facts.js";
+export type { GivenFacts } from "./core/sizing/facts.js";
 export {
   ADAPTIVE_RUNS,
   ADAPTIVE_TUNING,

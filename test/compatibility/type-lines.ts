@@ -83,14 +83,24 @@ export class TypeLines {
   }
 
   private signature(call: ts.Signature, path: string) {
-    const parameters = call.parameters.map((parameter) => {
-      const declared = parameter.valueDeclaration as ts.ParameterDeclaration;
-      const name = parameter.name.replace(/^__\d+$/, "options");
+    const given = call.parameters.flatMap((parameter) => this.parametersIn(parameter));
+    const parameters = given.map(({ declared, type }) => {
+      const name = ts.isIdentifier(declared.name) ? declared.name.text : "options";
       const mark = this.checker.isOptionalParameter(declared) ? "?" : "";
-      const text = this.text(this.checker.getTypeOfSymbol(parameter), `${path}(${name})`);
+      const text = this.text(type, `${path}(${name})`);
       return `${name}${mark}: ${text.replace(" | undefined", "")}`;
     });
     return `(${parameters.join(", ")}) => ${this.text(call.getReturnType(), `${path}()`)}`;
+  }
+
+  /** A rest parameter whose type is another function's parameters stands for those. */
+  private parametersIn(parameter: ts.Symbol) {
+    const declared = parameter.valueDeclaration as ts.ParameterDeclaration;
+    const type = this.checker.getTypeOfSymbol(parameter);
+    const labels = declared.dotDotDotToken && type.target?.labeledElementDeclarations;
+    if (!labels) return [{ declared, type }];
+    const types = this.checker.getTypeArguments(type);
+    return labels.map((label, place) => ({ declared: label, type: types[place] }));
   }
 
   private addKeys(type: ts.Type, path: string) {
