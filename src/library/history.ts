@@ -9,7 +9,7 @@ import { flag, reading } from "./sizing-values.js";
 /** A history holds what its callers gave, with null for what JSON cannot store. Only NaN is wrong. */
 function stored(value: unknown): unknown {
   if (typeof value !== "object") return Number.isNaN(value) ? refuse(value, "a number") : value;
-  for (const key in value) field(key, stored, Reflect.get(value as object, key));
+  for (const key in value) field(key, stored, Reflect.get(value, key));
   return value;
 }
 
