@@ -132,6 +132,15 @@ describe("what is installed", () => {
     expect(lines).toEqual(["app-1.eb"]);
   });
 
+  test("a name below a compiler's heading is not EasyBuild's flat name", () => {
+    const under = (folder) => installing(`/sw/${folder}:\nlib/1.0`);
+    expect(planned(STACK, "app-1.0.eb", under("Compiler/GCC/13")).lines).toContain("lib-1.0.eb");
+    expect(planned(STACK, "app-1.0.eb", under("Compiler/modules")).lines).toEqual(["app-1.0.eb"]);
+    expect(
+      planned('{"steps": {"lib/1.0": {}}}', "lib/1.0", under("Compiler/GCC/13")).lines,
+    ).toEqual([]);
+  });
+
   test("an empty folder, a dangling link and a hidden namesake do not", () => {
     const { lines } = planned(STACK, "app-1.0.eb\ntool-1.0.eb", (folder) => {
       for (const name of ["lib/1.0", "base", "tool"])

@@ -9,15 +9,15 @@ import { contentLines, type InputFile } from "./input-file.js";
 
 /** A name may be quoted, and module tools mark some with `(default)` or `<L>`. */
 const FIRST_NAME = /^"([^"]*)"|^'([^']*)'|^[^\s(<]+/;
-/** In a hierarchy, a module's full name begins with the end of the heading above it. */
-const HEADING = /^\/(?:.*\/(Core|(?:Compiler|MPI|Toolchain)\/.+)|.*):$/;
+/** In a hierarchy, EasyBuild's name for a module begins with the end of the heading above it. */
+const HEADING = /^\/(?:.*\/(Core|(?:Compiler|MPI|Toolchain)(?:\/[^/]+\/\d[^/]*)+)|.*):$/;
 
-export function installedInList(file: InputFile): string[] {
+export function installedInList(file: InputFile, isEasyBuild: boolean): string[] {
   let level: string | undefined;
   return contentLines(file).flatMap(({ text }) => {
     const heading = HEADING.exec(text);
     if (heading !== null) {
-      level = heading[1];
+      level = isEasyBuild ? heading[1] : undefined;
       return [];
     }
     const [bare, double, single] = FIRST_NAME.exec(text) ?? [];

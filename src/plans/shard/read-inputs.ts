@@ -65,10 +65,13 @@ const NO_FOOTPRINTS: CostSources["footprints"] = { default: null, rows: new Map(
 export function readInputs(paths: InputPaths, wholeHistory: StepHistory): Inputs {
   const files = readFiles(paths);
   const footprints = files.footprints ? readFootprints(files.footprints) : NO_FOOTPRINTS;
-  const installed = [...files.installed.flatMap(installedInList), ...(files.modules ?? [])];
   const { graph, listed, format, recipes } = readWanted(files, paths);
   const names = new StepNames(graph);
-  const isListedInstalled = installedTest(installed, names, isEasyBuildFormat(format));
+  const isEasyBuild = isEasyBuildFormat(format);
+  const installed = files.installed
+    .flatMap((file) => installedInList(file, isEasyBuild))
+    .concat(files.modules ?? []);
+  const isListedInstalled = installedTest(installed, names, isEasyBuild);
   const isInstalled = (id: string): boolean => graph.get(id)?.provided || isListedInstalled(id);
   const list = findRoots(listed, { graph, names, known: recipes?.roots ?? new Map(), isInstalled });
   const rebuilt = new Set(list.lines.map(({ root }) => root).filter(isInstalled));
