@@ -48,8 +48,8 @@ export function stepCost(step: Step, { weights, footprints, history }: CostSourc
 
 /** The name comes before `/` in a module's id, and before `@` in a Spack spec. */
 function footprintRow({ id, software }: Step, { rows }: Footprints): FootprintRow | undefined {
-  const name = software ?? id.replace(/\/.*/, "");
-  return rows.get(id) ?? rows.get(name) ?? rows.get(id.replace(/@.*/, ""));
+  const keys = [id, software ?? id, id.replace(/\/.*/, ""), id.replace(/@.*/, "")];
+  return keys.map((key) => rows.get(key)).find((row) => row !== undefined);
 }
 
 function learnedSeconds(measured: StepMeasurement[]): number | null {

@@ -29,9 +29,11 @@ export function rootRecord({ number, text, name, root }: BuildLine): RootRecord 
 /** Null past the limit, since closures grow as lines times steps and no run needs them. */
 export function lineRecords(inputs: Inputs, phases: Phase[]): LineRecord[] | null {
   const { lines, installedLines, order } = inputs;
-  const byId = new Map(order.map((needed) => [needed.step.id, needed]));
   const spent = (lines.length + installedLines.length) * NAMES_PER_RECORD;
-  const closures = closuresOf(lines, byId, STORAGE_LIMITS.recordedNames - spent);
+  const room = STORAGE_LIMITS.recordedNames - spent;
+  if (order.length > room) return null;
+  const byId = new Map(order.map((needed) => [needed.step.id, needed]));
+  const closures = closuresOf(lines, byId, room);
   if (closures === null) return null;
   const roots = lines.flatMap(({ root }) => byId.get(root) ?? []);
   const groups = new Map(
@@ -61,7 +63,6 @@ function closuresOf(
   byId: Map<string, Needed>,
   limit: number,
 ): Map<string, string[]> | null {
-  if (byId.size > limit) return null;
   const places = new Map([...byId.keys()].map((id, index) => [id, index]));
   const closures = new Map<string, string[]>();
   let room = limit;
