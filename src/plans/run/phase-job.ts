@@ -1,6 +1,6 @@
 /** What a phase asks of a scheduler, and how that is put to snug's server. */
 import { basename, resolve } from "node:path";
-import type { RunOptions, Submission } from "../../api/submission.js";
+import type { RunOptions } from "../../api/submission.js";
 import { largestJobs } from "../../capacity/largest-job.js";
 import type { Client } from "../../client/client.js";
 import { resolveRunSettings, type Config } from "../../config/config.js";
@@ -16,6 +16,7 @@ import type { PlanPhase } from "../format/plan-file.js";
 import type { OpenPlan } from "../tasks.js";
 import { buildSize } from "./build-size.js";
 import { slurmOptionsFor } from "./slurm-options.js";
+import type { PhaseSubmission } from "./submit-phases.js";
 
 export interface ExecFlags {
   command?: string;
@@ -40,46 +41,55 @@ function execCommand(plan: OpenPlan, phase: PlanPhase, flags: ExecFlags): string
   return argv;
 }
 
-/** The job's settings in snug.toml hold, except where the plan has decided. */
-export async function submissionOf(
+/** A stage's phases. Their job's settings in snug.toml hold, except where the plan has decided. */
+export async function stageSubmissions(
   client: Client,
   plan: OpenPlan,
-  phase: PlanPhase,
+  stage: PlanPhase[],
   flags: ExecFlags,
   config: Config,
-): Promise<Submission> {
-  const isShard = plan.document.shards.includes(phase);
+): Promise<PhaseSubmission[]> {
+  const [first] = stage;
+  if (first === undefined) return [];
+  const isShards = plan.document.shards.includes(first);
   // The shards are one job, so that a cap on it holds for them together.
-  const name = `plan ${basename(plan.folder)} ${isShard ? "shards" : phase.name}`;
-  const argv = execCommand(plan, phase, flags);
-  const request = phase.storage && parseCapacityRequest(phase.storage.request);
+  const name = `plan ${basename(plan.folder)} ${isShards ? "shards" : first.name}`;
   const settings = valuesOf(resolveRunSettings(config, name, {}));
-  const shared = sharedPart(
-    {
-      job: { project: config.project.folder, name },
-      command: argv,
-      cwd: currentFolder(),
-      settings: { env: settings.env },
-      runnableJobs: [],
-    },
-    "kept",
-  );
   const executor = flags.executor ?? settings.executor ?? "local";
   // A phase is admitted by its own contract, and has folders of its own.
   const configured = runOptionsOf({ ...settings, executor, scratch: false });
-  const plannedCap = isShard ? plan.document.max_concurrent_shards : null;
+  const plannedCap = isShards ? plan.document.max_concurrent_shards : null;
   const cap = Math.min(plannedCap ?? Infinity, settings.max_running ?? Infinity);
-  return {
-    ...shared,
-    commands: [{ argv }],
-    options: {
-      ...configured,
-      ...(request
-        ? await plannedOptions(client, config, request, configured)
-        : await unplannedOptions(config, configured)),
-      max_running: cap === Infinity ? undefined : cap,
-    },
-  };
+
+  let unplanned: RunOptions | undefined;
+  const submissions: PhaseSubmission[] = [];
+  for (const phase of stage) {
+    const argv = execCommand(plan, phase, flags);
+    const shared = sharedPart(
+      {
+        job: { project: config.project.folder, name },
+        command: argv,
+        cwd: currentFolder(),
+        settings: { env: settings.env },
+        runnableJobs: [],
+      },
+      "kept",
+    );
+    const size = phase.storage
+      ? await plannedOptions(
+          client,
+          config,
+          parseCapacityRequest(phase.storage.request),
+          configured,
+        )
+      : (unplanned ??= await unplannedOptions(config, configured));
+    const options = { ...configured, ...size, max_running: cap === Infinity ? undefined : cap };
+    submissions.push({
+      phase: phase.name,
+      submission: { ...shared, commands: [{ argv }], options },
+    });
+  }
+  return submissions;
 }
 
 /** On snug's own workers a job that declares nothing may use all CPUs, and outgrow its memory. */

@@ -18,7 +18,7 @@ import { readInput } from "../inputs/input-file.js";
 import { PhaseProgress, refuseIfRunning } from "../progress.js";
 import { openPlan, tasksOf, type OpenPlan, type Task } from "../tasks.js";
 import { followPhases } from "./follow-phases.js";
-import { submissionOf, type ExecFlags } from "./phase-job.js";
+import { stageSubmissions, type ExecFlags } from "./phase-job.js";
 import { submitPhases, type PhaseSubmission } from "./submit-phases.js";
 
 export interface PlanRunOptions extends ExecFlags {
@@ -107,12 +107,8 @@ async function submissionsOf(
   const config = await currentConfig();
   const submissions: PhaseSubmission[][] = [];
   for (const stage of stages) {
-    const phases: PhaseSubmission[] = [];
-    for (const { phase } of stage) {
-      const submission = await submissionOf(client, plan, phase, flags, config);
-      phases.push({ phase: phase.name, submission });
-    }
-    submissions.push(phases);
+    const phases = stage.map(({ phase }) => phase);
+    submissions.push(await stageSubmissions(client, plan, phases, flags, config));
   }
   return submissions;
 }
