@@ -76,8 +76,7 @@ export function withDefault<Value>(read: Reader<Value>, absent: Value): Reader<V
   return (value) => read(value ?? absent);
 }
 
-export function wholeNumber(min: number): Reader<number> {
-  const max = CAPACITY_LIMITS.amount;
+export function wholeNumber(min: number, max: number = CAPACITY_LIMITS.amount): Reader<number> {
   return (value) => {
     const isWhole = typeof value === "number" && Number.isInteger(value);
     if (isWhole && value >= min && value <= max) return value;

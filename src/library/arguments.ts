@@ -86,11 +86,6 @@ export function numberThat(holds: (value: number) => boolean, wanted: string): R
   return (value) => (typeof value === "number" && holds(value) ? value : refuse(value, wanted));
 }
 
-export function whole(min: number, max: number): Reader<number> {
-  const holds = (value: number): boolean => Number.isInteger(value) && value >= min && value <= max;
-  return numberThat(holds, `a whole number from ${min} to ${max}`);
-}
-
 /** Infinity passes. */
 export const anyNumber = numberThat((value) => !Number.isNaN(value), "a number");
 

@@ -13,7 +13,7 @@ import {
 } from "../core/plans/phases.js";
 import * as read from "../input/fields.js";
 import { isObject } from "../input/json-values.js";
-import { having, listOf, numberThat, table, text, whole } from "./arguments.js";
+import { having, listOf, numberThat, table, text } from "./arguments.js";
 
 export interface GraphStep {
   needs?: readonly string[] | null;
@@ -67,7 +67,7 @@ export interface PhasePlan {
   alreadyInstalled: string[];
 }
 
-const inodes = whole(0, STORAGE_LIMITS.inodes);
+const inodes = read.wholeNumber(0, STORAGE_LIMITS.inodes);
 const names = listOf(read.name, STORAGE_LIMITS.lines);
 const flag = read.withDefault(read.yesOrNo, false);
 
@@ -124,7 +124,7 @@ const readInput = read.object({
   graph,
   wanted: names,
   installed: read.withDefault(names, []),
-  shards: whole(1, STORAGE_LIMITS.shards),
+  shards: read.wholeNumber(1, STORAGE_LIMITS.shards),
   weights: (value) => table(weight)(value ?? {}),
   footprints,
   liftCpuPrerequisites: flag,

@@ -8,7 +8,7 @@ import * as placement from "../core/plans/placement.js";
 import type { Budget, Placed, RouteAdvice } from "../core/plans/placement.js";
 import { quoted } from "../core/safe-text.js";
 import * as read from "../input/fields.js";
-import { anyNumber, checked, having, listOf, omittable, oneOf, text, whole } from "./arguments.js";
+import { anyNumber, checked, having, listOf, omittable, oneOf, text } from "./arguments.js";
 
 export interface PhaseToPlace {
   name: string;
@@ -43,7 +43,7 @@ export interface InodeDemand {
   inodesPerWriter?: number;
 }
 
-const inodes = whole(0, Number.MAX_SAFE_INTEGER);
+const inodes = read.wholeNumber(0, Number.MAX_SAFE_INTEGER);
 const inodesOrNone = read.withDefault(inodes, 0);
 
 const phaseList = listOf(
@@ -121,7 +121,7 @@ const demanded = read.object<admission.Demand>({
   ...HOLDING,
   marginInodes: inodes,
   others: read.withDefault(listOf(having(HOLDING), STORAGE_LIMITS.holders), []),
-  writers: read.withDefault(whole(0, STORAGE_LIMITS.holders), 0),
+  writers: read.withDefault(read.wholeNumber(0, STORAGE_LIMITS.holders), 0),
   inodesPerWriter: inodesOrNone,
 });
 

@@ -8,7 +8,7 @@ import { executePhase, type ExecOptions } from "../../plans/exec/execute.js";
 import { showRoots, writeProof } from "../../plans/proof.js";
 import { runPlan, type PlanRunOptions } from "../../plans/run/run-plan.js";
 import { REFUSED } from "../../shell/exit-status.js";
-import { addExamples, flagParser } from "../../shell/flags.js";
+import { addExamples, everyValue, flagParser } from "../../shell/flags.js";
 import { printJson, say } from "../../shell/output/print.js";
 
 const COMMAND_HELP = "shell text to run for every step, where {} is its line, file or id";
@@ -81,7 +81,7 @@ function defineProof(command: Command): void {
     .requiredOption(
       "--backed-by <MOUNT=PATH>",
       "a mount of the guest, and the folder or image behind it (repeatable)",
-      (pair: string, earlier: string[] = []) => [...earlier, pair],
+      everyValue,
     )
     .requiredOption("--out <FILE>", "where to write the proof")
     .option("--json", "print the proof");

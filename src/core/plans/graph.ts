@@ -1,4 +1,5 @@
 import { InputError } from "../errors.js";
+import { groupBy } from "../group-by.js";
 import { STORAGE_LIMITS } from "./limits.js";
 
 /** Shell text, or a program with its arguments. */
@@ -69,14 +70,12 @@ export function graphOf(steps: Step[]): Graph {
 
 /** The steps that need each id. */
 export function usersOf(graph: Graph): Map<string, Step[]> {
-  const users = new Map<string, Step[]>();
-  for (const step of graph.values()) {
-    for (const id of step.needs) {
-      users.set(id, users.get(id) ?? []);
-      users.get(id)?.push(step);
-    }
-  }
-  return users;
+  return groupBy(graph.values(), ({ needs }) => needs);
+}
+
+/** What a build tool is given for a step in place of its id; null if there is nothing else. */
+export function argumentOf(step: Step): string | null {
+  return step.argument ?? step.file;
 }
 
 /** Ids and files become lines of lists, so each must fit on one. */

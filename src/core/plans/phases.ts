@@ -1,5 +1,6 @@
 /** Cuts the steps that a list needs into phases. */
 import { InputError } from "../errors.js";
+import { groupBy } from "../group-by.js";
 import type { Needed } from "./closure.js";
 import type { ListLine, Step } from "./graph.js";
 import { groupSteps } from "./groups.js";
@@ -37,12 +38,7 @@ interface Shard {
 
 /** The phases that have steps, in the order in which they run. `order` is the closure of `lines`. */
 export function cutPhases(order: Needed[], lines: ListLine[], options: CutOptions): Phase[] {
-  const linesByRoot = new Map<string, ListLine[]>();
-  for (const line of lines) {
-    const earlier = linesByRoot.get(line.root);
-    if (earlier === undefined) linesByRoot.set(line.root, [line]);
-    else earlier.push(line);
-  }
+  const linesByRoot = groupBy(lines, ({ root }) => [root]);
   const lifted = options.liftCpuPrerequisites ? cpuSteps(order) : [];
   const rest = options.liftCpuPrerequisites ? order.filter(({ step }) => step.accelerator) : order;
   const byId = new Map(rest.map((needed) => [needed.step.id, needed]));

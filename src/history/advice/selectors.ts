@@ -2,6 +2,7 @@
  * Nextflow tries each `withName` selector on a process's own name, and then on its name with its
  * workflows. The last match wins, directive by directive. So `ALIGN` also reaches `RNA:ALIGN`.
  */
+import { groupBy } from "../../core/group-by.js";
 import { NEXTFLOW_PREFIX } from "../formats/slurm-name.js";
 import type { JobAdvice } from "./advise-job.js";
 
@@ -65,17 +66,4 @@ function ownNames(job: string): string[] {
     return [...job.matchAll(/_/g)].map(({ index }) => job.slice(index + 1));
   }
   return job.includes(":") ? [job.slice(job.lastIndexOf(":") + 1)] : [];
-}
-
-function groupBy(
-  jobs: readonly JobAdvice[],
-  keysOf: (job: JobAdvice) => string[],
-): Map<string, JobAdvice[]> {
-  const groups = new Map<string, JobAdvice[]>();
-  for (const job of jobs) {
-    for (const key of keysOf(job)) {
-      if (groups.get(key)?.push(job) === undefined) groups.set(key, [job]);
-    }
-  }
-  return groups;
 }

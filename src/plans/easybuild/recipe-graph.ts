@@ -2,7 +2,15 @@
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { InputError } from "../../core/errors.js";
-import { graphOf, newStep, usersOf, type Graph, type Step } from "../../core/plans/graph.js";
+import { groupBy } from "../../core/group-by.js";
+import {
+  argumentOf,
+  graphOf,
+  newStep,
+  usersOf,
+  type Graph,
+  type Step,
+} from "../../core/plans/graph.js";
 import { isAcceleratorModule, isRecipe, recipeName } from "../../core/plans/names.js";
 import { systemCause } from "../../system/system-error.js";
 import type { Listed } from "../inputs/build-list.js";
@@ -36,10 +44,11 @@ export function recipeGraph(listed: Listed[], folders: string[]): RecipeGraph {
   const roots: RecipeGraph["roots"] = new Map();
   const add = (id: string, { modules, downloads }: Answer, line?: Listed): void => {
     const module = modules[id];
-    if (module === undefined || recipeOf(steps.get(id)) !== null) return;
+    const earlier = steps.get(id);
+    if (module === undefined || (earlier !== undefined && argumentOf(earlier) !== null)) return;
     const step = stepOf(id, module, downloads, line);
     steps.set(id, step);
-    if ("sha256" in module) digests.set(recipeOf(step) ?? id, module.sha256);
+    if ("sha256" in module) digests.set(argumentOf(step) ?? id, module.sha256);
   };
   // The recipe that a line names comes before one that EasyBuild finds for the same module.
   for (const { answer, results } of asked) {
@@ -58,10 +67,6 @@ export function recipeGraph(listed: Listed[], folders: string[]): RecipeGraph {
   return { graph, roots, robotPaths, filterDeps, digests, notices };
 }
 
-export function recipeOf(step: Step | undefined): string | null {
-  return step?.argument ?? step?.file ?? null;
-}
-
 function recipeFolder(folder: string): string {
   const path = resolve(folder);
   try {
@@ -75,13 +80,7 @@ function recipeFolder(folder: string): string {
 
 /** Hooks and easyblocks last as long as EasyBuild's process, so each set of options takes one. */
 function alikeLines(listed: Listed[]): Listed[][] {
-  const groups = new Map<string, Listed[]>();
-  for (const line of listed) {
-    const key = JSON.stringify(line.options.reading);
-    groups.set(key, groups.get(key) ?? []);
-    groups.get(key)?.push(line);
-  }
-  return [...groups.values()];
+  return [...groupBy(listed, ({ options }) => [JSON.stringify(options.reading)]).values()];
 }
 
 /** The host that plans may lack a line's hooks, or a way to its commit, which the builders have. */

@@ -2,6 +2,7 @@
 import { basename, dirname } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { stepCost, type StepHistory } from "../../core/plans/costs.js";
+import { argumentOf } from "../../core/plans/graph.js";
 import {
   DEFAULT_STEP_INODES,
   DEFAULT_WEIGHT,
@@ -17,7 +18,6 @@ import {
 import { formatBytes } from "../../core/units.js";
 import { formatTime } from "../../input/time.js";
 import { sha256 } from "../../system/sha256.js";
-import { recipeOf } from "../easybuild/recipe-graph.js";
 import { PLAN_FILE, type PlanFiles } from "../format/folder.js";
 import { PLAN_VERSION, type BudgetedPlan, type PlanDocument } from "../format/plan-file.js";
 import { readPolicy } from "../inputs/policy.js";
@@ -134,7 +134,7 @@ function inputsJson(inputs: Inputs, policy: PolicyRecord | null): object {
   const { recipes, order } = inputs;
   const files = { ...inputs.digests, storage_policy_sha256: policy?.policy_sha256 ?? null };
   const read = order.flatMap(({ step }) => {
-    const recipe = recipeOf(step) ?? "";
+    const recipe = argumentOf(step) ?? "";
     const digest = recipes?.digests.get(recipe);
     return digest === undefined ? [] : [[basename(recipe), digest] as const];
   });

@@ -2,7 +2,7 @@
 import { excerpt } from "../../config/blame.js";
 import { InputError } from "../../core/errors.js";
 import type { Needed } from "../../core/plans/closure.js";
-import type { Step } from "../../core/plans/graph.js";
+import { argumentOf, type Step } from "../../core/plans/graph.js";
 import { isRecipe } from "../../core/plans/names.js";
 import { asWord, withFirstWord } from "../../input/words.js";
 import type { BuildLine } from "../inputs/build-list.js";
@@ -24,7 +24,7 @@ export function stepLines(order: Needed[], lines: BuildLine[], format: GraphForm
   const isEasyBuild = isEasyBuildFormat(format);
   const of = (step: Step): string => {
     const line = ownLines.get(step.id);
-    const word = step.argument ?? step.file;
+    const word = argumentOf(step);
     // A site hides a module where it is needed, so the recipe alone would build a visible one.
     const hiding = isEasyBuild && /\/\.[^/]+$/.test(step.id) ? ["--hidden"] : [];
     if (line === undefined) {
