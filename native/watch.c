@@ -82,6 +82,9 @@ static void take_pause_order(const struct watch *watch, struct state *state,
     if (state->pause.lease_ms <= 0) hold_end(&state->hold);
     else if (!state->hold.is_held) hold_begin(&state->hold, &state->pause);
   }
+  // The worker acts on the first answer that it reads, so a refusal must be known before that.
+  if (steady_ms() >= state->hold.sweep_at_ms) hold_sweep(&state->hold);
+  if (state->hold.is_refused) hold_end(&state->hold);
   record_hold(watch, state, result);
 }
 
