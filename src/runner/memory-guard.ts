@@ -238,6 +238,7 @@ function asUser(attempt: RunningAttempt): User {
     isLeaving: attempt.order !== null,
     unpausedMs: Date.now() - attempt.startedAt - (pausesOf(attempt)?.totalMs ?? 0),
     growthBytesPerMs: attempt.meter.growthBytesPerMs,
+    sampleGapMs: attempt.meter.sampleGapMs,
     useBytes: attempt.meter.memoryBytes ?? 0,
     grantBytes: grant.memoryMib * MIB,
     limitBytes: limitMib === null ? null : Math.ceil(limitMib * MIB),

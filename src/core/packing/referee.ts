@@ -20,6 +20,8 @@ import { LOOK_MS, Stall, type Activity } from "./stall.js";
 export interface Tenant extends MemoryUser {
   key: string;
   growthBytesPerMs: number;
+  /** The time over which that growth was seen. */
+  sampleGapMs: number;
   /** For room. A frozen attempt is not the referee's to let go. */
   isPaused: boolean;
   /** It has been told to stop. */
@@ -60,7 +62,7 @@ interface Shown {
   isGrowing: boolean;
 }
 
-/** About how long it takes from one sample to the next, and to stop a command. */
+/** About how long an idle machine takes from one sample to the next, and to stop a command. */
 const REACTION_MS = 15;
 /** The margin above a peak that an attempt has settled at, and above one that is still rising. */
 const MARGIN = { settled: 1.05, growing: 1.25 };
@@ -195,7 +197,7 @@ function ruleOn<Judged extends Tenant>(
   const tolerance = toleranceBytes(tenants, roomBytes);
   const comingBytes = standings
     .filter((other) => other !== first && canBePaused(other) && !other.tenant.isPaused)
-    .reduce((sum, { tenant }) => sum + tenant.growthBytesPerMs * REACTION_MS, 0);
+    .reduce((sum, { tenant }) => sum + nextGrowthBytes(tenant), 0);
 
   for (const { holding: standing, spare, givenBack } of turns) {
     const { tenant, dossier, use, need } = standing;
@@ -235,6 +237,11 @@ function ruleOn<Judged extends Tenant>(
   const hasPaused = ruling.pause.length > 0 || standings.some(({ tenant }) => tenant.isPaused);
   ruling.isDeadlocked = hasPaused && !isMoving;
   return ruling;
+}
+
+/** What an attempt takes before a pause could hold it. On a busy machine, samples lie far apart. */
+function nextGrowthBytes({ growthBytesPerMs, sampleGapMs }: Tenant): number {
+  return growthBytesPerMs * Math.max(REACTION_MS, sampleGapMs);
 }
 
 /**

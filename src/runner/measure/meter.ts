@@ -26,6 +26,7 @@ export class Meter {
   /** How much the last sample exceeded the one before. */
   grewBytes = 0;
   growthBytesPerMs = 0;
+  sampleGapMs = 0;
   /** The same for the pages of mapped files, which need close samples to be told apart. */
   mappedGrewBytes = 0;
   cpuMs = 0;
@@ -99,6 +100,7 @@ export class Meter {
     this.grewBytes = memoryBytes - (this.memoryBytes ?? 0);
     const sinceMs = Math.max(1, atMs - (this.sampledAtMs ?? -Infinity));
     this.growthBytesPerMs = Math.max(0, this.grewBytes) / sinceMs;
+    this.sampleGapMs = atMs - (this.sampledAtMs ?? atMs);
     this.sampledAtMs = atMs;
     this.memoryBytes = memoryBytes;
     this.notePeak(memoryBytes);

@@ -23,7 +23,8 @@ class Floor {
     const tenant = {
       ...{ key: `${run}.1`, run, useBytes: useMib * MIB, grantBytes: 64 * MIB, limitBytes: null },
       ...{ mayGrow: true, rerunnable: true, pausing: { job: "job", needMib }, unpausedMs: 0 },
-      ...{ growthBytesPerMs: 0, isPaused: false, isLeaving: false, activity: "busy", ...rest },
+      ...{ growthBytesPerMs: 0, sampleGapMs: 0, isPaused: false, isLeaving: false },
+      ...{ activity: "busy", ...rest },
     };
     this.tenants.push(tenant);
     return tenant;
@@ -106,6 +107,34 @@ test("attempts that begin safely and keep within their needs all end, with no ki
         floor.tenants = floor.tenants.filter(({ levels }) => levels.length > 0);
         floor.pass();
         if (floor.isDeadlocked || usedMib > ROOM_MIB * 1.05) expect.fail(`stuck at ${usedMib} MB`);
+      }
+    }),
+    SEEDED,
+  );
+});
+
+test("attempts that grow together within their needs all end, however far apart the samples are", () => {
+  const runs = fc.record({
+    count: fc.integer({ min: 3, max: 8 }),
+    peakMib: fc.integer({ min: 500, max: 900 }),
+    mibPerMs: fc.constantFrom(0.1, 0.3, 0.5),
+    sampleGapMs: fc.integer({ min: 10, max: 300 }),
+  });
+  fc.assert(
+    fc.property(runs, ({ count, peakMib, mibPerMs, sampleGapMs }) => {
+      const floor = new Floor();
+      for (let run = 0; run < count; run += 1)
+        floor.add(0, peakMib * 1.05, { expectedMs: 60_000, sampleGapMs });
+      while (floor.tenants.length > 0) {
+        floor.tenants = floor.tenants.filter((one) => one.isPaused || one.useBytes < peakMib * MIB);
+        for (const tenant of floor.tenants) {
+          const stepBytes = tenant.isPaused ? 0 : mibPerMs * MIB * sampleGapMs;
+          const useBytes = Math.min(peakMib * MIB, tenant.useBytes + stepBytes);
+          tenant.growthBytesPerMs = (useBytes - tenant.useBytes) / sampleGapMs;
+          tenant.useBytes = useBytes;
+        }
+        floor.pass(sampleGapMs);
+        if (floor.isDeadlocked) expect.fail(`${floor.tenants.length} are stuck`);
       }
     }),
     SEEDED,
