@@ -22,7 +22,9 @@ describe.each(["auto", "watchdog"])("a worker that runs short, with limits %s", 
 
   it("finishes 100 first runs that each need a third of it, and the later ones know", async () => {
     const home = await Home.withServer("--cpus", "16", "--memory", "300M", "--limits", limits);
-    await home.ok(["map", "--job", "third", "--", hogPath(), "95"], { input: "150\n".repeat(100) });
+    // Pausable runs may overlap, and then it is a matter of timing whether one is killed.
+    const map = ["map", "--job", "third", "--no-pause", "--", hogPath(), "95"];
+    await home.ok(map, { input: "150\n".repeat(100) });
     const runs = await home.json("ls", "--limit", "100");
     expect(runs.filter((run) => run.state === "succeeded")).toHaveLength(100);
     for (const run of runs.slice(50)) {
