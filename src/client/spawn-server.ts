@@ -22,6 +22,7 @@ interface Spawned {
   pid: number | undefined;
   /** What it said on stderr, once it has exited. */
   lastWords: string | null;
+  kill(): void;
   release(): void;
 }
 
@@ -42,7 +43,12 @@ export async function spawnServer(
       await pause(waitedMs < USUAL_START_MS ? 15 : 200);
       const { lastWords } = server;
       const status = await ask();
-      if (status !== null) return { status, started: status.pid === server.pid };
+      if (status !== null) {
+        const started = status.pid === server.pid;
+        // Left to go on starting, a loser would take the home if the winner were stopped soon.
+        if (!started) server.kill();
+        return { status, started };
+      }
       if (lastWords?.includes(HOME_IN_USE) === false) throw startFailure(home, lastWords);
 
       const awaited = awaitedProcess(home, lastWords === null ? server.pid : undefined);
@@ -88,6 +94,7 @@ function spawnDetached(home: string, command: string[]): Spawned {
   const spawned: Spawned = {
     pid: child.pid,
     lastWords: null,
+    kill: () => void child.kill("SIGKILL"),
     release: () => {
       stderr.destroy();
       child.unref();

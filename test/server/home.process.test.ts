@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { startLocal } from "../../src/client/local.js";
 import { identify, isRunning } from "../../src/system/process-identity.js";
 import { VERSION } from "../../src/core/version.js";
 import { copyBuild } from "../support/build-copy.js";
@@ -18,6 +19,17 @@ describe("the server", () => {
     const log = readFileSync(join(home.env.SNUG_HOME!, "server.log"), "utf8");
     expect(log.match(/"started"/g)).toHaveLength(1);
     expect(statSync(home.env.SNUG_HOME!).mode & 0o777).toBe(0o700);
+  });
+
+  it("of a call that lost that race is ended, and so cannot come up after a stop", async () => {
+    const home = new Home();
+    const slowServer = `cd "$0"; echo $$ > own; mv own pid; exec sleep 60`;
+    const call = startLocal(home.env.SNUG_HOME!, ["sh", "-c", slowServer, home.dir]);
+    await appears(home, "pid");
+    const loser = identify(Number(readFileSync(home.path("pid"), "utf8")))!;
+    await home.startServer();
+    expect((await call).started).toBe(false);
+    await expect.poll(() => isRunning(loser)).toBe(false);
   });
 
   it.each(["rm -r $SNUG_HOME", "mv $SNUG_HOME old"])(
