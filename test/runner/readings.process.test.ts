@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { MIB } from "../../src/core/units.js";
-import { CpuPeak } from "../../src/runner/measure/meter.js";
+import { CpuPeak, Meter } from "../../src/runner/measure/meter.js";
 import { ProcessTable } from "../../src/runner/measure/process-table.js";
 import { parseLongSegmentName, segmentPath } from "../../src/system/log-files.js";
 import { identify, isRunning, signalIfRunning } from "../../src/system/process-identity.js";
@@ -43,6 +43,18 @@ for (const source of ["proc", "ps"] as const) {
     await expect.poll(children).toEqual(Array(2).fill(["hog", true]));
   });
 }
+
+test("a process that ends while it is read does not leave the next one of its size at zero", async () => {
+  const [helper, command] = [startHog("0", "60000"), startHog("0", "60000")];
+  const reading = new ProcessTable().read(helper.pid!)!;
+  helper.kill();
+  await once(helper, "exit");
+  const meter = new Meter(0, false);
+  meter.sample(10, null, [reading], null);
+  expect(meter.memoryBytes).toBe(0);
+  meter.sample(20, null, [{ ...reading, pid: command.pid! }], null);
+  expect(meter.memoryBytes).toBeGreaterThan(0);
+});
 
 test("a process is signalled only while its pid is still its own", async () => {
   const hog = startHog("0", "60000");

@@ -30,7 +30,8 @@ export function readTreeMemory(members: ProcessReading[]): TreeMemory {
   const largestBytes = largest(parts.map((part) => part.neededBytes));
   const totalBytes = sum(parts.map((part) => part.neededBytes));
   if (totalBytes - largestBytes < NEGLIGIBLE_BYTES) {
-    return { neededBytes: totalBytes, parts, settled: true };
+    // A living process has some memory, so a tree with none ended while it was read.
+    return { neededBytes: totalBytes, parts, settled: totalBytes > 0 };
   }
 
   const shares = parts.map(({ pid, neededBytes }) => ({
