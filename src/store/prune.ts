@@ -88,6 +88,7 @@ export class Pruning {
     const ids = runs.map((run) => run.id);
     await this.transact(async (db) => {
       await db.deleteFrom("memory_traces").where("run_id", "in", ids).execute();
+      await db.deleteFrom("outputs").where("run_id", "in", ids).execute();
       await db.deleteFrom("created_paths").where("run_id", "in", ids).execute();
       await db.deleteFrom("attempts").where("run_id", "in", ids).execute();
       await deleteEdges(db, { end: "run_id", ids });

@@ -15,6 +15,7 @@ import {
   type EdgeEnds,
 } from "./dependencies.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
+import { OutputTable } from "./outputs.js";
 import { pagesOf } from "./pages.js";
 import { Pruning } from "./prune.js";
 import { PrunedRuns } from "./pruned-runs.js";
@@ -40,6 +41,7 @@ export type Standing = Pick<RunRow, "id" | "state" | "blocked">;
 export class Store {
   readonly catalog: Catalog;
   readonly counts: CountsTable;
+  readonly outputs: OutputTable;
   readonly pruning: Pruning;
   readonly pruned: PrunedRuns;
   readonly tokens: TokenTable;
@@ -56,6 +58,7 @@ export class Store {
   ) {
     this.catalog = new Catalog(db);
     this.counts = new CountsTable(db);
+    this.outputs = new OutputTable(db, transact);
     this.pruning = new Pruning(db, transact);
     this.pruned = new PrunedRuns(db);
     this.schedules = new ScheduleTable(db, transact);

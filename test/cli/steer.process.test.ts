@@ -58,11 +58,11 @@ describe("looking at runs", () => {
 
   test("logs says when output is gone, and prints what is left", async () => {
     const home = await Home.withServer();
-    await home.ended(await home.submit("-c", "echo out; echo err >&2"));
+    await home.ended(await home.submit("-c", "printf %5000s out; printf %5000s err >&2"));
     rmSync(home.path("../state/logs/0/1.1.err"));
     expect(await home.snug(["logs", "1"])).toMatchObject({
       status: 1,
-      stdout: "out\n",
+      stdout: "out".padStart(5000),
       stderr: "snug: run 1 wrote to stderr, but that is gone from the server's logs folder\n",
     });
     rmSync(home.path("../state/logs"), { recursive: true });

@@ -19,7 +19,8 @@ function newLog(): Log {
 async function textOf(log: Log) {
   const reading = { offset: 0, whole: false, growing: () => false, pause: async () => {} };
   let text = "";
-  for await (const bytes of readLog(log, reading)) text += bytes;
+  for await (const bytes of readLog({ ...log, outputs: { read: async () => null } }, reading))
+    text += bytes;
   return text;
 }
 

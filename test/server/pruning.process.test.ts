@@ -11,7 +11,7 @@ it("prunes runs and their files by its rule, and keeps what was learned", async 
   const home = await Home.withServer("--keep-runs", "5");
   const failed = await home.submit("--", "false");
   const dependant = await home.submit("--after", String(failed), "--", "true");
-  await home.ok(["map", "--job", "talk", "--", "echo"], { input: "x\n".repeat(40) });
+  await home.ok(["map", "--job", "talk", "--", "printf", "%5000s"], { input: "x\n".repeat(40) });
   await home.ok(["gc"]);
   const kept = (await home.json("ls")).map((run) => run.id);
   expect(kept).toEqual([failed, dependant, 38, 39, 40, 41, 42]);

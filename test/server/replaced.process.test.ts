@@ -8,6 +8,8 @@ import { Home } from "../support/home.js";
 import { appears, killServer, linesOf, until } from "./support.js";
 
 const inState = (home, name) => join(home.env.SNUG_HOME, name);
+/** Its output is too long for the database, and so stays a file. */
+const TALK = "printf %5000s";
 
 async function putBack(home, copy) {
   await home.shell(`rm -f $SNUG_HOME/snug.db*; cp ${copy} $SNUG_HOME/snug.db`);
@@ -18,7 +20,7 @@ async function putBack(home, copy) {
 describe("after the database is moved away", () => {
   it.each([true, false])("no id is given again (with the home's note: %s)", async (hasNote) => {
     const home = await Home.withServer();
-    await home.ok(["map", "--", "echo", "old", ":::", "1", "2"]);
+    await home.ok(["map", "-c", TALK, ":::", "1", "2"]);
     await home.ok(["server", "stop"]);
     await home.shell("mv $SNUG_HOME/snug.db damaged.db");
     if (!hasNote) rmSync(inState(home, "issued.json"));
@@ -31,11 +33,11 @@ describe("after the database is moved away", () => {
 
   it("the old logs are pruned by their age", async () => {
     const home = await Home.withServer();
-    await home.ok(["run", "--", "echo", "old"]);
+    await home.ok(["run", "-c", TALK]);
     await home.ok(["server", "stop"]);
     await home.shell("mv $SNUG_HOME/snug.db damaged.db");
     await home.ok(["gc"]);
-    expect(readFileSync(inState(home, "logs/0/1.1.out"), "utf8")).toBe("old\n");
+    expect(readFileSync(inState(home, "logs/0/1.1.out"), "utf8")).toHaveLength(5000);
     await home.ok(["gc", "--older-than", "0s"]);
     expect(existsSync(inState(home, "logs/0"))).toBe(false);
   });
@@ -73,7 +75,7 @@ describe("after a backup is put back", () => {
   it("a run that has run since does not show that attempt's output", async () => {
     const home = await Home.withServer();
     await home.ok(["pause"]);
-    await home.submit("-c", "[ -e ran ] || echo first; echo >> ran");
+    await home.submit("-c", `[ -e ran ] || ${TALK}; echo >> ran`);
     await home.ok(["backup", "copy.db"]);
     await home.ok(["resume"]);
     await home.ok(["wait", "1"]);
@@ -87,7 +89,7 @@ describe("after a backup is put back", () => {
 
   it("another home's backup is refused beside this one's logs", async () => {
     const [home, other] = [await Home.withServer(), await Home.withServer()];
-    await home.ok(["run", "--", "echo", "ours"]);
+    await home.ok(["run", "-c", TALK]);
     await other.ok(["run", "--", "true"]);
     await other.ok(["backup", home.path("copy.db")]);
     await home.ok(["server", "stop"]);

@@ -78,11 +78,11 @@ export function leaderHandlers(context: Context): Omit<Handlers, ControlRoute> {
       refuseIfReader(caller, { whole: input.whole });
       return streamLog(context, input.id, input, signal);
     },
-    "GET /v1/runs/:id/log/tail": async ({
-      input: { id: run, attempt: number, stream, lines },
-    }) => ({
-      offset: await tailOffset({ home: context.home, id: { run, number }, stream }, lines),
-    }),
+    "GET /v1/runs/:id/log/tail": async ({ input: { id: run, attempt: number, stream, lines } }) => {
+      const { home, store } = context;
+      const log = { home, id: { run, number }, stream, outputs: store.outputs };
+      return { offset: await tailOffset(log, lines) };
+    },
     "POST /v1/watch": ({ input, caller, signal }) => {
       refuseIfReader(caller, { attach: input.attach, from_run: input.from_run });
       return follow(context, { ...input, marks: caller.role !== "read" }, signal);
@@ -155,7 +155,7 @@ async function showRun(context: Context, id: number, withEnv: boolean): Promise<
   if (run === undefined) throw await noSuchRun(context.store, id);
   const view = runView(run, context.engine.state);
   for (const [index, attempt] of view.attempts.entries()) {
-    Object.assign(attempt, missingOutput(context, run.attempts[index] as Attempt));
+    Object.assign(attempt, await missingOutput(context, run.attempts[index] as Attempt));
   }
   return { ...view, env: withEnv ? run.spec.environment.variables : undefined };
 }

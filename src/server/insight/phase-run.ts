@@ -7,6 +7,7 @@ import type { Run } from "../../core/scheduler/run.js";
 import { readBounded } from "../../input/bytes.js";
 import { RECEIPTS_FOLDER } from "../../plans/format/folder.js";
 import { segmentPath } from "../../system/log-files.js";
+import type { Context } from "../context.js";
 
 export const PLAN_JOB_PREFIX = "plan ";
 const MOST_FILE_BYTES = 32 * 1024 * 1024;
@@ -33,12 +34,19 @@ export function flagIn(argv: string[], name: string): string | undefined {
 }
 
 /** A phase prints its receipt when it ends. Until then, or if killed, it is only in its folder. */
-export async function receiptOf(home: string, run: Run): Promise<ReceiptView | null> {
+export async function receiptOf(
+  { home, store }: Pick<Context, "home" | "store">,
+  run: Run,
+): Promise<ReceiptView | null> {
   const phase = phaseOf(run);
   const id = run.attempts.at(-1)?.id;
   if (phase === null || id === undefined) return null;
-  for (const path of [segmentPath(home, id, "stdout", 0), ...(await newestReceipts(phase))]) {
-    const receipt = receiptView.safeParse(jsonIn(await readPlanFile(path))).data;
+  const printed = async (): Promise<Buffer | null> =>
+    (await readPlanFile(segmentPath(home, id, "stdout", 0))) ??
+    store.outputs.read({ id, stream: "stdout" });
+  const filed = (await newestReceipts(phase)).map((path) => () => readPlanFile(path));
+  for (const read of [printed, ...filed]) {
+    const receipt = receiptView.safeParse(jsonIn(await read())).data;
     if (receipt?.run === id.run && receipt.attempt === id.number) return receipt;
   }
   return null;

@@ -95,7 +95,7 @@ export async function runDetail(
     run: runView(run, parts.engine.state),
     attempts,
     why: await why(parts, id),
-    receipt: await receiptOf(parts.home, run),
+    receipt: await receiptOf(parts, run),
   };
 }
 

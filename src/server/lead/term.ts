@@ -60,7 +60,7 @@ export class Term {
       committed: (commit) => {
         followUps.committed();
         watches.committed(commit.runs);
-        term.upkeep?.committed(commit.runs);
+        term.upkeep?.committed(commit);
         executor.committed(commit.runs);
         traces.wake();
         tally.committed(commit);

@@ -3,7 +3,7 @@ import { formatBytes } from "../../core/units.js";
 import { laterOffsets } from "../../runner/kept-output.js";
 import { KEPT_LATER_SEGMENTS, segmentPath } from "../../system/log-files.js";
 import { Refusal } from "../refusal.js";
-import { trim, type Log } from "./segments.js";
+import { trim, type KeptLog, type Log } from "./segments.js";
 
 export interface Reading {
   offset: number;
@@ -18,7 +18,7 @@ export interface Reading {
 export const CHUNK_BYTES = 256 * 1024;
 
 /** A log's bytes, a chunk at a time. Where the middle was dropped, a marker says how much. */
-export async function* readLog(log: Log, reading: Reading): AsyncGenerator<Buffer> {
+export async function* readLog(log: KeptLog, reading: Reading): AsyncGenerator<Buffer> {
   let position = reading.offset;
   let idle = 0;
   for (;;) {
@@ -27,7 +27,7 @@ export async function* readLog(log: Log, reading: Reading): AsyncGenerator<Buffe
     const later = laterOffsets(log.home, log.id, log.stream);
     const begins = later.findLast((offset) => offset <= position) ?? 0;
     const from = position;
-    for await (const chunk of readSegment(log, begins, position - begins)) {
+    for await (const chunk of readSegment(log, begins, position - begins, growing)) {
       position += chunk.length;
       yield chunk;
     }
@@ -58,9 +58,18 @@ function release(log: Log, later: number[], position: number, growing: boolean):
   trim(log, later, keeperWaits ? KEPT_LATER_SEGMENTS - 1 : KEPT_LATER_SEGMENTS);
 }
 
-async function* readSegment(log: Log, begins: number, skip: number): AsyncGenerator<Buffer> {
+async function* readSegment(
+  log: KeptLog,
+  begins: number,
+  skip: number,
+  growing: boolean,
+): AsyncGenerator<Buffer> {
   const file = await openIfThere(segmentPath(log.home, log.id, log.stream, begins));
-  if (file === null) return;
+  if (file === null) {
+    const small = begins === 0 && !growing ? await log.outputs.read(log) : null;
+    if (small !== null && small.length > skip) yield small.subarray(skip);
+    return;
+  }
   try {
     const { size } = await file.stat();
     for (let at = skip; at < size;) {

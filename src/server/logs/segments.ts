@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { attemptKey, type AttemptId } from "../../core/scheduler/attempt.js";
+import type { OutputTable } from "../../store/outputs.js";
 import { namesIn } from "../../system/files.js";
 import {
   longLogFolder,
@@ -16,6 +17,11 @@ export interface Log {
   home: string;
   id: AttemptId;
   stream: LogStream;
+}
+
+/** A log to read, which may have been moved from its file to the database. */
+export interface KeptLog extends Log {
+  outputs: Pick<OutputTable, "read">;
 }
 
 /** Every segment but the first of every log, by offset. */

@@ -7,7 +7,7 @@ import { noSuchRun, Refusal } from "../refusal.js";
 import { isElsewhere } from "./absent.js";
 import { readLog } from "./read.js";
 
-type Parts = Pick<Context, "home" | "homeId" | "local" | "engine" | "readers">;
+type Parts = Pick<Context, "home" | "homeId" | "local" | "engine" | "store" | "readers">;
 
 export interface LogQuery {
   attempt: number;
@@ -28,15 +28,15 @@ export async function* streamLog(
   query: LogQuery,
   signal: AbortSignal,
 ): AsyncGenerator<Buffer> {
-  const { home, engine, readers } = parts;
+  const { home, engine, store, readers } = parts;
   const [run] = await engine.step(() => engine.currentRuns({ ids: [runId] }));
-  if (run === undefined) throw await noSuchRun(engine.store, runId);
+  if (run === undefined) throw await noSuchRun(store, runId);
   const attempt = run.attempts[query.attempt - 1];
   if (attempt === undefined) {
     const had = count(run.attempts.length, "attempt");
     throw new Refusal("not_found", `run ${runId} has had ${had}, so no attempt ${query.attempt}`);
   }
-  if (isElsewhere(parts, attempt, query)) {
+  if (await isElsewhere(parts, attempt, query)) {
     const where = "in the home of the one that led while it ran";
     throw new Refusal("refused", `the log of run ${runId} is on another server, ${where}`);
   }
@@ -47,7 +47,7 @@ export async function* streamLog(
   const release = readers.hold(query.whole ? { runs: [runId], batches } : {});
   try {
     yield* readLog(
-      { home, id, stream: query.stream },
+      { home, id, stream: query.stream, outputs: store.outputs },
       {
         offset: query.offset,
         whole: query.whole,

@@ -1,8 +1,9 @@
 import { tidyFleet } from "../../core/scheduler/fleet.js";
 import { awaitsTrials, openTrials } from "../../core/scheduler/quarantine.js";
-import type { Run } from "../../core/scheduler/run.js";
 import { heldRuns } from "../../core/scheduler/state.js";
 import type { Context } from "../context.js";
+import type { Commit } from "../engine/engine.js";
+import { SmallOutputs } from "../logs/small.js";
 import { sweepLogs } from "../logs/sweep.js";
 import { ClientPauses } from "./client-pauses.js";
 import { Deadlines } from "./deadlines.js";
@@ -20,6 +21,7 @@ export class Upkeep {
   private readonly clientPauses: ClientPauses;
   private readonly deadlines: Deadlines;
   private readonly disconnects: Disconnects;
+  private readonly smallOutputs: SmallOutputs;
   private readonly stuckRuns: StuckRuns;
   private sweepTimer: NodeJS.Timeout | undefined;
   private pruneTimer: NodeJS.Timeout | undefined;
@@ -30,14 +32,17 @@ export class Upkeep {
     this.clientPauses = new ClientPauses(context);
     this.deadlines = new Deadlines(context);
     this.disconnects = new Disconnects(context);
+    this.smallOutputs = new SmallOutputs(context);
     this.stuckRuns = new StuckRuns(context);
     this.pruneAfter(FIRST_PRUNE_MS);
   }
 
-  committed(runs: Run[]): void {
+  committed({ runs, attempts }: Commit): void {
     this.clientPauses.checkSoon();
     this.deadlines.committed(runs);
     this.disconnects.notice(runs);
+    this.smallOutputs.committed(attempts);
+    if (this.stopped) this.smallOutputs.moveAll();
     this.stuckRuns.committed(runs);
     this.changes += runs.length;
     if (this.changes > PRUNE_AFTER_CHANGES) this.pruneAfter(FIRST_PRUNE_MS);
@@ -49,6 +54,7 @@ export class Upkeep {
     this.clientPauses.stop();
     this.deadlines.stop();
     this.disconnects.stop();
+    this.smallOutputs.moveAll();
     clearTimeout(this.sweepTimer);
     clearTimeout(this.pruneTimer);
   }

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import type { WatchRequest } from "../../api/submission.js";
 import type { WatchEvent } from "../../api/views.js";
 import { attemptWaits } from "../../core/scheduler/lifecycle.js";
@@ -7,10 +6,9 @@ import { hasEnded, stateOf, type Run } from "../../core/scheduler/run.js";
 import type { State } from "../../core/scheduler/state.js";
 import { chunks } from "../../store/chunks.js";
 import { INITIAL_META, type Meta } from "../../store/schema.js";
-import { segmentPath } from "../../system/log-files.js";
-import { orNull } from "../../system/system-error.js";
 import type { Context } from "../context.js";
 import { STREAMS } from "../logs/segments.js";
+import { readWhole } from "../logs/small.js";
 import { pauseNow } from "../operations/why-paused.js";
 import { why } from "../operations/why.js";
 import { runView } from "../views.js";
@@ -94,7 +92,7 @@ async function eventsFor(
     if (run === undefined) continue;
     const view = runView(run, parts.engine.state);
     if (hasEnded(run)) {
-      events.push({ event: "ended", run: view, ...(attach ? inlineOutput(parts.home, run) : {}) });
+      events.push({ event: "ended", run: view, ...(attach && (await inlineOutput(parts, run))) });
     } else if (stateOf(run) === "running") {
       events.push({ event: "started", run: view });
     } else {
@@ -107,14 +105,18 @@ async function eventsFor(
 }
 
 /** Saves the reader a call for each short output. */
-function inlineOutput(home: string, run: Run): { stdout?: string; stderr?: string } {
+async function inlineOutput(
+  { home, store }: Parts,
+  run: Run,
+): Promise<{ stdout?: string; stderr?: string }> {
   const attempt = run.attempts.at(-1);
   const inline: { stdout?: string; stderr?: string } = {};
   for (const stream of STREAMS) {
     const size = attempt?.result?.[`${stream}Bytes`] ?? 0;
     if (attempt === undefined || size === 0 || size > INLINE_OUTPUT_BYTES) continue;
-    const bytes = orNull(() => readFileSync(segmentPath(home, attempt.id, stream, 0)));
-    if (bytes?.length === size) inline[stream] = bytes.toString("base64");
+    const log = { home, id: attempt.id, stream };
+    const bytes = readWhole(log, size) ?? (await store.outputs.read(log));
+    if (bytes !== null) inline[stream] = bytes.toString("base64");
   }
   return inline;
 }
