@@ -17,14 +17,26 @@ const output = {
   dynamicImportInCjs: false,
 };
 
+// A library that is packed under its own name loads only where a `require` of it is reached.
+// Each is given with the file that asks for it so, as other libraries may bring another version.
+const LATE_LIBRARIES = { "string-width": /src\/shell\/output\/width\.ts$/ };
+
+async function buildLibrary(name) {
+  const built = await build({ ...shared, input: name, write: false, output: { format: "cjs", exports: "named" } });
+  const [{ code, moduleIds }] = built.output;
+  return { name, code, moduleIds };
+}
+
 // The package may be replaced under a running process, so no chunk is left as a file of its own.
 async function buildChunked(program, bundle, input) {
-  const built = await build({ ...shared, input: { [bundle]: input }, output });
-  packChunks(bundle, built.output);
-  saveBytecode(bundle);
+  const external = (name, importer) => shared.external.includes(name) || (Object.hasOwn(LATE_LIBRARIES, name) && LATE_LIBRARIES[name].test(importer));
+  const built = await build({ ...shared, external, input: { [bundle]: input }, output });
+  const libraries = await Promise.all(Object.keys(LATE_LIBRARIES).map(buildLibrary));
+  packChunks(bundle, built.output, libraries);
+  saveBytecode(bundle, built.output, libraries);
   const transform = { define: { BUNDLE: JSON.stringify(bundle) } };
   await build({ ...shared, input: { [program]: "src/cli/start.ts" }, transform, output });
-  return built;
+  return [...built.output, ...libraries];
 }
 
 function buildWhole(input, place = output) {
@@ -59,7 +71,7 @@ await buildWhole("src/index.ts", { dir: "dist", format: "esm" });
 await buildWhole("src/sdk.ts", { dir: "dist", format: "esm" });
 
 writeLicences("dist/THIRD-PARTY-LICENSES.txt", [
-  ...command.output.flatMap((chunk) => chunk.moduleIds ?? []),
+  ...command.flatMap((chunk) => chunk.moduleIds ?? []),
   ...(await buildWeb()),
 ]);
 await import("./build-keeper.js");

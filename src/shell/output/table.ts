@@ -1,7 +1,7 @@
-import stringWidth from "string-width";
 import { safeText } from "../../core/safe-text.js";
 import { shortenAll } from "../../wording/shorten.js";
 import { outputColumns, paint, type Style } from "./terminal.js";
+import { widthOf } from "./width.js";
 
 export interface Column {
   title: string;
@@ -33,7 +33,7 @@ export function tableLines(
   const hasTitles = columns.some(({ title }) => title !== "");
   const cells = (hasTitles ? [titles, ...rows] : rows).map((row) => row.map(styledText));
   const natural = columns.map((_, index) =>
-    cells.reduce((widest, row) => Math.max(widest, stringWidth(row[index]?.text ?? "")), 0),
+    cells.reduce((widest, row) => Math.max(widest, widthOf(row[index]?.text ?? "")), 0),
   );
   const widths = fitWidths(columns, natural, available);
   const spare = firstSpare(columns);
@@ -49,7 +49,7 @@ export function tableLines(
     return shortenAll(
       cells.map((row) => row[index]?.text ?? ""),
       width,
-      stringWidth,
+      widthOf,
     );
   });
   return cells.map((row, line) =>
@@ -57,7 +57,7 @@ export function tableLines(
       .map(({ text, style }, index) => {
         const width = widths[index] ?? 0;
         const shown = shortened[index]?.[line] ?? text;
-        const padding = " ".repeat(width - stringWidth(shown));
+        const padding = " ".repeat(width - widthOf(shown));
         const painted = paint(style, shown);
         return columns[index]?.align === "right" ? padding + painted : painted + padding;
       })
