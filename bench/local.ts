@@ -50,20 +50,42 @@ function manyRuns(bench: Bench, sampled: Bench): Result[] {
 
 async function oneRun(bench: Bench): Promise<Result[]> {
   bench.snug(["server", "start"]);
+  const node = (): string => bench.run(process.execPath, ["-e", "0"]);
   const ms = race(41, {
-    node: () => bench.run(process.execPath, ["-e", "0"]),
+    node,
     run: () => bench.snug(["run", "--", "true"]),
     submit: () => bench.snug(["submit", "--", "true"]),
   });
-  const calls = (["run", "submit"] as const).map((name) => ({
-    work: `snug ${name} -- true`,
-    snug: `${ms[name].toFixed(0)} ms`,
-    peer: `node -e 0 ${ms.node.toFixed(0)} ms`,
-    ratio: times(ms[name] / ms.node),
-    target: "at most 2.5×",
-    met: ms[name] / ms.node <= 2.5,
-  }));
-  return [...calls, await idle(bench)];
+  fillPage(bench);
+  const listing = race(41, { node, ls: () => bench.snug(["ls"]) });
+  bench.snug(["cancel", "--all"]);
+  return [
+    besideNode("snug run -- true", ms.run, ms.node, 2.5),
+    besideNode("snug submit -- true", ms.submit, ms.node, 2.5),
+    besideNode("snug ls, with a full page", listing.ls, listing.node, 2.3),
+    await idle(bench),
+  ];
+}
+
+/** More runs than `ls` shows: some have succeeded, some have failed, one runs and some wait for it. */
+function fillPage(bench: Bench): void {
+  const input = Array.from({ length: 30 }, (_, n) => `data/sample-${n}.fastq\n`).join("");
+  bench.snug(["map", "--", "true", "{}"], { input });
+  bench.run("sh", ["-c", '"$@" || true', "sh", SNUG, "map", "--", "false", ":::", "a", "b", "c"]);
+  const after = bench.snug(["submit", "--memory", "100M", "--", "sleep", "600"]).trim();
+  bench.snug(["submit", "--after", after, "--", "echo", "done"]);
+  bench.snug(["map", "--detach", "--after", after, "--", "gzip", "{}"], { input });
+}
+
+function besideNode(work: string, ms: number, nodeMs: number, most: number): Result {
+  return {
+    work,
+    snug: `${ms.toFixed(0)} ms`,
+    peer: `node -e 0 ${nodeMs.toFixed(0)} ms`,
+    ratio: times(ms / nodeMs),
+    target: `at most ${most}×`,
+    met: ms / nodeMs <= most,
+  };
 }
 
 async function idle(bench: Bench): Promise<Result> {

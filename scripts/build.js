@@ -22,15 +22,28 @@ const output = {
 const LATE_LIBRARIES = { "string-width": /src\/shell\/output\/width\.ts$/ };
 
 async function buildLibrary(name) {
-  const built = await build({ ...shared, input: name, write: false, output: { format: "cjs", exports: "named" } });
+  const built = await build({
+    ...shared,
+    input: name,
+    write: false,
+    output: { format: "cjs", exports: "named" },
+  });
   const [{ code, moduleIds }] = built.output;
   return { name, code, moduleIds };
 }
 
 // The package may be replaced under a running process, so no chunk is left as a file of its own.
 async function buildChunked(program, bundle, input) {
-  const external = (name, importer) => shared.external.includes(name) || (Object.hasOwn(LATE_LIBRARIES, name) && LATE_LIBRARIES[name].test(importer));
-  const built = await build({ ...shared, external, input: { [bundle]: input }, output });
+  const external = (name, importer) =>
+    shared.external.includes(name) ||
+    (Object.hasOwn(LATE_LIBRARIES, name) && LATE_LIBRARIES[name].test(importer));
+  const built = await build({
+    ...shared,
+    external,
+    input: { [bundle]: input },
+    // The entry's text is read at every start, which is quicker if it is short and all ASCII.
+    output: { ...output, charset: "ascii", comments: { jsdoc: false } },
+  });
   const libraries = await Promise.all(Object.keys(LATE_LIBRARIES).map(buildLibrary));
   packChunks(bundle, built.output, libraries);
   saveBytecode(bundle, built.output, libraries);

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
 import { MAP_FAILURE, RUN_FAILURE } from "../shell/exit-status.js";
+// Most commands share most of the code of these two, which loads sooner as one file than as twenty.
+import * as ls from "./commands/ls.js";
 import * as run from "./commands/run.js";
 
 export interface CommandEntry {
@@ -22,7 +24,6 @@ export const COMMANDS: CommandEntry[] = [
     {
       name: "run",
       summary: "run a command and show its output",
-      // Most commands share most of its code, which loads 6 ms sooner as one file than as twenty.
       load: () => Promise.resolve(run),
       failureStatus: RUN_FAILURE,
     },
@@ -40,7 +41,7 @@ export const COMMANDS: CommandEntry[] = [
     { name: "wait", summary: "wait for runs to end", load: () => import("./commands/wait.js") },
   ]),
   ...group("Steer:", [
-    { name: "ls", summary: "list runs", load: () => import("./commands/ls.js") },
+    { name: "ls", summary: "list runs", load: () => Promise.resolve(ls) },
     {
       name: "top",
       summary: "watch and steer the queue live",

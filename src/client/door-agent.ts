@@ -1,19 +1,11 @@
-import type { RequestOptions } from "node:http";
-import type { Duplex } from "node:stream";
+import type { Agent, RequestOptions } from "node:http";
 import { DOOR_HANDSHAKE_MS, DOOR_TLS, type Door } from "../system/door.js";
-import { Agent } from "./node-http.js";
+import { nodeHttp } from "./node-http.js";
 
 /** Connects to the server of a shared home from another host. */
-class DoorAgent extends Agent {
-  constructor(readonly door: Door) {
-    super({ keepAlive: true });
-  }
-
-  override createConnection(
-    _: unknown,
-    done?: (error: Error | null, socket: Duplex) => void,
-  ): undefined {
-    const { host, port, key } = this.door;
+function doorAgent({ host, port, key }: Door): Agent {
+  const agent = new (nodeHttp().Agent)({ keepAlive: true });
+  agent.createConnection = (_, done): undefined => {
     // Loading TLS would slow every command on the owner's own host.
     void import("node:tls").then(({ connect }) => {
       const socket = connect({
@@ -35,12 +27,13 @@ class DoorAgent extends Agent {
         done?.(null, socket.off("error", fail).setNoDelay());
       });
     });
-  }
+  };
+  return agent;
 }
 
-let latest: DoorAgent | null = null;
+let latest: { key: string; agent: Agent } | null = null;
 
 export function throughDoor(door: Door): RequestOptions {
-  if (latest?.door.key !== door.key) latest = new DoorAgent(door);
-  return { host: door.host, port: door.port, agent: latest };
+  if (latest?.key !== door.key) latest = { key: door.key, agent: doorAgent(door) };
+  return { host: door.host, port: door.port, agent: latest.agent };
 }

@@ -1,6 +1,6 @@
 import type { IncomingMessage, RequestOptions } from "node:http";
 import { pathOf } from "./calls.js";
-import { readRefusal, request } from "./node-http.js";
+import { nodeHttp, readRefusal } from "./node-http.js";
 
 const PING_MS = 3000;
 
@@ -28,7 +28,7 @@ export function ping(
       response.on("error", settle).on("end", () => settle(null));
       response.resume();
     };
-    const outgoing = request({ ...place, path: pathOf("GET /v1/ping") }, answered);
+    const outgoing = nodeHttp().request({ ...place, path: pathOf("GET /v1/ping") }, answered);
     outgoing.on("error", settle).end();
     const timer = patient ? undefined : setTimeout(abandon, PING_MS);
     signal?.addEventListener("abort", abandon);

@@ -4,7 +4,7 @@ import { parseAddress, type Address } from "./address.js";
 import { pause } from "./base-transport.js";
 import { Client } from "./client.js";
 import { ApiError, ServerUnavailable, Untrusted } from "./errors.js";
-import { Agent } from "./node-http.js";
+import { nodeHttp } from "./node-http.js";
 import { ping } from "./ping.js";
 import type { OnSilence } from "./silence.js";
 import { Transport, type Absence, type Endpoint } from "./transport.js";
@@ -127,7 +127,7 @@ class RemoteEndpoint implements Endpoint {
     const { token, caFile } = this.options;
     const agent = address.secure
       ? new (await import("./tls-agent.js")).TlsAgent(address, caFile)
-      : new Agent({ keepAlive: true });
+      : new (nodeHttp().Agent)({ keepAlive: true });
     const headers = { authorization: `Bearer ${token}` };
     const place = { host: address.host, port: address.port, headers, agent };
     this.places.set(address, place);

@@ -5,12 +5,12 @@ import { connect, type TLSSocket } from "node:tls";
 import { InputError } from "../core/errors.js";
 import type { Address } from "./address.js";
 import { Untrusted } from "./errors.js";
-import { Agent } from "./node-http.js";
+import { nodeHttp } from "./node-http.js";
 
 const HANDSHAKE_MS = 5000;
 
 /** Connects with TLS, and gives a connection to a call only once its certificate has passed. */
-export class TlsAgent extends Agent {
+export class TlsAgent extends nodeHttp().Agent {
   private readonly ca: Buffer | undefined;
 
   constructor(

@@ -1,9 +1,11 @@
-import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
+import type { EventEmitter } from "node:events";
+import type { Agent, RequestOptions } from "node:http";
 import { VERSION } from "../core/version.js";
 import { BaseTransport, MOST_TRIES } from "./base-transport.js";
 import { callRoute } from "./calls.js";
 import { ApiError, ConnectionBroken, ServerUnavailable } from "./errors.js";
-import { Agent, readJson, readRefusal, request } from "./node-http.js";
+import { nodeHttp, readJson, readRefusal, type Reply } from "./node-http.js";
+import { SocketCalls } from "./socket-calls.js";
 
 /** Why a call found no server to take it. */
 export type Absence =
@@ -43,6 +45,12 @@ interface Call {
   stream?: { signal: AbortSignal | undefined };
 }
 
+/** What is used of a `ClientRequest`. */
+interface Outgoing extends EventEmitter {
+  socket: { bytesRead: number } | null;
+  destroy(error: Error): void;
+}
+
 const ABSENCES: Partial<Record<ApiError["code"], Absence>> = {
   version: "outdated",
   not_leader: "standby",
@@ -55,7 +63,8 @@ const SILENCE_MS = 1500;
 
 /** HTTP calls that outlast a restart of the server. */
 export class Transport extends BaseTransport<Buffer> {
-  private readonly agent = new Agent({ keepAlive: true });
+  private readonly socketCalls = new SocketCalls();
+  private agent: Agent | undefined;
   private reached = false;
   /** That of the database that last answered. While runs are followed, no other may answer. */
   private lineage: string | undefined;
@@ -106,11 +115,12 @@ export class Transport extends BaseTransport<Buffer> {
   }
 
   close(): void {
-    this.agent.destroy();
+    this.socketCalls.close();
+    this.agent?.destroy();
     this.endpoint.close?.();
   }
 
-  private async call(call: Call): Promise<IncomingMessage> {
+  private async call(call: Call): Promise<Reply> {
     for (let tries = 1; tries <= MOST_TRIES; tries += 1) {
       const place = this.endpoint.locate();
       const response = place && (await this.send(place, call));
@@ -131,14 +141,10 @@ export class Transport extends BaseTransport<Buffer> {
   }
 
   /** Resolves to null if nothing listens, in which case nothing was sent. */
-  private send(place: RequestOptions, call: Call): Promise<IncomingMessage | null> {
-    const { method, path, body } = call;
+  private send(place: RequestOptions, call: Call): Promise<Reply | null> {
     const signal = call.stream?.signal;
     return new Promise((resolve, reject) => {
-      const pin = this.following > 0 && this.lineage ? { "snug-lineage": this.lineage } : {};
-      const headers = { ...place.headers, ...pin, "snug-version": VERSION };
-      const options = { agent: this.agent, ...place, method, path, signal, headers };
-      const outgoing = request(options, resolve);
+      const outgoing = this.request(place, call, resolve, reject);
       if (this.endpoint.answers) this.cutIfDead(outgoing, place, call, reject);
       outgoing.on("error", (error: NodeJS.ErrnoException) => {
         if (signal?.aborted) return reject(error);
@@ -149,17 +155,34 @@ export class Transport extends BaseTransport<Buffer> {
         const broken = place.socketPath === undefined || BROKEN.has(error.code ?? "");
         reject(broken ? new ConnectionBroken() : error);
       });
-      if (isWhole(body)) {
-        outgoing.end(body);
-        return;
-      }
-      import("node:stream/promises").then(({ pipeline }) => pipeline(body, outgoing)).catch(reject);
     });
+  }
+
+  private request(
+    place: RequestOptions,
+    { method, path, body, stream }: Call,
+    onReply: (reply: Reply) => void,
+    onUnsent: (error: unknown) => void,
+  ): Outgoing {
+    const headers: Record<string, string> = { "snug-version": VERSION };
+    if (this.following > 0 && this.lineage) headers["snug-lineage"] = this.lineage;
+    const { socketPath } = place;
+    const asked = { method, path, signal: stream?.signal };
+    if (socketPath !== undefined && isWhole(body)) {
+      return this.socketCalls.send({ ...asked, socketPath, headers, body }, onReply);
+    }
+    const { Agent, request } = nodeHttp();
+    const agent = (this.agent ??= new Agent({ keepAlive: true }));
+    const options = { agent, ...place, ...asked, headers: { ...place.headers, ...headers } };
+    const outgoing = request(options, onReply);
+    if (isWhole(body)) return outgoing.end(body);
+    import("node:stream/promises").then(({ pipeline }) => pipeline(body, outgoing)).catch(onUnsent);
+    return outgoing;
   }
 
   /** A paused server and a lost machine close no connection, so a silent one is asked after. */
   private cutIfDead(
-    outgoing: ClientRequest,
+    outgoing: Outgoing,
     place: RequestOptions,
     call: Call,
     reject: (error: Error) => void,
@@ -195,9 +218,9 @@ function encode(body: unknown): Buffer | undefined {
   return body === undefined || Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body));
 }
 
-async function* chunksOf(response: IncomingMessage, signal?: AbortSignal): AsyncGenerator<Buffer> {
+async function* chunksOf(response: Reply, signal?: AbortSignal): AsyncGenerator<Buffer> {
   try {
-    yield* response as AsyncIterable<Buffer>;
+    yield* response;
   } catch {
     signal?.throwIfAborted();
     throw new ConnectionBroken();

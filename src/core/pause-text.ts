@@ -1,6 +1,8 @@
 /** Says for how long attempts were paused, and why. */
 import { count, formatDuration } from "./units.js";
 
+export const SERVER_PAUSED = "the server is paused, so nothing starts until `snug resume`";
+
 const NAMED_RUNS = 3;
 const BY_HAND = "by hand";
 const FULL = "as the worker's memory was full";

@@ -5,10 +5,10 @@ import type { CapacityReport } from "../core/capacity/report.js";
 import type { CapacityRequest, Question } from "../core/capacity/request.js";
 import { partitionsOf, type Snapshot, type SnapshotNode } from "../core/capacity/snapshot.js";
 import { labelOf, WORKER_FLAGS } from "../core/capacity/workers.js";
+import { SERVER_PAUSED } from "../core/pause-text.js";
 import { quoted } from "../core/safe-text.js";
 import { count, formatMib } from "../core/units.js";
 import { namesText } from "./queue.js";
-import { SERVER_PAUSED } from "./worker.js";
 
 type Cause = CapacityAnswer["ruled_out"][number];
 

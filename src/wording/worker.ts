@@ -4,8 +4,6 @@ import { describeTrial } from "../core/scheduler/describe.js";
 import { isMachine } from "../core/scheduler/partition.js";
 import { formatMib } from "../core/units.js";
 
-export const SERVER_PAUSED = "the server is paused, so nothing starts until `snug resume`";
-
 /** `300 MB used, 1 GB granted of 2 GB`. */
 export function workerMemoryText(worker: WorkerView): string {
   const room = formatMib(worker.memory_mib);

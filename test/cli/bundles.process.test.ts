@@ -48,3 +48,9 @@ it.each(["ansi-escapes", "wrap-ansi"])("loads %s only for top", (name) => {
   expect(commandsLoading(library)).toEqual(["top"]);
   expect(readFileSync(join(DIST, "cli/main.cjs"), "utf8").split(library)).toHaveLength(1);
 });
+
+it("loads string-width at once only for top", () => {
+  const library = "RGI_Emoji";
+  expect(commandsLoading(library)).toEqual(["top"]);
+  expect(readFileSync(join(DIST, "cli/main.cjs"), "utf8").split(library)).toHaveLength(1);
+});

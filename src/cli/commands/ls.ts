@@ -3,11 +3,11 @@ import { LIMITS } from "../../api/limits.js";
 import type { Client, RunFilter } from "../../client/client.js";
 import { wholeNumber } from "../../config/kinds.js";
 import { InputError } from "../../core/errors.js";
+import { SERVER_PAUSED } from "../../core/pause-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples, flagParser } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { addFilters, parseTarget, type Filters } from "../../shell/selection.js";
-import { SERVER_PAUSED } from "../../wording/worker.js";
 import { glanceAtRuns } from "../glance-at-runs.js";
 import { runTableLines } from "../text/run-table.js";
 

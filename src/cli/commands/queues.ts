@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { QueueView } from "../../api/views.js";
+import { SERVER_PAUSED } from "../../core/pause-text.js";
 import { connect, failIfHalted } from "../../shell/connect.js";
 import { addExamples } from "../../shell/flags.js";
 import { printJson, printLines, say } from "../../shell/output/print.js";
 import { listLines, type Cell, type ColumnOf } from "../../shell/output/table.js";
 import { labelsText } from "../../wording/labels.js";
 import { oldestWaitText, servedByText } from "../../wording/queue.js";
-import { SERVER_PAUSED } from "../../wording/worker.js";
 
 const COLUMNS: ColumnOf<QueueView>[] = [
   { title: "HASH", align: "right", cell: (queue) => queue.hash },

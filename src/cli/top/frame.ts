@@ -1,17 +1,13 @@
 /** Lays the lists out on a screen of any size. */
 import { stripVTControlCharacters } from "node:util";
 import stringWidth from "string-width";
+import { SERVER_PAUSED } from "../../core/pause-text.js";
 import { safeText } from "../../core/safe-text.js";
 import { count } from "../../core/units.js";
 import { paint } from "../../shell/output/terminal.js";
 import { batchCountsText } from "../../wording/batch.js";
 import { commandOf, growthText, stateText } from "../../wording/run.js";
-import {
-  SERVER_PAUSED,
-  workerCpusText,
-  workerMemoryText,
-  workerNote,
-} from "../../wording/worker.js";
+import { workerCpusText, workerMemoryText, workerNote } from "../../wording/worker.js";
 import type { Glance } from "./glance.js";
 import { clip, filled, spread, wrap } from "./lines.js";
 import { keyOf, KINDS, nameOf, runOf, type Kind, type Row } from "./rows.js";

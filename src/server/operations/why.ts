@@ -1,5 +1,5 @@
 import type { WhyView } from "../../api/views.js";
-import { pausesText } from "../../core/pause-text.js";
+import { pausesText, SERVER_PAUSED } from "../../core/pause-text.js";
 import { aheadOf, lacksStored, rivalsOf, type Ahead } from "../../core/scheduler/ahead.js";
 import type { Awaited } from "../../core/scheduler/conditions.js";
 import { describeDeadlines } from "../../core/scheduler/deadlines.js";
@@ -21,7 +21,6 @@ import { describeLearned } from "../../core/sizing/describe.js";
 import { isEnd } from "../../core/states.js";
 import { count, formatDuration, formatMib } from "../../core/units.js";
 import { exitStatusText } from "../../wording/run.js";
-import { SERVER_PAUSED } from "../../wording/worker.js";
 import type { Context } from "../context.js";
 import { noSuchRun } from "../refusal.js";
 import { pausesView, runView, snakeCased } from "../views.js";

@@ -7,10 +7,9 @@ export type Style = keyof typeof STYLES;
 
 /** Styles text for stdout, if that is a terminal and `NO_COLOR` is not set. */
 export function paint(style: Style | undefined, text: string): string {
+  if (style === undefined || text === "") return text;
   const isPlain = Boolean(process.env.NO_COLOR) || process.env.TERM === "dumb" || !isatty(STDOUT);
-  return isPlain || style === undefined || text === ""
-    ? text
-    : `\x1b[${STYLES[style]}m${text}\x1b[0m`;
+  return isPlain ? text : `\x1b[${STYLES[style]}m${text}\x1b[0m`;
 }
 
 /** The width that stdout's lines should fit. Anything but a terminal takes any. */

@@ -1,12 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { WorkerView } from "../../api/views.js";
+import { SERVER_PAUSED } from "../../core/pause-text.js";
 import { safeText } from "../../core/safe-text.js";
-import {
-  SERVER_PAUSED,
-  workerCpusText,
-  workerFreeText,
-  workerMemoryText,
-} from "../../wording/worker.js";
+import { workerCpusText, workerFreeText, workerMemoryText } from "../../wording/worker.js";
 import { sentence } from "../format.js";
 import { client } from "../live/feed.js";
 import { useLive } from "../live/use-live.js";
