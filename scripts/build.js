@@ -1,12 +1,21 @@
 // Bundles the command, the Node launcher, the library and the dashboard into dist/.
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { build } from "rolldown";
 import { saveBytecode } from "./build-bytecode.js";
 import { packChunks } from "./build-chunks.js";
+import { copySqlite } from "./build-sqlite.js";
 import { buildWeb } from "./build-web.js";
+import { commandHead, NODE_ON_PATH } from "./command-head.js";
 import { writeLicences } from "./licences.js";
 
-const shared = { platform: "node", external: ["@photostructure/sqlite", "pg-native"] };
+const bundled = [];
+const shared = {
+  platform: "node",
+  external: ["pg-native"],
+  resolve: { alias: { "node-gyp-build": resolve("src/system/sqlite-addon.ts") } },
+  plugins: [{ name: "licences", renderChunk: (_, chunk) => void bundled.push(...chunk.moduleIds) }],
+};
 
 // CommonJS starts faster than ES modules, and each command is a chunk of its own.
 const output = {
@@ -28,8 +37,7 @@ async function buildLibrary(name) {
     write: false,
     output: { format: "cjs", exports: "named" },
   });
-  const [{ code, moduleIds }] = built.output;
-  return { name, code, moduleIds };
+  return { name, code: built.output[0].code };
 }
 
 // The package may be replaced under a running process, so no chunk is left as a file of its own.
@@ -49,17 +57,14 @@ async function buildChunked(program, bundle, input) {
   saveBytecode(bundle, built.output, libraries);
   const transform = { define: { BUNDLE: JSON.stringify(bundle) } };
   await build({ ...shared, input: { [program]: "src/cli/start.ts" }, transform, output });
-  return [...built.output, ...libraries];
 }
 
 function buildWhole(input, place = output) {
   return build({ ...shared, input, output: { ...place, codeSplitting: false } });
 }
 
-const command = await buildChunked("snug", "main", "src/cli/main.ts");
-// The command begins as a shell script, in a line that is a comment to Node.
-const record = readFileSync("src/cli/record-caller.sh", "utf8").replace(/^#.*\n/gm, "");
-const head = `#!/bin/sh\n':' //; ${record.replace(/\s+/g, " ")}exec node -- "$0" "$@"\n`;
+await buildChunked("snug", "main", "src/cli/main.ts");
+const head = commandHead(NODE_ON_PATH);
 writeFileSync("dist/cli/snug.cjs", `${head}${readFileSync("dist/cli/snug.cjs", "utf8")}`);
 chmodSync("dist/cli/snug.cjs", 0o755);
 copyFileSync("src/cli/record-caller.sh", "dist/cli/record-caller.sh");
@@ -83,8 +88,6 @@ rmSync("dist/cli/shims.cjs");
 await buildWhole("src/index.ts", { dir: "dist", format: "esm" });
 await buildWhole("src/sdk.ts", { dir: "dist", format: "esm" });
 
-writeLicences("dist/THIRD-PARTY-LICENSES.txt", [
-  ...command.flatMap((chunk) => chunk.moduleIds ?? []),
-  ...(await buildWeb()),
-]);
+writeLicences("dist/THIRD-PARTY-LICENSES.txt", [...bundled, ...(await buildWeb())]);
+copySqlite();
 await import("./build-keeper.js");

@@ -1,6 +1,15 @@
 // Installs what is missing and builds what is stale. It needs only Node, and prints only to stderr.
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 
 const root = join(import.meta.dirname, "..");
@@ -21,16 +30,19 @@ function readJson(path) {
 }
 
 function isInstalled() {
-  const { dependencies, devDependencies } = readJson("package.json");
+  const { devDependencies } = readJson("package.json");
+  const { optionalDependencies } = readJson("scripts/sqlite/package.json");
   const locked = readJson("package-lock.json").packages;
-  return Object.keys({ ...dependencies, ...devDependencies }).every((name) => {
+  return Object.keys({ ...devDependencies, ...optionalDependencies }).every((name) => {
     const folder = `node_modules/${name}`;
     return readJson(`${folder}/package.json`)?.version === locked[folder]?.version;
   });
 }
 
 function isBuilt() {
-  const builtAt = statSync(stamp, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  // The saved bytecode suits only the Node that built it.
+  if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== process.version) return false;
+  const builtAt = statSync(stamp).mtimeMs;
   const inputs = ["src", "native", "scripts"].flatMap((folder) =>
     readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)),
   );
@@ -39,13 +51,29 @@ function isBuilt() {
   );
 }
 
+/**
+ * For `npm install -g GIT_URL`, npm starts a second npm in a temporary clone. That one inherits `-g`,
+ * and so installs a link to the clone. The first would unpack the package through the link, remove the
+ * clone, and report success. Only the second has pacote's variable, and it still needs the link.
+ */
+function dropLinkToClone() {
+  const { npm_config_global_prefix: prefix, _PACOTE_NO_PREPARE_: isSecond } = process.env;
+  if (!prefix || isSecond || !/\/_cacache\/tmp\/git-clone\w+$/.test(root)) return;
+  const link = join(prefix, "lib/node_modules", readJson("package.json").name);
+  if (!existsSync(link) || realpathSync(link) !== root) return;
+  rmSync(link);
+  mkdirSync(link);
+}
+
+dropLinkToClone();
 if (!isInstalled()) {
   // The flags undo what a global or production install of this package passes down.
-  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--global=false", "--dry-run=false"]);
+  const undone = ["--global=false", "--install-links=false", "--dry-run=false"];
+  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--include=optional", ...undone]);
 }
 if (!process.argv.includes("--no-build") && !isBuilt()) {
   rmSync(join(root, "dist"), { recursive: true, force: true });
   run(process.execPath, ["scripts/build.js"]);
   run(process.execPath, ["scripts/build-types.js"]);
-  writeFileSync(stamp, "");
+  writeFileSync(stamp, process.version);
 }

@@ -1,9 +1,8 @@
 /** A worker's connection to its warden, which runs only while there is work for it. */
 import { spawn, type ChildProcess } from "node:child_process";
-import { createRequire } from "node:module";
-import { delimiter } from "node:path";
 import { holdProgram, KEEP_SCRIPT_PATH } from "../runner/keepers/held-program.js";
 import { packagePath } from "../system/package-path.js";
+import { ADDON_VARIABLE, addonPath } from "../system/sqlite-addon.js";
 import type { Reply, Request } from "./protocol.js";
 
 const PROGRAM = "dist/cli/scratch-warden.cjs";
@@ -22,6 +21,8 @@ export class WardenLink {
   private restart: NodeJS.Timeout | null = null;
   private idle: NodeJS.Timeout | null = null;
   private closed = false;
+  private readonly node = holdProgram(process.execPath);
+  private readonly sqlite = holdProgram(addonPath());
   private readonly program = holdProgram(packagePath(PROGRAM));
 
   constructor(
@@ -49,10 +50,8 @@ export class WardenLink {
   }
 
   private spawn(): ChildProcess {
-    // The program runs from an open descriptor, so Node cannot find SQLite by the program's folder.
-    const libraries = createRequire(packagePath(PROGRAM)).resolve.paths("@photostructure/sqlite");
-    const child = spawn(process.execPath, [KEEP_SCRIPT_PATH, this.program(), this.home], {
-      env: { ...process.env, NODE_PATH: libraries?.join(delimiter) },
+    const child = spawn(this.node(), [KEEP_SCRIPT_PATH, this.program(), this.home], {
+      env: { ...process.env, [ADDON_VARIABLE]: this.sqlite() },
       cwd: "/",
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "ipc"],

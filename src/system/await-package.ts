@@ -1,13 +1,14 @@
 /** Waits out an upgrade, for what needs the package that is installed and not the one that runs. */
-import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { packagePath } from "./package-path.js";
+import { addonPath } from "./sqlite-addon.js";
 import { orNull } from "./system-error.js";
 
 const MOST_WAIT_MS = 60_000;
 const LOOK_MS = 500;
-/** What a server is started from, in dist/cli. */
+/** What a server is started from in dist/cli, besides SQLite and Node, which an archive has too. */
 const NEEDED = ["snug.cjs", "main.cjs", "main.chunks"];
 
 /**
@@ -22,7 +23,7 @@ export async function awaitPackage(program = process.argv[1] ?? ""): Promise<voi
     const before = changedAt;
     await sleep(LOOK_MS);
     changedAt = lastChange(program);
-    if (changedAt !== null && changedAt === before && hasDependencies(program)) return;
+    if (changedAt !== null && changedAt === before) return;
   }
   if (existsSync(program)) return;
   throw new Error(`${program} is gone; the runs are kept, so install snug again`);
@@ -32,12 +33,7 @@ export async function awaitPackage(program = process.argv[1] ?? ""): Promise<voi
 function lastChange(program: string): number | null {
   return orNull(() => {
     const folder = dirname(realpathSync(program));
-    return Math.max(...NEEDED.map((name) => statSync(join(folder, name)).ctimeMs));
+    const needed = [...NEEDED, relative(packagePath("dist/cli"), addonPath()), process.execPath];
+    return Math.max(...needed.map((name) => statSync(resolve(folder, name)).ctimeMs));
   });
-}
-
-function hasDependencies(program: string): boolean {
-  const cwd = orNull(() => dirname(realpathSync(program)));
-  const args = ["-e", 'require("@photostructure/sqlite")'];
-  return cwd !== null && spawnSync(process.execPath, args, { cwd, stdio: "ignore" }).status === 0;
 }

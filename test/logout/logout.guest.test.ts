@@ -10,14 +10,7 @@ import { need, needProgram } from "../support/needs.js";
 import { CHECKOUT } from "../runner/package-copy.js";
 
 const GUEST_TIMEOUT_S = 1200;
-const SQLITE = "node_modules/@photostructure/sqlite";
-const INSTALLED = [
-  "package.json",
-  "dist",
-  "native",
-  "node_modules/node-gyp-build",
-  ...["package.json", "dist", "prebuilds/linux-x64"].map((part) => join(SQLITE, part)),
-];
+const INSTALLED = ["package.json", "dist", "native"];
 
 const canLogIn =
   canBootGuest() &&

@@ -9,7 +9,6 @@ import {
   readdirSync,
   realpathSync,
   rmSync,
-  symlinkSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -61,7 +60,6 @@ export class Site {
     for (const name of ["dist", "package.json"]) {
       cpSync(join(PROJECT, name), join(this.program, name), { recursive: true });
     }
-    symlinkSync(join(PROJECT, "node_modules"), join(this.program, "node_modules"));
   }
 
   /** Needs root. */

@@ -10,12 +10,7 @@ import { shortcut } from "./shortcut.js";
 
 const AS_NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
 
-const BUILD = [
-  "dist",
-  "package.json",
-  "node_modules/@photostructure",
-  "node_modules/node-gyp-build",
-];
+const BUILD = ["dist", "package.json"];
 
 export type User = "root" | "an ordinary user";
 

@@ -34,8 +34,11 @@ export async function chooseKeeper(
 
 /** Returns what gives the command line of a keeper of this build, whatever becomes of the package. */
 export function holdKeeper({ launcher, path, args }: KeeperProgram): () => [string, ...string[]] {
-  const held = holdProgram(launcher === "node" ? nodeKeeperPath() : path);
-  return () => (launcher === "node" ? [path, KEEP_SCRIPT_PATH, held()] : [held(), ...args]);
+  // The archive's Node is part of its package.
+  const program = holdProgram(path);
+  if (launcher === "keeper") return () => [program(), ...args];
+  const script = holdProgram(nodeKeeperPath());
+  return () => [program(), KEEP_SCRIPT_PATH, script()];
 }
 
 function nodeKeeperPath(): string {
