@@ -14,6 +14,7 @@ import { Home } from "../support/home.js";
 import { need, needProgram, needRoot } from "../support/needs.js";
 import { AS_NOBODY } from "../runner/package-copy.js";
 import { CHECKOUT, Installed } from "./install.js";
+import { librariesOf, needRhel8, writeRhel8Node } from "./rhel8.js";
 
 const NOBODY = 65534;
 
@@ -74,6 +75,31 @@ describe.runIf(isClone && needProgram("git", "git"))("the packed package", () =>
     expect(installed.files.filter((path) => /^(src|test|bench)\//.test(path))).toEqual([]);
   });
 
+  test("installs with no warning, and with SQLite for each platform", () => {
+    expect(installed.warnings).toBe("");
+    const addons = installed.files.filter((path) => path.endsWith(".node"));
+    expect(addons.map((path) => path.replace("dist/native/", "")).sort()).toEqual([
+      ...["darwin-arm64/sqlite.node", "darwin-x64/sqlite.node"],
+      ...["linux-arm64/sqlite-musl.node", "linux-arm64/sqlite.node"],
+      ...["linux-x64/sqlite-musl.node", "linux-x64/sqlite.node"],
+    ]);
+  });
+
+  test("leaves the script that builds an install from git", () => {
+    expect(installed.manifestAfter).toBe(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
+    expect(JSON.parse(installed.manifestAfter).scripts.prepare).toBe("node scripts/setup.js");
+  });
+
+  test.runIf(needRhel8())("runs its server and its warden on the libraries of RHEL 8", async () => {
+    const home = userHome();
+    writeRhel8Node(join(home.root, "bin/node"));
+    expect((await succeed(home, "snug run --scratch echo hi")).stdout).toBe("hi\n");
+    const libraries = librariesOf((await home.json("server", "status")).pid);
+    expect(libraries).toEqual(
+      expect.arrayContaining(["ld-2.28.so", "libc-2.28.so", "libm-2.28.so", "libstdc++.so.6.0.25"]),
+    );
+  });
+
   test("runs a command through its keeper", async () => {
     const home = userHome();
     expect((await succeed(home, "snug run -- echo hi")).stdout).toBe("hi\n");
@@ -122,7 +148,8 @@ describe.runIf(isClone && needProgram("git", "git"))("the packed package", () =>
     const folder = join(installed.project, "library");
     mkdirSync(folder);
     for (const [, name, code] of examples) writeFileSync(join(folder, `${name}.ts`), code);
-    const flags = "--strict --module nodenext --target es2022 --lib es2022";
+    // The test above checks the package's declarations.
+    const flags = "--skipLibCheck --strict --module nodenext --target es2022 --lib es2022";
     const runs = names.map((name) => `node ${name}.js`).join(" && ");
     const result = await userHome().shell(`tsc ${flags} *.ts && ${runs}`, { cwd: folder });
     const stdout = examples.map(([, , , printed]) => printed).join("");
