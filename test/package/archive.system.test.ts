@@ -26,12 +26,15 @@ import { CHECKOUT } from "./install.js";
 const run = promisify(execFile);
 const NOBODY = 65534;
 
-const BYTECODE_CHECK = `for (const name of ["main", "tools"]) {
-  const stem = path.join(process.execPath, "..", name);
-  const code = require("module").wrap(fs.readFileSync(stem + ".cjs", "utf8"));
-  const cachedData = fs.readFileSync(stem + "-" + process.version + "-" + process.arch + ".bytecode");
-  console.log(name, new vm.Script(code, { cachedData }).cachedDataRejected);
-}`;
+/** Starts the command, and prints whether V8 rejected the bytecode of its entry. */
+const BYTECODE_CHECK = `vm.Script = class extends vm.Script {
+  constructor(...args) {
+    super(...args);
+    console.log(this.cachedDataRejected);
+    process.exit();
+  }
+};
+require(path.join(process.execPath, "../snug.cjs"));`;
 
 const canRun =
   needSlurmUser() && needProgram("musl-gcc", "musl-tools") && needProgram("make", "make");
@@ -82,7 +85,7 @@ describe.runIf(canRun)("the archive", () => {
       const section = `^${name} .*\n\n(?!-{80})[^]{100}`;
       expect(read("licences/libraries.txt")).toMatch(new RegExp(section, "m"));
     }
-    expect((await run(ownNode(), ["-e", BYTECODE_CHECK])).stdout).toBe("main false\ntools false\n");
+    expect((await run(ownNode(), ["-e", BYTECODE_CHECK])).stdout).toBe("false\n");
   });
 
   test("runs commands, recipes and shims, which see nothing of its Node", async () => {
