@@ -78,12 +78,8 @@ bool cgroup_enter(const struct request *request, int cgroup_fd) {
 
 // The number that follows `key` in a file. An empty key gives a file's only number.
 static int64_t read_number(int cgroup_fd, const char *name, const char *key) {
-  char text[512], *end;
-  if (!read_text(cgroup_fd, name, text, sizeof text)) return NONE;
-  const char *found = strstr(text, key);
-  if (!found) return NONE;
-  long long number = strtoll(found + strlen(key), &end, 10);
-  return end == found + strlen(key) ? NONE : number;
+  char text[512];
+  return read_text(cgroup_fd, name, text, sizeof text) ? number_after(text, key) : NONE;
 }
 
 static int64_t reached_limit_v1(int cgroup_fd) {

@@ -81,6 +81,18 @@ void claim_record_child(int claim_fd) {
   if (pwrite(claim_fd, text, (size_t)bytes, CHILD_AT) < 0) return;
 }
 
+pid_t claim_read_child(int claim_fd) {
+  char text[RESULT_AT - CHILD_AT] = {0};
+  if (pread(claim_fd, text, sizeof text - 1, CHILD_AT) < 0) return NONE;
+  return (pid_t)number_after(text, "{\"pid\":");
+}
+
+bool claim_write_order(int claim_fd, int64_t grace_ms) {
+  char text[CHILD_AT - ORDER_AT];
+  int bytes = snprintf(text, sizeof text, "{\"graceMs\":%-16lld}", (long long)grace_ms);
+  return pwrite(claim_fd, text, (size_t)bytes, ORDER_AT) == bytes;
+}
+
 int64_t claim_read_order(int claim_fd) {
   char text[CHILD_AT - ORDER_AT] = {0};
   long long grace_ms;

@@ -15,13 +15,6 @@ static bool is_same(const struct process *first, const struct process *second) {
   return first->pid == second->pid && first->start_ticks == second->start_ticks;
 }
 
-static bool has(const struct table *table, const struct process *process) {
-  for (size_t index = 0; index < table->count; index++) {
-    if (is_same(&table->processes[index], process)) return true;
-  }
-  return false;
-}
-
 // These relay a terminal. Even a late SIGCHLD about a stopped child makes them hang.
 static bool has_relay(const struct table *tree) {
   for (size_t index = 0; index < tree->count; index++) {
@@ -48,7 +41,7 @@ static void stop_all(struct hold *hold, struct table tree) {
     const struct process *process = &tree.processes[index];
     if (process->state == 'T' || process->state == 't') continue;
     if (process->parent != still) wait_until_still(still = process->parent, give_up_at_ms);
-    if (kill(process->pid, SIGSTOP) == 0 && !has(&hold->stopped, process)) {
+    if (kill(process->pid, SIGSTOP) == 0 && !table_has(&hold->stopped, process)) {
       table_add(&hold->stopped, process);
     }
   }

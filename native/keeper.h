@@ -29,12 +29,19 @@ struct process {
   // As in proc(5): R is running, T stopped, and t stopped by a tracer.
   char state;
   char name[16];
+  // It was forked and has not exec'd, so it may still share its parent's memory.
+  bool is_forked_only;
+  // What is reaped is that of the children that it has waited for.
+  int64_t resident_bytes, virtual_bytes, page_faults, reaped_page_faults, own_cpu_ms, reaped_cpu_ms;
 };
 
 _Noreturn void die(const char *message);
 void *resize(void *memory, size_t bytes);
 void strings_add(struct strings *list, const char *text);
 void strings_clear(struct strings *list);
+bool strings_have(const struct strings *list, const char *text);
+// The number that follows `key`, or NONE. An empty key gives the text's first number.
+int64_t number_after(const char *text, const char *key);
 int64_t steady_ms(void);
 int64_t unix_ms(void);
 void sleep_ms(int ms);
@@ -42,6 +49,8 @@ void sleep_ms(int ms);
 size_t write_all(int fd, const void *data, size_t bytes);
 bool read_text(int folder_fd, const char *name, char *text, size_t capacity);
 bool write_text(int folder_fd, const char *name, const char *text);
+// Returns false only if the disk is full.
+bool make_folders_above(const char *path);
 // Creates a private file, and its folders if they are missing.
 int create_file(const char *path, int flags);
 bool read_process(pid_t pid, struct process *process);
@@ -91,6 +100,10 @@ struct request {
 
 enum reading { READ_REQUEST, READ_QUIT, READ_HANG_UP };
 
+enum field { FIELD_READ, FIELD_EMPTY, FIELD_MISSING };
+
+// The name and the value last until the next call.
+enum field read_field(char **name, char **value);
 enum reading read_request(struct request *request);
 // True if a request arrives within `ms`, or the worker hangs up.
 bool request_comes_within(int ms);
@@ -123,6 +136,9 @@ struct pause_order {
 // Returns the claim's descriptor, or -1 with errno set.
 int claim_create(const struct request *request, const struct process *keeper, int64_t now_ms);
 void claim_record_child(int claim_fd);
+// NONE until the command has begun.
+pid_t claim_read_child(int claim_fd);
+bool claim_write_order(int claim_fd, int64_t grace_ms);
 // The grace period of the worker's order to stop, or NONE if there is no order.
 int64_t claim_read_order(int claim_fd);
 bool claim_read_pause_order(int claim_fd, struct pause_order *order);
@@ -206,6 +222,7 @@ struct table {
 };
 
 void table_add(struct table *table, const struct process *process);
+bool table_has(const struct table *table, const struct process *process);
 // The keeper's descendants, parents before children. The caller frees `processes`.
 struct table read_tree(void);
 // The same, but only those among `pids` whose ancestors are too.
@@ -249,3 +266,13 @@ bool watch_command(struct watch *watch, struct result *result);
 // signalled. Waits a moment for the keeper's own SIGTERM, and if it comes, records that in the
 // result.
 void watch_for_shutdown(struct result *result);
+
+// ---- main.c ----
+
+// Becomes a keeper for one attempt, and answers on stdout.
+void keep_once(const struct request *request);
+
+// ---- job.c ----
+
+// Returns the job's exit status. `signals` is a signalfd.
+int run_job(const char *claim_path, const char *order_path, int signals);

@@ -1,7 +1,8 @@
-//   snug-keeper serve [FOLDER...]   run attempts; if the worker hangs up, remove the empty FOLDERs
+// snug-keeper serve [FOLDER...]   run attempts; if the worker hangs up, remove the empty FOLDERs
+// snug-keeper job CLAIM ORDER     be the batch script of a Slurm job
 // snug-keeper rewind OFFSET       cut the file on stdout back to OFFSET, and seek there
-// snug-keeper fresh CPUS COMMAND  shed what was inherited, and become COMMAND; CPUS is keep or
-// widen   snug-keeper check               exit 0 if the keeper can work on this machine
+// snug-keeper fresh CPUS COMMAND  shed what was inherited and become COMMAND; CPUS is keep or widen
+// snug-keeper check [job]         exit 0 if the keeper can work on this machine, and has `job`
 #include "keeper.h"
 
 #include <dirent.h>
@@ -163,6 +164,11 @@ static int serve(char **folders) {
   return 0;
 }
 
+void keep_once(const struct request *request) {
+  prepare();
+  run_attempt(request);
+}
+
 static int rewind_stdout(const char *offset_text) {
   char *end;
   off_t offset = strtoll(offset_text, &end, 10);
@@ -181,7 +187,9 @@ int main(int count, char **args) {
   if (count >= 2 && strcmp(args[1], "serve") == 0) return serve(args + 2);
   if (count == 3 && strcmp(args[1], "rewind") == 0) return rewind_stdout(args[2]);
   if (count >= 4 && strcmp(args[1], "fresh") == 0) start_fresh(args[2], args + 3);
-  if (count != 2 || strcmp(args[1], "check") != 0) die("only snug itself should run this program");
+  bool is_job = count == 4 && strcmp(args[1], "job") == 0;
+  bool is_check = (count == 2 || count == 3) && strcmp(args[1], "check") == 0;
+  if (!is_job && !is_check) die("only snug itself should run this program");
   prepare();
-  return 0;
+  return is_job ? run_job(args[2], args[3], signal_fd) : 0;
 }

@@ -84,19 +84,27 @@ static bool is_complete(const struct request *request) {
          (request->input_socket || request->terminal_size == NONE);
 }
 
-enum reading read_request(struct request *request) {
+enum field read_field(char **name, char **value) {
   static char *field;
   static size_t capacity;
+  ssize_t bytes = getdelim(&field, &capacity, '\0', stdin);
+  if (bytes <= 0 || field[bytes - 1] != '\0') return FIELD_MISSING;
+  if (bytes == 1) return FIELD_EMPTY;
+  char *equals = strchr(field, '=');
+  if (!equals) die("field without a value in request");
+  *equals = '\0';
+  *name = field;
+  *value = equals + 1;
+  return FIELD_READ;
+}
+
+enum reading read_request(struct request *request) {
   reset(request);
-  for (;;) {
-    ssize_t bytes = getdelim(&field, &capacity, '\0', stdin);
-    if (bytes <= 0 || field[bytes - 1] != '\0') return READ_HANG_UP;
-    if (bytes == 1) break;
-    char *equals = strchr(field, '=');
-    if (!equals) die("field without a value in request");
-    *equals = '\0';
-    if (strcmp(field, "quit") == 0) return READ_QUIT;
-    set_field(request, field, equals + 1);
+  char *name, *value;
+  for (enum field field; (field = read_field(&name, &value)) != FIELD_EMPTY;) {
+    if (field == FIELD_MISSING) return READ_HANG_UP;
+    if (strcmp(name, "quit") == 0) return READ_QUIT;
+    set_field(request, name, value);
   }
   if (!is_complete(request)) die("incomplete request");
   return READ_REQUEST;

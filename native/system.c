@@ -11,6 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+// Of /proc/PID/stat.
+enum { LAST_FIELD = 24, TICK_MS = 10, FORKED_WITHOUT_EXEC = 0x40 };
+
 _Noreturn void die(const char *message) {
   fprintf(stderr, "snug-keeper: %s\n", message);
   exit(125);
@@ -37,6 +40,21 @@ void strings_clear(struct strings *list) {
     free(list->items[--list->count]);
     list->items[list->count] = NULL;
   }
+}
+
+bool strings_have(const struct strings *list, const char *text) {
+  for (size_t index = 0; index < list->count; index++) {
+    if (strcmp(list->items[index], text) == 0) return true;
+  }
+  return false;
+}
+
+int64_t number_after(const char *text, const char *key) {
+  const char *found = strstr(text, key);
+  if (!found) return NONE;
+  char *end;
+  long long number = strtoll(found + strlen(key), &end, 10);
+  return end == found + strlen(key) ? NONE : number;
 }
 
 static int64_t clock_ms(clockid_t clock) {
@@ -89,7 +107,7 @@ bool write_text(int folder_fd, const char *name, const char *text) {
   return written;
 }
 
-static bool make_folders_above(const char *path) {
+bool make_folders_above(const char *path) {
   char folder[PATH_MAX];
   snprintf(folder, sizeof folder, "%s", path);
   for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -118,12 +136,24 @@ bool read_process(pid_t pid, struct process *process) {
   const char *name = strchr(stat, '('), *fields = strrchr(stat, ')');
   if (!name || !fields) return false;
   snprintf(process->name, sizeof process->name, "%.*s", (int)(fields - name - 1), name + 1);
-  // Fields 3, 4, 5 and 22 of proc(5).
-  const char *format = ") %c %d %d %*s %*s %*s %*s %*s %*s %*s %*s "
-                       "%*s %*s %*s %*s %*s %*s %*s %*s %lld";
+  if (!fields[1] || !fields[2]) return false;
+  // They are numbered as in proc(5).
+  int64_t field[LAST_FIELD + 1];
+  char *next = (char *)fields + 3;
+  for (int number = 4; number <= LAST_FIELD; number++) field[number] = strtoll(next, &next, 10);
   process->pid = pid;
-  return sscanf(fields, format, &process->state, &process->parent, &process->group,
-                &process->start_ticks) == 4;
+  process->state = fields[2];
+  process->parent = (pid_t)field[4];
+  process->group = (pid_t)field[5];
+  process->is_forked_only = field[9] & FORKED_WITHOUT_EXEC;
+  process->page_faults = field[10] + field[12];
+  process->reaped_page_faults = field[11] + field[13];
+  process->own_cpu_ms = (field[14] + field[15]) * TICK_MS;
+  process->reaped_cpu_ms = (field[16] + field[17]) * TICK_MS;
+  process->start_ticks = field[22];
+  process->virtual_bytes = field[23];
+  process->resident_bytes = field[24] * getpagesize();
+  return true;
 }
 
 void close_if_open(int *fd) {

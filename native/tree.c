@@ -14,6 +14,14 @@ void table_add(struct table *table, const struct process *process) {
   table->processes[table->count++] = *process;
 }
 
+bool table_has(const struct table *table, const struct process *process) {
+  for (size_t index = 0; index < table->count; index++) {
+    const struct process *other = &table->processes[index];
+    if (other->pid == process->pid && other->start_ticks == process->start_ticks) return true;
+  }
+  return false;
+}
+
 static void add_if_running(struct table *table, pid_t pid) {
   struct process process;
   if (pid > 0 && read_process(pid, &process)) table_add(table, &process);

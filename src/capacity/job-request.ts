@@ -43,7 +43,7 @@ export async function requestOfJob(
     );
   }
   const leastCpus = declaredLeast(parseCpuShares(view.cpus));
-  const measuringMib = slurm ? MEASURING_MIB : 0;
+  const measuringMib = slurm ? MEASURING_MIB.keeper : 0;
   return {
     cpus: learned.cpus ?? (leastCpus === null ? null : Math.ceil(leastCpus)),
     memoryMib: learnedMib === null ? declaredMib : learnedMib + measuringMib,

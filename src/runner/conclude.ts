@@ -17,8 +17,8 @@ export function finishReport(
   attempt: RunningAttempt,
   report: AttemptReport,
 ): Promise<AttemptReport> | null {
-  const { jobErrorPath } = attempt.terms;
-  const killLine = jobErrorPath && killLineOf(report);
+  const { jobErrorPath, machine } = attempt.terms;
+  const killLine = jobErrorPath && killLineOf(report, machine?.name);
   if (killLine) return appendKillLine(jobErrorPath, killLine).then(() => report);
   return needsOutputSearch(attempt, report) ? searchOutput(home, attempt, report) : null;
 }

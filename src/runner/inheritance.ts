@@ -12,14 +12,14 @@ export const RESTART_REMEDY =
   "after snug server stop, which leaves running commands alone, the next command starts it anew";
 
 export class Inheritance {
-  readonly bounds: Bounds;
   /** The runs of one submission share their surroundings. */
   private readonly settled = new WeakMap<Surroundings, Inherited>();
 
   /** A server may have been started by chance, from any shell. A worker was started on purpose. */
-  constructor(private readonly embedded: boolean) {
-    this.bounds = ownBounds(embedded);
-  }
+  constructor(
+    private readonly embedded: boolean,
+    readonly bounds: Bounds = ownBounds(embedded),
+  ) {}
 
   settle(wanted: Surroundings | undefined): Inherited {
     if (wanted === undefined) return {};

@@ -26,7 +26,7 @@ const NOT_FOUND = 127;
 /** The steps of a launch that would fail for any command. */
 const WORKER_STEPS: FailedStep[] = ["cgroup", "spawn"];
 
-const UNMET_NOTICE = `${hostname()} could not set all of a command's niceness, limits and CPUs`;
+const UNMET_NOTICE = "could not set all of a command's niceness, limits and CPUs";
 
 const LEFT_RUNNING_NOTICE =
   "a command ended before processes that it had started, so those were killed; it should wait for them";
@@ -110,8 +110,9 @@ function endingOf({ terms, order, hadCompany }: RunningAttempt, result: KeeperRe
   }
 }
 
-function noticesOf({ notices }: Terms, result: KeeperResult): string[] | undefined {
-  if (result.surroundingsUnmet) notices = [...(notices ?? []), UNMET_NOTICE];
+function noticesOf({ notices, machine }: Terms, result: KeeperResult): string[] | undefined {
+  if (result.surroundingsUnmet)
+    notices = [...(notices ?? []), `${machine?.name ?? hostname()} ${UNMET_NOTICE}`];
   if (result.leftRunning) notices = [...(notices ?? []), LEFT_RUNNING_NOTICE];
   if (result.suspendedMs) notices = [...(notices ?? []), SUSPENDED_NOTICE];
   return notices;
@@ -145,13 +146,16 @@ function usageOf(attempt: RunningAttempt, result: KeeperResult): Usage {
   };
 }
 
-function peakCpusOf({ meter }: RunningAttempt, result: KeeperResult, cpuMs: number): number {
+function peakCpusOf({ meter, terms }: RunningAttempt, result: KeeperResult, cpuMs: number): number {
   // Rounding must not make a short command look parallel. The Node keeper has only two tick counts.
   const roundingMs = result.maxRssBytes === null ? 2 * TICK_MS : 1;
   const runtimeMs = result.endedAt - result.startedAt - (result.pausedMs ?? 0);
   const meanCpus = cpuMs / (Math.max(0, runtimeMs) + roundingMs);
   hostCpuCount ??= hostCpus().length || Infinity;
-  const cpus = Math.min(hostCpuCount, Math.max(meanCpus, meter.peakCpus ?? 0));
+  const cpus = Math.min(
+    terms.machine?.cpus ?? hostCpuCount,
+    Math.max(meanCpus, meter.peakCpus ?? 0),
+  );
   return Math.round(cpus * 100) / 100;
 }
 

@@ -6,8 +6,9 @@ import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptReport } from "../core/scheduler/attempt.js";
 import type { Launch } from "../runner/launch.js";
-import { replaceJson, textOrEmpty } from "../system/files.js";
+import { replaceJson, replaceText, textOrEmpty } from "../system/files.js";
 import { errorCode, orNull } from "../system/system-error.js";
+import type { Figures } from "./figures.js";
 
 interface Contents {
   /** From the server, before it calls `sbatch`. A job that finds none runs nothing. */
@@ -20,7 +21,9 @@ interface Contents {
   /** Whoever creates it owns the attempt. The server does so to keep any job from starting it. */
   claim: { job: { id: string; node: string } | null; startedAt: number };
   stop: { graceMs: number };
-  /** `disturbed` says that Slurm may have ended it, so that Slurm's word must be heard first. */
+  /** From a job that the keeper followed. The server makes the report from them. */
+  figures: Figures;
+  /** From a job that Node followed. `disturbed` says that Slurm may have ended it, so that Slurm's word must be heard first. */
   report: { report: AttemptReport; disturbed: boolean };
 }
 
@@ -28,11 +31,15 @@ export type NodeOrder = Contents["launch"];
 export type NodeClaim = Contents["claim"];
 export type NodeReport = Contents["report"];
 
-/** `out` is what Slurm itself says, and `work` the folder of the worker on the node. */
-type Kind = keyof Contents | "out" | "work";
+/**
+ * `order` is the launch as the keeper reads it, `out` is what Slurm itself says, and `work` is the
+ * folder of the worker on the node.
+ */
+type Kind = keyof Contents | "order" | "out" | "work";
 
-/** The launch goes first: a job that claims after that finds nothing to run. */
-const REMOVAL_ORDER: Kind[] = ["launch", "report", "stop", "out", "work", "claim"];
+/** What tells a job to run goes first, so that one which claims after that finds nothing. */
+export const ORDER_KINDS: Kind[] = ["order", "launch"];
+const REMOVAL_ORDER: Kind[] = [...ORDER_KINDS, "figures", "report", "stop", "out", "work", "claim"];
 
 export function slurmFolder(home: string): string {
   return join(home, "slurm");
@@ -59,6 +66,10 @@ export class AttemptFiles {
 
   write<Name extends keyof Contents>(kind: Name, content: Contents[Name]): void {
     replaceJson(this.path(kind), content, { durable: true });
+  }
+
+  writeOrder(text: string): void {
+    replaceText(this.path("order"), text, { durable: true });
   }
 
   /** False if another has claimed it. Any other failure throws. */

@@ -23,6 +23,8 @@ export interface JobOrder {
   folder: string;
   output: string;
   argv: string[];
+  /** The first of these whose `check` succeeds on the node is run in place of `argv`. */
+  preferred?: { check: string[]; argv: string[] }[];
   /** As `jobEnvironment` left it. The job inherits it. */
   env: Readonly<Record<string, string>>;
 }
@@ -91,16 +93,23 @@ export function sbatchArguments(order: JobOrder): string[] {
 }
 
 /** The arguments are snug's own paths and token. The user's Node options are for the command alone. */
-function batchScript(argv: string[]): string {
-  const words = argv.map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
-  return `#!/bin/sh\nunset NODE_OPTIONS\nexec ${words.join(" ")}\n`;
+export function batchScript({
+  argv,
+  preferred = [],
+}: Pick<JobOrder, "argv" | "preferred">): string {
+  const line = (words: string[]): string =>
+    words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+  const tries = preferred.map(
+    (one) => `${line(one.check)} 2>/dev/null && exec ${line(one.argv)}\n`,
+  );
+  return `#!/bin/sh\n${tries.join("")}unset NODE_OPTIONS\nexec ${line(argv)}\n`;
 }
 
 export async function sbatch(order: JobOrder): Promise<Submitted> {
   const answer = await runSlurm({
     program: "sbatch",
     args: sbatchArguments(order),
-    input: batchScript(order.argv),
+    input: batchScript(order),
     env: {},
     extraEnv: order.env,
     cwd: order.folder,

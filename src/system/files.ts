@@ -24,8 +24,13 @@ export function realPlace(path: string): string {
  * before it takes the name. Only one process may write to a path.
  */
 export function replaceJson(path: string, value: unknown, { durable = false } = {}): void {
+  replaceText(path, JSON.stringify(value), { durable });
+}
+
+/** As `replaceJson`, for any text. */
+export function replaceText(path: string, text: string, { durable = false } = {}): void {
   const draft = `${path}.new`;
-  writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: durable });
+  writeFileSync(draft, text, { mode: 0o600, flush: durable });
   renameSync(draft, path);
 }
 

@@ -179,5 +179,5 @@ test("--job asks for what was learned, and on Slurm for what measuring takes too
   const { request } = await home.json(...words("capacity --job quick --cpus 2"));
   expect(request).toMatchObject({ memory_mib: learned.memory_mb, cpus: 2 });
   const onSlurm = await home.json(...words("capacity --slurm --job quick"));
-  expect(onSlurm.request.memory_mib).toBe(learned.memory_mb + 80);
+  expect(onSlurm.request.memory_mib).toBe(learned.memory_mb + 2);
 });

@@ -57,6 +57,24 @@ describe.skipIf(!needSlurmUser()).concurrent("runs on Slurm", () => {
     expect(learned.mib).toBeLessThan(512);
   });
 
+  test.for([
+    ["Node", `s|'${process.execPath}'|/missing|`, 2],
+    ["keeper that it can run", "s|snug-keeper|missing|g", 80],
+  ] as const)(
+    "a node with no %s runs jobs, which get room for snug",
+    async ([, edit, mib], context) => {
+      const user = new SlurmUser(cluster, context);
+      user.wrap("sbatch", `sed "${edit}" | real "$@"`);
+      const command = ["--job=a", "--", user.hog, "20"];
+      const [first] = (await user.ended(await user.submit(...command))).attempts;
+      expect(first.peak_memory_bytes / 2 ** 20).toBeCloseTo(21, -1);
+      await user.poll(() => readdirSync(join(user.env.SNUG_HOME!, "slurm"))).toEqual([]);
+      const [{ learned }] = await user.json("jobs");
+      const job = await user.jobOf(await user.submit(HOLD, ...command));
+      expect(await user.slurmSays(job, "%m")).toBe(`${learned.memory_mb + mib}M`);
+    },
+  );
+
   test("[slurm] gives the flags, and memory may go by the CPU", async (context) => {
     const user = new SlurmUser(cluster, context);
     user.write("snug.toml", '[slurm]\nmem_per_cpu = true\nflags = ["--constraint=scratch-node"]\n');

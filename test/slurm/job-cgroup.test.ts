@@ -1,4 +1,4 @@
-/** A job's cgroup, on folders laid out as Slurm's two cgroup plugins make them. */
+/** A job's cgroup as Node reads it, on folders laid out as Slurm's two cgroup plugins make them. */
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -35,16 +35,14 @@ test.each(LAYOUTS)("version %i, %s: counts shared memory and no cache", (version
   const { use, kill, find } = layOut(version, job, batch);
   use({ anonymous: 30, shared: 20, cache: 40, most: 90 });
   const cgroup = find()!;
-  cgroup.sample();
+  const { peakBytes, besidesBytes, mostBytes, hadKill } = cgroup.finish();
   // This process's own memory is taken off.
-  expect(Math.ceil(cgroup.peakBytes / (10 * GIB))).toBe(5);
-  expect([cgroup.wentBeyond(cgroup.peakBytes), cgroup.hadKill()]).toEqual([false, false]);
+  expect(Math.ceil(peakBytes / (10 * GIB))).toBe(5);
+  expect([peakBytes + besidesBytes, mostBytes, hadKill]).toEqual([90 * GIB, 90 * GIB, false]);
 
   use({ cache: 40, most: 120 });
   kill();
-  cgroup.sample();
-  expect([cgroup.wentBeyond(cgroup.peakBytes), cgroup.hadKill()]).toEqual([true, true]);
-  expect(cgroup.wentBeyond(80 * GIB)).toBe(false);
+  expect(cgroup.finish()).toMatchObject({ peakBytes, mostBytes: 120 * GIB, hadKill: true });
 });
 
 test("a cgroup is not the job's if it is another's, outside Slurm, or counts no memory", () => {

@@ -164,6 +164,8 @@ export interface Partition {
   ignoresMemory?: boolean;
   /** Slurm kills a job by the sum of its processes' resident sizes. */
   sumsResident?: boolean;
+  /** All its nodes are expected to run the C keeper, so that its jobs need no room for Node. */
+  runsKeeper?: boolean;
 }
 
 /** The inodes that a worker is asked to reserve. */

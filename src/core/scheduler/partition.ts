@@ -13,8 +13,8 @@ import type { Settings } from "./settings.js";
 import { longestRuntimeMs, TIME_FACTOR } from "./time-limit.js";
 import type { Sized, WorkerKind } from "./worker.js";
 
-/** What snug's own measuring process takes of a job's memory. */
-export const MEASURING_MIB = 80;
+/** What snug takes of a job's memory, by what follows the command on the node. */
+export const MEASURING_MIB = { keeper: 2, node: 80 };
 
 /** This stands for the memory of a node that was never given a `RealMemory`. */
 export const UNKNOWN_NODE_MIB = 1024 * 1024;
@@ -97,7 +97,8 @@ export function partitionRequest(run: Run, partition: Partition): Sized | null {
   const wantedCpus = Math.min(Math.ceil(knownCpus ?? rules.cpus.max ?? 1), largest.cpus);
   let wantedMib = rules.memory.max ?? defaultMemoryMib(partition, wantedCpus, settings);
   if (rules.memory.kind === "auto" && sized.memoryMib !== null) {
-    wantedMib = sized.memoryMib.min + (sized.source === "declared" ? 0 : MEASURING_MIB);
+    const ownMib = sized.source === "declared" ? 0 : measuringMib(run, partition);
+    wantedMib = sized.memoryMib.min + ownMib;
   }
   const capMib = Math.min(rules.memory.max ?? Infinity, largest.memoryMib);
   const memoryMib = clamp(wantedMib, run.floorMib, capMib);
@@ -106,6 +107,15 @@ export function partitionRequest(run: Run, partition: Partition): Sized | null {
   const mostCpus = nodes.filter((node) => node.memoryMib >= memoryMib).reduce(most).cpus;
   const grant = { cpus: Math.min(wantedCpus, mostCpus), memoryMib, gpus };
   return { grant, source: sized.source, learnedRuns: sized.runs };
+}
+
+/** Only Node clears the paths that a run creates, and times a warning of snug's own. */
+export function needsNodeInJob({ files, spec }: Run): boolean {
+  return files?.creates !== undefined || spec.settings.warning !== undefined;
+}
+
+export function measuringMib(run: Run, { runsKeeper }: Partition): number {
+  return MEASURING_MIB[runsKeeper && !needsNodeInJob(run) ? "keeper" : "node"];
 }
 
 /** Null leaves the limit to the partition. */

@@ -66,6 +66,8 @@ export interface Terms {
   oomExitCodes: number[];
   oomPatterns: string[];
   measuredClient?: string;
+  /** Where it ran, if its report is made on another host. */
+  machine?: { name: string; cpus: number | null };
   measuredBy: MeasuredBy;
   cgroup: AttemptCgroup | null;
 }

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { orNull } from "../../system/system-error.js";
 
 /** Programs that have their work done outside their own process tree. */
-const DAEMON_CLIENTS = new Set([
+export const DAEMON_CLIENTS = new Set([
   "bazel",
   "buildctl",
   "ctr",

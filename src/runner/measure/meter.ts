@@ -8,9 +8,9 @@ import { LIBRARY_BYTES, Spikes } from "./spikes.js";
 import { readParts, readTreeMemory, type Part } from "./tree-memory.js";
 
 /** Samples are at most a second apart unless the worker itself was held up. */
-const GAP_MS = 5000;
+export const GAP_MS = 5000;
 /** A smaller change is not worth a closer look. */
-const MOVED_BYTES = MIB;
+export const MOVED_BYTES = MIB;
 
 /** What is cheap to know about a tree, and changes whenever its memory does. */
 interface Outline {
@@ -169,7 +169,7 @@ export class Meter {
 }
 
 /** A timer may fire a little early, and that must not stretch a window to two seconds. */
-const WINDOW_MS = 950;
+export const WINDOW_MS = 950;
 /** The times leave out pauses, so a long one would otherwise pile up points. */
 const LEAST_STEP_MS = 5;
 

@@ -41,6 +41,8 @@ const HABITS = new Map<string, Habit>([
   ],
 ]);
 
+export const SELF_SIZING_PROGRAMS = [...HABITS.keys()];
+
 /** A program that sizes itself needs memory besides what it is told to use. */
 const ADVISED_SHARE = 0.6;
 
@@ -51,14 +53,14 @@ export class SelfSizing {
   sample(members: ProcessReading[]): void {
     const { pid, name } = members.reduce((a, b) => (b.residentBytes > a.residentBytes ? b : a));
     if (pid === this.largest?.pid && name === this.largest.name) return;
+    const read = (file: string): string => textOrEmpty(`/proc/${pid}/${file}`);
+    this.note({ pid, name }, () => read("cmdline") + read("environ"));
+  }
+
+  /** `readWords` gives the arguments and the environment of what is now the largest process. */
+  note({ pid, name }: { pid: number; name: string }, readWords: () => string): void {
     const habit = HABITS.get(name);
-    const isSized = (file: string): boolean =>
-      habit?.sized.test(textOrEmpty(`/proc/${pid}/${file}`)) ?? true;
-    this.largest = {
-      pid,
-      name,
-      habit: habit && !["cmdline", "environ"].some(isSized) ? habit : null,
-    };
+    this.largest = { pid, name, habit: habit && !habit.sized.test(readWords()) ? habit : null };
   }
 
   /** What to look for in the output of an attempt that failed. */

@@ -18,7 +18,7 @@ export interface TreeMemory {
 }
 
 /** When all but the largest process hold less than this, sharing cannot matter. */
-const NEGLIGIBLE_BYTES = 4 * MIB;
+export const NEGLIGIBLE_BYTES = 4 * MIB;
 
 /** Counts a page that processes share once. */
 export function readTreeMemory(members: ProcessReading[]): TreeMemory {

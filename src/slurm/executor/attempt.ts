@@ -14,10 +14,12 @@ import { leftoversAt } from "../../runner/created-paths.js";
 import { claimPathIn, readClaim } from "../../runner/keepers/claim.js";
 import { writtenBytes } from "../../runner/kept-output.js";
 import type { Engine } from "../../server/engine/engine.js";
-import { orNull } from "../../system/system-error.js";
+import { errorMessage, orNull } from "../../system/system-error.js";
 import type { NodeClaim, NodeReport } from "../attempt-files.js";
+import { reportOfFigures } from "../figures.js";
 import { lastWords, slurmEnding, timeLimitAdvice, usedBytesAtKill } from "../job-ending.js";
 import { isOver, type JobRow } from "../job-states.js";
+import { keeperOrder } from "../keeper-order.js";
 import { SlurmJob, type JobOwner } from "./job.js";
 import type { Orders } from "./orders.js";
 import type { Site } from "./site.js";
@@ -32,8 +34,12 @@ export class SlurmAttempt implements JobOwner {
   /** Slurm's latest word on the job. */
   row: JobRow | null = null;
   ended = false;
+  /** Its job was offered the keeper, which the node could not run. */
+  turnedToNode = false;
   private claim: NodeClaim | null = null;
   private report: NodeReport | null = null;
+  /** Its figures are being made into its report. */
+  private isConcluding = false;
   /** Why `sbatch` refused the job. */
   private refusal: Ending | null = null;
   private stopping: { graceMs: number; cancelAtMs: number } | null = null;
@@ -41,7 +47,7 @@ export class SlurmAttempt implements JobOwner {
 
   constructor(
     readonly run: Run,
-    private readonly attempt: Attempt,
+    readonly attempt: Attempt,
     readonly orders: Orders,
     readonly site: Site,
     private readonly engine: Engine,
@@ -51,8 +57,10 @@ export class SlurmAttempt implements JobOwner {
   }
 
   prepare(): void {
-    const { files, node } = this.orders;
+    const { files, node, job } = this.orders;
     if (files.changedAtMs("launch") === null) files.write("launch", node);
+    if (job.preferred && files.changedAtMs("order") === null)
+      files.writeOrder(keeperOrder(files, node));
   }
 
   refused(words: string): void {
@@ -72,8 +80,9 @@ export class SlurmAttempt implements JobOwner {
     const { claim, report } = this;
     if (claim === null && listed.has(files.name("claim"))) this.readClaim();
     if (report === null && this.claim && listed.has(files.name("report"))) this.readReport();
+    if (report === null && listed.has(files.name("figures"))) this.readFigures();
     if (!this.ended) this.checkTimes();
-    return this.claim !== claim || this.report !== report;
+    return this.claim !== claim || this.report !== report || this.isConcluding;
   }
 
   observed(rows: JobRow[]): void {
@@ -89,6 +98,7 @@ export class SlurmAttempt implements JobOwner {
     // Files written before this answer may have been too late for the last listing.
     const claimWasKnown = this.claim !== null;
     this.look({ has: () => true });
+    if (this.isConcluding) return;
     if (!this.ended && claimWasKnown === (this.claim !== null)) this.concludeJob();
   }
 
@@ -106,11 +116,42 @@ export class SlurmAttempt implements JobOwner {
   }
 
   private readReport(): void {
-    this.report = this.orders.files.read("report");
-    if (this.report === null) return;
+    const { files } = this.orders;
+    const report = files.read("report");
+    if (report === null) return;
+    this.turnedToNode = files.changedAtMs("order") !== null;
+    this.takeReport(report);
+  }
+
+  private readFigures(): void {
+    const { files, node } = this.orders;
+    const { claim, attempt, engine } = this;
+    const figures = claim?.job && !this.isConcluding ? files.read("figures") : null;
+    if (!claim?.job || figures === null) return;
+    this.isConcluding = true;
+    const { startedAt } = claim;
+    // What an earlier server ordered may differ from what this one would, as in a learned timeout.
+    const { launch } = files.read("launch") ?? node;
+    const damaged = (error: unknown): NodeReport => {
+      const message = `the figures of its job are damaged: ${errorMessage(error)}`;
+      const begun = { id: attempt.id, startedAt };
+      return {
+        report: unfinishedReport(begun, { kind: "lost", message }, Date.now()),
+        disturbed: true,
+      };
+    };
+    void reportOfFigures(files, launch, figures, { id: claim.job.id, startedAt })
+      .catch(damaged)
+      .then((report) => engine.post(() => this.takeReport(report)));
+  }
+
+  private takeReport(report: NodeReport): void {
+    this.isConcluding = false;
+    if (this.ended) return;
+    this.report = report;
     this.life.atMs = performance.now();
-    if (this.report.disturbed && this.stopping === null) this.site.hurry();
-    else this.end(this.report.report.ending, { cancel: false });
+    if (report.disturbed && this.stopping === null) this.site.hurry();
+    else this.end(report.report.ending, { cancel: false });
   }
 
   private checkTimes(): void {
@@ -163,7 +204,7 @@ export class SlurmAttempt implements JobOwner {
       const message = "its job is gone from Slurm, and never began";
       return this.isPatienceOver() ? { kind: "lost", message } : null;
     }
-    const cause = lastWords(output) || "; the nodes must share Node, snug and SNUG_HOME";
+    const cause = lastWords(output) || "; the nodes must share snug and SNUG_HOME";
     const message = `its Slurm job ${this.row.id} ended before snug could run there${cause}`;
     return { kind: "not_started", message };
   }

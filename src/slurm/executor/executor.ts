@@ -22,10 +22,10 @@ import { blamed, Refusal } from "../../server/refusal.js";
 import { namesIn } from "../../system/files.js";
 import { orNull } from "../../system/system-error.js";
 import { chargedTo } from "../account-limits.js";
-import { slurmFolder } from "../attempt-files.js";
+import { ORDER_KINDS, slurmFolder } from "../attempt-files.js";
 import { checkCluster } from "../environment.js";
 import { withinOneNode } from "../job-shape.js";
-import { PASSED_SIGNALS } from "../node/signals.js";
+import { PASSED_SIGNALS } from "../job-terms.js";
 import { jobSurroundings } from "../propagated-limits.js";
 import { checkFlags } from "../sbatch.js";
 import { SlurmAttempt } from "./attempt.js";
@@ -64,9 +64,10 @@ export class SlurmExecutor implements Executor, WorkerLink {
   }
 
   resume(): void {
-    const { engine, homeId } = this.parts;
+    const { engine, homeId, settings } = this.parts;
     for (const worker of [...engine.state.workers.values()]) {
       if (worker.room.partition === undefined) continue;
+      if (settings.launcher === "node") worker.room.partition.runsKeeper = false;
       if (worker.identity.home !== homeId) {
         loseAttempts(this.parts, worker, "its Slurm job reports to another home");
         worker.identity = { ...worker.identity, home: homeId };
@@ -145,7 +146,9 @@ export class SlurmExecutor implements Executor, WorkerLink {
   }
 
   forget(id: AttemptId): void {
-    this.attempts.get(attemptKey(id))?.orders.files.remove();
+    const tracked = this.attempts.get(attemptKey(id));
+    if (tracked?.turnedToNode) this.partitions.noteKeeperFailed(tracked.attempt.worker);
+    tracked?.orders.files.remove();
     this.attempts.delete(attemptKey(id));
   }
 
@@ -217,7 +220,8 @@ export class SlurmExecutor implements Executor, WorkerLink {
       const token = ATTEMPT_FILE.exec(name)?.[1];
       return token !== undefined && !tokens.has(token);
     });
-    const isLaunch = (name: string): number => Number(name.endsWith(".launch"));
+    const isLaunch = (name: string): number =>
+      Number(ORDER_KINDS.some((kind) => name.endsWith(`.${kind}`)));
     for (const name of leftOver.sort((a, b) => isLaunch(b) - isLaunch(a))) {
       orNull(() => rmSync(join(folder, name), { recursive: true, force: true }));
     }

@@ -2,10 +2,12 @@
 import { assert } from "../../core/errors.js";
 import { attemptKey, type Partition } from "../../core/scheduler/attempt.js";
 import { jobTimeMs, maxTimeFor } from "../../core/scheduler/job-limits.js";
-import { MEASURING_MIB, timeLimitMs } from "../../core/scheduler/partition.js";
+import { measuringMib, needsNodeInJob, timeLimitMs } from "../../core/scheduler/partition.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
 import type { Settings } from "../../core/scheduler/settings.js";
+import { compiledKeeperPath, packagedKeeperPath } from "../../runner/keepers/locate.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
+import { findFlaw } from "../../runner/prepare.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
 import { launchOf } from "../../server/launch/order.js";
 import { packagePath } from "../../system/package-path.js";
@@ -53,7 +55,11 @@ export function ordersFor(
     { ...partition, maxTimeMs },
   );
   const { cpus, memoryMib } = attempt.grant;
-  const size = { cpus, memoryMib: Math.max(memoryMib, MEASURING_MIB), gpus };
+  const size = { cpus, memoryMib: Math.max(memoryMib, measuringMib(run, partition)), gpus };
+  const { launcher, logMaxBytes } = server;
+  const launch = completeLaunch(order, env);
+  // Node words the flaw of a launch that no keeper could read.
+  const needsNode = launcher === "node" || needsNodeInJob(run) || findFlaw(launch) !== null;
   const job = {
     name: `snug-${files.token}-${run.job.name.slice(0, SHOWN_NAME_LENGTH).replace(/[^\w.-]/g, "_")}`,
     request: { ...request, shape },
@@ -64,11 +70,22 @@ export function ordersFor(
     folder: slurmFolder(home),
     output: files.name("out"),
     argv: [process.execPath, packagePath("dist/cli/slurm-attempt.cjs"), home, files.token],
+    preferred: needsNode ? undefined : keepersFor(files),
     env,
   };
-  const { launcher, logMaxBytes } = server;
-  const node = { launch: completeLaunch(order, env), launcher, logMaxBytes };
-  return { files, job, node: { ...node, sumsResident: partition.sumsResident } };
+  return {
+    files,
+    job,
+    node: { launch, launcher, logMaxBytes, sumsResident: partition.sumsResident },
+  };
+}
+
+/** A keeper that an earlier release compiled passes a plain check, but cannot follow a job. */
+function keepersFor(files: AttemptFiles): JobOrder["preferred"] {
+  return [packagedKeeperPath(), compiledKeeperPath(files.home)].map((keeper) => ({
+    check: [keeper, "check", "job"],
+    argv: [keeper, "job", files.path("claim"), files.path("order")],
+  }));
 }
 
 /** A site's own rule may refuse the slack, or a learned limit that the run has yet to need. */

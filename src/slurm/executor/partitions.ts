@@ -1,9 +1,11 @@
 /** Learns what a partition can give, and makes it a worker of the scheduler. */
+import { machine } from "node:os";
 import { workerLabels } from "../../core/queues/labels.js";
 import type { Partition } from "../../core/scheduler/attempt.js";
 import { PARTITION_PREFIX, partitionRoom } from "../../core/scheduler/partition.js";
 import type { JobLimits } from "../../core/scheduler/settings.js";
 import type { WorkerFacts } from "../../core/scheduler/worker.js";
+import { chooseKeeper, type KeeperProgram } from "../../runner/keepers/program.js";
 import type { ExecutorParts } from "../../server/launch/executor.js";
 import { Refusal } from "../../server/refusal.js";
 import { didYouMean } from "../../system/suggest.js";
@@ -28,6 +30,9 @@ const SHARED_CACHE_MS = 5000;
 
 export class Partitions {
   private readonly known = new Map<string, Promise<FoundPartition>>();
+  private keeper: Promise<KeeperProgram> | undefined;
+  /** The partitions in which a job has had to turn to Node. */
+  private readonly withoutKeeper = new Set<string>();
 
   constructor(private readonly parts: ExecutorParts) {}
 
@@ -42,6 +47,13 @@ export class Partitions {
       found.then(() => setTimeout(forget, REUSE_MS).unref(), forget);
     }
     return found;
+  }
+
+  /** Later jobs there get room for Node, for as long as this server runs. */
+  noteKeeperFailed(name: string): void {
+    this.withoutKeeper.add(name);
+    const partition = this.parts.engine.state.workers.get(name)?.room.partition;
+    if (partition) partition.runsKeeper = false;
   }
 
   private async look(env: Record<string, string>, asked: string | null): Promise<FoundPartition> {
@@ -61,16 +73,26 @@ export class Partitions {
     const own = cluster.snapshot.cluster;
     const name = `${PARTITION_PREFIX}${own ?? "cluster"}/${partition}`;
     const withheld = withheldLimits(cluster.settings).join(",");
+    const runsKeeper =
+      isLikeThisHost(cluster, partition.split(",")) &&
+      (await this.hasKeeper()) &&
+      !this.withoutKeeper.has(name);
     const facts: PartitionFacts = {
       name,
       labels: workerLabels(name, [`pool=${name}`]),
-      room: partitionRoom(each.reduce(eitherPartition)),
+      room: partitionRoom({ ...each.reduce(eitherPartition), runsKeeper }),
       measuredBy: "watchdog",
       launcher: "keeper",
       embedded: false,
       identity: { home: homeId, site: siteKey(env), partition, usual, withheld, cluster: own },
     };
     return { facts, limitsFor: await limitFinder(cluster, partition.split(","), env) };
+  }
+
+  private async hasKeeper(): Promise<boolean> {
+    const { home, settings } = this.parts;
+    this.keeper ??= chooseKeeper(home, settings.launcher === "node" ? "node" : "auto");
+    return (await this.keeper).launcher === "keeper";
   }
 
   /** While the controller is down, runs still queue for a partition that was seen before. */
@@ -84,6 +106,12 @@ export class Partitions {
     }
     throw new Refusal("refused", `--executor slurm: ${cluster.problems[0]}`);
   }
+}
+
+function isLikeThisHost({ nodes }: Cluster, partitions: string[]): boolean {
+  return nodes
+    .filter(({ node }) => partitions.some((name) => node.partitions.includes(name)))
+    .every(({ architecture }) => architecture === undefined || architecture === machine());
 }
 
 async function limitFinder(

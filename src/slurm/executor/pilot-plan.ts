@@ -16,7 +16,7 @@ export interface PilotPlan {
 }
 
 /** What a pilot's worker takes of its memory, and the time that it keeps for leaving. */
-export const PILOT_OWN_MIB = 2 * MEASURING_MIB;
+export const PILOT_OWN_MIB = 2 * MEASURING_MIB.node;
 export const PILOT_LEAVING_MS = 30_000;
 
 /** Small, short jobs fit the gaps that Slurm backfills, and so start sooner than whole nodes. */
@@ -27,7 +27,8 @@ const RUNS_PER_LIFE = 4;
 /** For `waiting` runs like this one. Null if no pilot could take it. */
 export function planPilots(run: Run, waiting: number, partition: Partition): PilotPlan | null {
   const { settings } = run.spec;
-  const need = partitionRequest(run, partition)?.grant;
+  // What Node would take of a run's own job is, in a pilot, room for the run to grow in.
+  const need = partitionRequest(run, { ...partition, runsKeeper: false })?.grant;
   const wantedMs = Math.max(USUAL_TIME_MS, RUNS_PER_LIFE * stayMs(run));
   const timeLimitMs = Math.min(wantedMs, maxTimeFor(partition, settings) ?? Infinity);
   if (need === undefined || stayMs(run) + 2 * PILOT_LEAVING_MS > timeLimitMs) return null;

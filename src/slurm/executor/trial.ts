@@ -68,7 +68,8 @@ export class Trials {
     const assignment = { worker: worker.name, grant: need, gpuDevices: [], source, learnedRuns };
     const attempt = { ...assignment, id: { run: 0, number: 1 }, startedAt: 0, result: null };
     assert(worker.room.partition, `${worker.name} is a partition`);
-    return { ...ordersFor(this.parts, run, attempt, worker.room.partition).job, argv: ["true"] };
+    const { job: order } = ordersFor(this.parts, run, attempt, worker.room.partition);
+    return { ...order, argv: ["true"], preferred: [] };
   }
 }
 

@@ -1,22 +1,19 @@
 /** The cgroup that Slurm made for this job. It holds all its steps on this node, and its files in /dev/shm. */
 import { basename } from "node:path";
-import { MIB } from "../../core/units.js";
 import { readOomKills, readUse } from "../../runner/cgroups/files.js";
 import type { OwnCgroup, OwnCgroups } from "../../runner/cgroups/locate.js";
 import { numberAfter, readKernelFile } from "../../runner/kernel-files.js";
 import { readMemory } from "../../runner/measure/proc.js";
+import type { CgroupFigures } from "../job-report.js";
 
 const FILES = {
   1: { now: "memory.usage_in_bytes", most: "memory.max_usage_in_bytes" },
   2: { now: "memory.current", most: "memory.peak" },
 } as const;
 
-/** The kernel's mark may pass what was seen by both of these before a peak counts as missed. */
-const UNSEEN = { bytes: 32 * MIB, share: 0.1 };
-
 export class JobCgroup {
   /** Without the page cache, and without snug's own process, which is added to a request separately. */
-  peakBytes = 0;
+  private peakBytes = 0;
   /** The most that was seen of those two and the kernel's own memory. */
   private besidesBytes = 0;
   private readonly killsBefore: number;
@@ -51,15 +48,11 @@ export class JobCgroup {
     this.besidesBytes = Math.max(this.besidesBytes, this.readBytes("now") - neededBytes);
   }
 
-  /** The kernel's mark includes the page cache, so it can show that a peak was missed, but not its size. */
-  wentBeyond(peakBytes: number): boolean {
-    const unseenBytes = this.readBytes("most") - this.besidesBytes - peakBytes;
-    return unseenBytes > Math.max(UNSEEN.bytes, UNSEEN.share * peakBytes);
-  }
-
-  /** The kernel kills one process, and the command may still exit 0. */
-  hadKill(): boolean {
-    return this.readKills() > this.killsBefore;
+  finish(): CgroupFigures {
+    this.sample();
+    const { version, peakBytes, besidesBytes } = this;
+    const hadKill = this.readKills() > this.killsBefore;
+    return { version, peakBytes, besidesBytes, mostBytes: this.readBytes("most"), hadKill };
   }
 
   /** Version 1 counts a kill only in its victim's own cgroup. */

@@ -1,12 +1,12 @@
 /** Measures what Slurm charges a job for on this node, which may be more than the command's tree. */
 import { clamp } from "../../core/clamp.js";
-import type { Usage } from "../../core/scheduler/attempt.js";
-import { MIB } from "../../core/units.js";
 import { readKernelFile } from "../../runner/kernel-files.js";
 import { Meter } from "../../runner/measure/meter.js";
 import type { ProcessReading } from "../../runner/measure/proc.js";
 import { ProcessTable } from "../../runner/measure/process-table.js";
 import { readParts } from "../../runner/measure/tree-memory.js";
+import type { JobFigures } from "../job-report.js";
+import { GROWING } from "../job-terms.js";
 import type { JobCgroup } from "./job-cgroup.js";
 import { stepsIn } from "./steps.js";
 
@@ -16,13 +16,9 @@ import { stepsIn } from "./steps.js";
  */
 const REST_MS = { least: 100, most: 1000, factor: 20 };
 const SHORT_REST_MS = { least: 20, factor: 4, quietShare: 0.25 };
-/** A task that ends after growing by both of these may have grown further unseen. */
-const GROWING = { bytes: 16 * MIB, share: 0.05 };
 
 export interface JobFacts {
   cgroup: JobCgroup | null;
-  nodes: number;
-  grantedBytes: number;
   /** Slurm adds up the processes' resident sizes, so a page that they share counts for each. */
   sumsResident: boolean;
 }
@@ -51,44 +47,18 @@ export class JobMeter {
     this.lookLater(SHORT_REST_MS.least);
   }
 
-  get sawSrun(): boolean {
-    return this.seen.srun;
-  }
-
-  /** Adds to what the runner saw of the command's own tree. */
-  finish(usage: Usage): Usage {
+  finish(): Omit<JobFigures, "nodes" | "givenBytes" | "sawTerm"> {
     clearTimeout(this.timer);
-    const { cgroup } = this.job;
-    cgroup?.sample();
     this.followTasks([]);
-    const { meter } = this;
-    const most = (
-      own: number | null | undefined,
-      jobs: number | null | undefined,
-    ): number | null => (jobs ? Math.max(own ?? 0, jobs) : (own ?? null));
-    // A step that passed its part was not held to it, or else the kill raises the request.
-    const forStepsBytes = this.forStepsBytes <= this.job.grantedBytes ? this.forStepsBytes : 0;
-    const jobsBytes = Math.max(
-      this.summedPeakBytes,
-      meter.peakBytes ?? 0,
-      cgroup?.peakBytes ?? 0,
-      forStepsBytes,
-    );
-    const peakMemoryBytes = most(usage.peakMemoryBytes, jobsBytes);
-    return {
-      peakMemoryBytes,
-      peakMappedBytes: most(usage.peakMappedBytes, meter.mappedBytes) ?? undefined,
-      peakCpus: most(usage.peakCpus, Math.round((meter.peakCpus ?? 0) * 100) / 100),
-      cpuMs: most(usage.cpuMs, meter.cpuMs),
-      measuredBy: cgroup === null ? usage.measuredBy : `cgroup${cgroup.version}`,
-      doubt: usage.doubt ?? this.doubt(peakMemoryBytes ?? 0),
+    const { meter, summedPeakBytes, forStepsBytes, seen } = this;
+    const withSteps = {
+      peakBytes: meter.peakBytes ?? 0,
+      mappedBytes: meter.mappedBytes ?? 0,
+      cpuMs: meter.cpuMs,
+      peakCpus: meter.peakCpus ?? 0,
     };
-  }
-
-  private doubt(peakBytes: number): Usage["doubt"] {
-    const { seen, job } = this;
-    if (job.nodes > 1 || (seen.srun && !seen.step && job.cgroup === null)) return "daemon";
-    return seen.endWhileGrowing || job.cgroup?.wentBeyond(peakBytes) ? "gap" : null;
+    const cgroup = this.job.cgroup?.finish() ?? null;
+    return { cgroup, withSteps, summedPeakBytes, forStepsBytes, seen };
   }
 
   private lookLater(restMs: number): void {

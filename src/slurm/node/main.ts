@@ -1,4 +1,4 @@
-/** What each batch job runs: `node slurm-attempt.cjs HOME TOKEN`. */
+/** What a batch job runs where the C keeper will not do: `node slurm-attempt.cjs HOME TOKEN`. */
 import { systemCause } from "../../system/system-error.js";
 import { AttemptFiles } from "../attempt-files.js";
 import { runAttempt } from "./run-attempt.js";

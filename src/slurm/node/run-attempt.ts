@@ -6,22 +6,16 @@ import { MIB } from "../../core/units.js";
 import { ownCgroups } from "../../runner/cgroups/locate.js";
 import { jobFilesOf } from "../../runner/job-files.js";
 import { claimPathIn, readClaim, type Claim } from "../../runner/keepers/claim.js";
-import { outputHolds } from "../../runner/kept-output.js";
 import type { Launch } from "../../runner/launch.js";
-import { looksKilled } from "../../runner/looks-killed.js";
 import { slurmAllocation } from "../../runner/room/capacity.js";
 import { Runner } from "../../runner/runner.js";
 import { errorCode } from "../../system/system-error.js";
 import type { AttemptFiles, NodeOrder } from "../attempt-files.js";
-import { stepKillTexts } from "../job-ending.js";
+import { launchInJob, reportOnJob } from "../job-report.js";
+import { HEARTBEAT_MS, SHELL_VARIABLES } from "../job-terms.js";
 import { JobCgroup } from "./job-cgroup.js";
 import { JobMeter } from "./job-meter.js";
 import { SignalRelay, type SignalListener } from "./signals.js";
-
-/** How often the claim is touched, as a sign of life that does not depend on Slurm. */
-const HEARTBEAT_MS = 10_000;
-/** The batch script's shell sets these. */
-const NOT_FROM_SLURM = new Set(["PWD", "OLDPWD", "SHLVL", "_", "IFS", "OPTIND", "PPID"]);
 
 /** Returns the job's exit status, which is 0 for a duplicate that had nothing to do. */
 export async function runAttempt(files: AttemptFiles): Promise<number> {
@@ -35,33 +29,20 @@ export async function runAttempt(files: AttemptFiles): Promise<number> {
   const keepersClaim = claimOnceBegun(claimPathIn(files.path("work"), attemptKey(order.launch.id)));
   signals.passTo(() => keepersClaim()?.child ?? null);
   const cgroup = JobCgroup.find(ownCgroups(), id);
-  const nodes = Number(process.env.SLURM_JOB_NUM_NODES ?? 1);
-  const givenMib = slurmAllocation(process.env).memoryMib ?? order.launch.grant.memoryMib;
-  const facts = {
-    cgroup,
-    nodes,
-    grantedBytes: givenMib * MIB,
-    sumsResident: order.sumsResident ?? false,
-  };
+  const facts = { cgroup, sumsResident: order.sumsResident ?? false };
   const meter = new JobMeter(facts, () => keepersClaim()?.keeper.pid ?? null);
-  const outputs = jobFilesOf(order.launch) ?? [];
-  const report = await runOrder(files, order, stops);
-  report.usage = meter.finish(report.usage);
-  const holds = (texts: string[]): Promise<boolean> =>
-    outputHolds(files.home, report.id, outputs, texts);
-  // A script that ends with `wait` succeeds whatever became of its steps.
-  const hidesKill =
-    meter.sawSrun &&
-    report.ending.kind === "exited" &&
-    (await holds([`StepId=${id}.`])) &&
-    (await holds(stepKillTexts(id)));
-  // Slurm's limit is the only one here, so every kill for memory calls for a larger request.
-  if (report.ending.kind === "out_of_memory" || cgroup?.hadKill() || hidesKill) {
-    report.ending = { kind: "out_of_memory", cause: "reported" };
-  }
-  if (report.ending.kind === "timed_out") report.ending.limitMs = order.launch.timeoutMs ?? 0;
-  const disturbed = stops.sawTerm || report.ending.kind === "lost" || looksKilled(report);
-  files.write("report", { report, disturbed });
+  const launch = launchInJob(order.launch, id);
+  const run = { home: files.home, jobId: id, launch, outputs: jobFilesOf(launch) ?? [] };
+  const own = await runOrder(files, { ...order, launch }, stops);
+  const givenMib = slurmAllocation(process.env).memoryMib;
+  const figures = {
+    ...meter.finish(),
+    nodes: Number(process.env.SLURM_JOB_NUM_NODES ?? 1),
+    givenBytes: givenMib && givenMib * MIB,
+    sawTerm: stops.sawTerm,
+  };
+  const { report, disturbed } = await reportOnJob(own, figures, run);
+  files.write("report", { report, disturbed: disturbed || stops.sawTerm });
   return report.ending.kind === "exited" ? (report.exitCode ?? 1) : 1;
 }
 
@@ -82,8 +63,6 @@ async function runOrder(
   runner.start({
     ...launch,
     limitMib,
-    measuredClient: "srun",
-    oomPatterns: [...launch.oomPatterns, ...stepKillTexts(process.env.SLURM_JOB_ID ?? "")],
     attemptEnv: { ...addedBySlurm(launch.env), ...launch.attemptEnv },
     gpuDevices: runner.gpuTrouble === null ? runner.room().gpuDevices?.all : undefined,
   });
@@ -151,7 +130,7 @@ class Stops implements SignalListener {
 /** The job was submitted in the run's environment, so what differs is from Slurm or its prologs. */
 function addedBySlurm(submitted: Launch["env"]): Record<string, string> {
   const added = Object.entries(process.env).filter(
-    ([name, value]) => value !== submitted[name] && !NOT_FROM_SLURM.has(name),
+    ([name, value]) => value !== submitted[name] && !SHELL_VARIABLES.includes(name),
   );
   return Object.fromEntries(added) as Record<string, string>;
 }

@@ -5,25 +5,8 @@
 import { spawn } from "node:child_process";
 import { ProcessTable } from "../../runner/measure/process-table.js";
 import { signalIfRunning, type ProcessIdentity } from "../../system/process-identity.js";
+import { PASSED_SIGNALS, TERM_WAIT_MS } from "../job-terms.js";
 
-/** Node cannot listen for real-time signals, and the others report its own faults or children. */
-export const PASSED_SIGNALS: NodeJS.Signals[] = [
-  "SIGHUP",
-  "SIGINT",
-  "SIGQUIT",
-  "SIGABRT",
-  "SIGUSR1",
-  "SIGUSR2",
-  "SIGPIPE",
-  "SIGALRM",
-  "SIGTERM",
-  "SIGURG",
-  "SIGXCPU",
-  "SIGWINCH",
-];
-
-/** A SIGTERM is held this long, to see whether it is the end of the whole job. */
-const TERM_WAIT_MS = 250;
 const START_POLL_MS = 50;
 
 export interface SignalListener {

@@ -29,12 +29,15 @@ export interface SlurmNode {
   node: Omit<SnapshotNode, "target">;
   /** Above 1 where each thread of a core counts as a CPU. */
   cpusPerCore: number | null;
+  /** As `uname -m` gives it. Absent until the node has been up. */
+  architecture?: string;
 }
 
 /** A node's fields under the names of Slurm's JSON. */
 type Fields = Record<string, unknown>;
 
 const JSON_NAMES = {
+  Arch: "architecture",
   Partitions: "partitions",
   AvailableFeatures: "features",
   ActiveFeatures: "active_features",
@@ -102,7 +105,8 @@ function nodeOf(name: string, fields: Fields): SlurmNode {
     // Only `scontrol -d` tells the use.
     gpus_allocated: gpus.count === 0 ? 0 : gpusOf(fields.gres_used).count,
   };
-  return { node, cpusPerCore: cpus && cores ? Math.ceil(cpus / cores) : null };
+  const cpusPerCore = cpus && cores ? Math.ceil(cpus / cores) : null;
+  return { node, cpusPerCore, architecture: wordsOf(fields.architecture)?.[0] };
 }
 
 /** A feature that is not a literal name cannot be asked for, so nothing is lost with it. */

@@ -3,6 +3,7 @@ import { attemptBegan } from "../../../src/core/scheduler/lifecycle.js";
 import { cancelRun } from "../../../src/core/scheduler/steering.js";
 import {
   MEASURING_MIB,
+  partitionRequest,
   partitionRoom,
   timeLimitMs,
 } from "../../../src/core/scheduler/partition.js";
@@ -22,8 +23,8 @@ const SIZES = {
   maxTimeMs: 10 * MINUTE,
 };
 
-function cluster() {
-  const world = new World(partitionRoom(SIZES));
+function cluster(traits = {}) {
+  const world = new World(partitionRoom({ ...SIZES, ...traits }));
   const submit = (options = {}) => world.submit({ executor: "slurm", ...options });
   const begin = (run: Run) =>
     attemptBegan(world.state, run.attempts.at(-1)!.id, { startedAt: world.now });
@@ -69,10 +70,16 @@ describe("a partition", () => {
     expect(grant(cluster().submit(options))).toMatchObject({ cpus, memoryMib });
   });
 
-  it("adds snug's own memory to what it learned", () => {
-    const { submit, finish } = cluster();
+  it.each([
+    ["keeper", { runsKeeper: true }, undefined],
+    ["node", { runsKeeper: true }, { creates: ["/made"] }],
+    ["node", {}, undefined],
+  ] as const)("adds the %s's memory to what it learned: %j, %j", (follower, traits, files) => {
+    const { submit, finish } = cluster(traits);
     for (let runs = 0; runs < 3; runs += 1) finish(submit(), 1, { peakMib: 200 });
-    expect(grant(submit({ sizing: "percentile" })).memoryMib).toBe(256 + MEASURING_MIB);
+    const run = { ...submit({ sizing: "percentile" }), files } as Run;
+    const request = partitionRequest(run, { ...SIZES, ...traits });
+    expect(request?.grant.memoryMib).toBe(256 + MEASURING_MIB[follower]);
   });
 
   it("raises only as far as the largest node that the run could use", () => {
