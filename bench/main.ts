@@ -22,6 +22,7 @@ const PARTS: Record<string, Part> = {
   fleet: () => import("./fleet.js"),
   capacity: () => import("./capacity.js"),
   slurm: () => import("./slurm.js"),
+  "job-memory": () => import("./job-memory.js"),
   growth: () => import("./growth.js"),
   dashboard: () => import("./dashboard.js"),
   top: () => import("./top.js"),

@@ -14,6 +14,16 @@ const SBATCH_RUNS = 200;
 const MINUTE_MS = 60_000;
 
 export function measure(): Promise<Result[]> {
+  return onCluster(async (bench) => {
+    const queries = countQueries(bench);
+    bench.snug(["server", "start", "--listen=127.0.0.1:0"]);
+    const [few, many] = [await queryRate(bench, queries, 2), await queryRate(bench, queries, 200)];
+    return [shortRuns(bench), queryResult(few, many), directCost(bench)];
+  });
+}
+
+/** Gives the work a bench whose commands reach a cluster of its own. */
+export function onCluster(work: (bench: Bench) => Promise<Result[]>): Promise<Result[]> {
   return Bench.use(async (bench) => {
     const cluster = join(bench.folder, "cluster");
     // munge insists that every user can enter the folders above its socket.
@@ -21,13 +31,7 @@ export function measure(): Promise<Result[]> {
     execFileSync(SANDBOX, ["up", cluster, "--accounting"]);
     try {
       Object.assign(bench.env, { SLURM_CONF: join(cluster, "slurm.conf") });
-      const queries = countQueries(bench);
-      bench.snug(["server", "start", "--listen=127.0.0.1:0"]);
-      const [few, many] = [
-        await queryRate(bench, queries, 2),
-        await queryRate(bench, queries, 200),
-      ];
-      return [shortRuns(bench), queryResult(few, many), directCost(bench)];
+      return await work(bench);
     } finally {
       bench.snug(["server", "stop", "--cancel"]);
       execFileSync(SANDBOX, ["down", cluster]);
