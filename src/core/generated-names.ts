@@ -17,6 +17,8 @@ const TOOL_NAMES = [
 ];
 
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/;
+const ANY_CASE_UUID = new RegExp(UUID, "i");
+const UUID_LENGTH = 36;
 const DATE = /20\d\d-?[01]\d-?[0-3]\d(?:[T_.-]?[0-2]\d(?:[:_-]?\d\d){1,2})?/;
 const UNIX_TIME = /[12]\d{9}(?:\d{3}|\.\d+)?/;
 const HASH = /(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{8,}/;
@@ -61,7 +63,7 @@ export function sampleName(name: string, comment: string): string | null {
 }
 
 export function hasUuid(name: string): boolean {
-  return new RegExp(UUID, "i").test(name);
+  return name.length >= UUID_LENGTH && ANY_CASE_UUID.test(name);
 }
 
 function withoutStamps(name: string): string | null {

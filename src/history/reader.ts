@@ -54,6 +54,7 @@ export class HistoryReader {
   private readonly jobNames = new Map<string, string>();
   private largestPeakBytes = 0;
   private hasReport = false;
+  private isReadingPage = false;
 
   constructor(
     private readonly options: ReadOptions,
@@ -132,6 +133,7 @@ export class HistoryReader {
       },
     };
     this.largestPeakBytes = 0;
+    this.isReadingPage = PAGE_NAME.test(source.path);
     await readAnyFormat(recordsText(readChunks(file.path), source.path, source.note), source);
     this.seen.endFile();
     if (this.largestPeakBytes > 0 && this.largestPeakBytes < LEAST_LIKELY_PEAK_BYTES) {
@@ -173,7 +175,7 @@ export class HistoryReader {
 
   /** Only its hash shows that a task in a trace is one that a report gave. */
   private checkHash(run: RecordedRun, path: string): void {
-    if (run.roundedIdentity !== undefined) this.hasReport ||= PAGE_NAME.test(path);
+    if (run.roundedIdentity !== undefined) this.hasReport ||= this.isReadingPage;
     else if (this.hasReport) {
       const fault = `${path} has no hash column, so tasks that a report also holds count twice`;
       this.tally.note("no hash", `${fault}; give only the report`);

@@ -99,24 +99,26 @@ export class SeenRuns {
 
   /** With 64 bits, two of ten million runs share a hash in about one such history of 370,000. */
   private hash(identity: RecordedRun["identity"]): void {
-    this.high = 0x243f6a88;
-    this.low = 0x13198a2e;
+    let high = 0x243f6a88;
+    let low = 0x13198a2e;
     for (const part of identity) {
-      if (typeof part === "string") {
-        for (let index = 0; index < part.length; index++) this.mix(part.charCodeAt(index));
-        this.mix(-part.length);
-      } else {
-        float[0] = part ?? -Infinity;
-        this.mix(floatWords[0] ?? 0);
-        this.mix(floatWords[1] ?? 0);
+      const isText = typeof part === "string";
+      if (!isText) float[0] = part ?? -Infinity;
+      // A text's words are its characters and then its length, and a number's are its two halves.
+      const last = isText ? part.length : 1;
+      for (let index = 0; index <= last; index++) {
+        const word = !isText
+          ? (floatWords[index] ?? 0)
+          : index < last
+            ? part.charCodeAt(index)
+            : ~last;
+        high = Math.imul(high ^ word, 0x85ebca6b);
+        low = Math.imul(low ^ word, 0xc2b2ae35);
+        high ^= high >>> 13;
+        low ^= (low >>> 15) ^ high;
       }
     }
-  }
-
-  private mix(word: number): void {
-    const high = Math.imul(this.high ^ word, 0x85ebca6b);
-    const low = Math.imul(this.low ^ word, 0xc2b2ae35);
-    this.high = high ^ (high >>> 13);
-    this.low = low ^ (low >>> 15) ^ this.high;
+    this.high = high;
+    this.low = low;
   }
 }

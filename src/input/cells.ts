@@ -3,6 +3,8 @@ import { CsvError, parse } from "csv-parse/sync";
 export interface Splitter {
   /** Null where cells are told apart by their place. */
   separator: string | null;
+  /** Where each cell is in a line's bytes, if that is fixed. */
+  spans?: readonly { start: number; end: number }[];
   /** Null means that a quoted cell goes on in the next line. */
   split(text: string): string[] | null;
 }
@@ -24,13 +26,16 @@ export function splittersFor(header: string): Splitter[] {
 /** Cuts where a rule such as `------ ----` has its gaps. Null if the line is no such rule. */
 export function splitterUnder(rule: string): Splitter | null {
   if (!/^ *-+( +-+)+ *$/.test(rule)) return null;
-  const spans = [...rule.matchAll(/-+/g)].map((run) => [run.index, run.index + run[0].length]);
+  const spans = [...rule.matchAll(/-+/g)].map((run) => ({
+    start: run.index,
+    end: run.index + run[0].length,
+  }));
   const split = (text: string): string[] => {
     // sacct pads by bytes, so a name that is not ASCII shifts the characters after it.
     const bytes = Buffer.from(text);
-    return spans.map(([start, end]) => bytes.toString("utf8", start, end));
+    return spans.map(({ start, end }) => bytes.toString("utf8", start, end));
   };
-  return { separator: null, split };
+  return { separator: null, spans, split };
 }
 
 function splitterAt(separator: string): Splitter {

@@ -10,6 +10,13 @@ export interface Line {
   number: number;
   /** No line break follows it, so its writer may not have finished it. */
   open: boolean;
+  /** A text that holds it, from the offset `at`. Neighbouring lines mostly share theirs. */
+  piece: string;
+  at: number;
+}
+
+export function lineOf(text: string, number: number, open = false): Line {
+  return { text, number, open, piece: text, at: 0 };
 }
 
 /** The file holds something other than records. In a folder, such a file is passed over. */
@@ -33,15 +40,32 @@ export async function forEachLine(
   let number = 1;
   let afterCarriageReturn = false;
   for await (const piece of pieces) {
-    const fresh = afterCarriageReturn && piece.startsWith("\n") ? piece.slice(1) : piece;
+    let at = afterCarriageReturn && piece.startsWith("\n") ? 1 : 0;
     afterCarriageReturn = piece.endsWith("\r");
-    const texts = splitLines(fresh);
-    texts[0] = rest + texts[0];
-    if (texts[0].length > maxLength) throw tooLong(name, number, maxLength);
-    rest = texts.pop() ?? "";
-    for (const text of texts) take({ text, number: number++, open: false });
+    let feedAt = -1;
+    let returnAt = -1;
+    for (;;) {
+      if (feedAt < at) feedAt = indexOrEnd(piece, "\n", at);
+      if (returnAt < at) returnAt = indexOrEnd(piece, "\r", at);
+      const end = Math.min(feedAt, returnAt);
+      const text = piece.slice(at, end);
+      if (rest.length + text.length > maxLength) throw tooLong(name, number, maxLength);
+      if (end === piece.length) break;
+      take(rest === "" ? { text, number, open: false, piece, at } : lineOf(rest + text, number));
+      rest = "";
+      number += 1;
+      at = end;
+      while (at < feedAt && piece[at] === "\r") at++;
+      if (at === feedAt && at < piece.length) at++;
+    }
+    rest += piece.slice(at);
   }
-  if (rest !== "") take({ text: rest, number, open: true });
+  if (rest !== "") take(lineOf(rest, number, true));
+}
+
+function indexOrEnd(text: string, wanted: string, from: number): number {
+  const at = text.indexOf(wanted, from);
+  return at < 0 ? text.length : at;
 }
 
 /** The number of the line that holds an offset. */

@@ -43,7 +43,7 @@ export function inferDecimalMark(cells: readonly string[]): DecimalMark | null {
 
 /**
  * Digits with at most one point, which is nearly every number of a file; else NaN. A pattern and
- * `Number` give the same value to the last bit, but `advise` then takes 12 to 31% longer.
+ * `Number` give the same value to the last bit, but more slowly.
  */
 function simpleNumber(text: string, mayHavePoint: boolean): number {
   if (text === "" || text === "." || text.length > EXACT_DIGITS) return NaN;

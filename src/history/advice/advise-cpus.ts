@@ -9,17 +9,17 @@ import type { JobUsage } from "./job-usage.js";
 export function advisedCpus(usage: JobUsage): number | null {
   const { longestSeconds, longestLoadedSeconds } = usage;
   const isLongestUnknown = longestSeconds > longestLoadedSeconds && !isBrief(longestSeconds);
-  const cpus = usage.parallel || isLongestUnknown ? null : cpusFor(usage.cpuNeeds);
+  const cpus = usage.parallel || isLongestUnknown ? null : cpusFor(usage.cpuNeeds.entries());
   if (cpus === null) return null;
   const seconds = advisedSeconds(usage, cpus);
   return seconds !== null && usage.mostUnseenCpuSeconds / cpus <= seconds ? cpus : null;
 }
 
 /** A run short of CPUs is only slower, so the advice need not cover the busiest. */
-function cpusFor(runsByNeed: ReadonlyMap<number, number>): number | null {
-  const runs = [...runsByNeed.values()].reduce((sum, some) => sum + some, 0);
+function cpusFor(runsByNeed: [cpus: number, runs: number][]): number | null {
+  const runs = runsByNeed.reduce((sum, [, some]) => sum + some, 0);
   let covered = 0;
-  for (const [cpus, some] of [...runsByNeed].sort(([a], [b]) => a - b)) {
+  for (const [cpus, some] of runsByNeed.toSorted(([a], [b]) => a - b)) {
     covered += some;
     if (covered / runs >= CPU_PERCENTILE) return clamp(cpus, 1, MAX_CPUS);
   }

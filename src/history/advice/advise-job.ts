@@ -1,3 +1,4 @@
+import { quickselect } from "d3-array";
 import { clamp } from "../../core/clamp.js";
 import { MAX_MEMORY_MIB } from "../../core/sizing/request.js";
 import { BYTE_SECONDS_PER_GIB_HOUR, count, formatBytes, MIB } from "../../core/units.js";
@@ -5,7 +6,7 @@ import { SLURM_SAMPLE_SECONDS } from "../formats/sacct-steps.js";
 import type { NameKind } from "../record.js";
 import { advisedCpus } from "./advise-cpus.js";
 import { advisedSeconds } from "./advise-time.js";
-import { commonest, type JobUsage } from "./job-usage.js";
+import type { JobUsage } from "./job-usage.js";
 import type { LostRuns } from "./lost-runs.js";
 
 /** Added to the largest peak, as shares of it. */
@@ -28,7 +29,7 @@ export interface JobAdvice {
   kills: number;
   /** Those of `runs` that were a later attempt. */
   retriedRuns: number;
-  /** In ascending order. */
+  /** In no order. */
   peaksBytes: Float64Array;
   medianPeakBytes: number | null;
   maxPeakBytes: number | null;
@@ -60,10 +61,11 @@ export interface JobAdvice {
 /** Null where no record says how much memory the job needs. */
 export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
   const { failures, retries } = usage;
-  const peaksBytes = new Float64Array(usage.peaksBytes).sort();
-  const maxPeakBytes = peaksBytes.at(-1) ?? null;
+  const peaksBytes = new Float64Array(usage.peaksBytes);
+  const middle = Math.ceil(peaksBytes.length / 2) - 1;
+  const maxPeakBytes = peaksBytes.length === 0 ? null : usage.maxPeakBytes;
   if (maxPeakBytes === null && failures.killedAtBytes === null) return null;
-  const requestedBytes = commonest(usage.memoryRequests);
+  const requestedBytes = usage.memoryRequests.commonest();
   const neededMib = Math.min(
     advisedMib({
       runs: peaksBytes.length,
@@ -87,12 +89,12 @@ export function adviseJob(usage: JobUsage, lost: LostRuns): JobAdvice | null {
     kills: failures.kills,
     retriedRuns: retries.runs,
     peaksBytes,
-    medianPeakBytes: peaksBytes[Math.ceil(peaksBytes.length / 2) - 1] ?? null,
+    medianPeakBytes: quickselect(peaksBytes, middle)[middle] ?? null,
     maxPeakBytes,
     maxRuntimeSeconds: usage.longestSuccessSeconds,
     requestedBytes,
-    requestedCpus: commonest(usage.cpuRequests),
-    requestedSeconds: commonest(usage.timeRequests),
+    requestedCpus: usage.cpuRequests.commonest(),
+    requestedSeconds: usage.timeRequests.commonest(),
     memoryMib,
     timeSeconds,
     cpus,

@@ -1,5 +1,5 @@
 import { TIME_FACTOR } from "../../core/scheduler/time-limit.js";
-import { commonest, type JobUsage } from "./job-usage.js";
+import type { JobUsage } from "./job-usage.js";
 
 const MINUTE = 60;
 const HOUR = 3600;
@@ -19,7 +19,7 @@ export function advisedSeconds(usage: JobUsage, cpus: number | null): number | n
   // On fewer CPUs a run takes at worst its old time, plus its CPU time shared among them.
   const slowest =
     cpus !== null && cpus < usage.mostCpus ? longest + usage.mostCpuSeconds / cpus : longest;
-  const requested = commonest(usage.timeRequests);
+  const requested = usage.timeRequests.commonest();
   const least = Math.min(requested ?? Infinity, LEAST_CUT_SECONDS);
   const advised = roundUp(
     Math.max(longest * TIME_FACTOR, slowest * LEAST_FACTOR, longest + LEAST_SPARE_SECONDS, least),

@@ -1,6 +1,7 @@
 import { CPU_SLACK } from "../../core/sizing/percentile.js";
 import { isMeasuredSuccess, type MeasuredRun, type NameKind, type RecordedRun } from "../record.js";
 import { larger } from "../table/values.js";
+import { Counts } from "./counts.js";
 import { doubtAbout, hasSoundPeak, isBrief } from "./doubtful-peak.js";
 import { Failures } from "./failures.js";
 
@@ -10,17 +11,18 @@ type JudgedFailures = Record<"asRecorded" | "asAssumed", Failures>;
 /** What advice needs to know of one job's runs: each peak, and else counts and sums. */
 export class JobUsage {
   readonly nameKinds = new Set<NameKind>();
+  private latestKind: NameKind | null = null;
   readonly peaksBytes: number[] = [];
   /** How many successful runs kept each whole number of CPUs busy. */
-  readonly cpuNeeds = new Map<number, number>();
+  readonly cpuNeeds = new Counts();
   readonly warnings = new Set<string>();
   /** How many first attempts made each request. */
-  readonly memoryRequests = new Map<number, number>();
-  readonly cpuRequests = new Map<number, number>();
-  readonly timeRequests = new Map<number, number>();
+  readonly memoryRequests = new Counts();
+  readonly cpuRequests = new Counts();
+  readonly timeRequests = new Counts();
   /** Made for the first failure, since a history may have 100,000 jobs with none. */
   private failed: JudgedFailures | null = null;
-  private maxPeakBytes = 0;
+  maxPeakBytes = 0;
   /** Peak × runtime, over the successful runs with a runtime; null if there is none. */
   usedByteSeconds: number | null = null;
   /** Sums over those of them whose first request is known too, so that they can be compared. */
@@ -83,13 +85,13 @@ export class JobUsage {
   }
 
   private addRun(run: RecordedRun): void {
-    this.nameKinds.add(run.nameKind);
+    if (run.nameKind !== this.latestKind) this.nameKinds.add((this.latestKind = run.nameKind));
     this.longestSeconds = Math.max(this.longestSeconds, run.runtimeSeconds ?? 0);
     // A job that was cancelled as it waited says nothing of what its runs ask for.
     if (!run.retried && run.outcome !== "cancelled") {
-      countOne(this.memoryRequests, run.requestedMemoryBytes);
-      countOne(this.cpuRequests, run.requestedCpus);
-      countOne(this.timeRequests, run.timeLimitSeconds);
+      this.memoryRequests.add(run.requestedMemoryBytes);
+      this.cpuRequests.add(run.requestedCpus);
+      this.timeRequests.add(run.timeLimitSeconds);
     }
     if (run.parallel) this.parallel = true;
     this.reservedBytes = Math.max(this.reservedBytes, run.slurm?.reservedBytes ?? 0);
@@ -134,7 +136,7 @@ export class JobUsage {
     const { peakMemoryBytes, firstRequestBytes, runtimeSeconds } = run;
     this.peaksBytes.push(peakMemoryBytes);
     this.maxPeakBytes = Math.max(this.maxPeakBytes, peakMemoryBytes);
-    if (run.meanCpus !== null) countOne(this.cpuNeeds, Math.ceil(run.meanCpus - CPU_SLACK));
+    if (run.meanCpus !== null) this.cpuNeeds.add(Math.ceil(run.meanCpus - CPU_SLACK));
     if (run.warning !== null) this.warnings.add(run.warning);
     if (run.format === "snakemake") this.sparselySampled = true;
     if (run.retried) this.addRetry(run);
@@ -175,18 +177,4 @@ function withRequest(run: RecordedRun, bytes: number): RecordedRun {
       requestedMemoryBytes: failure.requestedMemoryBytes ?? bytes,
     })),
   };
-}
-
-/** The value counted most often, and the larger of two that tie. */
-export function commonest(counts: ReadonlyMap<number, number>): number | null {
-  let best: number | null = null;
-  let most = 0;
-  for (const [value, times] of counts) {
-    if (times > most || (times === most && value > (best ?? 0))) [best, most] = [value, times];
-  }
-  return best;
-}
-
-function countOne(counts: Map<number, number>, value: number | null): void {
-  if (value !== null) counts.set(value, (counts.get(value) ?? 0) + 1);
 }

@@ -3,7 +3,7 @@ import { JSONParser } from "@streamparser/json";
 import { InputError } from "../../core/errors.js";
 import { count } from "../../core/units.js";
 import { isObject, textAt } from "../../input/json-values.js";
-import { lineAt, UnknownFormatError } from "../../input/lines.js";
+import { lineAt, lineOf, UnknownFormatError } from "../../input/lines.js";
 import { startingWith } from "../../input/records-text.js";
 import { HISTORY_LIMITS, limitText } from "../limits.js";
 import type { RecordedRun, Source } from "../record.js";
@@ -145,7 +145,7 @@ function taskTaker(fields: string[], line: number, source: Source): TaskTaker {
       `${source.path}: its tasks have no ${missing[0]}; ${GIVE_REPORT}`,
     );
   }
-  row.line = { text: "", number: line, open: false };
+  row.line = lineOf("", line);
   row.mark = "point";
   // A task that was imported from the default trace must keep its fingerprint here.
   const run = (task: RecordedRun): void =>

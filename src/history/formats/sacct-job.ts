@@ -12,7 +12,7 @@ import {
   type Outcome,
   type SacctStep,
 } from "./sacct-steps.js";
-import { slurmNameKind } from "./slurm-name.js";
+import { SlurmNames, type WorkName } from "./slurm-name.js";
 
 /** The columns that advice uses, in two halves that each fit a line of help. */
 export const SACCT_COLUMNS = [
@@ -64,13 +64,14 @@ export class SacctDump {
   /** Whether any row is a step's, even one that cannot be read. */
   hasSteps = false;
   private hasSuccess = false;
+  private readonly names = new SlurmNames();
 
   constructor(private readonly source: Source) {}
 
   report(job: SacctJob, steps: readonly SacctStep[]): void {
     this.hasSteps ||= steps.length > 0;
     this.hasSuccess ||= job.outcome === "succeeded";
-    reportJob(job, steps, this.source);
+    reportJob(job, steps, this.names.of(job), this.source);
   }
 
   end(): void {
@@ -82,15 +83,18 @@ export class SacctDump {
   }
 }
 
-function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): void {
+function reportJob(
+  job: SacctJob,
+  steps: readonly SacctStep[],
+  { name, kind }: WorkName,
+  source: Source,
+): void {
   const nodes = positive(job.nodes) ?? 1;
   const peak = peakBytes(steps, nodes, positive(job.elapsedSeconds));
   const stepSeconds = steps.reduce((sum, step) => sum + (step.cpuSeconds ?? 0), 0);
   const cpuSeconds = positive(job.cpuSeconds) ?? positive(stepSeconds);
   const elapsed = positive(job.elapsedSeconds);
   const perNode = (total: number | null): number | null => positive((total ?? 0) / nodes);
-  const work = workName(job.name, job.comment);
-  const name = work ?? job.name;
   const outcome = outcomeOf(job, steps, peak, nodes);
   if (peak > 0) {
     source.note(
@@ -101,7 +105,7 @@ function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): 
   source.run({
     format: "sacct",
     job: name,
-    nameKind: slurmNameKind(job, work),
+    nameKind: kind,
     outcome,
     inputBytes: null,
     sample: source.options.times ? sampleName(job.name, job.comment) : null,
@@ -127,7 +131,7 @@ function reportJob(job: SacctJob, steps: readonly SacctStep[], source: Source): 
     warning: stepsWarning(steps, nodes, peak, elapsed) ?? warningFor(job, name, nodes),
     slurm: {
       id: job.id,
-      wasRequeued: RESTARTED.test(job.state),
+      wasRequeued: job.outcome === "unfinished" && RESTARTED.test(job.state),
       reservedBytes: reservedBytes(steps, nodes, elapsed, perNode(job.totalMemoryBytes)),
       sampledSeconds: sampledSeconds(steps, job.elapsedSeconds ?? 0),
       fullestStep: steps.reduce((most, step) => Math.max(most, fullness(step, nodes)), 0),

@@ -9,7 +9,7 @@ import type { Source } from "../record.js";
 import { positive } from "../table/values.js";
 import { limitDepth } from "./json-depth.js";
 import { jobName, outcomeOfState, SacctDump } from "./sacct-job.js";
-import { STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
+import { isStandardStep, type SacctStep } from "./sacct-steps.js";
 
 const NOT_SACCT =
   "JSON, but neither sacct --json (a list of jobs with their steps) nor a Snakemake benchmark " +
@@ -126,7 +126,7 @@ function stepOf(step: unknown): SacctStep {
     grantedBytes: positive((tres(listAt(step, "tres", "allocated"), "mem") ?? 0) * MIB),
     grantedCpus: tres(listAt(step, "tres", "allocated"), "cpu"),
     cpuSeconds: cpuSecondsOf(step),
-    span: STANDARD_STEP.test(name) ? null : span,
+    span: isStandardStep(name) ? null : span,
     mayLackDigits: false,
   };
 }

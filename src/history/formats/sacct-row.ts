@@ -10,20 +10,32 @@ import {
   timeInSeconds,
   totalInBytes,
   totalInMib,
+  valueParser,
   type ValueParser,
 } from "../table/values.js";
 import { jobName, outcomeOfState, type SacctJob } from "./sacct-job.js";
-import { STANDARD_STEP, type Outcome, type SacctStep, type StepSpan } from "./sacct-steps.js";
+import { isStandardStep, type Outcome, type SacctStep, type StepSpan } from "./sacct-steps.js";
 
 /** A cut leaves a column's width of text, and the narrowest default is 10. `g++` is a name. */
 const CUT_NAME = /^.{6,}[^+]\+$/s;
 
 /** Slurm shortens large counts too: 2K nodes are 2048. */
-const slurmCount: ValueParser = (text, mark) =>
-  text.endsWith("K") ? cpuCount(text.slice(0, -1), mark) * 1024 : cpuCount(text, mark);
+const slurmCount = valueParser(
+  (text, mark) =>
+    text.endsWith("K") ? cpuCount(text.slice(0, -1), mark) * 1024 : cpuCount(text, mark),
+  cpuCount.plain,
+);
 
 /** Before 21.08 a request ends in `c` for each CPU or `n` for each node. Since then it is a total. */
-const requestAmount: ValueParser = (text, mark) => totalInMib(text.replace(/[cn?]$/i, ""), mark);
+const requestAmount = valueParser(
+  (text, mark) => totalInMib(text.replace(/[cn?]$/i, ""), mark),
+  totalInMib.plain,
+);
+
+export interface StepRow extends SacctStep {
+  /** What tells it from its job's other steps. */
+  id: string;
+}
 
 /** Reads the current row of sacct's text as a job or as a step. */
 export class SacctRow {
@@ -78,11 +90,12 @@ export class SacctRow {
     const startSeconds = timed ? row.value(columns.start, timeInSeconds) : null;
     const endSeconds = timed ? row.value(columns.end, timeInSeconds) : null;
     const between = startSeconds === null || endSeconds === null ? null : endSeconds - startSeconds;
+    const name = row.text(columns.name);
     return {
       id,
-      name: row.text(columns.name),
+      name,
       comment: row.text(columns.comment),
-      isCut: CUT_NAME.test(row.text(columns.name)),
+      isCut: name.endsWith("+") && CUT_NAME.test(name),
       state: row.text(columns.state),
       outcome,
       exitCode: outcome === "succeeded" ? null : this.exitCode(),
@@ -99,12 +112,13 @@ export class SacctRow {
   }
 
   /** Its `maxBytes` is NaN if the peak cannot be read. */
-  step(name: string): SacctStep {
+  step(id: string, name: string): StepRow {
     const { row, columns } = this;
     const tasks = row.value(columns.tasks, slurmCount);
     const meanBytes = tasks === null ? null : row.value(columns.meanRss, memoryInBytes);
     const outcome = this.outcome();
     return {
+      id,
       name,
       outcome,
       exitCode: outcome === "succeeded" ? null : this.exitCode(),
@@ -119,7 +133,7 @@ export class SacctRow {
       grantedBytes: this.tres(columns.tres, "mem=", totalInMib),
       grantedCpus: this.cpus(),
       cpuSeconds: this.cpuSeconds(),
-      span: STANDARD_STEP.test(name) ? null : this.span(name),
+      span: isStandardStep(name) ? null : this.span(name),
       mayLackDigits: row.mayLackDigits,
     };
   }
@@ -177,11 +191,6 @@ export class SacctRow {
 
   /** One amount from a list such as `cpu=4,mem=16G,node=1`, unless the column's width cut it. */
   private tres(column: Column | null, key: `${string}=`, parse: ValueParser): number | null {
-    const entries = this.row.text(column);
-    let at = entries.indexOf(key);
-    while (at > 0 && entries[at - 1] !== ",") at = entries.indexOf(key, at + 1);
-    if (at < 0) return null;
-    const end = entries.indexOf(",", at);
-    return positive(parse(entries.slice(at + key.length, end < 0 ? undefined : end), "point"));
+    return positive(this.row.entry(column, key, parse));
   }
 }

@@ -46,7 +46,9 @@ export interface StepSpan {
 }
 
 /** These steps' names say nothing about the work, and they run beside all others. */
-export const STANDARD_STEP = /^(batch|extern|interactive)$/;
+export function isStandardStep(name: string): boolean {
+  return name === "batch" || name === "extern" || name === "interactive";
+}
 
 /** What a job needed on one node, taking steps that ran at one time to have peaked together. */
 export function peakBytes(
@@ -67,6 +69,7 @@ export function reservedBytes(
   jobSeconds: number | null,
   jobBytes: number | null,
 ): number {
+  if (!steps.some(isSrun)) return 0;
   return mostAtOnce(steps.filter(isSrun), nodes, jobSeconds, (step) => {
     const bytes = (step.grantedBytes ?? 0) / stepNodes(step, nodes);
     return bytes < (jobBytes ?? 0) * WHOLE_SHARE ? bytes : 0;
@@ -89,6 +92,8 @@ function isUndated(step: SacctStep): boolean {
   return isSrun(step) && step.span?.startSeconds === null;
 }
 
+type Change = [atSeconds: number, amount: number];
+
 /** The largest sum, on one node, of the amounts of steps that ran at one time. */
 function mostAtOnce(
   steps: readonly SacctStep[],
@@ -99,7 +104,7 @@ function mostAtOnce(
   let throughout = 0;
   let most = 0;
   let amountSeconds = 0;
-  const changes: [atSeconds: number, amount: number][] = [];
+  const changes: Change[] = [];
   for (const step of steps) {
     const amount = amountOf(step);
     if (step.span === null) {
@@ -114,17 +119,24 @@ function mostAtOnce(
     if (startSeconds === null || elapsedSeconds === 0) continue;
     changes.push([startSeconds, share], [startSeconds + elapsedSeconds, -share]);
   }
-  // A step that ends in the second in which another starts did not run beside it.
-  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
-  let together = 0;
-  for (const [, amount] of changes) most = Math.max(most, (together += amount));
+  if (changes.length > 0) most = Math.max(most, mostTogether(changes));
   // Where starts are missing, steps that together lasted longer than their job still show an overlap.
   return throughout + Math.max(most, amountSeconds / (jobSeconds ?? Infinity));
 }
 
+function mostTogether(changes: Change[]): number {
+  // A step that ends in the second in which another starts did not run beside it.
+  changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  let together = 0;
+  return changes.reduce((most, change) => Math.max(most, (together += change[1])), 0);
+}
+
 /** Slurm samples each step by itself. So a job of many short steps is seen as poorly as one of them. */
 export function sampledSeconds(steps: readonly SacctStep[], elapsed: number): number {
-  const lengths = steps.flatMap(({ span }) => span?.elapsedSeconds || []).sort((a, b) => a - b);
+  const lengths: number[] = [];
+  for (const { span } of steps) if (span?.elapsedSeconds) lengths.push(span.elapsedSeconds);
+  if (lengths.length === 0) return elapsed;
+  lengths.sort((a, b) => a - b);
   const inSteps = lengths.reduce((sum, seconds) => sum + seconds, 0);
   if (inSteps < elapsed * INCIDENTAL_STEPS) return elapsed;
   let halfLeft = inSteps / 2;
@@ -163,14 +175,18 @@ export function stepsWarning(
   if (steps.some((step) => step.exitCode === KILLED_EXIT)) {
     return "a job succeeded though one of its steps was killed, perhaps for memory, so the advice may be too low";
   }
-  const work = steps.filter((step) => step.name !== "extern");
+  const isWork = (step: SacctStep): boolean => step.name !== "extern";
   const isLong = ({ span }: SacctStep): boolean =>
     (span?.elapsedSeconds ?? jobSeconds ?? 0) > SLURM_SAMPLE_SECONDS;
-  if (work.length === 0 || work.some((step) => isLong(step) && !isMeasured(step))) {
+  if (
+    !steps.some(isWork) ||
+    steps.some((step) => isWork(step) && isLong(step) && !isMeasured(step))
+  ) {
     return "a step of a run has no peak, so the advice may be too low";
   }
+  if (!steps.some(isUndated)) return null;
   const allAtOnce = steps.reduce((sum, step) => sum + nodeBytes(step, nodes), 0);
-  return steps.some(isUndated) && allAtOnce > peak * HARMLESS_OVERLAP
+  return allAtOnce > peak * HARMLESS_OVERLAP
     ? "a job needs more if its steps ran at one time, which the record does not say; add Start and End to sacct's -o"
     : null;
 }

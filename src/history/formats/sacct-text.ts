@@ -1,12 +1,12 @@
 import type { LostRun, Source } from "../record.js";
 import type { RowReader, TableFormat } from "../table/format.js";
 import type { Row } from "../table/row.js";
+import { emptyGroup, hasStep, keepStep, type Group } from "./sacct-group.js";
 import { jobName, SACCT_COMMAND, SacctDump, type SacctJob } from "./sacct-job.js";
+import { OpenGroups } from "./sacct-open-groups.js";
 import { SacctRow } from "./sacct-row.js";
-import { peakBytes, STANDARD_STEP, type SacctStep } from "./sacct-steps.js";
+import { isStandardStep, peakBytes, type SacctStep } from "./sacct-steps.js";
 
-/** A job waits for its steps until at least this many other jobs have been seen. */
-const OPEN_JOBS = 5000;
 /** `12`, `12_3`, `12_[4-9%2]` or `12+1`, and then a step's name after a dot. */
 const JOB_ID = /^(\d+(?:[_+]\d+|_\[[^.]*)?)(?:\.(.+))?$/;
 const WITH_PIPE = /\|./;
@@ -32,23 +32,11 @@ export const SACCT: TableFormat = {
   open: (row, source) => new SacctReader(row, source),
 };
 
-interface Group {
-  job: SacctJob | null;
-  /** What a step's row says of its job, for dumps that were filtered down to steps. */
-  standIn: SacctJob | null;
-  steps: Map<string, SacctStep>;
-  /** The longest step that came before any row of its job. */
-  longestSeconds: number;
-  /** One of its rows could not be read and was counted so. The others might understate its peak. */
-  spoiled: boolean;
-}
-
 /** Gathers each job's rows, which need not be next to each other, into one run. */
 class SacctReader implements RowReader {
   private readonly cells: SacctRow;
   private readonly dump: SacctDump;
-  private older = new Map<string, Group>();
-  private newer = new Map<string, Group>();
+  private readonly groups = new OpenGroups((group) => this.report(group));
   /** A job's steps nearly always follow it, which spares most rows a search. */
   private latest: { id: string; group: Group } | null = null;
   private sawJobRow = false;
@@ -78,9 +66,13 @@ class SacctReader implements RowReader {
 
   take(): void {
     const { row, cells } = this;
-    const [, id, step] = JOB_ID.exec(row.text(cells.columns.id)) ?? [];
-    if (id === undefined) return this.rejectId();
-    if (step === undefined) this.takeJob(id);
+    const text = row.text(cells.columns.id);
+    const dotAt = text.indexOf(".");
+    const id = dotAt < 0 ? text : text.slice(0, dotAt);
+    const step = dotAt < 0 ? null : text.slice(dotAt + 1);
+    const isKnown = step !== null && id === this.latest?.id && isStandardStep(step);
+    if (!isKnown && !JOB_ID.test(text)) return this.rejectId();
+    if (step === null) this.takeJob(id);
     else this.takeStep(id, step);
   }
 
@@ -88,13 +80,13 @@ class SacctReader implements RowReader {
     const { columns } = this.cells;
     const [, id = "", step] = JOB_ID.exec(cells[columns.id?.index ?? 0] ?? "") ?? [];
     this.dump.hasSteps ||= step !== undefined;
-    if (step !== undefined) return { job: nameOf(this.findGroup(id)?.job) };
+    if (step !== undefined) return { job: nameOf(this.groups.find(id)?.job) };
     const comment = cells[columns.comment?.index ?? -1] ?? "";
     return { mentions: cells.map((cell) => jobName(cell, comment)) };
   }
 
   end(): void {
-    for (const group of [...this.older.values(), ...this.newer.values()]) this.report(group);
+    this.groups.closeAll();
     this.dump.end();
   }
 
@@ -104,7 +96,7 @@ class SacctReader implements RowReader {
     const { columns } = this.cells;
     if (!row.isCut(columns.id)) return row.reject(columns.id);
     const id = row.text(columns.id).slice(0, -1);
-    if (row.text(columns.maxRss) === "" && !STANDARD_STEP.test(row.text(columns.name))) {
+    if (row.text(columns.maxRss) === "" && !isStandardStep(row.text(columns.name))) {
       this.latestJob = { id, name: row.text(columns.name), comment: row.text(columns.comment) };
       return row.reject(columns.id, nameOf(this.latestJob));
     }
@@ -141,58 +133,44 @@ class SacctReader implements RowReader {
   private takeStep(id: string, step: string): void {
     const group = this.group(id);
     // A step's id that was cut short may stand for several steps.
-    const isCut = step.endsWith("+");
-    const key = isCut ? `${step}${group.steps.size}` : step;
-    if (group.steps.has(key)) return this.source.skip("repeated");
+    const isCut = step[step.length - 1] === "+";
+    const key = isCut ? `${step}${group.steps.length}` : step;
+    if (hasStep(group, key)) return this.source.skip("repeated");
     const title = isCut ? this.row.text(this.cells.columns.name) : "";
-    this.addStep(group, key, STANDARD_STEP.test(title) ? title : key);
+    this.addStep(group, key, isStandardStep(title) ? title : key);
     if (group.job !== null) return;
     const standIn = this.cells.job(id, this.cells.outcome() ?? "failed");
     group.longestSeconds = Math.max(group.longestSeconds, standIn.elapsedSeconds ?? 0);
-    if (!STANDARD_STEP.test(standIn.name)) group.standIn ??= standIn;
+    if (!isStandardStep(standIn.name)) group.standIn ??= standIn;
   }
 
   private addStep(group: Group, key: string, name: string): void {
     this.dump.hasSteps = true;
-    const step = this.cells.step(name);
-    if (!Number.isNaN(step.maxBytes)) return void group.steps.set(key, step);
+    const step = this.cells.step(key, name);
+    if (!Number.isNaN(step.maxBytes)) return keepStep(group, step);
     if (!group.spoiled) this.row.reject(this.cells.columns.maxRss, nameOf(group.job));
     group.spoiled = true;
   }
 
   private group(id: string): Group {
     if (this.latest?.id !== id) {
-      this.latest = { id, group: this.findGroup(id) ?? this.addGroup(id) };
+      this.latest = { id, group: this.groups.findOrOpen(id) };
     }
     return this.latest.group;
-  }
-
-  private findGroup(id: string): Group | undefined {
-    return this.newer.get(id) ?? this.older.get(id);
-  }
-
-  private addGroup(id: string): Group {
-    if (this.newer.size >= OPEN_JOBS) {
-      for (const group of this.older.values()) this.report(group);
-      [this.older, this.newer] = [this.newer, new Map<string, Group>()];
-    }
-    const group = emptyGroup();
-    this.newer.set(id, group);
-    return group;
   }
 
   private report({ job, standIn, steps, longestSeconds, spoiled }: Group): void {
     if (spoiled) return;
     const { source } = this;
-    if (job !== null) return this.dump.report(job, [...steps.values()]);
+    if (job !== null) return this.dump.report(job, steps);
     if (standIn === null || this.sawJobRow) {
-      return source.skip("orphan_step", undefined, needsOf([...steps.values()], longestSeconds));
+      return source.skip("orphan_step", undefined, needsOf(steps, longestSeconds));
     }
     source.note(
       "only steps",
       `${source.path} has steps but not their jobs, so names and states are the steps'`,
     );
-    this.dump.report(standIn, [...steps.values()]);
+    this.dump.report(standIn, steps);
   }
 }
 
@@ -212,8 +190,4 @@ function needsOf(steps: readonly SacctStep[], longestSeconds: number): Partial<L
       sum((step) => step.span?.elapsedSeconds ?? 0),
     ),
   };
-}
-
-function emptyGroup(): Group {
-  return { job: null, standIn: null, steps: new Map(), longestSeconds: 0, spoiled: false };
 }

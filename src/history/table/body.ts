@@ -1,4 +1,4 @@
-import type { Line } from "../../input/lines.js";
+import { lineOf, type Line } from "../../input/lines.js";
 import { inferDecimalMark } from "../../input/numbers.js";
 import { HISTORY_LIMITS } from "../limits.js";
 import type { Source } from "../record.js";
@@ -11,6 +11,9 @@ import { MAX_VALUE_LENGTH } from "./values.js";
 /** How many rows are held back to learn the decimal mark from. */
 const SAMPLE_ROWS = 500;
 const TOTAL = /^\W*(grand )?totals?\W*$/i;
+const BEGINS_NO_TOTAL = Array.from({ length: 128 }, (_, code) =>
+  /[^\Wgt]/i.test(String.fromCharCode(code)),
+);
 const TWO_NUMBERS = /\d\s+\S*\d/;
 
 /** The lines under one header: it makes rows of them, and counts those that are none. */
@@ -19,7 +22,7 @@ export class Body {
   private readonly reader: RowReader;
   private readonly multiline: number[];
   private readonly freeText: { index: number; pattern: RegExp }[];
-  private readonly lazy: LazyCells | null;
+  private readonly lazy: LazyCells;
   /** A row headed "Total". It is a spreadsheet's sum if it is the last, and the only such row. */
   private total: { line: Line; cells: Cells } | null = null;
   private totals = 0;
@@ -34,8 +37,7 @@ export class Body {
   ) {
     this.row = new Row(header.names, source);
     this.reader = header.format.open(this.row, source);
-    const { separator } = header.splitter;
-    this.lazy = separator === null ? null : new LazyCells(header.names.length, separator);
+    this.lazy = new LazyCells(header.splitter, header.names.length, header.width);
     this.freeText = Object.entries(header.format.freeText ?? {})
       .map(([name, pattern]) => ({ index: indexOfColumn(header, name), pattern }))
       .filter(({ index }) => index >= 0);
@@ -47,7 +49,7 @@ export class Body {
   }
 
   take(next: Line): void {
-    if (this.sample === null && !this.withinRow && this.lazy?.load(next.text)) {
+    if (this.sample === null && !this.withinRow && this.lazy.load(next)) {
       return this.deliver(next, this.lazy);
     }
     if (this.withinQuotes && !next.text.includes('"')) return this.continueRow(next);
@@ -150,7 +152,7 @@ export class Body {
   private deliver(line: Line, cells: Cells): void {
     if (this.total !== null) this.read(this.total.line, this.total.cells);
     this.total = null;
-    if (!TOTAL.test(cells.at(0) ?? "")) return this.read(line, cells);
+    if (!isTotal(cells)) return this.read(line, cells);
     this.totals += 1;
     this.total = {
       line,
@@ -179,9 +181,18 @@ export class Body {
 }
 
 function joined(lines: readonly Line[]): Line {
-  return {
-    text: lines.map((line) => line.text).join("\n"),
-    number: lines[0]?.number ?? 0,
-    open: lines.some((line) => line.open),
-  };
+  const text = lines.map((line) => line.text).join("\n");
+  return lineOf(
+    text,
+    lines[0]?.number ?? 0,
+    lines.some((line) => line.open),
+  );
+}
+
+/** The first character rules out nearly every row, at a fraction of the pattern's cost. */
+function isTotal(cells: Cells): boolean {
+  if (cells instanceof LazyCells && cells.select(0)) {
+    if (BEGINS_NO_TOTAL[cells.codes[cells.start] ?? 0]) return false;
+  }
+  return TOTAL.test(cells.at(0) ?? "");
 }

@@ -1,8 +1,9 @@
 import { InputError } from "../../core/errors.js";
-import type { Line } from "../../input/lines.js";
+import { lineOf, type Line } from "../../input/lines.js";
 import { AmbiguousNumber, type DecimalMark } from "../../input/numbers.js";
 import type { LostRun, Source } from "../record.js";
-import type { Cells } from "./cells.js";
+import { LazyCells, type Cells } from "./cells.js";
+import { entryEnd, entryStart } from "./plain-values.js";
 import { MAX_VALUE_LENGTH, type ValueParser } from "./values.js";
 
 export interface Column {
@@ -25,7 +26,7 @@ export function columnKey(name: string): string {
 /** A table's current row, whose cells are parsed only when they are asked for. */
 export class Row {
   cells: Cells = [];
-  line: Line = { text: "", number: 0, open: false };
+  line: Line = lineOf("", 0);
   mark: DecimalMark | null = null;
   /** It ends the file in a peak with no line break, so digits of that peak may be missing. */
   mayLackDigits = false;
@@ -53,12 +54,30 @@ export class Row {
 
   /** Empty where the cell is empty or `-`, or the table has no such column. */
   text(column: Column | null): string {
-    const text = column === null ? "" : (this.cells.at(column.index) ?? "").trim();
+    if (column === null) return "";
+    const { cells } = this;
+    const text =
+      cells instanceof LazyCells ? cells.trimmed(column.index) : (cells[column.index] ?? "").trim();
     return text === "-" ? "" : text;
   }
 
   /** Null where the value is unknown, and NaN where it cannot be read. */
   strict(column: Column | null, parse: ValueParser): number | null {
+    if (column === null) return null;
+    const { cells } = this;
+    if (cells instanceof LazyCells && cells.select(column.index)) {
+      const { codes, start, end } = cells;
+      if (start === end) return null;
+      const value =
+        end - start > MAX_VALUE_LENGTH
+          ? NaN
+          : parse.plain(codes, start, end, this.mark !== "comma");
+      if (!Number.isNaN(value)) return value;
+    }
+    return this.parseText(column, parse);
+  }
+
+  private parseText(column: Column, parse: ValueParser): number | null {
     const text = this.text(column);
     if (text === "") return null;
     try {
@@ -79,11 +98,31 @@ export class Row {
   /** A value that the run can do without. One that cannot be read is unknown, with a note. */
   value(column: Column | null, parse: ValueParser): number | null {
     const value = this.strict(column, parse);
-    if (!Number.isNaN(value)) return value;
+    return Number.isNaN(value) ? this.noteUnreadable(column) : value;
+  }
+
+  private noteUnreadable(column: Column | null): null {
     const remedy = this.isCut(column) ? "; sacct -P prints them whole" : "";
     const text = `${this.describe(column)}, which snug cannot read; such values count as unknown${remedy}`;
     this.source.note(`unreadable ${column?.name}`, text);
     return null;
+  }
+
+  /** One amount from a list such as `cpu=4,mem=16G,node=1`. NaN if it is missing or cannot be read. */
+  entry(column: Column | null, key: `${string}=`, parse: ValueParser): number {
+    if (column === null) return NaN;
+    const { cells } = this;
+    if (cells instanceof LazyCells && cells.select(column.index)) {
+      const { codes, end } = cells;
+      const start = entryStart(codes, cells.start, end, key);
+      if (start < 0) return NaN;
+      const value = parse.plain(codes, start, entryEnd(codes, start, end), true);
+      if (!Number.isNaN(value)) return value;
+    }
+    const entry = this.text(column)
+      .split(",")
+      .find((text) => text.startsWith(key));
+    return entry === undefined ? NaN : parse(entry.slice(key.length), "point");
   }
 
   /** Leaves the row out, because of a value that the run cannot do without. */
