@@ -6,12 +6,14 @@ import { reportFailure } from "../shell/failure.js";
 import { restoreCaller } from "../system/caller.js";
 import { outlastHangUp } from "../system/hang-up.js";
 import { packagePath } from "../system/package-path.js";
-import { runRecipeLine } from "./make/recipe.js";
+import { serveLines } from "./make/helper.js";
+import { runLineHere } from "./make/line.js";
 import { sayBesideAnswer } from "./tool-run.js";
 
-/** A hook returns its exit status. A build calls `sh` for every line, so `sh` is loaded at once. */
+/** A hook returns its exit status. A build waits for the first two, so they are loaded at once. */
 const HOOKS = {
-  sh: runRecipeLine,
+  sh: runLineHere,
+  "sh-helper": serveLines,
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
   shim,
   srun: async (args) => (await import("./shims/srun.js")).srun(args),

@@ -7,7 +7,7 @@ import { templateName } from "../config/job-name.js";
 import { RUN_SETTINGS, type RunSettings } from "../config/run-settings.js";
 import type { Layer } from "../config/setting.js";
 import type { CommandLine } from "../core/command-text.js";
-import { currentFolder } from "../shell/encoding.js";
+import type { Caller } from "../shell/caller.js";
 import { addFlags, type Flags } from "../shell/flags.js";
 import { print, say, STDERR, STDOUT } from "../shell/output/print.js";
 import { InputSizer } from "../shell/submit/input-size.js";
@@ -41,6 +41,8 @@ export interface ToolRun {
   asked: Partial<RunSettings>;
   /** The tool's figure for memory. As a `floor`, it is lowered only under an explicit `auto`. */
   guess?: RunOptions["memory_guess"];
+  /** A folder whose project, if it is in one, the run belongs to. */
+  near?: string;
 }
 
 export interface ToolInvocation extends Invocation {
@@ -49,16 +51,21 @@ export interface ToolInvocation extends Invocation {
   overruled: string[];
 }
 
-export async function toolInvocation(run: ToolRun): Promise<ToolInvocation> {
+export async function toolInvocation(run: ToolRun, caller?: Caller): Promise<ToolInvocation> {
   const { command } = run;
   const typed = typeof command === "string" ? { words: [], shell: command } : { words: command };
   const name = templateName(run.name);
   const { sources, ...invocation } = await makeInvocation(
-    { ...typed, isLiteral: true },
+    { ...typed, isLiteral: true, near: run.near },
     run.flags,
     () => name,
+    caller,
   );
-  const asked: Partial<RunSettings> = { cwd: currentFolder(), in_scratch: false, ...run.asked };
+  const asked: Partial<RunSettings> = {
+    cwd: invocation.caller.folder(),
+    in_scratch: false,
+    ...run.asked,
+  };
   const allowsLowering = sources.memory?.value.startsWith("auto") === true;
   if (run.guess && !allowsLowering) asked.memory = "auto";
 
@@ -107,10 +114,10 @@ export function sayBesideAnswer(notice: string, isShim: boolean): void {
 }
 
 /** A parser of one hook's arguments, whose complaints are one line like snug's others. */
-export function hookCommand(name: string): Command {
+export function hookCommand(name: string, tell = say): Command {
   return new Command(name).exitOverride().configureOutput({
     writeOut: print,
-    outputError: (message) => say(`${name}: ${message.replace(/^error: /, "").split("\n")[0]}`),
+    outputError: (message) => tell(`${name}: ${message.replace(/^error: /, "").split("\n")[0]}`),
   });
 }
 

@@ -68,7 +68,7 @@ export function ownCommand(...args: string[]): string[] {
   return [process.execPath, ...process.argv.slice(1, 2), ...args];
 }
 
-/** The run of this home that this process is part of, if any. */
-export function enclosingRun(): number | undefined {
-  return process.env.SNUG_SERVER ? undefined : enclosingRunOf(homeFolder());
+/** The run of this home that a process with this environment is part of, if any. */
+export function enclosingRun(env = process.env): number | undefined {
+  return env.SNUG_SERVER ? undefined : enclosingRunOf(homeFolder(), env);
 }

@@ -5,12 +5,16 @@ import { BAD_INPUT, BROKEN_PIPE } from "./exit-status.js";
 import { OutputError, say } from "./output/print.js";
 
 /** Says what went wrong in one line, and returns the exit status. */
-export function reportFailure(error: unknown, failureStatus: number | undefined): number {
+export function reportFailure(
+  error: unknown,
+  failureStatus: number | undefined,
+  tell = say,
+): number {
   if (error instanceof CommanderError) {
     return error.exitCode === 0 ? 0 : (failureStatus ?? BAD_INPUT);
   }
   if (error instanceof OutputError && error.code === "EPIPE") return BROKEN_PIPE;
-  say(errorMessage(error));
+  tell(errorMessage(error));
   return failureStatus ?? (isBadInput(error) ? BAD_INPUT : 1);
 }
 

@@ -15,8 +15,8 @@ import {
 import { currentFolder } from "./encoding.js";
 
 export interface Flags<Values> {
-  /** The settings that were given as flags. */
-  read(): Layer<Values>;
+  /** The settings that were given as flags. Paths start in `folder`, else in the current one. */
+  read(folder?: string): Layer<Values>;
   /** The same flags as arguments for another process. */
   args(): string[];
 }
@@ -43,8 +43,8 @@ export function addFlags<Values>(
   }
   return {
     args: () => args,
-    read() {
-      const entries = [...given].map(([row, texts]) => [row.key, readFlag(row, texts)]);
+    read(folder) {
+      const entries = [...given].map(([row, texts]) => [row.key, readFlag(row, texts, folder)]);
       return Object.fromEntries(entries) as Layer<Values>;
     },
   };
@@ -93,9 +93,12 @@ function optionsOf<Values>(row: Row<Values>, flag: string): Option[] {
   return row.emptyHelp === undefined ? [option] : [option, new Option(opposite, row.emptyHelp)];
 }
 
-function readFlag<Values>(row: Row<Values>, texts: string[]): Sourced<unknown> {
+function readFlag<Values>(
+  row: Row<Values>,
+  texts: string[],
+  folder = currentFolder(),
+): Sourced<unknown> {
   const place = flagOf(row) ?? row.key;
-  const folder = currentFolder();
   const parse = (raw: string | string[], typed: string): unknown =>
     blaming(`${place} ${excerpt(typed)}`.trimEnd(), () => row.kind.parse(raw, folder));
   // Each value is read alone first, so that a complaint quotes the one at fault.

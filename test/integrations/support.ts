@@ -14,6 +14,12 @@ export async function toolHome(...serverFlags: string[]) {
   return home;
 }
 
+/** The pids of the helpers that `snug-sh` has started with the home's root as its `TMPDIR`. */
+export async function helpersOf(home: Home) {
+  const { stdout } = await home.start("pgrep", ["-f", `sh-helper ${home.root}/`]).done;
+  return stdout.split("\n").filter(Boolean).map(Number);
+}
+
 /** Runs shell text that must succeed, and returns its output. */
 export async function succeed(home: Home, text: string) {
   const result = await home.shell(`set -eo pipefail\n${text}`);

@@ -16,6 +16,7 @@ import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { identify, isRunning } from "../../src/system/process-identity.js";
 import { VERSION } from "../../src/core/version.js";
+import { helpersOf } from "../integrations/support.js";
 import { copyBuild } from "../support/build-copy.js";
 import { Home, SNUG } from "../support/home.js";
 import { needProgram } from "../support/needs.js";
@@ -150,10 +151,27 @@ it("a server with no package has its dashboard and its late chunks, and later it
   expect(await scratch).toMatchObject({ status: 0, stdout: "hi\n" });
 });
 
+it("a recipe line outlasts its helper and the package, and goes on with the newer ones", async () => {
+  const { home, cli, installNewer, remove } = installed();
+  const env = { MAKELEVEL: "1", TMPDIR: home.root };
+  const line = home.start(join(cli, "snug-sh"), ["--no-hold", "-c", `${AT_LATCH}; exit 7`], {
+    env,
+  });
+  await expect.poll(() => line.output.stdout).toBe("began\n");
+  const [helper] = await helpersOf(home);
+  remove();
+  process.kill(helper, "SIGKILL");
+  home.write("go", "");
+  installNewer();
+  expect(await line.done).toMatchObject({ status: 7, stdout: "began\nended\n" });
+  expect(await home.json("ls")).toHaveLength(1);
+});
+
 it.runIf(needProgram("flock", "util-linux"))(
-  "a recipe line in the queue outlasts the package",
+  "a recipe line that has no client outlasts the package while it waits for its place",
   async () => {
     const { home, cli, installNewer, remove } = installed();
+    rmSync(join(cli, `../native/linux-${process.arch}/snug-line`));
     const env = { MAKELEVEL: "1", SNUG_SH_LINES: "1", TMPDIR: home.root };
     const line = (text: string) =>
       home.start(join(cli, "snug-sh"), ["--job=x", "-c", text], { env });

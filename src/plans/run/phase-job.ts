@@ -9,6 +9,7 @@ import { valuesOf } from "../../config/setting.js";
 import { slurmSettingsOf } from "../../config/slurm-settings.js";
 import type { CapacityRequest } from "../../core/capacity/index.js";
 import { parseCapacityRequest } from "../../input/snapshot.js";
+import { THIS_PROCESS } from "../../shell/caller.js";
 import { ownCommand } from "../../shell/connect.js";
 import { currentFolder } from "../../shell/encoding.js";
 import { sharedPart } from "../../shell/submit/submission.js";
@@ -67,6 +68,7 @@ export async function stageSubmissions(
     const argv = execCommand(plan, phase, flags);
     const shared = sharedPart(
       {
+        caller: THIS_PROCESS,
         job: { project: config.project.folder, name },
         command: argv,
         cwd: currentFolder(),

@@ -17,10 +17,11 @@ export function attemptOutput(
   source: { run: RunView } & Pick<Ended, Stream>,
   attempt: number,
   stream: Stream,
+  signal?: AbortSignal,
 ): Iterable<Buffer> | AsyncIterable<Buffer> {
   const { run } = source;
   const inline = attempt === run.attempts.length ? source[stream] : undefined;
   if (inline !== undefined) return [Buffer.from(inline, "base64")];
   if (run.attempts[attempt - 1]?.[`${stream}_bytes`] === 0) return [];
-  return client.log({ run: run.id, attempt, stream, whole: true, follow: true });
+  return client.log({ run: run.id, attempt, stream, whole: true, follow: true }, signal);
 }

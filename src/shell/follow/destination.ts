@@ -1,26 +1,32 @@
-import { fstatSync } from "node:fs";
-import { isatty } from "node:tty";
+import type { Stats } from "node:fs";
 import type { OutputMode } from "../../api/submission.js";
 import type { RunSettings } from "../../config/run-settings.js";
-import { ownLine, STDERR, STDOUT, writeBytes, type Descriptor } from "../output/print.js";
+import type { Caller } from "../caller.js";
+import { ownLine, STDERR, STDOUT, type Descriptor } from "../output/print.js";
 import { isDevNull, isSamePlace } from "../output/terminal.js";
 import type { RawTerminal } from "./suspend.js";
 
 const NEWLINE = 0x0a;
 
-/** snug's own stdout and stderr, as the place where a run's output goes. */
+/** The caller's stdout and stderr, as the place where a run's output goes. */
 export class Destination {
-  readonly kind = stdoutKind();
+  readonly kind: "terminal" | "file" | "null" | "stream";
   /** Under `--tty`, takes the terminal back once all of an attempt's output is on it. */
   beforeSaying = (): void => {};
   /** Set under `--tty`, where there is a keyboard. */
   rawTerminal?: RawTerminal;
-  private readonly isShared = isSamePlace(STDOUT, STDERR);
+  private readonly isShared: boolean;
   /** In a regular file: where this attempt's output began, and how much snug has added since. */
   private span: { startBytes: number; writtenBytes: number; hasStdout: boolean } | null = null;
   private isMidLine = false;
   /** Something has gone down a pipe or the like, from where it cannot be taken back. */
   private hasStreamed = false;
+
+  constructor(readonly caller: Caller) {
+    const stdout = caller.stat(STDOUT);
+    this.kind = caller.isTerminal(STDOUT) ? "terminal" : kindOf(stdout);
+    this.isShared = isSamePlace(stdout, caller.stat(STDERR));
+  }
 
   outputMode(settings: Partial<RunSettings>): OutputMode {
     if (settings.hold || ((settings.retries ?? 0) > 0 && !settings.tty)) return "held";
@@ -31,14 +37,18 @@ export class Destination {
     if (bytes.length === 0) return;
     this.hasStreamed ||= this.kind === "stream" && descriptor === STDOUT;
     if (this.kind === "file" && (descriptor === STDOUT || this.isShared)) {
-      this.span ??= { startBytes: fstatSync(STDOUT).size, writtenBytes: 0, hasStdout: false };
+      this.span ??= {
+        startBytes: this.caller.stat(STDOUT).size,
+        writtenBytes: 0,
+        hasStdout: false,
+      };
       this.span.writtenBytes += bytes.length;
       this.span.hasStdout ||= descriptor === STDOUT;
     }
     if (descriptor === STDERR || (this.isShared && this.kind === "terminal")) {
       this.isMidLine = bytes.at(-1) !== NEWLINE;
     }
-    await writeBytes(descriptor, bytes);
+    await this.caller.write(descriptor, bytes);
   }
 
   /** One line of snug's own, on a line of its own. Losing it is no failure. */
@@ -48,7 +58,12 @@ export class Destination {
     const bytes = this.isMidLine ? Buffer.concat([Buffer.of(NEWLINE), line]) : line;
     this.isMidLine = false;
     if (this.span !== null && this.isShared) this.span.writtenBytes += bytes.length;
-    await writeBytes(STDERR, bytes).catch(() => {});
+    await this.caller.write(STDERR, bytes, true).catch(() => {});
+  }
+
+  /** Says why a run waits, unless the user has been told that of another. */
+  async sayWaiting(message: string): Promise<void> {
+    if (this.caller.unsaid(["a run is waiting"]).length > 0) await this.say(message);
   }
 
   /** Takes back an attempt's output, so that a retry may follow. False if that cannot be done. */
@@ -58,17 +73,14 @@ export class Destination {
     const { span } = this;
     this.span = null;
     if (span === null || !span.hasStdout) return true;
-    const { awaitRewinder, rewindFile } = await import("../../runner/rewind.js");
-    await awaitRewinder();
-    if (fstatSync(STDOUT).size !== span.startBytes + span.writtenBytes) return false;
-    if (this.isShared) this.isMidLine = false;
-    return rewindFile(STDOUT, span.startBytes);
+    const { startBytes, writtenBytes } = span;
+    const isRewound = await this.caller.rewind(startBytes + writtenBytes, startBytes);
+    if (isRewound && this.isShared) this.isMidLine = false;
+    return isRewound;
   }
 }
 
-function stdoutKind(): "terminal" | "file" | "null" | "stream" {
-  if (isatty(STDOUT)) return "terminal";
-  const stats = fstatSync(STDOUT);
+function kindOf(stats: Stats): Destination["kind"] {
   if (stats.isFile()) return "file";
   return isDevNull(stats) ? "null" : "stream";
 }

@@ -1,4 +1,3 @@
-import { isatty } from "node:tty";
 import type { OutputMode } from "../../api/submission.js";
 import type { RunView, WatchEvent } from "../../api/views.js";
 import type { Client } from "../../client/client.js";
@@ -43,7 +42,9 @@ export class RunOutput {
     private readonly mode: OutputMode,
   ) {
     this.failed = new Promise((_, reject) => (this.fail = reject));
-    this.waitNotice = new WaitNotice(client, (text) => this.queue(() => destination.say(text)));
+    this.waitNotice = new WaitNotice(client, (text) =>
+      this.queue(() => destination.sayWaiting(text)),
+    );
   }
 
   /** Resolves with the ended run once all its output is written. */
@@ -52,9 +53,10 @@ export class RunOutput {
   }
 
   private async watch(id: number): Promise<RunView> {
-    const request = { runs: [id], attach: true, from_run: enclosingRun() };
+    const { env, gone } = this.destination.caller;
+    const request = { runs: [id], attach: true, from_run: enclosingRun(env) };
     let ended: RunView | null = null;
-    for await (const event of this.client.watch(request)) {
+    for await (const event of this.client.watch(request, gone)) {
       if (event.event === "blocked") throw new Error(blockedNotice(event));
       this.handle(event);
       if (event.event === "ended") ended = event.run;
@@ -66,7 +68,9 @@ export class RunOutput {
 
   private handle(event: WatchEvent): void {
     // This falls in the midst of the command's output, so only a terminal gets it.
-    if (event.event === "paused" && isatty(STDERR)) void this.destination.say(pausedNotice(event));
+    if (event.event === "paused" && this.destination.caller.isTerminal(STDERR)) {
+      void this.destination.say(pausedNotice(event));
+    }
     if (event.event !== "waiting" && event.event !== "started" && event.event !== "ended") return;
     const { run } = event;
     clearTimeout(this.streamTimer);
@@ -99,8 +103,9 @@ export class RunOutput {
   ): void {
     if (number <= this.shownAttempts) return;
     this.shownAttempts = number;
+    const { gone } = this.destination.caller;
     const copy = async (stream: Stream): Promise<void> => {
-      for await (const bytes of attemptOutput(this.client, source, number, stream)) {
+      for await (const bytes of attemptOutput(this.client, source, number, stream, gone)) {
         await this.destination.write(DESCRIPTORS[stream], bytes);
       }
     };

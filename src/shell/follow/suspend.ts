@@ -1,9 +1,8 @@
 /** Ctrl-Z: the work of an attached client stands still for as long as the client does. */
 import type { Changed } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
-import { isHangUpDue } from "../../system/hang-up.js";
 import { errorMessage } from "../../system/system-error.js";
-import { say } from "../output/print.js";
+import type { Caller, Stopped } from "../caller.js";
 import type { Work } from "./attach.js";
 
 /** A server that does not answer must not keep the user from the shell. */
@@ -26,18 +25,18 @@ export interface Suspendable {
 export class Suspension {
   private isStopWanted = false;
   private turns = Promise.resolve();
-  private readonly onStop = (): void => this.begin(process.pid);
 
   constructor(
     private readonly client: Client,
+    private readonly caller: Caller,
     private readonly submitted: Promise<Work>,
     private readonly parts: Suspendable,
   ) {}
 
   listen(): void {
-    process.on("SIGTSTP", this.onStop);
+    this.caller.onSignal("SIGTSTP", () => this.begin("itself"));
     // A script around snug stops at once, so `fg` may come before this process has stopped.
-    process.on("SIGCONT", () => (this.isStopWanted = false));
+    this.caller.onSignal("SIGCONT", () => (this.isStopWanted = false));
     this.parts.terminal?.onSuspendKey((wouldStop) => {
       // The watch reports a server that fails.
       this.passKey(wouldStop).catch(() => {});
@@ -48,24 +47,24 @@ export class Suspension {
   private async passKey(wouldStop: (pid: number) => boolean): Promise<void> {
     const { attempts } = await this.client.run(Number((await this.submitted).id));
     const pid = attempts.at(-1)?.pid;
-    if (pid && wouldStop(pid)) this.begin(0);
+    if (pid && wouldStop(pid)) this.begin("its group");
   }
 
-  private begin(target: number): void {
+  private begin(target: Stopped): void {
     this.isStopWanted = true;
     this.turns = this.turns.then(() => (this.isStopWanted ? this.suspend(target) : undefined));
   }
 
-  private async suspend(target: number): Promise<void> {
+  private async suspend(target: Stopped): Promise<void> {
     const pausing = this.pause();
     const impatient = new Promise<string[]>((resolve) => {
       setTimeout(resolve, PATIENCE_MS, ["the work is not paused yet; see snug ls"]).unref();
     });
     const notices = await Promise.race([pausing, impatient]);
-    if (this.isStopWanted) this.stop(target, notices);
+    if (this.isStopWanted) await this.stop(target, notices);
     await pausing;
     await this.send("POST /v1/runs/resume").catch((error) => {
-      say(`could not resume: ${errorMessage(error)}`);
+      this.caller.say(`could not resume: ${errorMessage(error)}`);
     });
   }
 
@@ -87,19 +86,13 @@ export class Suspension {
     }
   }
 
-  /** Returns once this process is continued, or at once where no shell could continue it. */
-  private stop(target: number, notices: string[]): void {
+  /** Resolves once the caller is continued, or at once where no shell could continue it. */
+  private async stop(target: Stopped, notices: string[]): Promise<void> {
     const { terminal } = this.parts;
     terminal?.release();
     this.parts.clearLine?.();
-    notices.forEach(say);
+    for (const notice of notices) this.caller.say(notice);
     this.isStopWanted = false;
-    // Without a listener the signal does what it does by default.
-    process.off("SIGTSTP", this.onStop);
-    process.kill(target, "SIGTSTP");
-    process.on("SIGTSTP", this.onStop);
-    // Bash sends a stopped job SIGTERM along with SIGHUP, and that must not cancel the work.
-    if (isHangUpDue()) process.emit("SIGHUP", "SIGHUP");
-    else terminal?.retake();
+    if (await this.caller.stop(target)) terminal?.retake();
   }
 }

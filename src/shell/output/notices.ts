@@ -16,8 +16,8 @@ export function unsaid(notices: string[] = []): string[] {
   });
 }
 
-export function unsaidOf(run: RunView): string[] {
-  return unsaid(run.attempts.flatMap((attempt) => attempt.notices));
+export function unsaidOf(run: RunView, select = unsaid): string[] {
+  return select(run.attempts.flatMap((attempt) => attempt.notices));
 }
 
 /** The processes of one `owner`, such as the lines of a make, say each notice once between them. */

@@ -76,15 +76,10 @@ export async function writeBytes(descriptor: Descriptor, bytes: Buffer): Promise
   }
 }
 
-/** While this holds, `process.exit` would wait for the reader. */
-export function isWriting(): boolean {
-  return pendingWrites.size > 0;
-}
-
-/** How long the oldest unfinished write has waited for its reader. */
-export function stalledMs(): number {
+/** How long the oldest unfinished write has waited for its reader; null if there is none. */
+export function stalledMs(): number | null {
   const [oldest] = pendingWrites;
-  return oldest === undefined ? 0 : Date.now() - oldest.since;
+  return oldest === undefined ? null : Date.now() - oldest.since;
 }
 
 function writeSome(descriptor: Descriptor, bytes: Buffer): Promise<number> {

@@ -1,4 +1,4 @@
-import { fstatSync, statSync, type Stats } from "node:fs";
+import { statSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import { STDOUT } from "./print.js";
 
@@ -18,9 +18,8 @@ export function outputColumns(): number {
 }
 
 /** Whether two descriptors lead to one place, as after `2>&1` or on a terminal. */
-export function isSamePlace(first: number, second: number): boolean {
-  const [a, b] = [fstatSync(first), fstatSync(second)];
-  return a.dev === b.dev && a.ino === b.ino;
+export function isSamePlace(first: Stats, second: Stats): boolean {
+  return first.dev === second.dev && first.ino === second.ino;
 }
 
 export function isDevNull(stats: Stats): boolean {

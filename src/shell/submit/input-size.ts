@@ -15,6 +15,7 @@ export class InputSizer {
     private readonly cwd: string,
     /** An earlier run may yet write the inputs, so a missing one is no mistake. */
     private readonly mayBeMissing: boolean,
+    private readonly tell = say,
   ) {}
 
   totalBytes(paths: string[]): number | undefined {
@@ -32,7 +33,7 @@ export class InputSizer {
   private measure(path: string): number | undefined {
     try {
       const stats = statSync(path);
-      if (stats.isDirectory()) return folderBytes(path);
+      if (stats.isDirectory()) return folderBytes(path, this.tell);
       return stats.isFile() ? stats.size : undefined;
     } catch (error) {
       if (this.mayBeMissing && errorCode(error) === "ENOENT") return undefined;
@@ -42,7 +43,7 @@ export class InputSizer {
 }
 
 /** Links to files count as their targets. Links to folders are not followed, so no walk loops. */
-function folderBytes(root: string): number | undefined {
+function folderBytes(root: string, tell: typeof say): number | undefined {
   const folders: Buffer[] = [Buffer.from(root)];
   let totalBytes = 0;
   let visited = 0;
@@ -50,7 +51,7 @@ function folderBytes(root: string): number | undefined {
     for (const path of entriesOf(folder)) {
       visited += 1;
       if (visited > INPUT_FOLDER_ENTRIES) {
-        say(`--input ${root} has over ${INPUT_FOLDER_ENTRIES} entries, so its size is not used`);
+        tell(`--input ${root} has over ${INPUT_FOLDER_ENTRIES} entries, so its size is not used`);
         return undefined;
       }
       const entry = lstatSync(path, { throwIfNoEntry: false });

@@ -19,10 +19,11 @@ import { valuesOf, type Layer } from "../../config/setting.js";
 import { scratchDomainsOf } from "../../config/storage-settings.js";
 import type { CommandLine } from "../../core/command-text.js";
 import { InputError } from "../../core/errors.js";
-import { currentFolder } from "../encoding.js";
+import { THIS_PROCESS, type Caller } from "../caller.js";
 import { addFlags } from "../flags.js";
 
 export interface Invocation {
+  caller: Caller;
   job: JobRef;
   command: CommandLine;
   cwd: string;
@@ -44,6 +45,8 @@ interface Typed {
   isLiteral: boolean;
   job?: string;
   shell?: string;
+  /** A folder whose project, if it is in one, the work belongs to. */
+  near?: string;
 }
 
 /** Gives a command the run options, less some, and returns the function that reads them. */
@@ -65,32 +68,35 @@ export async function makeInvocation(
   typed: Typed,
   flags: Layer<RunSettings>,
   nameOf: (command: CommandLine) => string,
+  caller: Caller = THIS_PROCESS,
 ): Promise<Invocation & { sources: Layer<RunSettings> }> {
   const { job } = typed;
   if (job !== undefined) blaming("--job", () => checkJobName(job));
-  const here = currentFolder();
-  const config = await loadConfig(projectOf(here, flags.cwd?.value), here, process.env);
+  const here = caller.folder();
+  const project = projectOf(here, flags.cwd?.value ?? typed.near, caller.env);
+  const config = await loadConfig(project, here, caller.env);
   const { command, table, folder } = chooseCommand(typed, config);
   const name = job ?? table ?? nameOf(command);
   const sources = resolveRunSettings(config, table ?? name, flags);
   const settings = valuesOf(sources);
   return {
+    caller,
     job: { project: config.project.folder, name },
     command,
     cwd: settings.cwd ?? folder ?? here,
     settings,
     sources,
     domains: wantsScratch(settings)
-      ? scratchDomainsOf(config.files, process.env).map(domainOptionsOf)
+      ? scratchDomainsOf(config.files, caller.env).map(domainOptionsOf)
       : undefined,
     runnableJobs: configuredJobs(config).filter((other) => fileWithCommand(config, other)),
   };
 }
 
 /** Work sent into another project with `--cwd` belongs to that project. */
-function projectOf(here: string, cwd: string | undefined): Project {
-  const there = cwd === undefined ? null : findProject(cwd, process.env);
-  return there?.folder ? there : findProject(here, process.env);
+function projectOf(here: string, cwd: string | undefined, env: NodeJS.ProcessEnv): Project {
+  const there = cwd === undefined ? null : findProject(cwd, env);
+  return there?.folder ? there : findProject(here, env);
 }
 
 /** The command; and where a `[jobs.NAME]` table gave it, that name and the folder it starts in. */

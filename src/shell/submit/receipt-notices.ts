@@ -3,8 +3,6 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Receipt } from "../../api/submission.js";
 import { withoutShims } from "../../system/shims.js";
-import { unsaid } from "../output/notices.js";
-import { say } from "../output/print.js";
 import type { Invocation } from "./invocation.js";
 
 const LOGIN_NODE_NOTICE =
@@ -13,13 +11,13 @@ const CONFIG_FILES = ["/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf"].map((f
   join(folder, "slurm.conf"),
 );
 
-export function mentionReceipt({ settings }: Invocation, receipt: Receipt): void {
-  unsaid(receipt.notices).forEach(say);
+export function mentionReceipt({ caller, settings }: Invocation, receipt: Receipt): void {
+  for (const notice of caller.unsaid(receipt.notices)) caller.say(notice);
   if (settings.quiet) return;
-  if (receipt.repeated) return say(repeatNotice(receipt));
+  if (receipt.repeated) return caller.say(repeatNotice(receipt));
   // Only a home's first run says it, so nothing need be remembered.
   if (receipt.first_id !== 1 || settings.executor !== undefined) return;
-  if (isLoginNode(process.env)) say(LOGIN_NODE_NOTICE);
+  if (isLoginNode(caller.env)) caller.say(LOGIN_NODE_NOTICE);
 }
 
 function repeatNotice(receipt: Receipt): string {

@@ -1,5 +1,5 @@
 /** Builds what is sent to the server, and refuses what the system could not start. */
-import { fstatSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { LIMITS } from "../../api/limits.js";
 import type { Command, OutputMode, Submission } from "../../api/submission.js";
 import type { Client } from "../../client/client.js";
@@ -12,8 +12,8 @@ import { FileFinder, type SharedPlaces } from "../../system/file-finder.js";
 import { bootId, identify } from "../../system/process-identity.js";
 import { callerSurroundings } from "../../system/surroundings.js";
 import { orNull, systemCause } from "../../system/system-error.js";
+import { THIS_PROCESS, type Caller } from "../caller.js";
 import { enclosingRun, remoteOptions } from "../connect.js";
-import { exactEnvironment } from "../encoding.js";
 import { parseIds } from "../selection.js";
 import { InputSizer } from "./input-size.js";
 import type { Invocation } from "./invocation.js";
@@ -23,11 +23,11 @@ import { prepareStdin } from "./stdin.js";
 export type Shared = Omit<Submission, "commands">;
 
 export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
-  const { settings } = invocation;
+  const { caller, settings } = invocation;
   const remote = remoteOptions() !== null;
   checkFolder(invocation, invocation.cwd);
   const after = parseIds(settings.after ?? []);
-  const parent = enclosingRun();
+  const parent = enclosingRun(caller.env);
   return {
     job: invocation.job,
     options: {
@@ -40,7 +40,7 @@ export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
     umask: process.umask(),
     surroundings: callerSurroundings(),
     output,
-    reader: output === "kept" ? undefined : thisProcess(),
+    reader: output === "kept" ? undefined : readerOf(caller),
     after: after.runs,
     after_batches: after.batches,
     key: settings.key,
@@ -54,15 +54,16 @@ export async function singleSubmission(
   invocation: Invocation,
   output: OutputMode,
 ): Promise<Submission> {
+  const { caller, cwd } = invocation;
   const shared = sharedPart(invocation, output);
   const argv = argvOf(invocation.command, invocation.settings.use_shell);
-  checkArguments(argv, environmentBytes(shared.env));
-  const sizer = new InputSizer(invocation.cwd, waitsForOthers(invocation));
+  checkArguments(argv, environmentBytes(shared.env), caller);
+  const sizer = new InputSizer(cwd, waitsForOthers(invocation), (notice) => caller.say(notice));
   const inputBytes = sizer.totalBytes(invocation.settings.input ?? []);
   const command: Command = {
     argv,
     input_bytes: inputBytes,
-    ...runFilesOf(invocation.settings, invocation.cwd),
+    ...runFilesOf(invocation.settings, cwd),
   };
   return { ...shared, commands: [command], stdin: await prepareStdin(client, invocation) };
 }
@@ -100,10 +101,10 @@ export function environmentBytes(env: Record<string, string> = {}): number {
 }
 
 /** Checks a command against the limits, and returns the size of its arguments. */
-export function checkArguments(argv: string[], envBytes: number): number {
+export function checkArguments(argv: string[], envBytes: number, caller = THIS_PROCESS): number {
   let argvBytes = 0;
   for (const argument of argv) {
-    refuseOwnPipe(argument);
+    refuseOwnPipe(argument, caller);
     argvBytes += checkedBytes(argument, () => `the argument "${excerpt(argument, 24)}"`);
   }
   if (argvBytes + envBytes <= LIMITS.commandBytes) return argvBytes;
@@ -113,10 +114,10 @@ export function checkArguments(argv: string[], envBytes: number): number {
   );
 }
 
-/** A shell's `<(…)` is a descriptor of this very process, from 10 up, which no run could open. */
-function refuseOwnPipe(argument: string): void {
+/** A shell's `<(…)` is a descriptor of the caller alone, from 10 up, which no run could open. */
+function refuseOwnPipe(argument: string, caller: Caller): void {
   const [, fd] = /^(?:[\w-]+=)?\/(?:dev|proc\/self)\/fd\/(\d{2,4})$/.exec(argument) ?? [];
-  if (fd === undefined || !orNull(() => fstatSync(Number(fd)).isFIFO())) return;
+  if (fd === undefined || !orNull(() => caller.stat(Number(fd)).isFIFO())) return;
   throw new InputError(
     `${argument} is a pipe that only snug itself has; put the <( ) inside --use-shell bash -c '...'`,
   );
@@ -131,15 +132,15 @@ function checkedBytes(text: string, name: () => string): number {
   );
 }
 
-function thisProcess(): Submission["reader"] {
-  const [boot, identity] = [bootId(), identify(process.pid)];
+function readerOf(caller: Caller): Submission["reader"] {
+  const [boot, identity] = [bootId(), identify(caller.pid)];
   return boot === null || identity === null ? undefined : { boot, ...identity };
 }
 
-function environmentOf(invocation: Invocation): Record<string, string> {
-  const env = exactEnvironment();
-  if (env.PWD !== undefined && invocation.cwd !== process.cwd()) env.PWD = invocation.cwd;
-  return { ...env, ...invocation.settings.env };
+function environmentOf({ caller, cwd, settings }: Invocation): Record<string, string> {
+  const env = caller.exactEnvironment();
+  if (env.PWD !== undefined && cwd !== caller.folder()) env.PWD = cwd;
+  return Object.assign(env, settings.env);
 }
 
 export function checkFolder(invocation: Invocation, folder: string): void {
