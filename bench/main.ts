@@ -9,6 +9,7 @@ type Part = () => Promise<{ measure(): Promise<Result[]> | Result[] }>;
 
 const PARTS: Record<string, Part> = {
   local: () => import("./local.js"),
+  make: () => import("./make.js"),
   packing: () => import("./packing.js"),
   curves: () => import("./curves/learned.js"),
   "first-batch": () => import("./curves/first-batch.js"),
