@@ -1,6 +1,7 @@
 // How long each page's data takes to arrive, with a million finished runs against a thousand.
 import { cpSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { INSIGHT_LIMITS } from "../src/api/insight.js";
@@ -14,10 +15,27 @@ const REAL_RUNS = 1000;
 const MANY_RUNS = 1_000_000;
 const ROUNDS = 41;
 const MOST_RATIO = 3;
+const MOST_SEARCH_RATIO = 10;
+const MOST_SUMMARY_WAIT_MS = 120_000;
 const MOST_BUNDLE_KB = 250;
 const SERVER = ["server", "start", "--keep-runs", String(2 * MANY_RUNS)];
 const NO_MATCH = "no such text";
 const ROOT = join(import.meta.dirname, "..");
+
+/** Each has a random sample id and hash, as a step of a pipeline does. */
+const VARIED_COMMAND = `json_array(
+  case id % 3 when 0 then 'samtools' when 1 then 'bwa' else 'gatk' end,
+  case id % 3 when 0 then 'sort' when 1 then 'mem' else 'index' end,
+  '--threads', cast(1 + id % 16 as text),
+  '/data/project-' || (id / 5000) || '/reads/SRR' || (1000000 + abs(random()) % 8000000) || '.fastq.gz',
+  '--output', 'work/' || lower(hex(randomblob(16))) || '/aligned.bam')`;
+
+/** Texts that no such command has. */
+const ABSENT = {
+  "words that all occur": "samtools index",
+  "a sample id": "SRR9418276",
+  "twelve digits of a hash": "3fa85f64b717",
+};
 
 interface Filled {
   client: Client<Uint8Array>;
@@ -63,10 +81,16 @@ export async function measure(): Promise<Result[]> {
       const many = await fill(large, MANY_RUNS);
       const pages: Result[] = [];
       for (const [page, load] of Object.entries(PAGES)) {
-        pages.push(await compare(page, load, [many, few], ROUNDS));
+        pages.push(await compare(page, load, [many, few]));
       }
-      const whole = await compare("the whole of a search with no match", searchAll, [many, few], 3);
-      return [...pages, { ...whole, target: "none: it reads every run", met: true }];
+      const whole = (name: string, text: string, both: Filled[]): Promise<Result> =>
+        compare(name, (filled) => searchAll(filled, text), both, MOST_SEARCH_RATIO);
+      pages.push(await whole("the whole of a search with no match", NO_MATCH, [many, few]));
+      const varied = [await vary(large, MANY_RUNS), await vary(small, REAL_RUNS)];
+      for (const [kind, text] of Object.entries(ABSENT)) {
+        pages.push(await whole(`the same among varied commands, for ${kind}`, text, varied));
+      }
+      return pages;
     }),
   );
   return [...results, bundleSize()];
@@ -85,11 +109,30 @@ async function fill(bench: Bench, runs: number): Promise<Filled> {
   copyRuns(join(bench.env.SNUG_HOME, "snug.db"), runs);
   bench.snug(SERVER);
   runPlan(bench);
+  return connect(bench, runs);
+}
 
+function vary(bench: Bench, runs: number): Promise<Filled> {
+  bench.snug(["server", "stop"]);
+  const database = new DatabaseSync(join(bench.env.SNUG_HOME, "snug.db"));
+  database.exec("pragma synchronous = off; pragma journal_mode = off; delete from run_summaries");
+  database.exec(`update runs set argv_json = ${VARIED_COMMAND} where id <= ${runs}`);
+  database.close();
+  bench.snug(SERVER);
+  return connect(bench, runs);
+}
+
+/** Waits until the server has summarised the runs that were stored behind its back. */
+async function connect(bench: Bench, runs: number): Promise<Filled> {
   const { origin, hash } = new URL(bench.snug(["ui", "--no-open"]).trim());
   const client = new Client(new FetchTransport({ origin, token: () => hash.split("=")[1] }));
   const newest = await client.searchRuns({ limit: 1 });
   if (newest.runs[0].id < runs) throw new Error(`the server has only ${newest.runs[0].id} runs`);
+  const giveUpAt = performance.now() + MOST_SUMMARY_WAIT_MS;
+  while ((await client.searchRuns({ text: NO_MATCH })).next_before !== null) {
+    if (performance.now() > giveUpAt) throw new Error("the runs are not summarised");
+    await sleep(500);
+  }
   return { client, runs };
 }
 
@@ -118,17 +161,22 @@ function runPlan(bench: Bench): void {
   bench.snug(["plan", "run", "plan"], { cwd });
 }
 
-async function searchAll({ client }: Filled): Promise<void> {
-  const search = { text: NO_MATCH, scan: INSIGHT_LIMITS.searchedRuns };
+async function searchAll({ client }: Filled, text: string): Promise<void> {
+  const search = { text, scan: INSIGHT_LIMITS.searchedRuns };
   for (let before: number | null | undefined; before !== null;) {
     before = (await client.searchRuns({ ...search, before })).next_before;
   }
 }
 
 /** The two servers take turns, so that a busy spell slows them alike. */
-async function compare(page: string, load: Load, both: Filled[], rounds: number): Promise<Result> {
+async function compare(
+  page: string,
+  load: Load,
+  both: Filled[],
+  most = MOST_RATIO,
+): Promise<Result> {
   const timesMs = both.map((): number[] => []);
-  for (let round = 0; round < rounds; round += 1) {
+  for (let round = 0; round < ROUNDS; round += 1) {
     for (const [index, filled] of both.entries()) {
       const began = performance.now();
       await load(filled);
@@ -141,8 +189,8 @@ async function compare(page: string, load: Load, both: Filled[], rounds: number)
     snug: `${manyMs.toFixed(1)} ms`,
     peer: `${fewMs.toFixed(1)} ms with a thousand`,
     ratio: times(manyMs / fewMs),
-    target: `≤ ${MOST_RATIO}×`,
-    met: manyMs <= MOST_RATIO * fewMs,
+    target: `≤ ${most}×`,
+    met: manyMs <= most * fewMs,
   };
 }
 

@@ -99,10 +99,11 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
     `alter table attempts add column slot integer`,
   ],
   () => [`alter table runs add column found_bytes_json text`],
-  () => [
+  (key) => [
     `create table outputs (
        run_id bigint not null, number integer not null, stream text not null, base64 text not null,
        primary key (run_id, number, stream))`,
+    `create table run_summaries (block ${key} primary key, bits bytea not null)`,
   ],
 ];
 

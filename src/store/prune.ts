@@ -7,6 +7,7 @@ import { inOrder, matching } from "./find-runs.js";
 import { pagesOf } from "./pages.js";
 import { dropOldDigests, recordPruned } from "./pruned-runs.js";
 import type { Meta, Tables, Transact } from "./schema.js";
+import { BLOCK_RUNS } from "./summaries.js";
 import { writeMeta } from "./write.js";
 
 /** Ended runs up to this id are due, and so are those that ended before this time. */
@@ -102,6 +103,9 @@ export class Pruning {
   async removeUnused(): Promise<void> {
     await this.removeUnless("submissions", "key", sql`id >= first_id and id < first_id + count`);
     await this.removeUnless("batches", "id", sql`batch_id = batches.id`);
+    const size = sql.lit(BLOCK_RUNS);
+    const inBlock = sql`id > block * ${size} and id <= (block + 1) * ${size}`;
+    await this.removeUnless("run_summaries", "block", inBlock);
     await this.removeUnnamed("specs", "runs", "spec_id");
     await this.removeUnnamed("environments", "specs", "environment_id");
     await this.transact(dropOldDigests);

@@ -153,6 +153,8 @@ export interface Tables {
   runs: RunRow;
   /** `runs` is floating point for the same reason as in `TotalsRow`. */
   run_counts: { state: RunState; batch_id: number; runs: number };
+  /** See `summaries.ts`. */
+  run_summaries: { block: number; bits: Uint8Array };
   attempts: AttemptRow;
   pruned_runs: PrunedRow;
   memory_traces: { run_id: number; number: number; trace_json: string };

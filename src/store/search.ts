@@ -1,15 +1,10 @@
 /** Pages through runs by id, so that a page costs the same wherever it is. */
-import { sql, type Kysely, type RawBuilder } from "kysely";
+import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
 import { fellShort, RUN_STATES, type RunState } from "../core/states.js";
-import { LAUNCHER_VARIABLE } from "../core/tool-commands.js";
 import { inOrder, type RunQuery } from "./find-runs.js";
+import { literally, mentions, soughtBy, type CaselessLike } from "./mentions.js";
 import type { Tables } from "./schema.js";
-
-/** The database's operator for a pattern that ignores case. */
-export type CaselessLike = "like" | "ilike";
-
-/** What a list puts for the text that it leaves out. In a search it stands for any text. */
-const GAP = "…";
+import type { Stretch, SummaryTable } from "./summaries.js";
 
 export interface Filter {
   state?: RunState;
@@ -25,7 +20,7 @@ export interface Filter {
 
 export interface Search extends Filter {
   limit: number;
-  /** How many ids to look through, where no one index answers the search. */
+  /** How many ids to look through, where no one index answers. Those that a summary rules out are free. */
   scan: number;
 }
 
@@ -35,34 +30,53 @@ export interface Found {
   nextBefore: number | null;
 }
 
+/** Where one call looks. */
+interface Plan {
+  /** Newest first. */
+  stretches: Stretch[];
+  /** The id above which nothing is left to look at. It is 0 if no run is left at all. */
+  floor: number;
+}
+
+type Runs = ReturnType<typeof inOrder>;
+
 export class RunFinder {
   constructor(
     private readonly db: Kysely<Tables>,
     private readonly like: CaselessLike,
+    private readonly summaries: SummaryTable,
   ) {}
 
   async page({ limit, scan, ...filter }: Search): Promise<Found> {
-    const above = await this.floorOf(filter, scan);
-    const rows = await this.newest(filter, above, limit + 1)
-      .select("id")
-      .execute();
-    const ids = rows.map((row) => row.id);
-    if (ids.length <= limit) return { ids, nextBefore: above === 0 ? null : above + 1 };
-    return { ids: ids.slice(0, limit), nextBefore: ids[limit - 1] ?? null };
+    const { stretches, floor } = await this.planOf(filter, scan);
+    const ids: number[] = [];
+    for (const runs of await this.matchesIn(stretches, filter)) {
+      const rows = await runs
+        .select("id")
+        .limit(limit + 1 - ids.length)
+        .execute();
+      ids.push(...rows.map((row) => row.id));
+      if (ids.length > limit)
+        return { ids: ids.slice(0, limit), nextBefore: ids[limit - 1] ?? null };
+    }
+    return { ids, nextBefore: floor === 0 ? null : floor + 1 };
   }
 
-  /** Counts the matches by state, and reads at most `scan` runs for it. */
+  /** Counts the matches by state, and reads at most `scan` runs for it. A state may have several rows. */
   async count(
     filter: Filter,
     scan: number,
   ): Promise<{ rows: { state: RunState; runs: number }[]; isExact: boolean }> {
-    const above = await this.floorOf(filter, scan);
-    const rows = await this.db
-      .selectFrom(this.newest(filter, above, scan).select("state").as("found"))
-      .select((found) => ["state", found.fn.countAll<number>().as("runs")])
-      .groupBy("state")
-      .execute();
-    return { rows, isExact: above === 0 && rows.reduce((sum, row) => sum + row.runs, 0) < scan };
+    const { stretches, floor } = await this.planOf(filter, scan);
+    const rows: { state: RunState; runs: number }[] = [];
+    for (const runs of await this.matchesIn(stretches, filter)) {
+      const counted = this.db
+        .selectFrom(runs.select("state").limit(scan).as("found"))
+        .select((found) => ["state", found.fn.countAll<number>().as("runs")])
+        .groupBy("state");
+      rows.push(...(await counted.execute()));
+    }
+    return { rows, isExact: floor === 0 && rows.reduce((sum, row) => sum + row.runs, 0) < scan };
   }
 
   async jobIdsStartingWith(prefix: string): Promise<string[]> {
@@ -71,69 +85,54 @@ export class RunFinder {
     return rows.map((row) => row.id);
   }
 
-  private newest(filter: Filter, above: number, limit: number): ReturnType<typeof inOrder> {
-    const { state, jobId, batch, text, openSince, before: below } = filter;
-    const range = { above, below, newestFirst: true, limit };
-    let query = inOrder(this.db, { states: state && [state], batch, jobId, ...range });
-    if (filter.fellShort) query = query.where("state", "in", RUN_STATES.filter(fellShort));
+  /** A query for each stretch, newest first. */
+  private async matchesIn(stretches: Stretch[], filter: Filter): Promise<Runs[]> {
+    if (stretches.length === 0) return [];
+    const { state, jobId, batch, text, openSince } = filter;
+    let runs = inOrder(this.db, { states: state && [state], batch, jobId, newestFirst: true });
+    if (filter.fellShort) runs = runs.where("state", "in", RUN_STATES.filter(fellShort));
     if (openSince !== undefined) {
-      query = query.where(sql<boolean>`(ended_at is null or ended_at >= ${openSince})`);
+      runs = runs.where(sql<boolean>`(ended_at is null or ended_at >= ${openSince})`);
     }
-    return text === undefined ? query : query.where(mentions(text, this.like));
-  }
-
-  /** The id above which one call looks. It is 0 where an index answers, or no run lies lower. */
-  private async floorOf(filter: Filter, scan: number): Promise<number> {
-    const { state, jobId, batch, text, openSince, before } = filter;
-    const conditions = [state, jobId, batch].filter((given) => given !== undefined).length;
-    if ((text ?? openSince ?? filter.fellShort) === undefined && conditions <= 1) return 0;
-    const among = batch === undefined ? { jobId } : { batch };
-    const floor = (await this.newestId({ ...among, below: before })) - scan;
-    return floor > 0 && (await this.newestId({ ...among, below: floor + 1 })) > 0 ? floor : 0;
-  }
-
-  private async newestId(query: RunQuery): Promise<number> {
-    const newest = inOrder(this.db, { ...query, newestFirst: true, limit: 1 });
-    return (await newest.select("id").executeTakeFirst())?.id ?? 0;
-  }
-}
-
-function mentions(text: string, like: CaselessLike): RawBuilder<boolean> {
-  const matches = (value: RawBuilder<unknown>, part: string): RawBuilder<boolean> =>
-    sql`${value} ${sql.raw(like)} ${`%${literally(part).replaceAll(GAP, "%")}%`} escape '!'`;
-  // Arguments are stored as JSON. Each `replace` is a third of the work, so only a text that needs
-  // one gets it.
-  let part = asStored(text);
-  let command = /[ ,]/.test(part) ? sql`replace(argv_json, '","', ' ')` : sql`argv_json`;
-  // A list and JSON quote differently, and agree once both have lost their quoting.
-  const unquoted = part.replace(/['\\]/g, "");
-  if (unquoted !== part && unquoted.trim() !== "") {
-    part = unquoted;
-    command = sql`replace(replace(${command}, ${"'"}, ''), ${"\\"}, '')`;
-  } else part = JSON.stringify(part).slice(1, -1);
-  const isId = /^\d{1,15}$/.test(text) ? sql`or id = ${Number(text)}` : sql``;
-  const own = ownPathIn(text);
-  const hasPath = own === null ? sql`` : sql`or ${matches(sql`files_json`, own)}`;
-  return sql<boolean>`(${matches(command, part)} ${isId} ${hasPath}
-    or job_id in (select id from jobs where ${matches(sql`name`, text)}))`;
-}
-
-/** The end of the stored path that a list shows as `(cd PATH && …)` or `… <PATH`: see `commandOf`. */
-function ownPathIn(text: string): string | null {
-  const [, cwd, stdin] = /^\(cd (.+?) && | <('[^']+'|[^\s']+)$/.exec(text) ?? [];
-  const path = (cwd ?? stdin)?.replace(/^'(.*)'$/, "$1").replace(/^(?!\/)/, "/");
-  return path === undefined ? null : JSON.stringify(asStored(path)).slice(1);
-}
-
-/** Leaves gaps where a list shows other than what is stored: see `safeText` and `typedCommand`. */
-function asStored(text: string): string {
-  return text
-    .replace(/\\x[\da-f]{2}|\\u[\da-f]{4}/g, GAP)
-    .replace(/^\(batch script (.*?)(?:, task (\d+))?(?:\)|$)/, (_, name: string, task?: string) =>
-      [LAUNCHER_VARIABLE, ` ${name}`, task === undefined ? "" : ` ${task}@`, ""].join(GAP),
+    if (text !== undefined) runs = runs.where(await mentions(this.db, text, this.like));
+    return stretches.map(({ above, through }) =>
+      runs.where("id", ">", above).where("id", "<=", through),
     );
-}
+  }
 
-function literally(text: string): string {
-  return text.replace(/[!%_]/g, "!$&");
+  private async planOf(filter: Filter, scan: number): Promise<Plan> {
+    const { state, jobId, batch, text, openSince, before = Number.MAX_SAFE_INTEGER } = filter;
+    const conditions = [state, jobId, batch].filter((given) => given !== undefined).length;
+    if ((text ?? openSince ?? filter.fellShort) === undefined && conditions <= 1) {
+      return { stretches: [{ above: 0, through: before - 1 }], floor: 0 };
+    }
+    const all = await this.spanOf({
+      ...(batch === undefined ? { jobId } : { batch }),
+      below: before,
+    });
+    if (all === null) return { stretches: [], floor: 0 };
+
+    const stretches: Stretch[] = [];
+    let left = scan;
+    const candidates = text === undefined ? [all] : this.summaries.candidates(soughtBy(text), all);
+    for await (const { above, through } of candidates) {
+      const floor = Math.max(above, through - left);
+      const last = stretches.at(-1);
+      if (last?.above === through) last.above = floor;
+      else stretches.push({ above: floor, through });
+      left -= through - floor;
+      if (left === 0) return { stretches, floor: floor > all.above ? floor : 0 };
+    }
+    return { stretches, floor: 0 };
+  }
+
+  /** From the oldest to the newest of these runs; null if there are none. */
+  private async spanOf(query: RunQuery): Promise<Stretch | null> {
+    const end = (newestFirst: boolean): SelectQueryBuilder<Tables, "runs", { id: number }> =>
+      inOrder(this.db, { ...query, newestFirst, limit: 1 }).select("id");
+    const { oldest, newest } = await this.db
+      .selectNoFrom([end(false).as("oldest"), end(true).as("newest")])
+      .executeTakeFirstOrThrow();
+    return oldest === null || newest === null ? null : { above: oldest - 1, through: newest };
+  }
 }

@@ -15,6 +15,7 @@ import {
   type EdgeEnds,
 } from "./dependencies.js";
 import { findRuns, inOrder, matching, type RunQuery } from "./find-runs.js";
+import type { CaselessLike } from "./mentions.js";
 import { OutputTable } from "./outputs.js";
 import { pagesOf } from "./pages.js";
 import { Pruning } from "./prune.js";
@@ -29,7 +30,8 @@ import {
   type Tables,
   type Transact,
 } from "./schema.js";
-import { RunFinder, type CaselessLike } from "./search.js";
+import { RunFinder } from "./search.js";
+import { SummaryTable } from "./summaries.js";
 import { TokenTable } from "./tokens.js";
 import { TotalsTable } from "./totals.js";
 import { TraceTable } from "./traces.js";
@@ -46,6 +48,7 @@ export class Store {
   readonly pruned: PrunedRuns;
   readonly tokens: TokenTable;
   readonly schedules: ScheduleTable;
+  readonly summaries: SummaryTable;
   readonly finder: RunFinder;
   readonly totals: TotalsTable;
   readonly traces: TraceTable;
@@ -63,7 +66,8 @@ export class Store {
     this.pruned = new PrunedRuns(db);
     this.schedules = new ScheduleTable(db, transact);
     this.tokens = new TokenTable(db, transact);
-    this.finder = new RunFinder(db, like);
+    this.summaries = new SummaryTable(db, transact);
+    this.finder = new RunFinder(db, like, this.summaries);
     this.totals = new TotalsTable(db, transact);
     this.traces = new TraceTable(db, transact);
   }

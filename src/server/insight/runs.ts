@@ -46,7 +46,7 @@ export async function countFound(
   const counts = { ...noEnds(), running: 0, waiting: 0 };
   if ((jobId ?? text) !== undefined) {
     const { rows, isExact } = await store.finder.count(filter, INSIGHT_LIMITS.countedRuns);
-    for (const row of rows) counts[row.state] = row.runs;
+    for (const row of rows) counts[row.state] += row.runs;
     return { counts, is_exact: isExact };
   }
   const ofBatch = batch === undefined ? null : await store.counts.ofBatch(batch);

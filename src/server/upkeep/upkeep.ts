@@ -10,6 +10,7 @@ import { Deadlines } from "./deadlines.js";
 import { Disconnects } from "./disconnects.js";
 import { prune } from "./prune.js";
 import { StuckRuns } from "./stuck-runs.js";
+import { Summaries } from "./summaries.js";
 
 const SWEEP_MS = 1000;
 const FIRST_PRUNE_MS = 10_000;
@@ -23,6 +24,7 @@ export class Upkeep {
   private readonly disconnects: Disconnects;
   private readonly smallOutputs: SmallOutputs;
   private readonly stuckRuns: StuckRuns;
+  private readonly summaries: Summaries;
   private sweepTimer: NodeJS.Timeout | undefined;
   private pruneTimer: NodeJS.Timeout | undefined;
   private changes = 0;
@@ -34,6 +36,7 @@ export class Upkeep {
     this.disconnects = new Disconnects(context);
     this.smallOutputs = new SmallOutputs(context);
     this.stuckRuns = new StuckRuns(context);
+    this.summaries = new Summaries(context);
     this.pruneAfter(FIRST_PRUNE_MS);
   }
 
@@ -44,6 +47,7 @@ export class Upkeep {
     this.smallOutputs.committed(attempts);
     if (this.stopped) this.smallOutputs.moveAll();
     this.stuckRuns.committed(runs);
+    this.summaries.committed();
     this.changes += runs.length;
     if (this.changes > PRUNE_AFTER_CHANGES) this.pruneAfter(FIRST_PRUNE_MS);
     this.sweepSoon();
@@ -54,6 +58,7 @@ export class Upkeep {
     this.clientPauses.stop();
     this.deadlines.stop();
     this.disconnects.stop();
+    this.summaries.stop();
     this.smallOutputs.moveAll();
     clearTimeout(this.sweepTimer);
     clearTimeout(this.pruneTimer);
