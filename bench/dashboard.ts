@@ -126,13 +126,14 @@ function vary(bench: Bench, runs: number): Promise<Filled> {
 async function connect(bench: Bench, runs: number): Promise<Filled> {
   const { origin, hash } = new URL(bench.snug(["ui", "--no-open"]).trim());
   const client = new Client(new FetchTransport({ origin, token: () => hash.split("=")[1] }));
+  const giveUpAt = performance.now() + MOST_SUMMARY_WAIT_MS;
+  do {
+    if (performance.now() > giveUpAt) throw new Error("the runs are not summarised");
+    // The first pause also lets `fetch` see that its connections to an earlier server have closed.
+    await sleep(500);
+  } while ((await client.searchRuns({ text: NO_MATCH })).next_before !== null);
   const newest = await client.searchRuns({ limit: 1 });
   if (newest.runs[0].id < runs) throw new Error(`the server has only ${newest.runs[0].id} runs`);
-  const giveUpAt = performance.now() + MOST_SUMMARY_WAIT_MS;
-  while ((await client.searchRuns({ text: NO_MATCH })).next_before !== null) {
-    if (performance.now() > giveUpAt) throw new Error("the runs are not summarised");
-    await sleep(500);
-  }
   return { client, runs };
 }
 

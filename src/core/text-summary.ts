@@ -35,8 +35,9 @@ export class SummaryMaker {
 
   add(text: string): void {
     const bytes = new Uint8Array(this.words.buffer);
-    for (const hash of hashesOf(text)) {
-      const first = scramble(hash ^ this.salt);
+    const hashes = hashesOf(text);
+    for (let at = 0; at < hashes.length; at += 1) {
+      const first = scramble((hashes[at] ?? 0) ^ this.salt);
       set(bytes, first);
       set(bytes, scramble(first));
     }
@@ -113,7 +114,8 @@ function isSet(bytes: Uint8Array, bit: number): boolean {
 
 function densityOf(words: Int32Array): number {
   let bits = 0;
-  for (const word of words) {
+  for (let at = 0; at < words.length; at += 1) {
+    const word = words[at] ?? 0;
     const pairs = word - ((word >>> 1) & 0x55555555);
     const fours = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
     bits += Math.imul((fours + (fours >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;

@@ -4,8 +4,11 @@ import type { Context } from "../context.js";
 
 type Parts = Pick<Context, "engine" | "store" | "log">;
 
-/** Blocks that fill within this time share one commit. */
-const GATHER_MS = 2000;
+/** The work waits for this long a time with no commit, so that it does not slow a burst of runs. */
+const LULL_MS = 1000;
+const MOST_WAIT_MS = 30_000;
+/** While there are commits, it rests this many times as long as it works. */
+const BUSY_REST = 19;
 const STORED_AT_ONCE = 16;
 
 /** Summarises blocks of runs for the search as they fill, and those that an earlier server left. */
@@ -13,6 +16,7 @@ export class Summaries {
   private lastId: number;
   private timer: NodeJS.Timeout | undefined;
   private isDue = true;
+  private committedAt = -Infinity;
   private stopped = false;
 
   constructor(private readonly parts: Parts) {
@@ -25,6 +29,7 @@ export class Summaries {
     const { lastRunId } = this.parts.engine.meta;
     this.isDue ||= Math.floor(lastRunId / BLOCK_RUNS) > Math.floor(this.lastId / BLOCK_RUNS);
     this.lastId = lastRunId;
+    this.committedAt = performance.now();
     this.startSoon();
   }
 
@@ -33,9 +38,17 @@ export class Summaries {
     clearTimeout(this.timer);
   }
 
-  private startSoon(): void {
-    if (this.isDue && !this.stopped)
-      this.timer ??= setTimeout(() => void this.catchUp(), GATHER_MS);
+  private startSoon(waitedMs = 0): void {
+    if (!this.isDue || this.stopped) return;
+    this.timer ??= setTimeout(() => {
+      if (!this.isBusy() || waitedMs >= MOST_WAIT_MS) return void this.catchUp();
+      this.timer = undefined;
+      this.startSoon(waitedMs + LULL_MS);
+    }, LULL_MS);
+  }
+
+  private isBusy(): boolean {
+    return performance.now() - this.committedAt < LULL_MS;
   }
 
   /** After a failure the next full block brings another try. Searches are only slower meanwhile. */
@@ -54,8 +67,8 @@ export class Summaries {
     const put = (): Promise<void> => engine.step(() => store.summaries.put(made.splice(0)));
     let began = performance.now();
     for await (const summary of store.summaries.due()) {
-      // It rests as long as it has worked, which leaves half the time to runs and calls.
-      await sleep(performance.now() - began);
+      const workedMs = Math.min(performance.now() - began, LULL_MS);
+      await sleep(this.isBusy() ? BUSY_REST * workedMs : 0, undefined, { ref: false });
       if (this.stopped) return;
       if (made.push(summary) === STORED_AT_ONCE) await put();
       began = performance.now();
