@@ -19,7 +19,7 @@ const USELESS_DENSITY = 0.9;
  * What a search may ignore or rewrite: quoting, the gaps between arguments, and accents, which
  * some locales add to a letter as they lower it.
  */
-const IGNORED = /["'\\, \u0300-\u036f]/;
+const IGNORED = /[\u0300-\u036f"'\\, ]/;
 /** The case of any other character may differ between versions of Unicode, so no probe spans one. */
 const UNSETTLED = /[^ -~\u00c0-\u017f\u0386-\u03ce\u0400-\u04ff\u3000-\u9fff\uac00-\ud7a3]/;
 const FIRST_CASELESS = 0x3000;

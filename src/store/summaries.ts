@@ -46,7 +46,10 @@ export class SummaryTable {
   async *candidates({ terms, id }: Sought, { above, through }: Stretch): AsyncGenerator<Stretch> {
     this.holdAWhile();
     const probes = [...new Set(terms)].map(probeOf);
-    if (probes.some((probe) => probe.length === 0)) return yield { above, through };
+    if (probes.some((probe) => probe.length === 0)) {
+      yield { above, through };
+      return;
+    }
     const all = await this.summarised();
     const covered = Math.max(above, stretchOf(all[0] ?? -1).through);
     if (through > covered) yield { above: covered, through };
