@@ -14,7 +14,7 @@ describe.runIf(needPostgres())("homes that share a database", () => {
   it("leave another home's attempt alone, and adopt their own on leading again", async () => {
     const { first, second, client, env } = await pair(await cluster.newDatabase());
     const { home } = first;
-    await home.ok(["run", "--", "echo", "early"]);
+    await home.ok(["run", "--", "printf", "%5000s"]);
     const id = await home.submit("-c", `echo once >> began; ${until("go")}; exit 7`);
     await appears(home, "began");
     const refused = await second.home.snug(["ls"]);
@@ -34,7 +34,7 @@ describe.runIf(needPostgres())("homes that share a database", () => {
     home.write("go", "");
     expect(await home.ended(id)).toMatchObject({ exit_code: 7, attempts: [{ outcome: "failed" }] });
     expect(linesOf(home, "began")).toEqual(["once"]);
-    expect(await home.ok(["logs", "1"])).toBe("early\n");
+    expect(await home.ok(["logs", "1"])).toHaveLength(5000);
   });
 
   it("lose that attempt when the lease lapses, and its own home then stops it", async () => {
