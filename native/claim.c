@@ -173,7 +173,8 @@ void claim_finish(int claim_fd, const struct result *result) {
   struct line line = {.length = 0};
   format_result(&line, result);
   bool recorded = record_result(claim_fd, &line);
-  write_all(STDOUT_FILENO, line.text, line.length);
+  if (!recorded) streak_break();
+  streak_reply(line.text);
   // A full copy-on-write filesystem refuses even an overwrite.
   while (!recorded && !is_forgotten(claim_fd)) {
     sleep_ms(RETRY_MS);

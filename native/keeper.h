@@ -89,6 +89,9 @@ struct request {
   int64_t umask, timeout_ms, grace_ms, segment_bytes, cgroup_version;
   // Rows times 65536 plus columns, or NONE for no terminal.
   int64_t terminal_size;
+  // In a streak: how long it may run before the worker is told, and whether another comes after it.
+  int64_t slow_ms;
+  bool is_followed;
   struct surroundings surroundings;
   enum overflow overflow;
   struct strings args, attempt_env, cgroup_settings;
@@ -108,6 +111,17 @@ enum reading read_request(struct request *request);
 // True if a request arrives within `ms`, or the worker hangs up.
 bool request_comes_within(int ms);
 bool worker_hung_up(void);
+
+// ---- streak.c ----
+
+void streak_prepare(int signal_fd);
+void streak_take(const struct request *request);
+// Whether the present request must be skipped: the worker recalled it, or an earlier one went wrong.
+bool streak_is_broken(void);
+void streak_break(void);
+// Sends a line to the worker, or keeps it until the last request of the streak is answered.
+void streak_reply(const char *line);
+void streak_report_slow(void);
 
 // ---- claim.c ----
 

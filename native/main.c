@@ -113,6 +113,14 @@ static bool run_command(const struct request *request, int claim_fd, int cgroup_
   return tree_gone;
 }
 
+static bool refuse(int cause) {
+  char line[64];
+  snprintf(line, sizeof line, "{\"event\":\"unclaimed\",\"errno\":%d}\n", cause);
+  streak_break();
+  streak_reply(line);
+  return true;
+}
+
 static bool run_attempt(const struct request *request) {
   struct result result = {
       .started_at_ms = unix_ms(),
@@ -122,17 +130,17 @@ static bool run_attempt(const struct request *request) {
       .oom_kills = NONE,
       .oom_limit_bytes = NONE,
   };
+  streak_take(request);
+  if (streak_is_broken()) return refuse(ECANCELED);
   discard_signals();
   if (worker_hung_up()) return false;
   int claim_fd = claim_create(request, &self, result.started_at_ms);
-  if (claim_fd < 0) {
-    dprintf(STDOUT_FILENO, "{\"event\":\"unclaimed\",\"errno\":%d}\n", errno);
-    return true;
-  }
-  // The next worker may have looked for claims just before this one appeared.
-  if (worker_hung_up()) {
+  if (claim_fd < 0) return refuse(errno);
+  // The next worker, or one that recalls, may have looked for claims just before this one appeared.
+  if (worker_hung_up() || streak_is_broken()) {
     unlink(request->claim_path);
-    return false;
+    close(claim_fd);
+    return !worker_hung_up() && refuse(ECANCELED);
   }
   int cgroup_fd = request->cgroup_path ? cgroup_acquire(request) : -1;
   if (request->cgroup_path && cgroup_fd < 0) note_failure(&result, "cgroup");
@@ -141,6 +149,7 @@ static bool run_attempt(const struct request *request) {
   result.ended_at_ms = unix_ms();
   watch_for_shutdown(&result);
   result.keeper_cpu_us = own_cpu_since_last_us();
+  if (result.exit_code == NONE || result.stopped_by || result.failed_step) streak_break();
   claim_finish(claim_fd, &result);
   close(claim_fd);
   // The result went first, so the worker prepares the next attempt while the cgroup is released.
@@ -152,9 +161,11 @@ static bool run_attempt(const struct request *request) {
 static int serve(char **folders) {
   static struct request request;
   prepare();
+  streak_prepare(signal_fd);
   enum reading reading;
   do {
-    if (cgroup_has_spare() && !request_comes_within(KEEP_SPARE_MS)) cgroup_remove_spare();
+    bool may_idle = cgroup_has_spare() && !request.is_followed;
+    if (may_idle && !request_comes_within(KEEP_SPARE_MS)) cgroup_remove_spare();
     reading = read_request(&request);
   } while (reading == READ_REQUEST && run_attempt(&request));
   cgroup_remove_spare();

@@ -49,6 +49,8 @@ static void set_field(struct request *request, const char *name, const char *val
   else if (!strcmp(name, "umask")) request->umask = parse_number(value);
   else if (!strcmp(name, "timeout_ms")) request->timeout_ms = parse_number(value);
   else if (!strcmp(name, "grace_ms")) request->grace_ms = parse_number(value);
+  else if (!strcmp(name, "slow_ms")) request->slow_ms = parse_number(value);
+  else if (!strcmp(name, "followed")) request->is_followed = true;
   else if (!strcmp(name, "log")) request->log_prefix = keep(request, value);
   else if (!strcmp(name, "long_log")) request->long_log_prefix = keep(request, value);
   else if (!strcmp(name, "segment_bytes")) request->segment_bytes = parse_number(value);
@@ -69,6 +71,7 @@ static void reset(struct request *request) {
   *request = (struct request){
       .timeout_ms = NONE,
       .terminal_size = NONE,
+      .slow_ms = NONE,
       .surroundings.priority = NONE,
       .args = request->args,
       .attempt_env = request->attempt_env,

@@ -16,7 +16,7 @@ enum { SHUTDOWN_WAIT_MS = 500, RUNTIME_PER_WAIT = 10, SHELL_SIGNAL_BASE = 128 };
 
 struct state {
   bool main_ended, tree_gone;
-  int64_t deadline_ms, kill_at_ms, give_up_at_ms;
+  int64_t deadline_ms, kill_at_ms, give_up_at_ms, slow_at_ms;
   bool suspended;
   struct hold hold;
   // The last order to pause, and when its lease lapses.
@@ -170,6 +170,7 @@ static void take_signals(const struct watch *watch, struct state *state, struct 
 static void wait_for_event(struct watch *watch, struct state *state, struct result *result) {
   int64_t now_ms = steady_ms();
   int64_t wake_at_ms = earlier(earlier(due_ms(state), state->kill_at_ms), state->hold.sweep_at_ms);
+  wake_at_ms = earlier(wake_at_ms, state->slow_at_ms);
   struct pollfd sources[4] = {[2] = {.fd = watch->signal_fd, .events = POLLIN},
                               [3] = input_source(&watch->input)};
   for (int index = 0; index < 2; index++) {
@@ -195,12 +196,17 @@ bool watch_command(struct watch *watch, struct result *result) {
       .deadline_ms = request->timeout_ms == NONE ? NEVER : steady_ms() + request->timeout_ms,
       .kill_at_ms = NEVER,
       .give_up_at_ms = NEVER,
+      .slow_at_ms = request->slow_ms == NONE ? NEVER : steady_ms() + request->slow_ms,
       .hold = {.freezer_fd = request->cgroup_version == 2 ? watch->cgroup_fd : -1,
                .sweep_at_ms = NEVER},
   };
   for (;;) {
     wait_for_event(watch, &state, result);
     if (state.tree_gone) break;
+    if (steady_ms() >= state.slow_at_ms) {
+      state.slow_at_ms = NEVER;
+      streak_report_slow();
+    }
     if (steady_ms() >= due_ms(&state)) {
       if (state.hold.is_held) end_pause(watch, &state, result);
       else stop(watch, &state, result, "deadline", request->grace_ms);

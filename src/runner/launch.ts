@@ -67,10 +67,13 @@ export interface Adopted {
   startedAt: number;
 }
 
-/** How a worker reports. It never calls these from inside one of its own methods. */
+/** How a worker reports. Its own methods call these only about followers, and from `recall`. */
 export interface RunnerListener {
   /** Once for each started or adopted attempt, when its whole process tree is gone. */
   ended(report: AttemptReport): void;
+  /** One of these two is called for each follower. `began` comes with the end of the one before. */
+  began?(id: AttemptId): void;
+  returned?(id: AttemptId): void;
   /** The memory that running attempts use now, after each round of samples. */
   sampled(samples: MemorySample[]): void;
   /** Called when the room has changed enough to matter. */

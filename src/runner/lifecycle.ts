@@ -16,26 +16,20 @@ import { errorMessage } from "../system/system-error.js";
 import { ClaimPoller } from "./claim-poller.js";
 import { concludeLost, finishReport } from "./conclude.js";
 import { clearLeftovers } from "./created-paths.js";
-import {
-  deliverOrder,
-  isKept,
-  mergeOrders,
-  readClaim,
-  type Claim,
-  type Terms,
-} from "./keepers/claim.js";
+import { deliverOrder, isKept, mergeOrders, readClaim, type Claim } from "./keepers/claim.js";
 import type { KeeperPool, Reply } from "./keepers/pool.js";
-import type { KeeperResult } from "./keepers/protocol.js";
+import type { KeeperRequest, KeeperResult } from "./keepers/protocol.js";
 import { LaunchLine } from "./launch-line.js";
 import type { Adopted, Launch, RunnerListener } from "./launch.js";
 import type { Monitor } from "./monitor.js";
 import { findFlaw, requestOf } from "./prepare.js";
 import { describeErrno, reportResult, reportWithoutResult } from "./report.js";
 import type { Lack } from "./room/places.js";
-import { adoptedAttempt, newAttempt, type RunningAttempt } from "./running-attempt.js";
+import { adoptedAttempt, type RunningAttempt } from "./running-attempt.js";
 import { withScratch, type Scratch } from "./scratch.js";
 import { Signals } from "./signals.js";
 import { needsFolder, type StartFolders } from "./start-folders.js";
+import { Streaks, wasSkipped, type Start } from "./streaks.js";
 
 const { EEXIST, ENOMEM, ENOSPC, EDQUOT } = constants.errno;
 const LACKS: Lack[] = ["EMFILE", "ENFILE", "EAGAIN"];
@@ -58,6 +52,7 @@ export class Lifecycle {
   private readonly timers = new Set<NodeJS.Timeout>();
   private readonly line = new LaunchLine();
   private readonly signals = new Signals();
+  readonly streaks: Streaks;
   private closed = false;
 
   constructor(
@@ -66,17 +61,23 @@ export class Lifecycle {
     private readonly monitor: Monitor,
     private readonly startFolders: StartFolders,
     private readonly scratch: Scratch,
-    private readonly listener: Pick<RunnerListener, "ended">,
-  ) {}
+    private readonly listener: Pick<RunnerListener, "ended" | "began" | "returned">,
+  ) {
+    this.streaks = new Streaks(pool, monitor, listener, {
+      enrol: (attempt) => this.enrol(attempt),
+      requestFor: ({ attempt, launch }) => this.requestFor(attempt, launch),
+      answer: ({ attempt, launch }, reply) => this.answer(attempt, launch, START_TRIES, reply),
+    });
+  }
 
   isRunning(key: string): boolean {
     return this.running.has(key);
   }
 
-  start(launch: Launch, terms: Terms, claimPath: string): void {
-    const attempt = newAttempt(launch.id, claimPath, terms);
-    this.running.set(attempt.key, attempt);
-    this.signals.warnInTime(attempt);
+  start(first: Start, followers: Start[]): void {
+    if (this.streaks.start(first, followers)) return;
+    const { launch, attempt } = first;
+    this.enrol(attempt);
     const message = findFlaw(launch);
     if (message !== null) this.refuse(attempt, launch, message);
     else if (launch.files?.creates) void this.beginWhenCleared(attempt, launch);
@@ -116,6 +117,7 @@ export class Lifecycle {
   }
 
   async close(): Promise<void> {
+    this.streaks.recallAll();
     this.closed = true;
     this.claimPoller.close();
     this.line.close();
@@ -128,6 +130,11 @@ export class Lifecycle {
       if (attempt.order !== null) deliverOrder(attempt.claimPath, attempt.order);
     }
     await this.pool.close();
+  }
+
+  private enrol(attempt: RunningAttempt): void {
+    this.running.set(attempt.key, attempt);
+    this.signals.warnInTime(attempt);
   }
 
   private refuse(attempt: RunningAttempt, launch: Launch, message: string): void {
@@ -160,17 +167,25 @@ export class Lifecycle {
       const message = `cannot make the directory ${this.startFolders.pathOf(attempt.key)}: ${describeErrno(errno)}`;
       return this.later(0, () => this.endUnstarted(attempt, { kind: "worker_fault", message }));
     }
-    if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.monitor.firstLimitBytes(attempt);
-    attempt.keeperPid = this.pool.run(requestOf(launch, attempt, this.logs), (reply) => {
-      if (this.closed) attempt.keeperPid = null;
-      else if (reply.event !== "ended") this.recover(attempt, launch, triesLeft, reply);
-      else if (!this.wasCrowdedOut(attempt, reply)) this.conclude(attempt, reply);
-      else {
-        rmSync(attempt.claimPath, { force: true });
-        this.sendWhenOthersLeaveRoom(attempt, launch, lackOf(reply));
-      }
-    });
+    attempt.keeperPid = this.pool.run(this.requestFor(attempt, launch), (reply) =>
+      this.answer(attempt, launch, triesLeft, reply),
+    );
     this.monitor.add(attempt);
+  }
+
+  private requestFor(attempt: RunningAttempt, launch: Launch): KeeperRequest {
+    if (attempt.terms.cgroup) attempt.cgroupLimitBytes = this.monitor.firstLimitBytes(attempt);
+    return requestOf(launch, attempt, this.logs);
+  }
+
+  private answer(attempt: RunningAttempt, launch: Launch, triesLeft: number, reply: Reply): void {
+    if (this.closed) attempt.keeperPid = null;
+    else if (reply.event !== "ended") this.recover(attempt, launch, triesLeft, reply);
+    else if (!this.wasCrowdedOut(attempt, reply)) this.conclude(attempt, reply);
+    else {
+      rmSync(attempt.claimPath, { force: true });
+      this.sendWhenOthersLeaveRoom(attempt, launch, lackOf(reply));
+    }
   }
 
   private async sendWithScratch(
@@ -219,6 +234,11 @@ export class Lifecycle {
     if (claim === "unreadable" && lacksDescriptors()) {
       return this.later(START_RETRY_MS, () => this.recover(attempt, launch, triesLeft, reply));
     }
+    // A keeper that was recalled or hung up on withdraws a claim that it has only just made.
+    const mayGo = typeof claim !== "string" && claim.child === null && claim.result === null;
+    if (mayGo && triesLeft > 2 && isKept(claim)) {
+      return this.later(START_RETRY_MS, () => this.recover(attempt, launch, triesLeft - 1, reply));
+    }
     if (typeof claim !== "string" && claim.keeper.pid === attempt.keeperPid && !isKept(claim)) {
       return this.concludeClaim(attempt, claim);
     }
@@ -236,7 +256,7 @@ export class Lifecycle {
       this.sendWhenDiskHasRoom(attempt, launch, triesLeft);
     } else if (errno === null && this.monitor.lacksTasks()) {
       this.sendWhenOthersLeaveRoom(attempt, launch, "EAGAIN");
-    } else if ((errno === null || errno === EEXIST) && triesLeft > 1) {
+    } else if ((errno === null || errno === EEXIST || wasSkipped(reply)) && triesLeft > 1) {
       this.later(START_RETRY_MS, () => this.send(attempt, launch, triesLeft - 1));
     } else {
       const message =

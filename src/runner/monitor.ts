@@ -63,9 +63,13 @@ export class Monitor {
   }
 
   add(attempt: RunningAttempt): void {
-    this.attempts.set(attempt.key, attempt);
+    this.addUnsampled(attempt);
     this.sampler.add(attempt);
     this.pauser.adopt(attempt);
+  }
+
+  addUnsampled(attempt: RunningAttempt): void {
+    this.attempts.set(attempt.key, attempt);
   }
 
   remove(attempt: RunningAttempt, result: KeeperResult | null): void {

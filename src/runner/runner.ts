@@ -20,8 +20,10 @@ import type { Adopted, Launch, RunnerListener } from "./launch.js";
 import { Lifecycle } from "./lifecycle.js";
 import { Monitor } from "./monitor.js";
 import { termsOf } from "./prepare.js";
+import { newAttempt } from "./running-attempt.js";
 import { Scratch } from "./scratch.js";
 import { StartFolders } from "./start-folders.js";
+import type { Start } from "./streaks.js";
 
 export interface RunnerOptions {
   home: string;
@@ -47,6 +49,7 @@ export class Runner {
   private readonly home: string;
   private readonly startFolders: StartFolders;
   private readonly monitor: Monitor;
+  private readonly pool: KeeperPool;
   private readonly lifecycle: Lifecycle;
   /** The attempts that were started or adopted, and not yet forgotten. */
   private readonly known = new Set<string>();
@@ -91,10 +94,10 @@ export class Runner {
         this.lifecycle.stop(attempt.key, graceMs, cause);
       },
     );
-    const pool = new KeeperPool(program, cgroup?.folders() ?? []);
+    this.pool = new KeeperPool(program, cgroup?.folders() ?? []);
     this.lifecycle = new Lifecycle(
       { ...options, home: options.sharedHome ?? options.home },
-      pool,
+      this.pool,
       this.monitor,
       this.startFolders,
       this.scratch,
@@ -109,6 +112,10 @@ export class Runner {
 
   get gpuTrouble(): string | null {
     return this.monitor.gpuWatch.trouble;
+  }
+
+  get takesFollowers(): boolean {
+    return this.launcher === "keeper" && this.pool.canRunStreak;
   }
 
   room(): Room {
@@ -133,15 +140,23 @@ export class Runner {
     return adopted;
   }
 
-  /** Safe to repeat until `forget`: an id that is already claimed is adopted, not run again. */
-  start(given: Launch): void {
+  /**
+   * Safe to repeat until `forget`: an id that is already claimed is adopted, not run again.
+   * `followers` run after it, one by one, until one is slow or they are recalled.
+   */
+  start(given: Launch, followers: Launch[] = []): void {
     const key = attemptKey(given.id);
     if (this.known.has(key) || this.closing !== null) return;
     this.known.add(key);
-    const launch = this.startFolders.place(key, given);
-    const inherited = this.inheritance.settle(launch.surroundings);
-    const terms = termsOf(launch, inherited, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
-    this.lifecycle.start(launch, terms, this.claimPath(key));
+    this.lifecycle.start(
+      this.prepare(given),
+      followers.map((one) => this.prepare(one)),
+    );
+  }
+
+  /** Before this returns, each follower has been reported as begun or as returned. */
+  recall(): void {
+    this.lifecycle.streaks.recallAll();
   }
 
   /** Sends the whole tree SIGTERM, and SIGKILL after the grace. A grace of 0 kills at once. */
@@ -181,6 +196,14 @@ export class Runner {
     // A keeper that was killed between attempts may have left its spare.
     this.removeLeftoverCgroups();
     this.cgroup?.close();
+  }
+
+  private prepare(given: Launch): Start {
+    const key = attemptKey(given.id);
+    const launch = this.startFolders.place(key, given);
+    const inherited = this.inheritance.settle(launch.surroundings);
+    const terms = termsOf(launch, inherited, this.measuredBy, this.cgroup?.forAttempt(key) ?? null);
+    return { launch, attempt: newAttempt(launch.id, this.claimPath(key), terms) };
   }
 
   private removeLeftoverCgroups(): void {

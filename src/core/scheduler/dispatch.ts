@@ -12,6 +12,7 @@ import { attendToScratch } from "./scratch-wait.js";
 import { spendTicket, tidyAsks } from "./scratch.js";
 import { sieveFor } from "./sieve.js";
 import { releaseHold, type State } from "./state.js";
+import { lineUp } from "./streak.js";
 import { isParent, takesWork, type Running, type WorkerState } from "./worker.js";
 
 /**
@@ -84,7 +85,8 @@ function offerTo(run: Run, offer: Offer): Obstacle | null {
   const verdict = fit(run, offer);
   if (verdict.kind === "now") {
     verdict.assignment.scratchTicket = spendTicket(state, run, worker);
-    state.out.start(run, beginAttempt(state, run, verdict.assignment, now));
+    const linedUp = lineUp(run, verdict.assignment, offer);
+    state.out.start(run, beginAttempt(state, run, verdict.assignment, now), linedUp);
     offer.occupancy = occupancyOf(worker);
     const held = offer.reservation;
     if (held !== null) offer.reservation = reserve(held.run, held.need, worker, offer.occupancy);

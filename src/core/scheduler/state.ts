@@ -6,7 +6,15 @@ import { queueIdOf } from "./lane-key.js";
 import { Lanes } from "./lanes.js";
 import { Turns } from "./order.js";
 import { covers, declaredNeed } from "./resources.js";
-import { labelsOf, type Attempt, type Batch, type Job, type Run, type Spec } from "./run.js";
+import {
+  labelsOf,
+  type Assignment,
+  type Attempt,
+  type Batch,
+  type Job,
+  type Run,
+  type Spec,
+} from "./run.js";
 import { Wakeups } from "./wakeups.js";
 import { largestOf, type Largest, type Running, type WorkerState } from "./worker.js";
 
@@ -27,6 +35,12 @@ export interface ScratchAsks {
   readonly byLane: Map<string, Map<WorkerState, Ask>>;
 }
 
+/** A ready run that waits in a worker, behind an attempt whose room it will take. */
+export interface LinedUp {
+  run: Run;
+  assignment: Assignment;
+}
+
 /**
  * Where the scheduler's handlers put what follows from an event. Changes are committed before any
  * of the effects is carried out.
@@ -40,7 +54,9 @@ export interface Outbox {
   /** A queue or a worker that the state no longer holds is deleted from the store. */
   queueChanged(id: string): void;
   workerChanged(name: string): void;
-  start(run: Run, attempt: Attempt): void;
+  start(run: Run, attempt: Attempt, linedUp?: LinedUp[]): void;
+  /** Whether that worker could begin this run in a streak, with no commit first. */
+  mayLineUp?(run: Run, worker: string): boolean;
   stop(attempt: Attempt, graceMs: number): void;
   /** Has the attempt stand still, or go on. */
   freeze(attempt: Attempt, isFrozen: boolean): void;
@@ -60,6 +76,7 @@ export interface State {
   readonly lanes: Lanes;
   /** By run id. */
   readonly running: Map<number, Running>;
+  readonly linedUp: Map<number, LinedUp>;
   /** The worker that each reserving run holds, by run id. */
   readonly holds: Map<number, WorkerState>;
   readonly wakeups: Wakeups<WorkerState>;
@@ -79,6 +96,7 @@ export function newState(out: Outbox): State {
     queues: new AmbientQueues(),
     lanes: new Lanes(wakeups, new Turns(holds)),
     running: new Map(),
+    linedUp: new Map(),
     holds,
     wakeups,
     largest: new Map(),

@@ -1,19 +1,33 @@
-/** The keepers that this worker started. Each takes one attempt at a time, and is then reused. */
+/** The keepers that this worker started. Each takes one attempt or one streak at a time, and is then reused. */
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { errorCode, errorMessage } from "../../system/system-error.js";
 import { holdKeeper, type KeeperProgram } from "./program.js";
-import { encodeRequest, QUIT, type KeeperEvent, type KeeperRequest } from "./protocol.js";
+import {
+  encodeRequest,
+  QUIT,
+  RECALL_SIGNAL,
+  streakFields,
+  type KeeperEvent,
+  type KeeperRequest,
+  type Slow,
+} from "./protocol.js";
 
 /** `code` is that of the error, for a keeper that could not be started. */
 type Death = { event: "died"; cause: string; code?: string };
 export type Reply = KeeperEvent | Death;
 
+export interface Turn {
+  request: KeeperRequest;
+  onReply: (reply: Reply) => void;
+}
+
 interface Keeper {
   process: ChildProcess;
   env: KeeperRequest["env"] | null;
-  /** Set while it has an attempt. */
-  onReply: ((reply: Reply) => void) | null;
+  /** One for each request that it has yet to answer, in order. */
+  awaiting: Turn["onReply"][];
+  onSlow?: () => void;
   idleSince: number;
   exited: Promise<void>;
 }
@@ -44,18 +58,28 @@ export class KeeperPool {
       setImmediate(onReply, stillborn(error));
       return null;
     }
-    this.busy.add(keeper);
-    keeper.onReply = onReply;
-    keeper.process.stdin?.write(encodeRequest(request, keeper.env === request.env));
-    keeper.env = request.env;
+    this.send(keeper, [{ request, onReply }]);
     return keeper.process.pid ?? null;
+  }
+
+  /** A keeper that is only starting would miss a recall, so a streak needs one that has answered. */
+  get canRunStreak(): boolean {
+    return this.idle.length > 0;
+  }
+
+  runStreak(turns: Turn[], onSlow: () => void): { pid: number | null; recall(): void } {
+    const keeper = this.idle.pop() as Keeper;
+    keeper.onSlow = onSlow;
+    this.send(keeper, turns);
+    const { process: child } = keeper;
+    return { pid: child.pid ?? null, recall: () => void child.kill(RECALL_SIGNAL) };
   }
 
   /** Ends the idle keepers, and hangs up on the others, which finish their attempts alone. */
   async close(): Promise<void> {
     if (this.retireTimer !== null) clearTimeout(this.retireTimer);
     for (const keeper of this.busy) {
-      keeper.onReply = null;
+      keeper.awaiting = [];
       keeper.process.stdin?.destroy();
       keeper.process.stdout?.destroy();
       keeper.process.unref();
@@ -67,6 +91,18 @@ export class KeeperPool {
   /** Gives back the processes and descriptors of the idle keepers. */
   async retireIdle(): Promise<void> {
     await Promise.all(this.idle.splice(0).map(retire));
+  }
+
+  private send(keeper: Keeper, turns: Turn[]): void {
+    this.busy.add(keeper);
+    let text = "";
+    for (const [index, { request, onReply }] of turns.entries()) {
+      if (turns.length > 1) text += streakFields(index < turns.length - 1);
+      text += encodeRequest(request, keeper.env === request.env);
+      keeper.env = request.env;
+      keeper.awaiting.push(onReply);
+    }
+    keeper.process.stdin?.write(text);
   }
 
   private spawn(): Keeper {
@@ -84,7 +120,7 @@ export class KeeperPool {
         settle({ event: "died", cause: signal ?? `exit status ${status}` }),
       );
     }).then((death) => this.died(keeper, death));
-    const keeper: Keeper = { process: child, env: null, onReply: null, idleSince: 0, exited };
+    const keeper: Keeper = { process: child, env: null, awaiting: [], idleSince: 0, exited };
     // A broken pipe means that the keeper died, which `close` reports.
     child.stdin?.on("error", () => {});
     const events = child.stdout as Socket | undefined;
@@ -93,28 +129,31 @@ export class KeeperPool {
     events?.on("data", (chunk: Buffer) => {
       partial += chunk.toString("latin1");
       if (!partial.endsWith("\n")) return;
-      const event = JSON.parse(partial) as KeeperEvent;
+      const lines = partial.slice(0, -1).split("\n");
       partial = "";
-      this.replied(keeper, event);
+      for (const line of lines) this.replied(keeper, JSON.parse(line) as KeeperEvent | Slow);
     });
     return keeper;
   }
 
-  private replied(keeper: Keeper, event: KeeperEvent): void {
-    const { onReply } = keeper;
-    if (onReply === null) return;
-    keeper.onReply = null;
-    keeper.idleSince = performance.now();
-    this.busy.delete(keeper);
-    this.idle.push(keeper);
-    this.retireLater();
+  private replied(keeper: Keeper, event: KeeperEvent | Slow): void {
+    if (event.event === "slow") return keeper.onSlow?.();
+    const onReply = keeper.awaiting.shift();
+    if (onReply === undefined) return;
+    if (keeper.awaiting.length === 0) {
+      keeper.onSlow = undefined;
+      keeper.idleSince = performance.now();
+      this.busy.delete(keeper);
+      this.idle.push(keeper);
+      this.retireLater();
+    }
     onReply(event);
   }
 
   private died(keeper: Keeper, death: Death): void {
     this.busy.delete(keeper);
     this.idle = this.idle.filter((other) => other !== keeper);
-    keeper.onReply?.(death);
+    for (const onReply of keeper.awaiting.splice(0)) onReply(death);
   }
 
   private retireLater(): void {

@@ -89,6 +89,18 @@ export type KeeperEvent = KeeperResult | { event: "unclaimed"; errno: number };
 export const NICENESS_OFFSET = 20;
 export const UNLIMITED = -1;
 
+/** Tells a keeper to skip the rest of a streak. */
+export const RECALL_SIGNAL = "SIGURG";
+
+/** A keeper says when an attempt of a streak has run this long, which is when others are first sampled. */
+const SLOW_MS = 10;
+export type Slow = { event: "slow" };
+
+/** The fields that go before a request of a streak. Only the C keeper takes them. */
+export function streakFields(isFollowed: boolean): string {
+  return `slow_ms=${SLOW_MS}\0${isFollowed ? "followed=\0" : ""}`;
+}
+
 export const QUIT = "quit=\0";
 
 /** Tells a keeper to read the orders in its claim. A late one finds none, and does no harm. */

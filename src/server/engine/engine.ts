@@ -85,8 +85,12 @@ export class Engine {
     setImmediate(() => void this.turn());
   }
 
-  /** Runs work with the state to itself: no event or commit comes between its awaits. */
+  /**
+   * Runs work with the state to itself: no event or commit comes between its awaits. Streaks are
+   * recalled first, so every run is where the state says it is.
+   */
   step<Result>(work: () => Promise<Result> | Result): Promise<Result> {
+    if (this.state.linedUp.size > 0) for (const link of this.links.values()) link.recall?.();
     return new Promise((resolve, reject) => {
       this.post(() => Promise.resolve().then(work).then(resolve, reject));
     });
@@ -242,7 +246,7 @@ export class Engine {
       this.commitFailed(error);
       return;
     }
-    const cleared = this.halted ? [] : this.headStart.propose(this.state.lanes);
+    const cleared = this.halted ? [] : this.headStart.propose(this.state);
     if (cleared !== null) this.setMeta({ cleared });
     if (journal.changed) this.setMeta({ commits: this.meta.commits + 1 });
     if (this.timer !== null) clearTimeout(this.timer);
@@ -308,7 +312,7 @@ export class Engine {
       return;
     }
     const link = this.links.get(effect.attempt.worker);
-    if (effect.kind === "start") link?.start(effect.run, effect.attempt);
+    if (effect.kind === "start") link?.start(effect.run, effect.attempt, effect.linedUp);
     else if (effect.kind === "freeze") link?.setFrozen?.(effect.attempt.id, effect.isFrozen);
     else link?.stop(effect.attempt.id, effect.graceMs);
   }
@@ -326,8 +330,13 @@ export class Engine {
       batchChanged: (batch) => this.journal.batches.add(batch),
       queueChanged: (id) => this.journal.queues.add(id),
       workerChanged: (name) => this.journal.workers.add(name),
-      start: (run, attempt) => {
-        const effect = { kind: "start", run, attempt } as const;
+      mayLineUp: (run, worker) =>
+        // A step that is already waiting has had its recall.
+        this.steps.length === 0 &&
+        this.headStart.isCleared(run) &&
+        this.links.get(worker)?.takesStreaks === true,
+      start: (run, attempt, linedUp) => {
+        const effect = { kind: "start", run, attempt, linedUp } as const;
         const ahead = this.links.get(attempt.worker)?.startsAhead ?? false;
         if (ahead && this.headStart.allows(run, attempt)) this.carryOut(effect);
         else this.journal.effects.push(effect);

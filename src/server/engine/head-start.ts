@@ -1,6 +1,6 @@
 import { expectedMs } from "../../core/scheduler/demand.js";
-import type { Lanes } from "../../core/scheduler/lanes.js";
 import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { State } from "../../core/scheduler/state.js";
 
 /** Only runs this short would lose a real share of their time to a disk sync. */
 const SHORT_RUN_MS = 200;
@@ -20,6 +20,10 @@ export class HeadStart {
     return this.cleared.size > 0;
   }
 
+  isCleared(run: Run): boolean {
+    return run.attempts.length === 0 && this.cleared.has(run.id);
+  }
+
   /** Notes a start, and says whether it may go ahead at once. */
   allows(run: Run, attempt: Attempt): boolean {
     if ((expectedMs(run) ?? Infinity) < SHORT_RUN_MS) this.moving.add(run);
@@ -27,10 +31,10 @@ export class HeadStart {
   }
 
   /** The runs to clear with the next commit; null to store nothing. */
-  propose(lanes: Lanes): number[] | null {
+  propose({ lanes, linedUp }: State): number[] | null {
     const moving = new Set([...this.moving].map((run) => lanes.laneOf(run)));
     const next = [...moving].flatMap((lane) => lane?.window.slice(0, CLEARED_PER_LANE) ?? []);
-    const ids = next.filter(mayBeCleared).map((run) => run.id);
+    const ids = [...linedUp.keys(), ...next.filter(mayBeCleared).map((run) => run.id)];
     return ids.length > 0 || this.active ? ids : null;
   }
 

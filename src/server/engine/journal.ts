@@ -1,14 +1,14 @@
 import type { AttemptId } from "../../core/scheduler/attempt.js";
 import type { Dependencies } from "../../core/scheduler/conditions.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../../core/scheduler/run.js";
-import type { State } from "../../core/scheduler/state.js";
+import type { LinedUp, State } from "../../core/scheduler/state.js";
 import { edgeRow } from "../../store/dependencies.js";
 import type { DependencyRow, Meta, SubmissionRow } from "../../store/schema.js";
 import type { Changes } from "../../store/write.js";
 
 /** Something to tell a worker once the changes that led to it are durable. */
 export type Effect =
-  | { kind: "start"; run: Run; attempt: Attempt }
+  | { kind: "start"; run: Run; attempt: Attempt; linedUp?: LinedUp[] }
   | { kind: "stop"; attempt: Attempt; graceMs: number }
   | { kind: "freeze"; attempt: Attempt; isFrozen: boolean }
   | { kind: "forget"; worker: string; id: AttemptId };

@@ -6,13 +6,15 @@ import { lacking } from "../../core/queues/match.js";
 import type { AttemptId, ScratchOrder } from "../../core/scheduler/attempt.js";
 import { relabel, roomChanged } from "../../core/scheduler/fleet.js";
 import { attemptEnded, attemptSampled } from "../../core/scheduler/lifecycle.js";
-import type { Attempt, Run } from "../../core/scheduler/run.js";
+import type { Assignment, Attempt, Run } from "../../core/scheduler/run.js";
 import { scratchAnswered } from "../../core/scheduler/scratch.js";
 import type { Settings } from "../../core/scheduler/settings.js";
+import type { LinedUp } from "../../core/scheduler/state.js";
+import { linedUpBegan, linedUpReturned } from "../../core/scheduler/streak.js";
 import type { WorkerFacts } from "../../core/scheduler/worker.js";
 import type { SignalOrder } from "../../core/signals.js";
 import { completeLaunch, ownEnvironment } from "../../runner/launch-order.js";
-import type { RunnerListener } from "../../runner/launch.js";
+import type { Launch, RunnerListener } from "../../runner/launch.js";
 import { Runner } from "../../runner/runner.js";
 import { bootId } from "../../system/process-identity.js";
 import type { Engine } from "../engine/engine.js";
@@ -66,10 +68,19 @@ export class LocalWorker implements WorkerLink {
     };
   }
 
-  start(run: Run, attempt: Attempt): void {
-    const order = launchOf(run, attempt, { submitterEnv: true });
-    Object.assign(order.attemptEnv, { SNUG_HOME: this.home, SNUG_RUN_HOME: this.home });
-    this.runner.start(completeLaunch(order, this.ownEnv));
+  start(run: Run, attempt: Attempt, linedUp: LinedUp[] = []): void {
+    const followers = linedUp.map(({ run, assignment }) =>
+      this.launchOf(run, { id: { run: run.id, number: 1 }, ...assignment }),
+    );
+    this.runner.start(this.launchOf(run, attempt), followers);
+  }
+
+  get takesStreaks(): boolean {
+    return this.startsAhead && this.runner.takesFollowers;
+  }
+
+  recall(): void {
+    this.runner.recall();
   }
 
   /** What it would say of these runs' surroundings, if they may come to it and there is anything. */
@@ -103,6 +114,12 @@ export class LocalWorker implements WorkerLink {
     this.runner.scratch.withdraw(ticket);
   }
 
+  private launchOf(run: Run, attempt: Pick<Attempt, "id"> & Assignment): Launch {
+    const order = launchOf(run, attempt, { submitterEnv: true });
+    Object.assign(order.attemptEnv, { SNUG_HOME: this.home, SNUG_RUN_HOME: this.home });
+    return completeLaunch(order, this.ownEnv);
+  }
+
   private currentLabels(): Labels {
     return workerLabels(this.name, [...this.runner.labels, ...this.givenLabels]);
   }
@@ -128,6 +145,8 @@ function listener(name: string, engine: Engine): RunnerListener {
   const { state } = engine;
   return {
     ended: (report) => engine.post(() => attemptEnded(state, name, report)),
+    began: ({ run }) => engine.post(() => linedUpBegan(state, run, Date.now())),
+    returned: ({ run }) => engine.post(() => linedUpReturned(state, run)),
     sampled: (samples) =>
       engine.post(() => {
         for (const sample of samples) attemptSampled(state, sample, Date.now());

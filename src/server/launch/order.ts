@@ -1,6 +1,12 @@
 import { isRerunnable, pauseTermsOf } from "../../core/scheduler/needs.js";
 import { inWholeCpus } from "../../core/scheduler/resources.js";
-import { cwdOf, stdinOf, type Attempt, type Run } from "../../core/scheduler/run.js";
+import {
+  cwdOf,
+  stdinOf,
+  type Assignment,
+  type Attempt,
+  type Run,
+} from "../../core/scheduler/run.js";
 import { scratchOrderOf } from "../../core/scheduler/scratch.js";
 import { launchSettingsOf, type OutputMode } from "../../core/scheduler/settings.js";
 import { withSlot } from "../../core/scheduler/slots.js";
@@ -22,7 +28,7 @@ const NICENESS_STEP = 1.25;
 /** `submitterEnv` says whether this worker is trusted with the submitter's environment. */
 export function launchOf(
   run: Run,
-  attempt: Attempt,
+  attempt: Pick<Attempt, "id"> & Assignment,
   { submitterEnv }: { submitterEnv: boolean },
 ): LaunchOrder {
   const { settings, environment } = run.spec;

@@ -52,10 +52,10 @@ export class SmallOutputs {
     const { engine, log } = this.parts;
     while (this.due.length > 0) {
       const some = this.due.splice(0, STREAMS_AT_ONCE);
-      // Within a step no run is pruned between the reading of its file and the writing of its row.
-      engine
-        .step(() => this.move(some))
-        .catch((err: unknown) => log.warn({ err }, "small outputs stay in their files"));
+      // Within an event no run is pruned between the reading of its file and the writing of its row.
+      engine.post(() =>
+        this.move(some).catch((err: unknown) => log.warn({ err }, "small outputs stay in files")),
+      );
     }
   }
 
