@@ -117,7 +117,6 @@ export class Lifecycle {
   }
 
   async close(): Promise<void> {
-    this.streaks.recallAll();
     this.closed = true;
     this.claimPoller.close();
     this.line.close();

@@ -190,6 +190,7 @@ export class Runner {
   }
 
   private async closeOnce(): Promise<void> {
+    this.recall();
     this.monitor.close();
     await this.lifecycle.close();
     this.scratch.close();

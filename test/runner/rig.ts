@@ -72,6 +72,9 @@ export class Rig {
   home = join(this.root, "home");
   readonly env: Readonly<Record<string, string>>;
   readonly reports: AttemptReport[] = [];
+  /** The run ids of followers. */
+  readonly began: number[] = [];
+  readonly returned: number[] = [];
   readonly rooms: Room[] = [];
   private readonly samples = new Map<number, MemorySample>();
   private readonly launched: AttemptId[] = [];
@@ -99,6 +102,8 @@ export class Rig {
       { ...defaults, ...this.mode, ...options },
       {
         ended: (report) => this.reports.push(report),
+        began: ({ run }) => this.began.push(run),
+        returned: ({ run }) => this.returned.push(run),
         sampled: (samples) => samples.forEach((it) => this.samples.set(it.id.run, it)),
         roomChanged: (room) => this.rooms.push(room),
       },
