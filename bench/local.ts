@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Result } from "./result.js";
-import { Bench, cpuMs, race, statusMb, times } from "./support.js";
+import { Bench, cpuMs, race, SNUG, statusMb, times } from "./support.js";
 
 const RUNS = 5000;
 const SLOTS = "2";
