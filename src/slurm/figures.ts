@@ -80,7 +80,7 @@ async function refreshOutputs(home: string, { id, terms }: RunningAttempt): Prom
 async function reportOnTree(
   home: string,
   attempt: RunningAttempt,
-  { result, endedAt }: Figures,
+  { result, endedAt, largest }: Figures,
 ): Promise<AttemptReport> {
   const { id, startedAt, order, claimPath } = attempt;
   if (result?.event === "ended") {
@@ -89,7 +89,8 @@ async function reportOnTree(
   }
   const message = result ? `cannot write ${claimPath}: ${describeErrno(result.errno)}` : "";
   const died = { kind: "lost", message: "its keeper died" } as const;
-  const silence = order === null ? died : ({ kind: "stopped" } as const);
+  const neverBegan = order !== null && largest.name === "";
+  const silence = neverBegan ? ({ kind: "stopped" } as const) : died;
   return {
     ...reportWithoutResult(id, startedAt, result ? { kind: "worker_fault", message } : silence),
     endedAt,

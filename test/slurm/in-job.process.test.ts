@@ -149,6 +149,12 @@ describe.concurrent.for(["the keeper", "Node"] as const)("a job that %s follows"
     expect(docker.usage.doubt).toBe("daemon");
   });
 
+  test("is lost if its keeper dies, even during a stop", async (context) => {
+    const script = "trap 'kill -9 $PPID' TERM; $HOG 40 60000 & wait; sleep 60";
+    const report = await new Job(follower, context).run(script, { limitMib: 20 });
+    expect(report).toMatchObject({ ending: { kind: "lost" }, status: 1, disturbed: true });
+  });
+
   test("runs nothing if another has the claim", async (context) => {
     const job = new Job(follower, context);
     job.files.claim({ job: null, startedAt: 0 });
