@@ -6,6 +6,8 @@ import type { Outcome } from "./sacct-steps.js";
 const FEW_STEPS = 8;
 /** No job, and no step, is packed into more numbers. */
 const MOST_NUMBERS = 12;
+/** V8 copies a shorter part of a string. */
+const SHORTEST_SLICE = 13;
 /** Kept as these very strings, so that each row's own copy can be collected at once. */
 const COMMON_TEXTS = ["batch", "extern", "COMPLETED"];
 
@@ -64,10 +66,10 @@ export class PackedGroups {
     numbers[at++] = textAt;
     numbers[at++] = steps.length;
     texts[textAt++] = job.id;
-    texts[textAt++] = job.name;
-    texts[textAt++] = job.comment;
+    texts[textAt++] = kept(job.name);
+    texts[textAt++] = kept(job.comment);
     numbers[at++] = Number(job.isCut);
-    texts[textAt++] = shared(job.state);
+    texts[textAt++] = kept(job.state);
     texts[textAt++] = job.outcome;
     numbers[at++] = job.exitCode ?? NaN;
     numbers[at++] = job.timeLimitSeconds ?? NaN;
@@ -79,8 +81,8 @@ export class PackedGroups {
     numbers[at++] = job.startSeconds ?? NaN;
     numbers[at++] = job.endSeconds ?? NaN;
     for (const step of steps) {
-      texts[textAt++] = shared(step.id);
-      texts[textAt++] = shared(step.name);
+      texts[textAt++] = kept(step.id);
+      texts[textAt++] = kept(step.name);
       texts[textAt++] = step.outcome;
       numbers[at++] = step.exitCode ?? NaN;
       numbers[at++] = step.nodes ?? NaN;
@@ -168,6 +170,8 @@ export class PackedGroups {
   }
 }
 
-function shared(text: string): string {
+function kept(text: string): string {
+  // A slice of the file's text would keep the whole piece that it was cut from in memory.
+  if (text.length >= SHORTEST_SLICE) return ` ${text}`.slice(1);
   return COMMON_TEXTS.find((common) => common === text) ?? text;
 }

@@ -117,6 +117,7 @@ export class SacctRow {
     const tasks = row.value(columns.tasks, slurmCount);
     const meanBytes = tasks === null ? null : row.value(columns.meanRss, memoryInBytes);
     const outcome = this.outcome();
+    const isStandard = isStandardStep(name);
     return {
       id,
       name,
@@ -131,9 +132,9 @@ export class SacctRow {
         this.tres(columns.totalUsage, "mem=", totalInBytes) ??
         positive((meanBytes ?? 0) * (tasks ?? 0)),
       grantedBytes: this.tres(columns.tres, "mem=", totalInMib),
-      grantedCpus: this.cpus(),
+      grantedCpus: isStandard ? row.value(columns.cpus, slurmCount) : this.cpus(),
       cpuSeconds: this.cpuSeconds(),
-      span: isStandardStep(name) ? null : this.span(name),
+      span: isStandard ? null : this.span(name),
       mayLackDigits: row.mayLackDigits,
     };
   }

@@ -32,6 +32,7 @@ export interface SacctStep {
   totalBytes: number | null;
   /** What it was given on all its nodes, which under `--mem-per-cpu` may be a part of its job's. */
   grantedBytes: number | null;
+  /** It counts only for a step of `srun`. */
   grantedCpus: number | null;
   cpuSeconds: number | null;
   /** Null for `batch` and `extern`, which last as long as the job. */

@@ -44,7 +44,7 @@ export class LazyCells {
     if (piece !== this.piece) this.copyCodes(piece);
     this.piece = piece;
     const { separator, spans } = this.splitter;
-    if (separator !== null) return this.cutAt(separator, at, at + text.length) && this.fits();
+    if (separator !== null) return this.cutAt(separator, text, at) && this.fits();
     if (spans === undefined || !(this.isAscii || isAscii(text))) return false;
     let index = 0;
     for (const span of spans) {
@@ -84,38 +84,36 @@ export class LazyCells {
     if (this.splitter.spans !== undefined) this.isAscii = isAscii(piece);
   }
 
-  private cutAt(separator: string, lineStart: number, lineEnd: number): boolean {
-    const { codes, starts, ends } = this;
-    const first = separator.charCodeAt(0);
-    const gap = separator.length;
+  private cutAt(separator: string, text: string, lineStart: number): boolean {
+    const { codes, piece, starts, ends } = this;
+    const lineEnd = lineStart + text.length;
+    const hasQuotes = text.includes('"');
     let at = lineStart;
     for (let index = 0; index < starts.length; index++) {
-      if (at < lineEnd && codes[at] === QUOTE) {
-        starts[index] = ++at;
-        while (at < lineEnd && codes[at] !== QUOTE) at++;
+      if (hasQuotes && at < lineEnd && codes[at] === QUOTE) {
+        starts[index] = at + 1;
+        at = quoteOrEnd(codes, at + 1, lineEnd);
         if (at === lineEnd) return false;
         ends[index] = at++;
-        if (at < lineEnd && !(codes[at] === first && (gap === 1 || this.isAt(separator, at))))
-          return false;
+        if (at < lineEnd && !this.isAt(separator, at)) return false;
       } else {
+        const found = piece.indexOf(separator, at);
+        const end = found < 0 || found > lineEnd ? lineEnd : found;
+        if (hasQuotes && quoteOrEnd(codes, at, end) < end) return false;
         starts[index] = at;
-        for (; at < lineEnd; at++) {
-          const code = codes[at];
-          if (code === first && (gap === 1 || this.isAt(separator, at))) break;
-          if (code === QUOTE) return false;
-        }
-        ends[index] = at;
+        ends[index] = at = end;
       }
       if (at === lineEnd) {
         this.length = index + 1;
         return true;
       }
-      at += gap;
+      at += separator.length;
     }
     return false;
   }
 
   private isAt(separator: string, at: number): boolean {
+    if (separator.length === 1) return this.codes[at] === separator.charCodeAt(0);
     return this.piece.startsWith(separator, at);
   }
 
@@ -125,6 +123,12 @@ export class LazyCells {
     }
     return this.length === this.columns || this.length === this.width;
   }
+}
+
+function quoteOrEnd(codes: Uint16Array, start: number, end: number): number {
+  let at = start;
+  while (at < end && codes[at] !== QUOTE) at++;
+  return at;
 }
 
 function isVisible(code: number): boolean {
