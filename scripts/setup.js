@@ -67,7 +67,8 @@ function dropLinkToClone() {
 
 dropLinkToClone();
 if (!isInstalled()) {
-  // The flags undo what a global or production install of this package passes down.
+  // These undo what an install of this package passes down. In a project, npm refuses --allow-scripts.
+  delete process.env.npm_config_allow_scripts;
   const undone = ["--global=false", "--install-links=false", "--dry-run=false"];
   run("npm", ["ci", "--ignore-scripts", "--include=dev", "--include=optional", ...undone]);
 }
