@@ -29,9 +29,9 @@ export function measure(): Promise<Result[]> {
     bench.snug(["server", "start", "--cpus", "2"]);
     for (const launcher of ["", "snug-sh"]) {
       const option = `-DCMAKE_C_COMPILER_LAUNCHER=${launcher}`;
-      bench.run("cmake", ["-G", "Ninja", "-B", `ninja-${launcher}`, option]);
+      bench.run("cmake", ["-G", "Ninja", "-S", "src", "-B", `ninja-${launcher}`, option]);
     }
-    const make = (shell: string[]) => build(bench, `make -B -j2 ${shell.join(" ")}`);
+    const make = (shell: string[]) => build(bench, `make -C src -B -j2 ${shell.join(" ")}`);
     const ninja = (folder: string) => build(bench, `cd ${folder}; ninja -t clean; ninja -j2`);
     return [
       compare("make -j2", make(["SHELL=snug-sh"]), make([])),
@@ -41,7 +41,9 @@ export function measure(): Promise<Result[]> {
   });
 }
 
-function writeProject({ folder }: Bench): void {
+function writeProject(bench: Bench): void {
+  const folder = join(bench.folder, "src");
+  mkdirSync(folder);
   for (let index = 1; index <= FILES; index += 1) {
     writeFileSync(join(folder, `f${index}.c`), `int f${index}(int x) { return x * ${index}; }\n`);
   }
@@ -92,7 +94,7 @@ async function waitingLine(bench: Bench): Promise<Result> {
   await waitFor(1);
   const helper = Number(bench.run("pgrep", ["-f", `sh-helper ${options.env.TMPDIR}/`]));
   const idleMb = statusMb(helper, "RssAnon");
-  const make = spawn("make", ["-B", "-j", "SHELL=snug-sh"], {
+  const make = spawn("make", ["-C", "src", "-B", "-j", "SHELL=snug-sh"], {
     ...options,
     env: { ...options.env, SNUG_SH_LINES: String(FILES + 1) },
   });

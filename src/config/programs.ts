@@ -73,13 +73,15 @@ const PROGRAMS: Record<string, Program> = {
   "aws gcloud": { role: "tool", valued: "--profile --region --project" },
 };
 
+const BY_NAME = new Map(
+  Object.entries(PROGRAMS).flatMap(([names, program]) =>
+    names.split(" ").map((name) => [name, program]),
+  ),
+);
+
 /** What is known of a program. A version on its name, as in `python3.12`, does not matter. */
 export function knownProgram(name: string): Program | null {
-  const unversioned = name.replace(/[\d.]+$/, "");
-  for (const [names, program] of Object.entries(PROGRAMS)) {
-    if (lists(names, name) || lists(names, unversioned)) return program;
-  }
-  return null;
+  return BY_NAME.get(name) ?? BY_NAME.get(name.replace(/[\d.]+$/, "")) ?? null;
 }
 
 /** Whether a list of words with spaces between them has this one. */

@@ -76,6 +76,7 @@ export function environmentLayer<Values>(
   env: NodeJS.ProcessEnv,
   folder: string,
 ): Layer<Values> {
+  if (!Object.keys(env).some((name) => name.startsWith(prefix))) return {};
   const layer: Record<string, Sourced<unknown>> = {};
   for (const [name, { key, kind }] of keysOf(table)) {
     const place = prefix + name.toUpperCase();
@@ -93,7 +94,10 @@ export function mergeLayers<Values>(
   strongestFirst: (Layer<Values> | undefined)[],
 ): Layer<Values> {
   const merged: Record<string, Sourced<unknown>> = {};
-  for (const { key, kind } of rowsOf(table)) {
+  const given = new Set(strongestFirst.flatMap((layer) => Object.keys(layer ?? {})));
+  for (const key of Object.keys(table) as (keyof Values & string)[]) {
+    if (!given.has(key)) continue;
+    const { kind } = table[key] as Setting<unknown>;
     for (const layer of strongestFirst) {
       const weaker = layer?.[key];
       const stronger = merged[key];

@@ -6,14 +6,13 @@ import { reportFailure } from "../shell/failure.js";
 import { restoreCaller } from "../system/caller.js";
 import { outlastHangUp } from "../system/hang-up.js";
 import { packagePath } from "../system/package-path.js";
-import { serveLines } from "./make/helper.js";
 import { runLineHere } from "./make/line.js";
 import { sayBesideAnswer } from "./tool-run.js";
 
-/** A hook returns its exit status. A build waits for the first two, so they are loaded at once. */
+/** A hook returns its exit status. A build may call `sh` for every line, so `sh` is loaded at once. */
 const HOOKS = {
   sh: runLineHere,
-  "sh-helper": serveLines,
+  "sh-helper": async (args) => (await import("./make/helper.js")).serveLines(args),
   sbatch: async (args) => (await import("./sbatch/submit.js")).sbatch(args, { isShim: true }),
   shim,
   srun: async (args) => (await import("./shims/srun.js")).srun(args),

@@ -5,6 +5,7 @@
 import { rmSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import type { Client } from "../../client/client.js";
 import { connect, enclosingRun } from "../../shell/connect.js";
 import { RUN_FAILURE } from "../../shell/exit-status.js";
@@ -19,8 +20,13 @@ import { identify, isRunning } from "../../system/process-identity.js";
 import { Builds, Places, placesOf, type Build } from "./builds.js";
 import { LineClient } from "./line-client.js";
 import { lineRun, needsOwnProcess, readLine } from "./line.js";
-import { frameOf, LENGTH_BYTES, MOST_REQUEST_BYTES, parseRequest } from "./protocol.js";
-import type { Request } from "./protocol.js";
+import {
+  frameOf,
+  LENGTH_BYTES,
+  MOST_REQUEST_BYTES,
+  parseRequest,
+  type Request,
+} from "./protocol.js";
 
 const LISTENER_FD = 3;
 const BACKLOG = 4096;
@@ -30,6 +36,8 @@ const COMMAND_LOOK_MS = 10;
 
 /** A helper within a run is given the pid of its first line, and ends with that run's command. */
 export function serveLines([socketPath = "", starterPid]: string[]): Promise<number> {
+  // The optimising compiler would take a sixth of the helper's time, and never earn that back.
+  setFlagsFromString("--no-opt");
   leaveFolder();
   const helper = new Helper();
   const command = starterPid === undefined ? undefined : identify(commandAbove(Number(starterPid)));

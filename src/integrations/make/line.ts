@@ -198,6 +198,7 @@ function lineName(caller: Caller, target: string, program: string, near?: string
 }
 
 function callsMake(text: string): boolean {
+  if (!text.includes("make")) return false;
   return jobNameOf(text)
     .split(" + ")
     .some((name) => /^g?make( |$)/.test(name));

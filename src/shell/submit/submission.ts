@@ -22,6 +22,9 @@ import { prepareStdin } from "./stdin.js";
 /** All of a submission that its runs share. */
 export type Shared = Omit<Submission, "commands">;
 
+/** They are the same for every caller that this process acts for. */
+let surroundings: Submission["surroundings"];
+
 export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
   const { caller, settings } = invocation;
   const remote = remoteOptions() !== null;
@@ -38,7 +41,7 @@ export function sharedPart(invocation: Invocation, output: OutputMode): Shared {
     env: remote ? undefined : environmentOf(invocation),
     extra_env: settings.env,
     umask: process.umask(),
-    surroundings: callerSurroundings(),
+    surroundings: (surroundings ??= callerSurroundings()),
     output,
     reader: output === "kept" ? undefined : readerOf(caller),
     after: after.runs,
