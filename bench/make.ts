@@ -93,7 +93,7 @@ async function waitingLine(bench: Bench): Promise<Result> {
   const lone = spawn("snug-sh", ["-c", "true"], options);
   await waitFor(1);
   const helper = Number(bench.run("pgrep", ["-f", `sh-helper ${options.env.TMPDIR}/`]));
-  const idleMb = statusMb(helper, "RssAnon");
+  const [helperMb, idleMb] = [statusMb(helper, "VmRSS"), statusMb(helper, "RssAnon")];
   const make = spawn("make", ["-C", "src", "-B", "-j", "SHELL=snug-sh"], {
     ...options,
     env: { ...options.env, SNUG_SH_LINES: String(FILES + 1) },
@@ -111,7 +111,7 @@ async function waitingLine(bench: Bench): Promise<Result> {
   client.close();
   return {
     work: `Memory of one of ${FILES} lines that wait`,
-    snug: `${lineMb.toFixed(2)} MB, beside a helper of ${idleMb.toFixed(0)} MB`,
+    snug: `${lineMb.toFixed(2)} MB, beside a helper of ${helperMb.toFixed(0)} MB`,
     peer: "",
     ratio: "",
     target: `under ${MOST_LINE_MB} MB`,
