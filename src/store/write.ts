@@ -1,4 +1,4 @@
-import { sql, type Insertable, type Kysely } from "kysely";
+import { CompiledQuery, sql, type Insertable, type Kysely } from "kysely";
 import type { Labels } from "../core/queues/labels.js";
 import type { Attempt, Batch, Job, Run, Spec } from "../core/scheduler/run.js";
 import type { WorkerRecord } from "../core/scheduler/worker.js";
@@ -137,6 +137,9 @@ function deleted(items: Map<string, unknown>): string[] {
   return [...items.keys()].filter((key) => items.get(key) === undefined);
 }
 
+/** By database, and then by table and count of rows. Building one costs half as much as running it. */
+const inserts = new WeakMap<object, Map<string, { text: string; columns: string[] }>>();
+
 /** Inserts rows. Where the key is taken it updates `changing`, by default every other column. */
 async function put<Table extends keyof Tables>(
   db: Kysely<Tables>,
@@ -145,10 +148,23 @@ async function put<Table extends keyof Tables>(
   key: string[],
   changing = Object.keys(rows[0] ?? {}).filter((column) => !key.includes(column)),
 ): Promise<void> {
-  const updates = changing.map((column) => `${column} = excluded.${column}`).join(", ");
-  const action = updates === "" ? "nothing" : `update set ${updates}`;
-  const onConflict = sql.raw(`on conflict (${key.join(", ")}) do ${action}`);
+  const { adapter } = db.getExecutor();
+  const known = inserts.get(adapter) ?? new Map<string, { text: string; columns: string[] }>();
+  inserts.set(adapter, known);
   for (const chunk of evenChunks(rows)) {
-    await db.insertInto(table).values(chunk).modifyEnd(onConflict).execute();
+    let insert = known.get(`${table} ${chunk.length}`);
+    if (insert === undefined) {
+      const updates = changing.map((column) => `${column} = excluded.${column}`).join(", ");
+      const action = updates === "" ? "nothing" : `update set ${updates}`;
+      const onConflict = sql.raw(`on conflict (${key.join(", ")}) do ${action}`);
+      const text = db.insertInto(table).values(chunk).modifyEnd(onConflict).compile().sql;
+      insert = { text, columns: Object.keys(chunk[0] ?? {}) };
+      known.set(`${table} ${chunk.length}`, insert);
+    }
+    const values: unknown[] = [];
+    for (const row of chunk as Record<string, unknown>[]) {
+      for (const column of insert.columns) values.push(row[column]);
+    }
+    await db.executeQuery(CompiledQuery.raw(insert.text, values));
   }
 }

@@ -4,7 +4,7 @@ import type { State } from "../../core/scheduler/state.js";
 
 /** Only runs this short would lose a real share of their time to a disk sync. */
 const SHORT_RUN_MS = 200;
-const CLEARED_PER_LANE = 128;
+const CLEARED_PER_LANE = 256;
 
 /**
  * Lets short runs start without waiting for a commit. Each commit clears the next few in the lanes
