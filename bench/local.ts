@@ -1,4 +1,5 @@
 // snug on one machine, beside xargs, task-spooler, GNU parallel and a bare start of Node.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Result } from "./result.js";
@@ -6,11 +7,14 @@ import { Bench, cpuMs, race, SNUG, statusMb, times } from "./support.js";
 
 const RUNS = 5000;
 const SLOTS = "2";
+const ROUNDS = 3;
+const OF_XARGS = 0.75;
+const MOST_FILES = 1000;
 const IDLE_MS = 10_000;
 
 export async function measure(): Promise<Result[]> {
   const many = await Bench.use((bench) => Bench.use((sampled) => manyRuns(bench, sampled)));
-  return [...many, ...(await Bench.use(oneRun))];
+  return [...many, ...(await Bench.use(talkingRuns)), ...(await Bench.use(oneRun))];
 }
 
 /** `bench` gets the best limits there are, and `sampled` the watchdog, as users without cgroups do. */
@@ -22,7 +26,7 @@ function manyRuns(bench: Bench, sampled: Bench): Result[] {
   bench.snug(["server", "start", "--cpus", SLOTS]);
   sampled.snug(["server", "start", "--cpus", SLOTS, "--limits", "watchdog"]);
   const [{ measured_by: limits }] = JSON.parse(bench.snug(["workers", "--json"]));
-  const ms = race(3, {
+  const ms = race(ROUNDS, {
     watchdog: () => sampled.snug(["map", "--", "/bin/true"], { input }),
     snug: () => bench.snug(["map", "--", "/bin/true"], { input }),
     xargs: () => bench.run("xargs", ["-P", SLOTS, "-n1", "/bin/true"], { input }),
@@ -30,11 +34,11 @@ function manyRuns(bench: Bench, sampled: Bench): Result[] {
     parallel: () => bench.run("parallel", ["--will-cite", "-j", SLOTS, "/bin/true"], { input }),
   });
 
-  const rate = (name: keyof typeof ms): string => `${Math.round((RUNS / ms[name]) * 1000)}/s`;
+  const rate = (name: keyof typeof ms): string => rateOf(ms[name]);
   const peers = [
     ["parallel", "GNU parallel", 3],
     ["spooler", "task-spooler", 1],
-    ["xargs", "xargs -P2", null],
+    ["xargs", "xargs -P2", OF_XARGS],
   ] as const;
   return (["snug", "watchdog"] as const).flatMap((own) =>
     peers.map(([peer, name, least]) => ({
@@ -42,10 +46,45 @@ function manyRuns(bench: Bench, sampled: Bench): Result[] {
       snug: rate(own),
       peer: `${name} ${rate(peer)}`,
       ratio: times(ms[peer] / ms[own]),
-      target: least === null ? "" : `at least ${least}×`,
-      met: ms[peer] / ms[own] >= (least ?? 0),
+      target: `at least ${least}×`,
+      met: ms[peer] / ms[own] >= least,
     })),
   );
+}
+
+function talkingRuns(bench: Bench): Result[] {
+  const input = "x\n".repeat(RUNS);
+  const echoing = (output: string): void => {
+    if (output !== input) throw new Error("a map of /bin/echo did not print its values");
+  };
+  bench.snug(["server", "start", "--cpus", SLOTS]);
+  const ms = race(ROUNDS, {
+    snug: () => echoing(bench.snug(["map", "--", "/bin/echo"], { input })),
+    xargs: () => echoing(bench.run("xargs", ["-P", SLOTS, "-n1", "/bin/echo"], { input })),
+  });
+  const files = readdirSync(bench.env.SNUG_HOME, { recursive: true }).length;
+  return [
+    {
+      work: `map of ${RUNS} /bin/echo`,
+      snug: rateOf(ms.snug),
+      peer: `xargs -P2 ${rateOf(ms.xargs)}`,
+      ratio: times(ms.xargs / ms.snug),
+      target: `at least ${OF_XARGS}×`,
+      met: ms.xargs / ms.snug >= OF_XARGS,
+    },
+    {
+      work: `the home after ${RUNS * ROUNDS} of those`,
+      snug: `${files} files and folders`,
+      peer: "",
+      ratio: "",
+      target: `under ${MOST_FILES}`,
+      met: files < MOST_FILES,
+    },
+  ];
+}
+
+function rateOf(ms: number): string {
+  return `${Math.round((RUNS / ms) * 1000)}/s`;
 }
 
 async function oneRun(bench: Bench): Promise<Result[]> {

@@ -101,7 +101,7 @@ const MIGRATIONS: ((key: KeyType) => string[])[] = [
   () => [`alter table runs add column found_bytes_json text`],
   (key) => [
     `create table outputs (
-       run_id bigint not null, number integer not null, stream text not null, base64 text not null,
+       run_id bigint not null, number integer not null, stream text not null, bytes bytea not null,
        primary key (run_id, number, stream))`,
     `create table run_summaries (block ${key} primary key, bits bytea not null)`,
   ],

@@ -18,10 +18,10 @@ export class OutputTable {
   ) {}
 
   async read({ id, stream }: Omit<Output, "bytes">): Promise<Buffer | null> {
-    const ofRun = this.db.selectFrom("outputs").select("base64").where("run_id", "=", id.run);
+    const ofRun = this.db.selectFrom("outputs").select("bytes").where("run_id", "=", id.run);
     const one = ofRun.where("number", "=", id.number).where("stream", "=", stream);
     const row = await one.executeTakeFirst();
-    return row === undefined ? null : Buffer.from(row.base64, "base64");
+    return row === undefined ? null : Buffer.from(row.bytes);
   }
 
   async put(outputs: Output[]): Promise<void> {
@@ -29,7 +29,7 @@ export class OutputTable {
       run_id: id.run,
       number: id.number,
       stream,
-      base64: bytes.toString("base64"),
+      bytes,
     }));
     await this.transact(async (db) => {
       for (const chunk of evenChunks(rows)) {

@@ -158,8 +158,7 @@ export interface Tables {
   attempts: AttemptRow;
   pruned_runs: PrunedRow;
   memory_traces: { run_id: number; number: number; trace_json: string };
-  /** As text, which both databases take alike. */
-  outputs: { run_id: number; number: number; stream: string; base64: string };
+  outputs: { run_id: number; number: number; stream: string; bytes: Uint8Array };
   job_totals: TotalsRow;
   dependencies: DependencyRow;
   /** Paths are kept as digests, since an index cannot hold the longest. */
