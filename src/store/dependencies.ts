@@ -1,5 +1,5 @@
 /** The edges from runs to those that they come after. One run may have a million, either way. */
-import { sql, type Kysely, type SelectQueryBuilder } from "kysely";
+import { CompiledQuery, sql, type Kysely, type SelectQueryBuilder } from "kysely";
 import { isMet, UNTILS, type Until } from "../core/scheduler/conditions.js";
 import { stateOf, type Run } from "../core/scheduler/run.js";
 import { fellShort, OPEN_STATES, type RunState } from "../core/states.js";
@@ -8,6 +8,7 @@ import { matching } from "./find-runs.js";
 import type { DependencyRow, Tables } from "./schema.js";
 
 const EDGES_PER_STATEMENT = 2000;
+const ANY_EDGE = CompiledQuery.raw("select 1 from dependencies limit 1");
 
 /** With how things stand for the run `after_id`, which has yet to meet it. */
 export type Edge = DependencyRow & { state: RunState; blocked: number };
@@ -74,6 +75,7 @@ export async function deleteEdges(
 
 /** Deletes the edges that these runs have met. Returns the runs that this frees. */
 export async function release(db: Kysely<Tables>, runs: Run[]): Promise<number[]> {
+  if ((await db.executeQuery(ANY_EDGE)).rows.length === 0) return [];
   const released = new Set<number>();
   const drop = async (met: Run[], until: Until | null): Promise<void> => {
     for (const ids of evenChunks(met.map((run) => run.id))) {

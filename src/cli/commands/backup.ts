@@ -13,7 +13,7 @@ export function define(command: Command): void {
   command
     .description(
       "Copy the runs, schedules, tokens and all that was learned to a new file, while the server " +
-        "runs. Logs are left out. To restore, make it the snug.db of an empty home, and resume.",
+        "runs. Logs of over 4 KB are left out. To restore, make it the snug.db of an empty home, and resume.",
     )
     .argument("<FILE>")
     .option("--json", "print JSON");

@@ -18,7 +18,7 @@ import type { Meta, SubmissionRow } from "../../store/schema.js";
 import type { Store } from "../../store/store.js";
 import { DatabaseDamage } from "../../system/sqlite-fault.js";
 import type { WorkerLink } from "../launch/worker-link.js";
-import { HeadStart } from "./head-start.js";
+import { HeadStart, isHeldForCaller } from "./head-start.js";
 import { Journal, type Effect, type Intake } from "./journal.js";
 
 /** What one commit has stored. */
@@ -229,7 +229,8 @@ export class Engine {
     const isFollowed = await this.around.followUp(this.journal.ended).catch(() => false);
     if (!this.halted && !this.meta.paused && !isFollowed) dispatch(this.state, Date.now());
 
-    const mustCommit = isFollowed || this.journal.urgent || this.state.lanes.low.size > 0;
+    const isAwaited = isFollowed || [...this.journal.ended].some(isHeldForCaller);
+    const mustCommit = isAwaited || this.journal.urgent || this.state.lanes.low.size > 0;
     const mayGather = this.headStart.active && this.state.running.size > 0 && !this.commitDue;
     if (mustCommit || (!this.journal.empty && !mayGather)) await this.commitAndRefill();
     if (!this.journal.empty) this.commitAfter(GATHER_MS);
@@ -246,7 +247,7 @@ export class Engine {
       this.commitFailed(error);
       return;
     }
-    const cleared = this.halted ? [] : this.headStart.propose(this.state);
+    const cleared = this.halted ? [] : this.headStart.propose(this.state, this.incomingRuns());
     if (cleared !== null) this.setMeta({ cleared });
     if (journal.changed) this.setMeta({ commits: this.meta.commits + 1 });
     if (this.timer !== null) clearTimeout(this.timer);

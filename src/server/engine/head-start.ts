@@ -31,9 +31,10 @@ export class HeadStart {
   }
 
   /** The runs to clear with the next commit; null to store nothing. */
-  propose({ lanes, linedUp }: State): number[] | null {
+  propose({ lanes, linedUp }: State, incoming: Run[]): number[] | null {
     const moving = new Set([...this.moving].map((run) => lanes.laneOf(run)));
     const next = [...moving].flatMap((lane) => lane?.window.slice(0, CLEARED_PER_LANE) ?? []);
+    next.push(...incoming.filter((run) => isHeldForCaller(run) && run.stage.kind === "ready"));
     const ids = [...linedUp.keys(), ...next.filter(mayBeCleared).map((run) => run.id)];
     return ids.length > 0 || this.active ? ids : null;
   }
@@ -42,6 +43,11 @@ export class HeadStart {
     this.cleared = new Set(ids);
     this.moving = new Set();
   }
+}
+
+/** Such a run, like a line of a build, has a caller that waits for its end and has no use for its start. */
+export function isHeldForCaller(run: Run): boolean {
+  return run.batch === null && run.spec.settings.output === "held";
 }
 
 /** A run that must start at most once always waits for its commit. */
