@@ -55,9 +55,12 @@ static pid_t start_witness(void) {
 // Returns the pipe on which the keeper answers.
 static int start_keeper(void) {
   int ends[2];
+  pid_t parent = getpid();
   keeper = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
   if (keeper < 0) fail("start", "a process");
   if (keeper > 0) return close(ends[1]), ends[0];
+  // Slurm ends the job with this process's parent, and without cgroups would leave the command running.
+  if (prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0) != 0 || getppid() != parent) _exit(1);
   if (setsid() < 0 || dup2(ends[1], STDOUT_FILENO) < 0) _exit(1);
   keep_once(&request);
   _exit(0);

@@ -61,6 +61,10 @@ static void mix_server(void) {
   for (size_t index = 0; index < sizeof NAMES / sizeof *NAMES; index++) {
     mix_text(variable(NAMES[index]));
   }
+  // A server that the helper has to start takes its settings from these.
+  for (char **entry = environ; *entry; entry++) {
+    if (strncmp(*entry, "SNUG_SERVER_", strlen("SNUG_SERVER_")) == 0) mix_text(*entry);
+  }
   mix_home();
   mix_path(variable("SNUG_CA_FILE"));
 }

@@ -120,7 +120,7 @@ small:
   test("pauses a line's run for as long as the line is stopped", async () => {
     const home = await toolHome();
     // The kernel stops only a process whose group has a parent in its session.
-    const text = `set -m; snug-sh -c 'touch began; ${untilFile("go")}' & echo $! > pid; wait -f $!`;
+    const text = `set -m; snug-sh -c 'touch began; ${untilFile("go")}' & echo $! > pid; ${untilFile("go")}; wait -f $!`;
     const shell = home.shell(text);
     await fileAppears(home, "began");
     const pid = Number(contentOf(home, "pid"));
@@ -140,6 +140,16 @@ small:
     expect(await helpersOf(home)).toHaveLength(1);
     const other = await succeed(home, `umask 071; X=3 nice -n 40 ${line}`);
     expect(other.stdout).toBe("3 work 0071 19\n");
+  });
+
+  test("starts a server for a build that follows a stop, with that build's settings", async () => {
+    const home = await toolHome();
+    const build = (cpus: number) =>
+      `snug server stop; SNUG_SERVER_CPUS=${cpus} snug-sh -c 'echo hi'`;
+    for (const cpus of [3, 3, 5]) {
+      expect((await succeed(home, build(cpus))).stdout).toBe("hi\n");
+      expect(await home.json("workers")).toMatchObject([{ cpus }]);
+    }
   });
 
   // The helper has a tenth of a second to go, which a busy machine may not give it.

@@ -12,6 +12,7 @@ import { AttemptFiles, slurmFolder } from "../../src/slurm/attempt-files.js";
 import { reportOfFigures } from "../../src/slurm/figures.js";
 import { keeperOrder } from "../../src/slurm/keeper-order.js";
 import { packagePath } from "../../src/system/package-path.js";
+import { identify, isRunning } from "../../src/system/process-identity.js";
 import { hogPath } from "../support/hog.js";
 
 const GIB = 1024 * MIB;
@@ -153,6 +154,15 @@ describe.concurrent.for(["the keeper", "Node"] as const)("a job that %s follows"
     const script = "trap 'kill -9 $PPID' TERM; $HOG 40 60000 & wait; sleep 60";
     const report = await new Job(follower, context).run(script, { limitMib: 20 });
     expect(report).toMatchObject({ ending: { kind: "lost" }, status: 1, disturbed: true });
+  });
+
+  test.runIf(follower === "the keeper")("ends its command if it is killed", async (context) => {
+    const job = new Job(follower, context);
+    const { pid } = job.start(`echo $$ > pid; ${UNTIL_GO}`);
+    await job.began();
+    const command = identify(Number(fs.readFileSync(job.path("pid"), "utf8")))!;
+    process.kill(pid, "SIGKILL");
+    await context.expect.poll(() => isRunning(command)).toBe(false);
   });
 
   test("runs nothing if another has the claim", async (context) => {

@@ -88,7 +88,7 @@ class Helper {
   private readonly builds = new Builds();
   private readonly places = new Places();
   private readonly lines = new Set<LineClient>();
-  private known: { serverPid: number | undefined; client: Client } | null = null;
+  private known: { server: string | number | undefined; client: Client } | null = null;
 
   /** Resolves when the line has gone, and nothing is left to do for it. */
   async serve(socket: Socket): Promise<void> {
@@ -156,9 +156,9 @@ class Helper {
 
   /** A client waits for the return of a server that it has reached, where a new line starts one. */
   private client(): Client {
-    const serverPid = readOwner(homeFolder())?.pid;
-    if (this.known === null || this.known.serverPid !== serverPid) {
-      this.known = { serverPid, client: connect(({ message }) => this.tellAll(message)) };
+    const server = process.env.SNUG_SERVER || readOwner(homeFolder())?.pid;
+    if (server === undefined || this.known?.server !== server) {
+      this.known = { server, client: connect(({ message }) => this.tellAll(message)) };
     }
     return this.known.client;
   }
