@@ -232,7 +232,8 @@ describe.runIf(needProgram("tmux", "tmux"))("on a terminal", () => {
 
     await start();
     const last = pid();
-    top.call("respawn-pane", "-k", "cat");
+    // tmux would give a lone word to the user's login shell, which may be nologin.
+    top.call("respawn-pane", "-k", "cat", "-");
     await home.poll(() => isAlive(last)).toBe(false);
   });
 

@@ -42,6 +42,7 @@ test("a logout spares root's session under KillUserProcesses", () => {
 });
 
 test("after su, it is the linger of the user who logged in that counts", () => {
-  const terminal = "0::/user.slice/user-65534.slice/user@65534.service/app.slice/a.scope";
-  expect(doomed(terminal, LINGERS)).toEqual({ kind: "manager", user: "nobody" });
+  const [id, user] = uid === 65534 ? [0, "root"] : [65534, "nobody"];
+  const terminal = `0::/user.slice/user-${id}.slice/user@${id}.service/app.slice/a.scope`;
+  expect(doomed(terminal, LINGERS)).toEqual({ kind: "manager", user });
 });
